@@ -1,0 +1,1 @@
+"""Benchmarks and full-size checks of semspace."""

@@ -1,0 +1,69 @@
+use std::path::{Path, PathBuf};
+
+use super::output::{Output, log_remarks};
+use crate::eval::{self, SetResult};
+use crate::models::Artifact;
+use crate::run::error::Result;
+
+/// Correlate a model's scores with human judgements of sentences or words
+#[derive(clap::Args)]
+#[command(after_help = "Example: semspace eval out/current/words.ssm sts/2012-test wordsim353.tsv")]
+pub struct Args {
+    /// A model's .ssm file, or `baseline` for SemEval's word-overlap baseline
+    artifact: PathBuf,
+    /// SemEval STS files or a year's folder; files of two words or sentences and a score
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self, out: &mut Output) -> Result<()> {
+        let result = if self.artifact == Path::new("baseline") && !self.artifact.is_file() {
+            eval::evaluate(&self.paths, |pair| Ok(eval::baseline(pair)))?
+        } else {
+            let model = Artifact::open(&self.artifact)?;
+            eval::evaluate(&self.paths, |pair| model.compare(&pair.first, &pair.second))?
+        };
+        log_remarks(&result.ledger);
+        if out.json {
+            return out.json_object(&result);
+        }
+        let names = result.sets.iter().chain(&result.word_sets).map(|set| set.name.len());
+        let width = names.max().unwrap_or(0).max("word set".len());
+        if !result.sets.is_empty() {
+            print_table("STS set", "unknown", &result.sets, width, out)?;
+            for (name, value) in
+                [("Mean", result.mean), ("ALL", result.all), ("ALLnrm", result.allnrm)]
+            {
+                writeln!(out, "{name:width$}  {:6}  {:>8}", "", figure(value))?;
+            }
+        }
+        if !result.word_sets.is_empty() {
+            out.text(if result.sets.is_empty() { "" } else { "\n" })?;
+            print_table("word set", "skipped", &result.word_sets, width, out)?;
+        }
+        Ok(())
+    }
+}
+
+fn print_table(
+    title: &str,
+    unknown: &str,
+    sets: &[SetResult],
+    width: usize,
+    out: &mut Output,
+) -> Result<()> {
+    writeln!(out, "{title:width$}   pairs   pearson  spearman  {unknown}")?;
+    sets.iter().try_for_each(|set| {
+        let (name, pearson, spearman) = (&set.name, figure(set.pearson), figure(set.spearman));
+        writeln!(
+            out,
+            "{name:width$}  {:6}  {pearson:>8}  {spearman:>8}  {:7}",
+            set.pairs, set.unknown_pairs
+        )
+    })
+}
+
+fn figure(correlation: Option<f64>) -> String {
+    correlation.map_or("-".to_owned(), |value| format!("{value:.4}"))
+}

@@ -1,0 +1,116 @@
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::output::Output;
+use crate::models::Artifact;
+use crate::release::manifest::Manifest;
+use crate::run::error::Result;
+
+/// Lists longer than this are left to `--json`.
+const MAX_ITEMS: usize = 24;
+
+/// Show what an artifact or a release holds, and where it came from
+#[derive(clap::Args)]
+#[command(after_help = "Example: semspace inspect out/current/lsa.ssm")]
+pub struct Args {
+    /// An artifact or a release folder
+    path: PathBuf,
+}
+
+impl Args {
+    pub fn run(self, out: &mut Output) -> Result<()> {
+        let report = match self.path.is_dir() {
+            true => json!(Manifest::read(&Manifest::folder(&self.path)?)?),
+            false => describe(&self.path)?,
+        };
+        if out.json { out.json_object(&report) } else { print(&report, 0, out) }
+    }
+}
+
+fn describe(path: &Path) -> Result<Value> {
+    let model = Artifact::open(path)?;
+    let (file, header) = (&model.file, &model.header);
+    let mut report = json!({
+        "kind": model.kind(),
+        "format_version": file.version(),
+        "bytes": file.bytes(),
+        "words": model.vocabulary.len(),
+        "dim": model.dimensions(),
+        "tokenizer": header.tokenizer,
+        "settings": header.settings,
+        "corpus": header.corpus,
+        "metrics": header.metrics,
+        "warnings": header.warnings,
+        "sections": file.sections(),
+        "origin": origin(path, file.bytes()),
+    });
+    if let Ok(values) = file.section::<f64>("singular_values") {
+        report["singular_values"] = json!(values.all()?);
+    }
+    Ok(report)
+}
+
+/// What the manifest beside an artifact says of it.
+fn origin(path: &Path, bytes: u64) -> Option<Value> {
+    let manifest = Manifest::read(path.parent()?).ok()?;
+    let record = manifest
+        .artifacts
+        .values()
+        .find(|record| path.ends_with(&record.file) && record.bytes == bytes)?;
+    let inputs = record
+        .corpora
+        .iter()
+        .filter_map(|name| manifest.corpora.get(name))
+        .flat_map(|corpus| &corpus.inputs);
+    Some(json!({
+        "release": manifest.release,
+        "created": manifest.created,
+        "semspace": manifest.semspace,
+        "pipeline": manifest.pipeline,
+        "inputs": Vec::from_iter(inputs),
+    }))
+}
+
+fn print(object: &Value, indent: usize, out: &mut Output) -> Result<()> {
+    for (key, value) in
+        object.as_object().into_iter().flatten().filter(|(_, value)| !is_nothing(value))
+    {
+        match value {
+            Value::Object(_) => {
+                writeln!(out, "{:indent$}{key}:", "")?;
+                print(value, indent + 2, out)?;
+            }
+            Value::Array(items) if items.len() <= MAX_ITEMS && items[0].is_object() => {
+                writeln!(out, "{:indent$}{key}:", "")?;
+                items
+                    .iter()
+                    .try_for_each(|item| writeln!(out, "{:indent$}  - {}", "", inline(item)))?;
+            }
+            _ => writeln!(out, "{:indent$}{key}: {}", "", inline(value))?,
+        }
+    }
+    Ok(())
+}
+
+fn is_nothing(value: &Value) -> bool {
+    value.is_null() || *value == json!([]) || *value == json!({})
+}
+
+fn inline(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.replace(char::is_control, "\u{fffd}"),
+        Value::Number(number) if number.is_f64() => {
+            format!("{}", number.as_f64().unwrap_or_default() as f32)
+        }
+        Value::Array(items) if items.len() > MAX_ITEMS => {
+            format!("{} items (see --json)", items.len())
+        }
+        Value::Array(items) => Vec::from_iter(items.iter().map(inline)).join(", "),
+        Value::Object(fields) => {
+            let shown = fields.iter().filter(|(_, value)| !value.is_object() && !is_nothing(value));
+            Vec::from_iter(shown.map(|(key, value)| format!("{key} {}", inline(value)))).join("; ")
+        }
+        other => other.to_string(),
+    }
+}

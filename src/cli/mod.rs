@@ -1,0 +1,82 @@
+//! The command line: arguments, printing and exit codes. Each command has its own file.
+
+mod build;
+mod demo;
+mod embed;
+mod eval;
+mod inspect;
+mod neighbors;
+mod output;
+mod progress;
+mod reading;
+mod score;
+mod tokens;
+mod topics;
+mod verify;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::output::{Output, log};
+use crate::run::error::{ErrorKind, Result};
+
+/// Turns raw corpora into LSA spaces, PMI word spaces and LDA topic models
+#[derive(Parser)]
+#[command(name = "semspace", version, after_help = "Start with `semspace demo`.")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print results as JSON: a line for each pair or document, else one object
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Args),
+    Build(build::Args),
+    Tokens(tokens::Args),
+    Score(score::Args),
+    Embed(embed::Args),
+    Neighbors(neighbors::Args),
+    Topics(topics::Args),
+    Eval(eval::Args),
+    Inspect(inspect::Args),
+    Verify(verify::Args),
+}
+
+impl Command {
+    fn run(self, out: &mut Output) -> Result<()> {
+        match self {
+            Self::Demo(args) => args.run(out),
+            Self::Build(args) => args.run(out),
+            Self::Tokens(args) => args.run(out),
+            Self::Score(args) => args.run(out),
+            Self::Embed(args) => args.run(out),
+            Self::Neighbors(args) => args.run(out),
+            Self::Topics(args) => args.run(out),
+            Self::Eval(args) => args.run(out),
+            Self::Inspect(args) => args.run(out),
+            Self::Verify(args) => args.run(out),
+        }
+    }
+}
+
+/// Runs the `semspace` program.
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let mut out = Output::new(arguments.json);
+    let outcome = arguments.command.run(&mut out);
+    let error = match outcome.and(out.flush()) {
+        Err(error) if !error.is_closed_pipe() => error,
+        _ => return ExitCode::SUCCESS,
+    };
+    log(format_args!("error: {error}"));
+    ExitCode::from(match error.kind() {
+        ErrorKind::Failure => 1,
+        ErrorKind::Usage => 2,
+        ErrorKind::Data | ErrorKind::Damaged => 3,
+        ErrorKind::TryAgain => 75,
+    })
+}

@@ -1,0 +1,36 @@
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::output::Output;
+use crate::models::{Artifact, Neighbor};
+use crate::run::error::Result;
+
+/// Print the nearest words with their cosines
+#[derive(clap::Args)]
+#[command(after_help = "Example: semspace neighbors out/current/words.ssm river --top 5")]
+pub struct Args {
+    /// A model's .ssm file
+    artifact: PathBuf,
+    /// The word to look up
+    word: String,
+    /// How many words to print
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    top: usize,
+}
+
+#[derive(Serialize)]
+struct Report {
+    word: String,
+    neighbors: Vec<Neighbor>,
+}
+
+impl Args {
+    pub fn run(self, out: &mut Output) -> Result<()> {
+        let neighbors = Artifact::open(&self.artifact)?.neighbors(&self.word, self.top)?;
+        if out.json {
+            return out.json_object(&Report { word: self.word, neighbors });
+        }
+        neighbors.iter().try_for_each(|near| writeln!(out, "{}\t{:.4}", near.word, near.cosine))
+    }
+}

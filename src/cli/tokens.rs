@@ -1,0 +1,40 @@
+use serde_json::json;
+
+use super::output::Output;
+use super::reading::Input;
+use crate::corpus::transcript::Piece;
+use crate::run::error::Result;
+use crate::run::machine;
+use crate::text::Tokenizer;
+
+/// Show how files are read: a document a line, its tokens separated by spaces
+#[derive(clap::Args)]
+#[command(after_help = "Example: semspace tokens corpus.txt.gz --document block | head")]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+    /// Whether to fold case
+    #[arg(long, value_name = "BOOL", default_value_t = true, action = clap::ArgAction::Set)]
+    lowercase: bool,
+}
+
+impl Args {
+    pub fn run(self, out: &mut Output) -> Result<()> {
+        let (mut id, mut text) = (String::new(), String::new());
+        self.input.read(Tokenizer { lowercase: self.lowercase }, machine::cores(), |piece| {
+            match (piece, out.json) {
+                (Piece::Start(_), false) => {}
+                (Piece::Tokens(tokens), false) => out.text(tokens)?,
+                (Piece::End, false) => out.text("\n")?,
+                (Piece::Start(next), true) => (id, text) = (next.to_owned(), String::new()),
+                (Piece::Tokens(tokens), true) => text.push_str(tokens),
+                (Piece::End, true) => {
+                    out.json_line(
+                        &json!({ "id": id, "tokens": Vec::from_iter(text.split_terminator(' ')) }),
+                    )?;
+                }
+            }
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,105 @@
+//! A corpus as every model reads it: one stream of word ids, and where its documents start.
+
+use std::ops::Range;
+use std::path::Path;
+
+use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize};
+
+use super::vocabulary::Vocabulary;
+use crate::run::error::Result;
+use crate::store::{Container, Element, Section};
+use crate::text::Tokenizer;
+
+/// A word's rank in its vocabulary: the commonest word is 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct WordId(pub u32);
+
+impl WordId {
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A word id, with the top bit set on the first token of a sentence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Token(u32);
+
+impl Element for Token {
+    const NAME: &'static str = "u32";
+}
+
+impl Token {
+    #[inline(always)]
+    pub fn new(word: WordId, starts_sentence: bool) -> Self {
+        Self(word.0 | u32::from(starts_sentence) << 31)
+    }
+
+    #[inline(always)]
+    pub fn word(self) -> WordId {
+        WordId(self.0 & !(1 << 31))
+    }
+
+    #[inline(always)]
+    pub fn starts_sentence(self) -> bool {
+        self.0 >> 31 == 1
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Statistics {
+    /// Documents that held a token before pruning: the N of idf.
+    pub documents: u64,
+    /// Those of them that pruning left empty.
+    pub emptied_documents: u64,
+    /// The position of the first of those among all documents, from 1.
+    pub first_emptied_document: Option<u64>,
+    pub tokens_read: u64,
+    pub tokens_kept: u64,
+    pub words_read: u64,
+    pub words_kept: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Meta {
+    pub tokenizer: Tokenizer,
+    pub statistics: Statistics,
+}
+
+pub struct Corpus {
+    pub tokenizer: Tokenizer,
+    pub statistics: Statistics,
+    pub vocabulary: Vocabulary,
+    pub tokens: Section<Token>,
+    /// Where each document starts, and where the last one ends. Empty documents keep their place.
+    pub offsets: Section<u64>,
+}
+
+impl Corpus {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = Container::open(path)?;
+        let Meta { tokenizer, statistics } = file.meta()?;
+        let (tokens, offsets) = (file.section("tokens")?, file.section("offsets")?);
+        Ok(Self { tokenizer, statistics, vocabulary: Vocabulary::open(&file)?, tokens, offsets })
+    }
+
+    /// Hands over the tokens of `range`, a part at a time. `mapped` holds the tokens from `from`
+    /// on, and may end early: a document too long for one window is read through more.
+    pub fn read_through(
+        &self,
+        (from, mapped): (usize, &[Token]),
+        range: Range<usize>,
+        mut take: impl FnMut(&[Token]),
+    ) -> Result<()> {
+        if let Some(tokens) = mapped.get(range.start - from..range.end - from) {
+            take(tokens);
+            return Ok(());
+        }
+        self.tokens.scan(range, |tokens| {
+            take(tokens);
+            Ok(())
+        })
+    }
+}

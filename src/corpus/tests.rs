@@ -1,0 +1,145 @@
+//! The corpus stages against brute force, and helpers that give other tests a corpus.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Cursor;
+use std::path::{Path, PathBuf};
+
+use proptest::prelude::*;
+
+use super::census::Pruning;
+use super::documents::{Reading, Unit};
+use super::*;
+use crate::formats::corpus::{CHUNK, Chunks};
+use crate::formats::stream::Stream;
+use crate::run::ledger::{Event, Ledger};
+use crate::run::{self, Run};
+use crate::store::{Container, Writer};
+
+/// A writer for a file in the run's scratch folder, and that file's path.
+pub fn output(run: &Run, name: &str) -> (Writer, PathBuf) {
+    let path = run.scratch.join(name);
+    (Writer::create(&path, &run.scratch).unwrap(), path)
+}
+
+fn build(run: &Run, text: &str, unit: Unit, chunk: usize, pruning: &Pruning) -> (Corpus, Ledger) {
+    let reading = Reading { document: Some(unit), ..Reading::default() };
+    let name = Path::new("text");
+    let stream = Stream::new(name, Box::new(Cursor::new(text.to_owned())), 0).unwrap();
+    let chunks = Chunks::new(reading.open(stream).unwrap().text(name).unwrap(), chunk);
+    let (out, tokenized) = output(run, "shards");
+    shards::write(run, run.threads, chunks, &reading, out).unwrap();
+    let ledger = Container::open(&tokenized).unwrap().meta().unwrap();
+    let (out, path) = output(run, "corpus");
+    encode::write(run, &[tokenized], reading.tokenizer, pruning, out).unwrap();
+    (Corpus::open(&path).unwrap(), ledger)
+}
+
+/// A corpus of all the words in `text`, a line a document.
+pub fn corpus(run: &Run, text: &str) -> Corpus {
+    build(run, text, Unit::Line, CHUNK, &Pruning { min_count: 1, ..Pruning::default() }).0
+}
+
+/// Each document's words, with `|` before each sentence.
+fn shown(corpus: &Corpus) -> Vec<String> {
+    let show = |token: &Token| {
+        let mark = if token.starts_sentence() { "|" } else { " " };
+        format!("{mark}{}", corpus.vocabulary.word(token.word()).unwrap())
+    };
+    let tokens = |ends: &[u64]| corpus.tokens.get(ends[0] as usize..ends[1] as usize).unwrap();
+    let offsets = corpus.offsets.all().unwrap();
+    offsets.windows(2).map(|ends| tokens(ends).iter().map(show).collect()).collect()
+}
+
+fn words(corpus: &Corpus) -> Vec<(String, u64, u64)> {
+    let v = &corpus.vocabulary;
+    let row = |id| {
+        (
+            v.word(WordId(id as u32)).unwrap().into(),
+            v.counts.at(id).unwrap(),
+            v.documents.at(id).unwrap(),
+        )
+    };
+    (0..v.len()).map(row).collect()
+}
+
+#[test]
+fn each_unit_cuts_its_own_documents() {
+    let (run, _folder) = run::for_test(1, "1G");
+    let all = Pruning { min_count: 1, ..Pruning::default() };
+    let cut = |unit| shown(&build(&run, "Aa bb. Cc\nd\n \n\n...\ne", unit, CHUNK, &all).0);
+    assert_eq!(cut(Unit::Line), ["|aa bb|cc", "|d", "", "", "", "|e"]);
+    assert_eq!(cut(Unit::Sentence), ["|aa bb", "|cc", "|d", "|e"]);
+    assert_eq!(cut(Unit::Block), ["|aa bb|cc|d", "|e"]);
+    assert_eq!(cut(Unit::File), ["|aa bb|cc|d|e"]);
+}
+
+#[test]
+fn each_pruning_rule_removes_its_words() {
+    let (run, _folder) = run::for_test(1, "1G");
+    let text = "a b c c c\na b d\na d\ne";
+    let kept = |change: fn(&mut Pruning)| {
+        let mut pruning = Pruning { min_count: 1, ..Pruning::default() };
+        change(&mut pruning);
+        let corpus = build(&run, text, Unit::Line, CHUNK, &pruning).0;
+        String::from_iter(words(&corpus).into_iter().map(|word| word.0))
+    };
+    assert_eq!(kept(|_| {}), "acbde");
+    assert_eq!(kept(|p| p.min_count = 3), "ac");
+    assert_eq!(kept(|p| p.min_documents = 2), "abd");
+    assert_eq!(kept(|p| p.max_document_share = 0.5), "cbde");
+    assert_eq!(kept(|p| (p.drop_top, p.max_words) = (1, Some(2))), "cb");
+    assert_eq!(kept(|p| p.stop_words = ["b".into()].into()), "acde");
+}
+
+#[test]
+fn documents_that_pruning_empties_are_counted_and_keep_their_place() {
+    let (run, _folder) = run::for_test(1, "1G");
+    let pruning = Pruning { min_count: 2, ..Pruning::default() };
+    let (corpus, ledger) = build(&run, "x a\n\ny\na", Unit::Line, CHUNK, &pruning);
+    assert_eq!(shown(&corpus), ["|a", "", "", "|a"]);
+    assert_eq!(corpus.statistics.emptied_documents, 1);
+    assert_eq!(corpus.statistics.first_emptied_document, Some(3));
+    let empty = &ledger.events[&Event::EmptyDocuments];
+    assert_eq!((empty.count, empty.line), (1, Some(2)));
+}
+
+#[test]
+fn words_that_do_not_fit_the_budget_are_counted_in_parts() {
+    let text: String = (0..200_000).map(|n| format!("w{n} c{}\n", n % 7)).collect();
+    let (run, _folder) = run::for_test(2, "50M");
+    let corpus = build(&run, &text, Unit::Line, CHUNK, &Pruning::default()).0;
+    assert_eq!((corpus.statistics.words_read, corpus.vocabulary.len()), (200_007, 7));
+    assert_eq!(words(&corpus)[0], ("c0".to_owned(), 28_572, 28_572));
+}
+
+proptest! {
+    #![proptest_config(run::seeded(60))]
+    #[test]
+    fn counts_match_brute_force_wherever_chunks_are_cut(
+        text in "aa aa\n(([a-d][a-c] ){1,4}(aa\\. Bb |\n|\n\n|\r\n \n|é )?){0,30}",
+        unit in prop::sample::select(vec![Unit::Line, Unit::Sentence, Unit::Block, Unit::File]),
+        chunk in 16..60usize,
+    ) {
+        let (run, _folder) = run::for_test(3, "1G");
+        let all = Pruning { min_count: 1, ..Pruning::default() };
+        let (whole, whole_ledger) = build(&run, &text, unit, CHUNK, &all);
+        let mut expected = BTreeMap::<String, (u64, BTreeSet<usize>)>::new();
+        for (number, document) in shown(&whole).iter().enumerate() {
+            for word in document.split([' ', '|']).skip(1) {
+                let entry = expected.entry(word.to_owned()).or_default();
+                entry.0 += 1;
+                entry.1.insert(number);
+            }
+        }
+        let mut expected = Vec::from_iter(expected.into_iter().map(|(w, (n, d))| (w, n, d.len() as u64)));
+        expected.sort_by_key(|word| std::cmp::Reverse(word.1));
+        let (cut, cut_ledger) = build(&run, &text, unit, chunk, &all);
+        prop_assert_eq!(words(&cut), expected);
+        prop_assert_eq!(cut_ledger, whole_ledger);
+
+        let some = Pruning { min_count: 2, ..all };
+        let [whole, cut] = [CHUNK, chunk].map(|chunk| build(&run, &text, unit, chunk, &some).0);
+        prop_assert_eq!(shown(&cut), shown(&whole));
+        prop_assert_eq!(cut.statistics.documents, whole.statistics.documents);
+    }
+}

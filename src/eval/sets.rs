@@ -1,0 +1,123 @@
+//! Finds and reads evaluation sets.
+
+use std::path::{Path, PathBuf};
+
+use crate::formats::files::{self, How};
+use crate::formats::lines::Lines;
+use crate::formats::pairs::{Pair, Pairs, parse_score};
+use crate::run::error::{Error, Result};
+use crate::run::ledger::Ledger;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Task {
+    Sentences,
+    Words,
+}
+
+pub struct Set {
+    pub name: String,
+    pub file: PathBuf,
+    pub task: Task,
+    /// With their gold scores.
+    pub pairs: Vec<(Pair, f64)>,
+    pub ledger: Ledger,
+}
+
+/// The sets in a file or a folder. A folder with SemEval's files stands for those alone.
+pub fn read(path: &Path) -> Result<Vec<Set>> {
+    let found = files::expand(Path::new(""), path)?;
+    if let [files::Found { path, how: How::Named }] = &found[..] {
+        let input = path.with_file_name(file_name(path).replacen(".gs.", ".input.", 1));
+        let is_semeval = file_name(&input).contains(".input.");
+        return Ok(vec![if is_semeval { semeval(&input)? } else { table(path)? }]);
+    }
+    let paths = found.iter().filter(|file| file.how != How::Hidden).map(|file| file.path.as_path());
+    let is_input =
+        |path: &&Path| file_name(path).contains(".input.") && file_name(path).ends_with(".txt");
+    if paths.clone().any(|path| is_input(&path)) {
+        return paths.filter(is_input).map(semeval).collect();
+    }
+    let (mut sets, mut skipped) = (Vec::new(), Ledger::default());
+    for path in paths {
+        match table(path) {
+            Ok(set) => sets.push(set),
+            // A fault this early means another kind of file. A later one is a fault in a set.
+            Err(error) if error.is_in_first_lines(2) => skipped.skip_file(path, "not scored pairs"),
+            Err(error) => return Err(error),
+        }
+    }
+    let none = || Error::data("there is no evaluation set here").file(path).remedy(LAYOUTS);
+    sets.first_mut().ok_or_else(none)?.ledger.merge(skipped);
+    Ok(sets)
+}
+
+const LAYOUTS: &str =
+    "give STS.input.NAME.txt beside STS.gs.NAME.txt, or lines of: text, tab, text, tab, score";
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// `STS.input.NAME.txt` beside `STS.gs.NAME.txt`, where a blank line marks an unscored pair.
+fn semeval(input: &Path) -> Result<Set> {
+    let name = file_name(input);
+    let gold_path = input.with_file_name(name.replacen(".input.", ".gs.", 1));
+    let (mut reader, mut gold) = (Pairs::open(input)?, Lines::open(&gold_path)?);
+    let mut pairs = Vec::new();
+    loop {
+        match (reader.read()?, gold.read()?) {
+            (None, None) => break,
+            (_, Some(line)) if line.trim().is_empty() => {}
+            (Some(pair), None) if pair == Pair::default() => {}
+            (Some(pair), Some(line)) => {
+                let wrong = || {
+                    gold.error(format!("`{line}` is not a score")).remedy("give one number a line")
+                };
+                pairs.push((pair, parse_score(&line).ok_or_else(wrong)?));
+            }
+            _ => {
+                let problem = format!("this file and {name} do not have the same number of lines");
+                return Err(gold
+                    .error(problem)
+                    .remedy("give a line for each pair, blank if it has no score"));
+            }
+        }
+    }
+    let name = name.split_once(".input.").map_or("", |parts| parts.1);
+    let name = name.trim_end_matches(".txt").trim_start_matches("surprise.").to_owned();
+    finish(name, Task::Sentences, pairs, reader.lines)
+}
+
+/// Lines of two texts and a score. It is a word set if nearly all its texts are single words.
+fn table(path: &Path) -> Result<Set> {
+    let (mut lines, mut pairs, mut may_be_header) = (Lines::open(path)?, Vec::new(), true);
+    while let Some(line) = lines.read()? {
+        if line.trim().is_empty() || line.starts_with('#') && pairs.is_empty() {
+            continue;
+        }
+        let separator =
+            ['\t', ';', ',', ' '].into_iter().find(|&c| line.contains(c)).unwrap_or('\t');
+        let fields = Vec::from_iter(line.split(separator).map(str::trim));
+        let is_header = std::mem::take(&mut may_be_header);
+        match (&fields[..], fields.last().and_then(|score| parse_score(score))) {
+            (&[first, second, _], Some(gold)) => {
+                pairs.push((Pair { first: first.into(), second: second.into() }, gold))
+            }
+            (_, None) if is_header => {}
+            _ => return Err(lines.error("expected two texts and a score").remedy(LAYOUTS)),
+        }
+    }
+    let is_words =
+        |(pair, _): &&(Pair, f64)| !pair.first.contains(' ') && !pair.second.contains(' ');
+    let is_word_set = pairs.iter().filter(is_words).count() * 10 >= pairs.len() * 9;
+    let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    finish(name, if is_word_set { Task::Words } else { Task::Sentences }, pairs, lines)
+}
+
+fn finish(name: String, task: Task, pairs: Vec<(Pair, f64)>, lines: Lines) -> Result<Set> {
+    let file = lines.path().to_owned();
+    if pairs.is_empty() {
+        return Err(Error::data("there is no scored pair in this set").file(file).remedy(LAYOUTS));
+    }
+    Ok(Set { name, task, pairs, ledger: lines.ledger.in_file(&file), file })
+}

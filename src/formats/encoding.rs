@@ -1,0 +1,157 @@
+//! From bytes to text: what is text at all, which encoding it has, and repairs.
+
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
+
+use crate::run::error::{Error, Result};
+use crate::run::ledger::{Event, Ledger};
+
+/// How the bytes of a stream become text, once any other encoding has been turned into UTF-8.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decoding {
+    /// UTF-8, with Windows-1252 for the lines that cannot be.
+    Detected,
+    /// UTF-8 because the user says so.
+    Utf8,
+    /// From another encoding, whose undecodable bytes have become U+FFFD.
+    Transcoded,
+}
+
+pub fn by_label(label: &str) -> Result<&'static Encoding, String> {
+    let found = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
+    found(label).or_else(|| found(&label.replace(['-', '_'], ""))).ok_or_else(|| {
+        format!("`{label}` is not an encoding such as utf-8, utf-16le, latin1, koi8-r or shift_jis")
+    })
+}
+
+/// UTF-16, by its byte order mark or by the zero bytes of Latin text.
+pub fn utf16(head: &[u8]) -> Option<&'static Encoding> {
+    let units = head.as_chunks::<2>().0;
+    let mostly = |order: fn([u8; 2]) -> u16| {
+        let is_latin = |unit: &&[u8; 2]| matches!(order(**unit), 9..=13 | 32..=0x17f);
+        units.len() >= 2 && units.iter().filter(is_latin).count() * 10 >= units.len() * 9
+    };
+    if head.starts_with(b"\xff\xfe\0\0") {
+        None
+    } else if head.starts_with(b"\xff\xfe") || mostly(u16::from_le_bytes) {
+        Some(UTF_16LE)
+    } else if head.starts_with(b"\xfe\xff") || mostly(u16::from_be_bytes) {
+        Some(UTF_16BE)
+    } else {
+        None
+    }
+}
+
+/// What a file is, if it is not text.
+pub fn binary_kind(head: &[u8]) -> Option<&'static str> {
+    const KINDS: [(usize, &[u8], &str); 11] = [
+        (0, b"%PDF-", "a PDF"),
+        (0, b"\x89PNG", "an image"),
+        (0, b"\xff\xd8\xff", "an image"),
+        (0, b"GIF87a", "an image"),
+        (0, b"GIF89a", "an image"),
+        (0, b"PK\x03\x04", "a zip archive or an office document"),
+        (0, b"\xd0\xcf\x11\xe0", "an office document"),
+        (0, b"\0\0\0\x01Bud1", "a Finder file"),
+        (0, b"SEMSPACE\x01", "a semspace artifact"),
+        (0, b"PAR1\x15", "a Parquet file"),
+        (257, b"ustar", "a tar archive"),
+    ];
+    let known =
+        KINDS.iter().find(|(at, magic, _)| head.get(*at..).is_some_and(|h| h.starts_with(magic)));
+    let controls = head.iter().filter(|byte| matches!(byte, 0..=8 | 14..=26 | 28..=31)).count();
+    known
+        .map(|kind| kind.2)
+        .or((controls > 3 && controls * 20 > head.len()).then_some("binary data"))
+}
+
+/// Refuses text that is neither UTF-8 nor mostly Latin letters, since we could only guess.
+pub fn check_detectable(head: &[u8]) -> Result<()> {
+    let invalid: usize = head.utf8_chunks().map(|chunk| chunk.invalid().len()).sum();
+    let letters = head.iter().filter(|b| b.is_ascii_alphabetic() || !b.is_ascii()).count();
+    if invalid >= 16 && invalid * 3 > letters {
+        return Err(Error::data("the text is not UTF-8, UTF-16 or a Western European encoding")
+            .remedy("name its encoding, as in `encoding = \"koi8-r\"` or --encoding shift_jis"));
+    }
+    Ok(())
+}
+
+impl Decoding {
+    /// Decodes whole lines, of which the first is `line`, and counts every repair.
+    pub fn decode<'a>(self, bytes: &'a [u8], line: u64, ledger: &mut Ledger) -> Cow<'a, str> {
+        let valid = simdutf8::basic::from_utf8(bytes).ok();
+        if let Some(text) =
+            valid.filter(|text| self != Self::Transcoded || !text.contains('\u{fffd}'))
+        {
+            return Cow::Borrowed(text);
+        }
+        let mut text = String::with_capacity(bytes.len() + bytes.len() / 8);
+        let (mut start, mut line) = (0, line);
+        for end in memchr::memchr_iter(b'\n', bytes).map(|at| at + 1).chain([bytes.len()]) {
+            text.push_str(&self.decode_line(&bytes[start..end], line, ledger));
+            (start, line) = (end, line + 1);
+        }
+        Cow::Owned(text)
+    }
+
+    fn decode_line<'a>(self, bytes: &'a [u8], line: u64, ledger: &mut Ledger) -> Cow<'a, str> {
+        if let Ok(text) = str::from_utf8(bytes) {
+            if let Some(at) = text.find('\u{fffd}').filter(|_| self == Self::Transcoded) {
+                let count = text.matches('\u{fffd}').count() as u64;
+                ledger.record(Event::RepairedBytes, count, Some(line), around(text, at));
+            }
+            return Cow::Borrowed(text);
+        }
+        let invalid: usize = bytes.utf8_chunks().map(|chunk| chunk.invalid().len()).sum();
+        let (event, text) = if self == Self::Detected && is_legacy(bytes, invalid) {
+            (Event::LegacyBytes, WINDOWS_1252.decode_without_bom_handling(bytes).0)
+        } else {
+            (Event::RepairedBytes, String::from_utf8_lossy(bytes))
+        };
+        let first = bytes.utf8_chunks().next().map_or(0, |chunk| chunk.valid().len());
+        ledger.record(event, invalid as u64, Some(line), around(&text, first));
+        text
+    }
+}
+
+/// Whether a line with invalid UTF-8 is Windows-1252. Such a line can hold a valid sequence by
+/// chance (`ß«`), but not more of them than invalid bytes, nor one that spells a Latin letter or
+/// a punctuation mark.
+fn is_legacy(bytes: &[u8], invalid: usize) -> bool {
+    let wide = || bytes.utf8_chunks().flat_map(|c| c.valid().chars()).filter(|c| !c.is_ascii());
+    wide().count() <= invalid && !wide().any(|c| matches!(c, ..'\u{180}' | '\u{2000}'..'\u{2200}'))
+}
+
+fn around(text: &str, at: usize) -> &str {
+    let start = (0..=at.saturating_sub(20).min(text.len())).rfind(|&i| text.is_char_boundary(i));
+    text[start.unwrap_or(0)..].trim_end()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_line_is_read_in_the_encoding_that_it_has() {
+        let bytes = b"gr\xfc\xdf \xbbFu\xdf\xab\ncaf\xc3\xa9\nna\xc3\xafve \xff\x80 x\n";
+        let mut ledger = Ledger::default();
+        let text = Decoding::Detected.decode(bytes, 7, &mut ledger);
+        assert_eq!(text, "grüß »Fuß«\ncafé\nnaïve \u{fffd}\u{fffd} x\n");
+        let account = |event| (ledger.events[&event].count, ledger.events[&event].line);
+        assert_eq!(account(Event::LegacyBytes), (3, Some(7)));
+        assert_eq!(account(Event::RepairedBytes), (2, Some(9)));
+    }
+
+    #[test]
+    fn an_encoding_that_would_be_a_guess_is_refused() {
+        let russian = encoding_rs::KOI8_R.encode("Это совсем другая кодировка текста").0;
+        assert!(check_detectable(&russian).is_err());
+        assert!(
+            check_detectable(
+                &WINDOWS_1252.encode(&"Un été à Noël, déjà fini sans bruit. ".repeat(9)).0
+            )
+            .is_ok()
+        );
+    }
+}

@@ -1,0 +1,90 @@
+//! From what the user named (files, folders, globs) to a list of files in a fixed order.
+
+use std::path::{Path, PathBuf};
+
+use crate::run::error::{Error, Result, suggest};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Found {
+    pub path: PathBuf,
+    pub how: How,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum How {
+    /// Named outright, and so an error if it is not text.
+    Named,
+    /// Found in a folder or by a glob. It is skipped and counted if it is not text.
+    Listed,
+    /// Found so too, with a name that starts with a dot. It is always skipped and counted.
+    Hidden,
+}
+
+/// The files that `pattern` stands for, sorted by path. A relative one starts from `base`.
+pub fn expand(base: &Path, pattern: &Path) -> Result<Vec<Found>> {
+    let path = base.join(pattern);
+    if path.is_dir() {
+        return non_empty(walk(&path)?, &path);
+    }
+    if path.exists() || path == Path::new("-") {
+        return Ok(vec![Found { path, how: How::Named }]);
+    }
+    let Some(pattern) = pattern.to_str().filter(|text| text.contains(['*', '?', '['])) else {
+        return Err(missing(&path));
+    };
+    let escaped = Path::new(&glob::Pattern::escape(&base.to_string_lossy())).join(pattern);
+    let options =
+        glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let matches = glob::glob_with(&escaped.to_string_lossy(), options)
+        .map_err(|cause| Error::usage(format!("`{pattern}` is not a valid glob: {cause}")))?;
+    let mut found = Vec::new();
+    for entry in matches {
+        let path = entry.map_err(|e| Error::io("list", &e.path().to_owned(), e.into()))?;
+        found.extend(walk(&path)?);
+    }
+    // `**` matches a folder and then its files again.
+    found.sort_by(|a, b| a.path.cmp(&b.path));
+    found.dedup();
+    non_empty(found, &path)
+}
+
+fn walk(root: &Path) -> Result<Vec<Found>> {
+    let mut found = Vec::new();
+    let mut entries =
+        walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+    while let Some(entry) = entries.next() {
+        let entry =
+            entry.map_err(|e| Error::io("list", &e.path().unwrap_or(root).to_owned(), e.into()))?;
+        if entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".") {
+            if entry.file_type().is_dir() {
+                entries.skip_current_dir();
+            }
+            found.push(Found { path: entry.into_path(), how: How::Hidden });
+        } else if entry.file_type().is_file() {
+            found.push(Found { path: entry.into_path(), how: How::Listed });
+        }
+    }
+    Ok(found)
+}
+
+fn non_empty(found: Vec<Found>, path: &Path) -> Result<Vec<Found>> {
+    if found.is_empty() {
+        return Err(Error::usage(format!("there is no file in `{}`", path.display()))
+            .remedy("check the path; in a pipeline it is relative to the pipeline's folder"));
+    }
+    Ok(found)
+}
+
+/// The error for a file that is not there, with the likeliest of its would-be neighbours.
+pub fn missing(path: &Path) -> Error {
+    let folder = path.parent().filter(|p| !p.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let entries = folder.read_dir().into_iter().flatten().flatten().take(10_000);
+    let names: Vec<String> =
+        entries.map(|e| e.file_name().to_string_lossy().into_owned()).collect();
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let likely = Some(suggest(&name, names.iter().map(String::as_str)));
+    let remedy = likely.filter(|remedy| remedy.starts_with("did you")).unwrap_or_else(|| {
+        "check the path; in a pipeline it is relative to the pipeline's folder".to_owned()
+    });
+    Error::usage(format!("the file `{}` does not exist", path.display())).remedy(remedy)
+}

@@ -1,0 +1,46 @@
+//! semspace turns raw corpora into LSA spaces, PMI word spaces and LDA topic models, and answers
+//! queries from the memory-mapped artifacts that it publishes.
+//!
+//! [`Build`] runs a pipeline file. [`Artifact`] opens what it made.
+//!
+//! ```
+//! use semspace::{Artifact, Build};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let temporary = tempfile::tempdir()?;
+//! # let folder = temporary.path();
+//! std::fs::write(folder.join("pets.txt"), "cats purr\nkittens purr\ndogs bark\npuppies bark\n")?;
+//! std::fs::write(
+//!     folder.join("pipeline.toml"),
+//!     r#"
+//!     corpus.pets = { files = ["pets.txt"] }
+//!     model.lsa = { kind = "lsa", corpus = "pets", min_count = 1, dim = 2 }
+//!     "#,
+//! )?;
+//! let outcome = Build::new(folder.join("pipeline.toml")).out(folder.join("out")).run()?;
+//!
+//! let model = Artifact::open(outcome.folder().join("lsa.ssm"))?;
+//! assert!(model.score("Cats!", "kittens")? > model.score("Cats!", "puppies")?);
+//! assert_eq!(model.embed("dogs bark")?.values().len(), 2);
+//! # Ok(())
+//! # }
+//! ```
+
+mod cli;
+mod corpus;
+mod eval;
+mod formats;
+mod math;
+mod matrix;
+mod models;
+mod pipeline;
+mod release;
+mod run;
+mod store;
+mod text;
+
+#[doc(hidden)]
+pub use cli::main as cli_main;
+pub use models::{Artifact, Embedding, Neighbor, Topic};
+pub use pipeline::{Build, Outcome};
+pub use run::error::{Error, ErrorKind, Result};

@@ -1,0 +1,5 @@
+//! The `semspace` program.
+
+fn main() -> std::process::ExitCode {
+    semspace::cli_main()
+}

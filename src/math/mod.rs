@@ -1,0 +1,8 @@
+//! SIMD kernels, mapped sparse matrices, the randomized SVD and statistics. Nothing here knows text.
+
+pub mod simd;
+pub mod span;
+pub mod sparse;
+pub mod statistics;
+pub mod svd;
+mod transpose;

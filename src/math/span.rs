@@ -1,0 +1,47 @@
+//! Cuts a ragged array, such as documents of tokens or rows of cells, into units of work.
+
+use std::ops::Range;
+
+use crate::run::error::Result;
+use crate::store::{Section, Window};
+
+/// Whole rows, and the items in them.
+#[derive(Clone, Debug, Default)]
+pub struct Span {
+    pub rows: Range<usize>,
+    pub items: Range<usize>,
+}
+
+impl Span {
+    /// Spans of at most `max_rows` rows and `max_items` items; a longer row is a span of its own.
+    /// `offsets` says where each row starts, and where the last one ends.
+    pub fn cut(offsets: &Section<u64>, max_rows: usize, max_items: usize) -> Result<Vec<Self>> {
+        let (mut spans, mut open) = (Vec::new(), Self::default());
+        offsets.scan(1..offsets.len(), |ends| {
+            for &end in ends {
+                if (end as usize) < open.items.end {
+                    return Err(offsets.container().damaged("its rows are out of order"));
+                }
+                let is_full =
+                    open.rows.len() == max_rows || end as usize - open.items.start > max_items;
+                if is_full && !open.rows.is_empty() {
+                    spans.push(open.clone());
+                    (open.rows.start, open.items.start) = (open.rows.end, open.items.end);
+                }
+                (open.rows.end, open.items.end) = (open.rows.end + 1, end as usize);
+            }
+            Ok(())
+        })?;
+        spans.extend((!open.rows.is_empty()).then_some(open));
+        Ok(spans)
+    }
+
+    pub fn offsets(&self, offsets: &Section<u64>) -> Result<Window<u64>> {
+        offsets.window(self.rows.start..self.rows.end + 1)
+    }
+}
+
+/// The range of each row, from consecutive offsets.
+pub fn ranges(offsets: &[u64]) -> impl Iterator<Item = Range<usize>> {
+    offsets.windows(2).map(|ends| ends[0] as usize..ends[1] as usize)
+}

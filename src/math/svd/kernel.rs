@@ -1,0 +1,156 @@
+//! Sparse rows or tiles times a dense panel. A panel is a few columns of Q, as many as fit in registers.
+
+use fearless_simd::{Level, Simd, dispatch, f32x8, prelude::*};
+
+use super::tiles::{Columns, Item};
+use crate::math::simd::prefetch;
+use crate::math::sparse::Block;
+
+/// Panels are one, two or three of these wide.
+pub const UNIT: usize = 32;
+pub const MAX_PANEL: usize = 3 * UNIT;
+/// How many columns of a tile ahead, or cells of a block, a row of Q or Z is fetched.
+const AHEAD: usize = 4;
+const CELLS_AHEAD: usize = 10;
+
+/// The first `width` columns of a row-major matrix whose rows are `stride` apart.
+#[derive(Clone, Copy)]
+pub struct Panel<'a> {
+    pub data: &'a [f32],
+    pub width: usize,
+    pub stride: usize,
+}
+
+/// `product += tile * q`, with `product` as wide as the panel.
+pub fn multiply(tile: &[Item], q: Panel, product: &mut [f32]) {
+    dispatch!(Level::new(), simd => match q.width / UNIT {
+        1 => scatter::<_, 4>(simd, tile, q, product),
+        2 => scatter::<_, 8>(simd, tile, q, product),
+        _ => scatter::<_, 12>(simd, tile, q, product),
+    });
+}
+
+/// `z += tileᵀ * product`, with both `width` wide.
+pub fn multiply_transposed(tile: &[Item], width: usize, product: &[f32], z: &mut [f32]) {
+    dispatch!(Level::new(), simd => match width / UNIT {
+        1 => gather::<_, 4>(simd, tile, product, z),
+        2 => gather::<_, 8>(simd, tile, product, z),
+        _ => gather::<_, 12>(simd, tile, product, z),
+    });
+}
+
+/// `z += blockᵀ * (block * q)`, a row at a time, with `z` as wide as the panel.
+pub fn add_gram(block: &Block, q: Panel, z: &mut [f32]) {
+    dispatch!(Level::new(), simd => match q.width / UNIT {
+        1 => by_rows::<_, 4>(simd, block, q, z),
+        2 => by_rows::<_, 8>(simd, block, q, z),
+        _ => by_rows::<_, 12>(simd, block, q, z),
+    });
+}
+
+#[inline(always)]
+fn by_rows<S: Simd, const VECTORS: usize>(simd: S, block: &Block, q: Panel, z: &mut [f32]) {
+    let cells = &*block.cells;
+    let ahead = |at: usize| cells.get(at + CELLS_AHEAD).map(|cell| cell.column as usize);
+    for row in block.ranges() {
+        let mut sums = [f32x8::splat(simd, 0.0); VECTORS];
+        for (at, cell) in row.clone().zip(&cells[row.clone()]) {
+            fetch::<VECTORS>(q.data, q.stride, ahead(at));
+            add_to_vectors(
+                simd,
+                &mut sums,
+                cell.value,
+                &q.data[cell.column as usize * q.stride..][..8 * VECTORS],
+            );
+        }
+        for (at, cell) in row.clone().zip(&cells[row]) {
+            fetch::<VECTORS>(z, 8 * VECTORS, ahead(at));
+            add_to_row(
+                simd,
+                &mut z[cell.column as usize * 8 * VECTORS..][..8 * VECTORS],
+                cell.value,
+                &sums,
+            );
+        }
+    }
+}
+
+#[inline(always)]
+fn scatter<S: Simd, const VECTORS: usize>(simd: S, tile: &[Item], q: Panel, product: &mut [f32]) {
+    let mut ahead = Columns(tile);
+    ahead.nth(AHEAD - 1);
+    for (column, cells) in Columns(tile) {
+        fetch::<VECTORS>(q.data, q.stride, ahead.next().map(|next| next.0));
+        let row = load::<S, VECTORS>(simd, &q.data[column * q.stride..][..8 * VECTORS]);
+        for cell in cells {
+            add_to_row(
+                simd,
+                &mut product[cell.index as usize * 8 * VECTORS..][..8 * VECTORS],
+                cell.value,
+                &row,
+            );
+        }
+    }
+}
+
+#[inline(always)]
+fn gather<S: Simd, const VECTORS: usize>(simd: S, tile: &[Item], product: &[f32], z: &mut [f32]) {
+    let mut ahead = Columns(tile);
+    ahead.nth(AHEAD - 1);
+    for (column, cells) in Columns(tile) {
+        fetch::<VECTORS>(z, 8 * VECTORS, ahead.next().map(|next| next.0));
+        let row = &mut z[column * 8 * VECTORS..][..8 * VECTORS];
+        let mut sums = load::<S, VECTORS>(simd, row);
+        for cell in cells {
+            add_to_vectors(
+                simd,
+                &mut sums,
+                cell.value,
+                &product[cell.index as usize * 8 * VECTORS..][..8 * VECTORS],
+            );
+        }
+        for (sum, row) in sums.iter().zip(row.as_chunks_mut::<8>().0) {
+            sum.store_slice(row);
+        }
+    }
+}
+
+#[inline(always)]
+fn load<S: Simd, const VECTORS: usize>(simd: S, row: &[f32]) -> [f32x8<S>; VECTORS] {
+    let mut vectors = [f32x8::splat(simd, 0.0); VECTORS];
+    for (vector, values) in vectors.iter_mut().zip(row.as_chunks::<8>().0) {
+        *vector = f32x8::from_slice(simd, values);
+    }
+    vectors
+}
+
+#[inline(always)]
+fn add_to_vectors<S: Simd, const VECTORS: usize>(
+    simd: S,
+    sums: &mut [f32x8<S>; VECTORS],
+    scale: f32,
+    row: &[f32],
+) {
+    for (sum, values) in sums.iter_mut().zip(row.as_chunks::<8>().0) {
+        *sum = f32x8::from_slice(simd, values).mul_add(scale, *sum);
+    }
+}
+
+#[inline(always)]
+fn add_to_row<S: Simd, const VECTORS: usize>(
+    simd: S,
+    row: &mut [f32],
+    scale: f32,
+    vectors: &[f32x8<S>; VECTORS],
+) {
+    for (sum, vector) in row.as_chunks_mut::<8>().0.iter_mut().zip(vectors) {
+        vector.mul_add(scale, f32x8::from_slice(simd, sum)).store_slice(sum);
+    }
+}
+
+#[inline(always)]
+fn fetch<const VECTORS: usize>(dense: &[f32], stride: usize, row: Option<usize>) {
+    if let Some(row) = row.map(|row| dense.as_ptr().wrapping_add(row * stride)) {
+        (0..VECTORS / 2).for_each(|line| prefetch(row.wrapping_add(16 * line)));
+    }
+}

@@ -1,0 +1,264 @@
+//! Randomized truncated SVD of a mapped sparse matrix, by shifted power iteration.
+//!
+//! With the short side as A's columns, each pass computes Z = Aᵀ(AQ) a few rows of A at a time, and
+//! takes for the next Q an orthonormal basis of Z − αQ. The shift α grows to half the smallest
+//! eigenvalue in view, which sharpens a flat spectrum for nothing (dashSVD, Feng et al.). The
+//! result is the SVD of PᵀA, for P an orthonormal basis of AQ, which the last Q and Z determine.
+
+mod dense;
+mod kernel;
+mod product;
+#[cfg(test)]
+mod tests;
+mod tiles;
+
+use std::path::Path;
+
+use nalgebra::DMatrix;
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+use self::dense::{Eigen, Tall};
+use self::product::Operand;
+use super::span::Span;
+use super::sparse::{Cell, Shape, Sparse};
+use super::transpose;
+use crate::run::budget::Need;
+use crate::run::error::{Error, Result};
+use crate::run::progress::Measure;
+use crate::run::random::{self, Purpose};
+use crate::run::{Run, machine};
+use crate::store::{Container, Section, Writer};
+
+/// Eigenvalues of AᵀA below this share of the largest are lost in f32's rounding, and count as 0.
+const NOISE: f64 = 1e-6;
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Settings {
+    pub rank: usize,
+    /// The least number of extra columns in Q.
+    pub oversample: usize,
+    /// Stop when no wanted σ² moves by more than this share of the first unwanted one.
+    pub tolerance: f64,
+    pub max_passes: usize,
+    pub seed: u64,
+}
+
+impl Settings {
+    fn width(&self, columns: usize) -> usize {
+        (self.rank + self.oversample).min(columns).next_multiple_of(kernel::UNIT)
+    }
+}
+
+/// Whose singular vectors are wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Rows,
+    Columns,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Report {
+    /// As many as were asked for, or as the matrix has.
+    pub singular_values: Vec<f64>,
+    /// ‖AᵀAq − λq‖ / λ for the Ritz pairs of the last Q. The vectors returned are a step better.
+    pub residuals: Vec<f64>,
+    pub passes: usize,
+    /// What the stopping rule saw last. None where one pass was exact, or was all that was allowed.
+    pub change: Option<f64>,
+    pub converged: bool,
+    /// The sum of all squared singular values.
+    pub squared_norm: f64,
+}
+
+/// Singular vectors as rows of `report.singular_values.len()` floats.
+pub struct Factors {
+    pub report: Report,
+    pub vectors: Section<f32>,
+}
+
+impl Factors {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = Container::open(path)?;
+        Ok(Self { report: file.meta()?, vectors: file.section("vectors")? })
+    }
+}
+
+pub fn need(shape: Shape, settings: &Settings) -> Need {
+    let short = shape.rows.min(shape.columns);
+    let width = settings.width(short);
+    let per_worker = product::memory(short, width).max(dense::memory(width));
+    let small = 8 * width * width * size_of::<f64>();
+    let fixed = 2 * Tall::memory(short, width) + 8 * short + small;
+    let transposing = if shape.columns > shape.rows { transpose::need(shape) } else { 0 };
+    Need { fixed: fixed.max(transposing.saturating_sub(per_worker)), per_worker }
+}
+
+pub fn write(
+    run: &Run,
+    matrix: &Sparse,
+    side: Side,
+    settings: &Settings,
+    mut out: Writer,
+) -> Result<()> {
+    let workers = run.workers(need(matrix.shape, settings), "for the SVD")?;
+    let is_wide = matrix.shape.columns > matrix.shape.rows;
+    let matrix = if is_wide { transpose::transpose(run, matrix)? } else { matrix.clone() };
+    machine::release_memory();
+    let (weights, operand) =
+        (squared_column_norms(run, workers, &matrix)?, Operand::of(run, workers, &matrix)?);
+    machine::release_memory();
+    let (mut vectors, report) =
+        Solver { run, workers, matrix: &operand, weights, settings }.solve()?;
+    let rank = report.singular_values.len();
+    out.begin::<f32>("vectors")?;
+    if (side == Side::Columns) != is_wide {
+        vectors.rows().try_for_each(|row| out.append(&row[..rank]))?;
+    } else {
+        // U = A V Σ⁻¹ streams to the file, and is never whole in memory.
+        vectors.scale_columns(report.singular_values.iter().map(|sigma| (1.0 / sigma) as f32));
+        product::project(
+            run,
+            workers,
+            &operand.into_tiles(run, workers)?,
+            &vectors,
+            rank,
+            |rows| out.append(rows),
+        )?;
+    }
+    out.finish("svd", &report)
+}
+
+fn squared_column_norms(run: &Run, workers: usize, matrix: &Sparse) -> Result<Vec<f64>> {
+    let (spans, columns) = (matrix.spans()?, matrix.shape.columns);
+    let squares = |_: &mut (), spans: &[Span]| {
+        let mut sums = vec![0.0; columns];
+        for span in spans {
+            let square =
+                |cell: &Cell| sums[cell.column as usize] += f64::from(cell.value * cell.value);
+            matrix.block(span)?.cells.iter().for_each(square);
+        }
+        Ok(sums)
+    };
+    let mut norms = vec![0.0; columns];
+    run.ordered(
+        workers,
+        spans.chunks(8).map(Ok),
+        || Ok(()),
+        squares,
+        |sums| {
+            norms.iter_mut().zip(sums).for_each(|(norm, sum)| *norm += sum);
+            Ok(())
+        },
+    )?;
+    Ok(norms)
+}
+
+struct Solver<'a> {
+    run: &'a Run,
+    workers: usize,
+    matrix: &'a Operand<'a>,
+    /// The squared length of each column.
+    weights: Vec<f64>,
+    settings: &'a Settings,
+}
+
+impl Solver<'_> {
+    /// The right singular vectors.
+    fn solve(&self) -> Result<(Tall, Report)> {
+        let Self { run, workers, matrix, settings, .. } = *self;
+        let (columns, rank) = (self.weights.len(), settings.rank);
+        let width = settings.width(columns);
+        let squared_norm = self.weights.iter().sum();
+        if squared_norm == 0.0 {
+            return Err(Error::data("the matrix is all zeros, so there is nothing to factorize")
+                .remedy("use more text, or a weighting that leaves some cells above zero"));
+        }
+        let (mut q, mut z) = (self.start(width)?, Tall::zeroed(columns, width)?);
+        let (mut shift, mut previous, mut passes) = (0.0, None, 0);
+        loop {
+            passes += 1;
+            run.progress.step(
+                &format!("pass {passes}"),
+                product::items(matrix.spans()) as u64,
+                Measure::Cells,
+            );
+            product::gram(run, workers, matrix, &q, -shift as f32, &mut z)?;
+            let squares = z.gram(run, workers, &z)?;
+            let eigen = Eigen::above(&squares, NOISE * NOISE);
+            let values = Vec::from_iter(eigen.values.iter().map(|value| value.sqrt() + shift));
+            let change = previous.map(|previous: Vec<f64>| change(&previous, &values, rank));
+            let converged = columns <= width || change.is_some_and(|c| c <= settings.tolerance);
+            if converged || passes == settings.max_passes {
+                let (singular_values, residuals) = self.extract(&mut q, &z, squares, shift)?;
+                let report =
+                    Report { singular_values, residuals, passes, change, converged, squared_norm };
+                return Ok((q, report));
+            }
+            q.set_product(run, workers, &z, &eigen.whitening())?;
+            // The first Q is not orthonormal, so its values say nothing about A.
+            if passes > 1 && values.len() == width {
+                shift = f64::max(shift, values[width - 1] / 2.0);
+            }
+            previous = Some(values);
+        }
+    }
+
+    /// The identity if Q is as wide as the matrix. Otherwise random rows scaled by their columns'
+    /// weights, since the leading singular vectors lean on the heavy columns.
+    /// The range of the scales is limited, or light columns could be lost in rounding.
+    fn start(&self, width: usize) -> Result<Tall> {
+        let weights = &self.weights;
+        let mut q = Tall::zeroed(weights.len(), width)?;
+        let place = width.min(weights.len() - 1);
+        let heavy =
+            weights.clone().select_nth_unstable_by(place, |a, b| b.total_cmp(a)).1.max(1e-30);
+        for (index, (row, weight)) in q.rows_mut().zip(weights).enumerate() {
+            if weights.len() <= width {
+                row[index] = 1.0;
+                continue;
+            }
+            let mut random = random::stream(self.settings.seed, Purpose::Sketch, 0, index as u64);
+            let scale = ((weight / heavy) * (weight / heavy)).clamp(0.01, 1.0) as f32;
+            row.fill_with(|| scale * (random.random::<f32>() - 0.5));
+        }
+        Ok(q)
+    }
+
+    /// Turns `q` into the singular vectors, and returns their values and residuals.
+    /// `y` is Z − αQ, and `squares` is YᵀY.
+    fn extract(
+        &self,
+        q: &mut Tall,
+        y: &Tall,
+        squares: DMatrix<f64>,
+        shift: f64,
+    ) -> Result<(Vec<f64>, Vec<f64>)> {
+        let Self { run, workers, .. } = *self;
+        // With a shift, Q is orthonormal: so QᵀZ and ZᵀZ follow from QᵀY and YᵀY.
+        let mut projected = q.gram(run, workers, y)?;
+        let identity = DMatrix::identity(squares.nrows(), squares.nrows());
+        let squares = squares + &projected * (2.0 * shift) + &identity * (shift * shift);
+        projected += identity * shift;
+
+        let ritz = Eigen::above(&projected, NOISE);
+        let basis = ritz.whitening();
+        let reduced = basis.transpose() * squares * &basis;
+        let mut eigen = Eigen::above(&reduced, NOISE);
+        eigen.truncate(self.settings.rank);
+        let residual = |i: usize| (reduced[(i, i)] / ritz.values[i] - 1.0).max(0.0).sqrt();
+        let residuals = (0..eigen.values.len()).map(residual).collect();
+
+        q.set_shifted_product(run, workers, y, shift as f32, &(basis * eigen.whitening()))?;
+        q.fix_signs();
+        Ok((eigen.values.iter().map(|value| value.sqrt()).collect(), residuals))
+    }
+}
+
+/// The largest move of a wanted eigenvalue, relative to the first unwanted one.
+fn change(previous: &[f64], values: &[f64], rank: usize) -> f64 {
+    let moves = values.iter().zip(previous).take(rank).map(|(now, before)| (now - before).abs());
+    // Rounding alone moves the large values by this much.
+    let floor = values.first().map_or(1.0, |largest| largest * 100.0 * NOISE);
+    moves.fold(0.0, f64::max) / values.get(rank).or(values.last()).map_or(floor, |v| v.max(floor))
+}

@@ -1,0 +1,175 @@
+//! The passes over the matrix, spread over threads so that no sum depends on how many there are.
+//!
+//! A task is one panel of columns over one stripe of rows. Stripes are cut by the matrix's size
+//! alone, and their partial sums are added in order, which also keeps f32's rounding in check.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use super::dense::Tall;
+use super::kernel::{self, MAX_PANEL, Panel};
+use super::tiles::{Item, TILE_ROWS, Tiles};
+use crate::math::span::Span;
+use crate::math::sparse::Sparse;
+use crate::run::Run;
+use crate::run::buffer::Buffer;
+use crate::run::error::Result;
+use crate::run::progress::Measure;
+
+/// A stripe has at most about this many cells for each column, so that adding it up costs little.
+const STRIPE_CELLS_PER_COLUMN: usize = 192;
+/// Rows with this many cells on average are quicker in tiles.
+const LONG_ROW: usize = 64;
+
+/// A matrix in the layout that suits it.
+pub enum Operand<'a> {
+    Rows(&'a Sparse, Vec<Span>),
+    Tiles(Tiles),
+}
+
+impl<'a> Operand<'a> {
+    pub fn of(run: &Run, workers: usize, matrix: &'a Sparse) -> Result<Self> {
+        match matrix.cells() >= LONG_ROW * matrix.filled_rows()? {
+            true => Ok(Self::Tiles(Tiles::of(run, workers, matrix)?)),
+            false => Ok(Self::Rows(matrix, matrix.spans()?)),
+        }
+    }
+
+    pub fn into_tiles(self, run: &Run, workers: usize) -> Result<Tiles> {
+        match self {
+            Self::Rows(matrix, _) => Tiles::of(run, workers, matrix),
+            Self::Tiles(tiles) => Ok(tiles),
+        }
+    }
+
+    pub fn spans(&self) -> &[Span] {
+        let (Self::Rows(_, spans) | Self::Tiles(Tiles { spans, .. })) = self;
+        spans
+    }
+
+    /// Adds one span's part of a panel of AᵀAQ to `sums`.
+    fn add_gram(&self, span: &Span, q: Panel, space: &mut [f32], sums: &mut [f32]) -> Result<()> {
+        match self {
+            Self::Rows(matrix, _) => kernel::add_gram(&matrix.block(span)?, q, sums),
+            Self::Tiles(tiles) => {
+                let items = tiles.items(span)?;
+                kernel::multiply_transposed(
+                    &items,
+                    q.width,
+                    multiply(&items, span, q, space),
+                    sums,
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn items(spans: &[Span]) -> usize {
+    spans.last().map_or(0, |span| span.items.end)
+}
+
+/// What one worker takes, for a pass or for tiling.
+pub fn memory(columns: usize, width: usize) -> usize {
+    let results =
+        usize::max(Tall::memory(columns, MAX_PANEL.min(width)), Tall::memory(TILE_ROWS, width));
+    (2 * results + Tiles::memory(columns) + Tall::memory(TILE_ROWS, MAX_PANEL))
+        .max(3 * Tiles::memory(columns) + 24 * columns)
+}
+
+fn panels(width: usize) -> impl Iterator<Item = Range<usize>> + Clone {
+    (0..width).step_by(MAX_PANEL).map(move |start| start..width.min(start + MAX_PANEL))
+}
+
+fn workspace() -> Result<Buffer<f32>> {
+    Buffer::zeroed(TILE_ROWS * MAX_PANEL)
+}
+
+fn panel_of<'a>(q: &'a Tall, columns: &Range<usize>) -> Panel<'a> {
+    Panel { data: &q.data[columns.start..], width: columns.len(), stride: q.width }
+}
+
+/// A tile's rows of AQ.
+fn multiply<'a>(items: &[Item], tile: &Span, q: Panel, space: &'a mut [f32]) -> &'a [f32] {
+    let product = &mut space[..tile.rows.len() * q.width];
+    product.fill(0.0);
+    kernel::multiply(items, q, product);
+    product
+}
+
+/// Z = AᵀAQ + shift Q
+pub fn gram(
+    run: &Run,
+    workers: usize,
+    matrix: &Operand,
+    q: &Tall,
+    shift: f32,
+    z: &mut Tall,
+) -> Result<()> {
+    let (len, columns) = (items(matrix.spans()), q.rows().len());
+    // An even number of stripes, since the number of panels is often odd.
+    let stripes = len.div_ceil(STRIPE_CELLS_PER_COLUMN * columns).max(1).next_multiple_of(2);
+    let stripe_len = (len + 1).div_ceil(stripes);
+    let stripes =
+        matrix.spans().chunk_by(|a, b| a.items.start / stripe_len == b.items.start / stripe_len);
+    let tasks = stripes
+        .enumerate()
+        .flat_map(|stripe| panels(q.width).map(move |panel| Ok((stripe, panel))));
+
+    let spare = Mutex::new(Vec::new());
+    let partial = |space: &mut Buffer<f32>,
+                   ((stripe, spans), panel): ((usize, &[Span]), Range<usize>)| {
+        let used = spare.lock().expect("no worker panicked").pop();
+        let mut sums = used.map_or_else(|| Buffer::zeroed(columns * MAX_PANEL.min(q.width)), Ok)?;
+        sums.fill(0.0);
+        for span in spans {
+            run.check()?;
+            matrix.add_gram(span, panel_of(q, &panel), space, &mut sums)?;
+            run.progress.advance((span.items.len() * panel.len() / q.width) as u64);
+        }
+        Ok((stripe, panel, sums))
+    };
+    run.ordered(
+        workers,
+        tasks,
+        workspace,
+        partial,
+        |(stripe, panel, sums): (_, Range<usize>, Buffer<f32>)| {
+            for ((z, q), sums) in z.rows_mut().zip(q.rows()).zip(sums.chunks_exact(panel.len())) {
+                let z = z[panel.clone()].iter_mut().zip(sums);
+                match stripe {
+                    0 => z.zip(&q[panel.clone()]).for_each(|((z, sum), q)| *z = sum + shift * q),
+                    _ => z.for_each(|(z, sum)| *z += sum),
+                }
+            }
+            spare.lock().expect("no worker panicked").push(sums);
+            Ok(())
+        },
+    )
+}
+
+/// Hands over the first `columns` columns of AV, some rows at a time and in order.
+pub fn project(
+    run: &Run,
+    workers: usize,
+    matrix: &Tiles,
+    v: &Tall,
+    columns: usize,
+    mut take: impl FnMut(&[f32]) -> Result<()> + Send,
+) -> Result<()> {
+    let project = |space: &mut Buffer<f32>, tile: &Span| {
+        let (items, mut rows) = (matrix.items(tile)?, vec![0.0; tile.rows.len() * columns]);
+        for panel in panels(columns.next_multiple_of(kernel::UNIT)) {
+            let wanted = panel.start..panel.end.min(columns);
+            let product =
+                multiply(&items, tile, panel_of(v, &panel), space).chunks_exact(panel.len());
+            for (row, part) in rows.chunks_exact_mut(columns).zip(product) {
+                row[wanted.clone()].copy_from_slice(&part[..wanted.len()]);
+            }
+        }
+        run.progress.advance(items.len() as u64);
+        Ok(rows)
+    };
+    run.progress.step("projecting", items(&matrix.spans) as u64, Measure::Cells);
+    run.ordered(workers, matrix.spans.iter().map(Ok), workspace, project, |rows| take(&rows))
+}

@@ -1,0 +1,12 @@
+//! tf-idf, co-occurrence and PMI, as mapped sparse matrices that are never whole in memory.
+
+pub mod cooccurrence;
+pub mod pmi;
+mod segment;
+mod tally;
+pub mod tfidf;
+
+pub use tally::Tally;
+
+#[cfg(test)]
+mod tests;

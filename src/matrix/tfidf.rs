@@ -1,0 +1,157 @@
+//! Documents by words, weighted by tf(count) × idf(word), with each row then normalized.
+
+use serde::{Deserialize, Serialize};
+
+use super::tally::Tally;
+use crate::corpus::{Corpus, WordId};
+use crate::math::span::{self, Span};
+use crate::math::sparse::{Cell, Rows, Shape, Sparse, SparseWriter};
+use crate::run::Run;
+use crate::run::budget::Need;
+use crate::run::error::Result;
+use crate::run::progress::Measure;
+use crate::store::Writer;
+
+const SPAN_TOKENS: usize = 1 << 18;
+const SPAN_DOCUMENTS: usize = 1 << 15;
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tf {
+    #[default]
+    Raw,
+    /// 1 + ln(count)
+    Log,
+    Sqrt,
+    Binary,
+    /// 0.5 + 0.5 count / (the document's largest count)
+    Augmented,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Idf {
+    /// 1 + ln((1 + N) / (1 + df))
+    #[default]
+    Smooth,
+    /// ln(N / df)
+    Plain,
+    /// max(0, ln((N − df) / df))
+    Probabilistic,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Norm {
+    #[default]
+    L2,
+    L1,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct TfIdf {
+    pub tf: Tf,
+    pub idf: Idf,
+    pub norm: Norm,
+}
+
+impl Idf {
+    /// For each word of the corpus.
+    pub fn weights(self, corpus: &Corpus) -> Result<Vec<f32>> {
+        let n = corpus.statistics.documents as f64;
+        let idf = |df: f64| match self {
+            Self::Smooth => 1.0 + libm::log((1.0 + n) / (1.0 + df)),
+            Self::Plain => libm::log(n / df),
+            Self::Probabilistic => libm::log((n - df) / df).max(0.0),
+            Self::None => 1.0,
+        };
+        Ok(corpus.vocabulary.documents.load()?.iter().map(|&df| idf(df as f64) as f32).collect())
+    }
+}
+
+impl TfIdf {
+    /// Turns the counts of one document, the cells from `start` on, into weights. Building and
+    /// scoring both come through here.
+    fn weigh(
+        self,
+        cells: &mut Vec<Cell>,
+        start: usize,
+        mut idf: impl FnMut(u32) -> Result<f32>,
+    ) -> Result<()> {
+        let row = &mut cells[start..];
+        let largest = match self.tf {
+            Tf::Augmented => row.iter().map(|cell| cell.value).fold(0.0, f32::max),
+            _ => 1.0,
+        };
+        for cell in row.iter_mut() {
+            let tf = match self.tf {
+                Tf::Raw => cell.value,
+                Tf::Log => 1.0 + libm::logf(cell.value),
+                Tf::Sqrt => cell.value.sqrt(),
+                Tf::Binary => 1.0,
+                Tf::Augmented => 0.5 + 0.5 * cell.value / largest,
+            };
+            cell.value = tf * idf(cell.column)?;
+        }
+        let values = row.iter().map(|cell| f64::from(cell.value));
+        let length = match self.norm {
+            Norm::L2 => values.map(|value| value * value).sum::<f64>().sqrt(),
+            Norm::L1 => values.sum(),
+            Norm::None => 1.0,
+        };
+        let scale = if length > 0.0 { (1.0 / length) as f32 } else { 0.0 };
+        row.iter_mut().for_each(|cell| cell.value *= scale);
+        if matches!(self.idf, Idf::Plain | Idf::Probabilistic) {
+            cells.extract_if(start.., |cell| cell.value == 0.0).for_each(drop);
+        }
+        Ok(())
+    }
+
+    /// The row that a new document would have.
+    pub fn row(self, words: &[WordId], idf: impl FnMut(u32) -> Result<f32>) -> Result<Vec<Cell>> {
+        let mut words = words.to_vec();
+        words.sort_unstable();
+        let count = |same: &[WordId]| Cell { column: same[0].0, value: same.len() as f32 };
+        let mut row = Vec::from_iter(words.chunk_by(PartialEq::eq).map(count));
+        self.weigh(&mut row, 0, idf)?;
+        Ok(row)
+    }
+}
+
+pub fn shape(corpus: &Corpus) -> Shape {
+    Shape { rows: corpus.offsets.len() - 1, columns: corpus.vocabulary.len() }
+}
+
+pub fn need(corpus: &Corpus) -> Need {
+    let words = corpus.vocabulary.len();
+    Need { fixed: 12 * words, per_worker: Tally::memory(words) + 2 * Sparse::block_memory(words) }
+}
+
+pub fn write(run: &Run, corpus: &Corpus, scheme: TfIdf, mut out: Writer) -> Result<()> {
+    let workers = run.workers(need(corpus), "for the tf-idf matrix")?;
+    let (idf, words) = (scheme.idf.weights(corpus)?, corpus.vocabulary.len());
+    let weigh = |tally: &mut Tally, span: Span| {
+        let (from, len) = (span.items.start, span.items.len().min(SPAN_TOKENS));
+        let tokens = corpus.tokens.window(from..from + len)?;
+        let mut rows = Rows::with_capacity(len);
+        for document in span::ranges(&span.offsets(&corpus.offsets)?) {
+            corpus.read_through((from, &tokens), document, |tokens| {
+                tokens.iter().for_each(|token| tally.add(token.word().0, 1));
+            })?;
+            let start = rows.cells.len();
+            tally.drain(|column, count| rows.cells.push(Cell { column, value: count as f32 }));
+            scheme.weigh(&mut rows.cells, start, |word| Ok(idf[word as usize]))?;
+            rows.end_row();
+        }
+        run.progress.advance(span.items.len() as u64);
+        Ok(rows)
+    };
+    run.progress.step("weighting", corpus.tokens.len() as u64, Measure::Tokens);
+    let spans = Span::cut(&corpus.offsets, SPAN_DOCUMENTS, SPAN_TOKENS)?.into_iter().map(Ok);
+    let mut matrix = SparseWriter::new(&mut out, &run.scratch)?;
+    run.ordered(workers, spans, || Ok(Tally::new(words)), weigh, |rows| matrix.append(&rows))?;
+    matrix.finish(words)?;
+    out.finish("matrix", &())
+}

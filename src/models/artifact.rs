@@ -1,0 +1,188 @@
+//! An opened model, and the queries that every kind answers.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::{Embedding, Header, KINDS, Model};
+use crate::corpus::WordId;
+use crate::corpus::vocabulary::Vocabulary;
+use crate::run::error::{Error, Result};
+use crate::store::Container;
+
+/// A model in an `.ssm` file. It is mapped, not loaded, and many threads can query it at once.
+///
+/// A block of the file is checked when it is first used, so any query can report damage.
+pub struct Artifact {
+    pub(crate) file: Container,
+    pub(crate) header: Header,
+    pub(crate) vocabulary: Vocabulary,
+    model: Box<dyn Model>,
+}
+
+/// A word near another.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Neighbor {
+    /// The word, as the vocabulary spells it.
+    pub word: String,
+    /// From -1 to 1.
+    pub cosine: f32,
+}
+
+/// One topic of an LDA model.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Topic {
+    /// Its place in an embedding, from 0.
+    pub topic: usize,
+    /// Its share of the training tokens.
+    pub weight: f64,
+    /// The mean NPMI of its ten likeliest words, from -1 to 1.
+    pub coherence: f32,
+    /// Its likeliest words, in order.
+    pub words: Vec<String>,
+    /// Their probabilities in this topic.
+    pub probabilities: Vec<f32>,
+}
+
+/// A pair's score, and how much of the pair the model knew.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub(crate) struct Comparison {
+    pub score: f32,
+    pub tokens: usize,
+    pub unknown_tokens: usize,
+    /// How many of the two texts have no known word.
+    pub unknown_texts: usize,
+}
+
+/// A text as the model sees it.
+#[derive(Default)]
+struct Words {
+    /// All tokens, with a space after each.
+    spelling: String,
+    tokens: usize,
+    known: Vec<WordId>,
+}
+
+impl Artifact {
+    /// Opens an artifact and checks its structure, without reading its bulk.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let file = Container::open(path.as_ref())?;
+        let Some((_, open)) = KINDS.iter().find(|(kind, _)| *kind == file.kind()) else {
+            return Err(Error::data(format!(
+                "`{}` is not a kind of model known here",
+                file.kind()
+            ))
+            .file(path)
+            .remedy("name an artifact from a release folder, or upgrade semspace"));
+        };
+        let (header, vocabulary) = (file.meta()?, Vocabulary::open(&file)?);
+        let model = open(&file, &header, vocabulary.len())?;
+        Ok(Self { file, header, vocabulary, model })
+    }
+
+    /// The `kind` that the pipeline gave it, such as `lsa`.
+    pub fn kind(&self) -> &str {
+        self.file.kind()
+    }
+
+    /// The number of dimensions of an [`Embedding`].
+    pub fn dimensions(&self) -> usize {
+        self.model.dimensions()
+    }
+
+    /// The similarity of two texts: a cosine, or for LDA one minus the Hellinger distance.
+    ///
+    /// Texts with the same tokens score 1, unless they have none. Otherwise a text with no known
+    /// word scores 0.
+    pub fn score(&self, first: &str, second: &str) -> Result<f32> {
+        Ok(self.compare(first, second)?.score)
+    }
+
+    /// A text's vector or topic distribution. Without a known word it is zero, or LDA's prior.
+    pub fn embed(&self, text: &str) -> Result<Embedding> {
+        self.embed_words(&self.read(text)?.known)
+    }
+
+    /// The `top` words nearest to `word`, nearest first. An unknown word is an error.
+    pub fn neighbors(&self, word: &str, top: usize) -> Result<Vec<Neighbor>> {
+        let id = match (self.vocabulary.id(word)?, self.read(word)?) {
+            (Some(id), _) => id,
+            (None, words) if words.tokens == 1 && words.known.len() == 1 => words.known[0],
+            _ => return Err(self.unknown_word(word)?),
+        };
+        let mut ranked = Vec::from_iter(self.model.cosines(id)?.into_iter().zip((0..).map(WordId)));
+        ranked.swap_remove(id.index());
+        let nearer = |a: &(f32, WordId), b: &(f32, WordId)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
+        if top < ranked.len() {
+            ranked.select_nth_unstable_by(top, nearer);
+            ranked.truncate(top);
+        }
+        ranked.sort_unstable_by(nearer);
+        let neighbor =
+            |(cosine, id)| Ok(Neighbor { word: self.vocabulary.word(id)?.into(), cosine });
+        ranked.into_iter().map(neighbor).collect()
+    }
+
+    /// Every topic with its `top` likeliest words. A model without topics is an error.
+    pub fn topics(&self, top: usize) -> Result<Vec<Topic>> {
+        self.model.topics(top, &self.vocabulary)?.ok_or_else(|| {
+            Error::usage(format!("a model of kind `{}` has no topics", self.kind()))
+                .file(self.file.path())
+                .remedy("name a model of kind `lda`")
+        })
+    }
+
+    pub(crate) fn embed_words(&self, words: &[WordId]) -> Result<Embedding> {
+        self.model.embed(words)
+    }
+
+    pub(crate) fn compare(&self, first: &str, second: &str) -> Result<Comparison> {
+        let (a, b) = (self.read(first)?, self.read(second)?);
+        let unknown_texts = usize::from(a.known.is_empty()) + usize::from(b.known.is_empty());
+        let score = if a.tokens > 0 && a.spelling == b.spelling {
+            1.0
+        } else if unknown_texts > 0 {
+            0.0
+        } else {
+            self.model.similarity(&self.model.embed(&a.known)?, &self.model.embed(&b.known)?)
+        };
+        let tokens = a.tokens + b.tokens;
+        let unknown_tokens = tokens - a.known.len() - b.known.len();
+        Ok(Comparison { score, tokens, unknown_tokens, unknown_texts })
+    }
+
+    fn read(&self, text: &str) -> Result<Words> {
+        let mut words =
+            Words { spelling: String::with_capacity(text.len() + 8), ..Words::default() };
+        self.header
+            .tokenizer
+            .tokenize(text, &mut |token: &str| words.spelling.extend([token, " "]))?;
+        for token in words.spelling.split_terminator(' ') {
+            words.tokens += 1;
+            words.known.extend(self.vocabulary.id(token)?);
+        }
+        Ok(words)
+    }
+
+    fn unknown_word(&self, word: &str) -> Result<Error> {
+        let (lower, mut likeliest) = (word.to_lowercase(), None);
+        for id in (0..self.vocabulary.len().min(100_000) as u32).map(WordId) {
+            let known = self.vocabulary.word(id)?;
+            if known.len().abs_diff(lower.len()) <= 2 && strsim::osa_distance(known, &lower) <= 1 {
+                likeliest = Some(format!("did you mean `{known}`?"));
+                break;
+            }
+        }
+        let remedy = likeliest.unwrap_or_else(|| "try one commoner word".to_owned());
+        let problem = format!("`{word}` is not a word of this model");
+        Ok(Error::data(problem).file(self.file.path()).remedy(remedy))
+    }
+}
+
+impl std::fmt::Debug for Artifact {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Artifact({}, {:?})", self.kind(), self.file.path())
+    }
+}

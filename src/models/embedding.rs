@@ -1,0 +1,40 @@
+//! What a model makes of a text.
+
+use crate::math::simd;
+use crate::math::sparse::Cell;
+
+/// A text's vector, or its distribution over topics.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Embedding {
+    /// A value for each dimension.
+    Dense(Vec<f32>),
+    /// The dimensions that are not zero, in ascending order, and their values.
+    Sparse(Vec<u32>, Vec<f32>),
+}
+
+impl Embedding {
+    /// All values of a dense embedding, or the non-zero ones of a sparse one.
+    pub fn values(&self) -> &[f32] {
+        let (Self::Dense(values) | Self::Sparse(_, values)) = self;
+        values
+    }
+
+    pub(super) fn from_cells(cells: impl IntoIterator<Item = Cell>) -> Self {
+        let (indices, values) = cells.into_iter().map(|cell| (cell.column, cell.value)).unzip();
+        Self::Sparse(indices, values)
+    }
+
+    /// Both come from one model.
+    pub(super) fn cosine(&self, other: &Self) -> f32 {
+        let dot = match (self, other) {
+            (Self::Sparse(i, a), Self::Sparse(j, b)) => {
+                let view =
+                    |indices, values| sprs::CsVecViewI::new(u32::MAX as usize, indices, values);
+                view(&i[..], &a[..]).dot(view(j, b))
+            }
+            _ => simd::dot(self.values(), other.values()),
+        };
+        simd::cosine(dot, [self, other].map(|e| simd::dot(e.values(), e.values()).sqrt()))
+    }
+}

@@ -1,0 +1,51 @@
+//! What every artifact says about itself. Nothing here depends on time, paths or the machine.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::corpus::{Corpus, Statistics};
+use crate::run::error::Result;
+use crate::store::{Container, Writer};
+use crate::text::Tokenizer;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Header {
+    pub tokenizer: Tokenizer,
+    /// What the kind needs to answer queries.
+    pub model: Value,
+    /// The settings that it was built with, for the record.
+    pub settings: Value,
+    pub corpus: Statistics,
+    pub metrics: Value,
+    pub warnings: Vec<String>,
+}
+
+impl Header {
+    pub fn new(corpus: &Corpus, settings: Value) -> Self {
+        let Statistics { tokens_read, tokens_kept, .. } = corpus.statistics;
+        let thin = (tokens_kept * 4 < tokens_read).then(|| {
+            format!(
+                "pruning keeps only {tokens_kept} of {tokens_read} tokens; try a lower `min_count`"
+            )
+        });
+        Self {
+            tokenizer: corpus.tokenizer,
+            model: Value::Null,
+            settings,
+            corpus: corpus.statistics,
+            metrics: Value::Null,
+            warnings: Vec::from_iter(thin),
+        }
+    }
+
+    pub fn model<T: DeserializeOwned>(&self, file: &Container) -> Result<T> {
+        T::deserialize(&self.model).map_err(|cause| file.damaged(cause))
+    }
+
+    /// Ends an artifact with the corpus's vocabulary and this header.
+    pub fn finish(&self, kind: &str, corpus: &Corpus, mut out: Writer) -> Result<()> {
+        corpus.vocabulary.copy_to(&mut out)?;
+        out.finish(kind, self)
+    }
+}

@@ -1,0 +1,182 @@
+//! The word-topic counts. Rows are dense, and 16 bits wide for every word rare enough for that.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use rayon::prelude::*;
+
+use super::draw::GROUP;
+use crate::corpus::Corpus;
+use crate::run::buffer::Buffer;
+use crate::run::error::{Error, Result};
+use crate::store::{Element, Writer};
+
+/// A cell of the stored, sparse counts.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct TopicCount {
+    pub topic: u32,
+    pub count: u32,
+}
+
+impl Element for TopicCount {
+    const NAME: &'static str = "u32,u32";
+}
+
+/// A token that moved between topics.
+#[derive(Clone, Copy, Default)]
+pub struct Move {
+    pub word: u32,
+    pub from: u16,
+    pub to: u16,
+}
+
+pub struct Counts {
+    pub stride: usize,
+    /// Words are numbered by count, so the ones that need 32 bits come first.
+    pub wide_words: usize,
+    pub words: usize,
+    pub wide: Buffer<u32>,
+    pub narrow: Buffer<u16>,
+    /// The tokens in each topic.
+    pub totals: Vec<u64>,
+}
+
+fn wide_words(corpus: &Corpus) -> Result<usize> {
+    let counts = corpus.vocabulary.counts.load()?;
+    if counts.first().is_some_and(|&count| count > i32::MAX as u64) {
+        return Err(Error::usage("LDA cannot count a word that occurs more than 2^31 times")
+            .remedy("remove the commonest words with `drop_top` or `stop_words`"));
+    }
+    Ok(counts.partition_point(|&count| count > u16::MAX.into()))
+}
+
+impl Counts {
+    pub fn memory(corpus: &Corpus, topics: usize) -> Result<usize> {
+        let words = corpus.vocabulary.len();
+        Ok(2 * (words + wide_words(corpus)?) * topics.next_multiple_of(GROUP) + 16 * words)
+    }
+
+    pub fn zeroed(corpus: &Corpus, topics: usize) -> Result<Self> {
+        let (words, wide_words) = (corpus.vocabulary.len(), wide_words(corpus)?);
+        let stride = topics.next_multiple_of(GROUP);
+        let (wide, narrow) =
+            (Buffer::zeroed(wide_words * stride)?, Buffer::zeroed((words - wide_words) * stride)?);
+        Ok(Self { stride, wide_words, words, wide, narrow, totals: vec![0; topics] })
+    }
+
+    /// Counts a token for the first time.
+    pub fn add(&mut self, word: u32, topic: u16) {
+        let at = word as usize * self.stride + usize::from(topic);
+        match at.checked_sub(self.wide_words * self.stride) {
+            Some(at) => self.narrow[at] += 1,
+            None => self.wide[at] += 1,
+        }
+        self.totals[usize::from(topic)] += 1;
+    }
+
+    /// Applies a batch's moves, each of the `parts` of the words on a thread of its own.
+    pub fn apply(&mut self, parts: &[Range<u32>], moves: &[&[Move]]) {
+        let (stride, wide_words, topics) = (self.stride, self.wide_words as u32, self.totals.len());
+        let (mut wide, mut narrow) = (&mut *self.wide, &mut *self.narrow);
+        let split = |words: &Range<u32>| {
+            let wide_len = (words.start..words.end.min(wide_words)).len() * stride;
+            let wide = wide.split_off_mut(..wide_len).expect("the parts are in order");
+            let narrow = narrow
+                .split_off_mut(..words.len() * stride - wide_len)
+                .expect("the parts are in order");
+            Part { words: words.clone(), stride, wide, narrow }
+        };
+        let parts = Vec::from_iter(parts.iter().map(split));
+        let changes: Vec<Vec<i64>> =
+            parts.into_par_iter().map(|part| part.apply(moves, topics)).collect();
+        for changes in changes {
+            self.totals
+                .iter_mut()
+                .zip(changes)
+                .for_each(|(total, n)| *total = total.wrapping_add_signed(n));
+        }
+    }
+
+    /// Puts a word's counts that are not zero into `cells`.
+    pub fn sparse_row(&self, word: usize, cells: &mut Vec<TopicCount>) {
+        fn gather<C: Copy + Into<u32>>(row: &[C], cells: &mut Vec<TopicCount>) {
+            let all = row
+                .iter()
+                .zip(0..)
+                .map(|(&count, topic)| TopicCount { topic, count: count.into() });
+            cells.extend(all.filter(|cell| cell.count > 0));
+        }
+        cells.clear();
+        match word.checked_sub(self.wide_words) {
+            Some(row) => gather(&self.narrow[row * self.stride..][..self.stride], cells),
+            None => gather(&self.wide[word * self.stride..][..self.stride], cells),
+        }
+    }
+
+    pub fn write(&self, out: &mut Writer) -> Result<()> {
+        let (mut offsets, mut cells) = (vec![0], Vec::new());
+        out.begin::<TopicCount>("topic_counts")?;
+        for word in 0..self.words {
+            self.sparse_row(word, &mut cells);
+            out.append(&cells)?;
+            offsets.push(offsets[word] + cells.len() as u64);
+        }
+        out.section("topic_count_offsets", &offsets)?;
+        out.section("topic_totals", &self.totals)
+    }
+}
+
+/// Cuts the words into `count` ranges with about as many tokens in each.
+pub fn parts(corpus: &Corpus, count: usize) -> Result<Vec<Range<u32>>> {
+    let (share, mut tokens) = (corpus.tokens.len().div_ceil(count) as u64, 0);
+    let mut parts = Vec::<Range<u32>>::new();
+    for (&count, word) in corpus.vocabulary.counts.load()?.iter().zip(0..) {
+        let is_full = tokens >= share * parts.len() as u64;
+        match parts.last_mut() {
+            Some(part) if !is_full => part.end = word + 1,
+            _ => parts.push(word..word + 1),
+        }
+        tokens += count;
+    }
+    Ok(parts)
+}
+
+/// The rows of some words.
+struct Part<'a> {
+    words: Range<u32>,
+    stride: usize,
+    wide: &'a mut [u32],
+    narrow: &'a mut [u16],
+}
+
+impl Part<'_> {
+    /// Applies the moves of these words, and returns what they add to each topic.
+    fn apply(self, moves: &[&[Move]], topics: usize) -> Vec<i64> {
+        let (mut changes, mut own) = (vec![0; topics], [Move::default(); 256]);
+        for moves in moves.iter().flat_map(|moves| moves.chunks(256)) {
+            // Picked out first and without a branch, so that the cache misses below overlap.
+            let mut len = 0;
+            for &change in moves {
+                own[len] = change;
+                len += usize::from(
+                    change.word.wrapping_sub(self.words.start) < self.words.len() as u32,
+                );
+            }
+            for change in &own[..len] {
+                let row = (change.word - self.words.start) as usize * self.stride;
+                let (from, to) = (usize::from(change.from), usize::from(change.to));
+                if let Some(row) = row.checked_sub(self.wide.len()) {
+                    self.narrow[row + from] -= 1;
+                    self.narrow[row + to] += 1;
+                } else {
+                    self.wide[row + from] -= 1;
+                    self.wide[row + to] += 1;
+                }
+                changes[from] -= 1;
+                changes[to] += 1;
+            }
+        }
+        changes
+    }
+}

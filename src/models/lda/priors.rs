@@ -1,0 +1,122 @@
+//! The collapsed joint likelihood of words and topics, and the priors that maximize it.
+//!
+//! ln p(w, z) = Σ_d [ Σ_k rise(α_k, n_dk) − rise(Σα, n_d) ] + Σ_k [ Σ_w rise(β, n_wk) − rise(Vβ, n_k) ]
+//!
+//! with rise(a, n) = ln Γ(a + n) − ln Γ(a). The priors follow Minka's fixed-point iteration. Both
+//! need only histograms of the counts.
+
+use std::collections::BTreeMap;
+
+use super::counts::Counts;
+use crate::math::statistics::digamma;
+
+const ITERATIONS: usize = 20;
+/// The range that a prior is kept in. A topic that has died out would drive its α to zero.
+const PRIOR_RANGE: (f64, f64) = (1e-6, 1e4);
+
+pub struct Priors {
+    pub alpha: Vec<f64>,
+    pub beta: f64,
+}
+
+/// How many times each count occurs.
+#[derive(Clone)]
+struct Histogram {
+    small: [u64; Self::SMALL],
+    large: BTreeMap<u64, u64>,
+}
+
+impl Histogram {
+    const SMALL: usize = 64;
+
+    fn new() -> Self {
+        Self { small: [0; Self::SMALL], large: BTreeMap::new() }
+    }
+
+    #[inline]
+    fn add(&mut self, count: u64) {
+        match self.small.get_mut(count as usize) {
+            Some(times) => *times += 1,
+            None => *self.large.entry(count).or_default() += 1,
+        }
+    }
+
+    /// Σ f(prior + n) − f(prior), over the counts n.
+    fn rise(&self, f: fn(f64) -> f64, prior: f64) -> f64 {
+        let small = (0..).zip(self.small).filter(|&(count, times)| count > 0 && times > 0);
+        let (all, base) =
+            (small.chain(self.large.iter().map(|(&count, &times)| (count, times))), f(prior));
+        all.map(|(count, times)| times as f64 * (f(prior + count as f64) - base)).sum()
+    }
+}
+
+pub struct Evidence {
+    words: f64,
+    word_topics: Histogram,
+    topic_totals: Histogram,
+    /// One for each topic.
+    document_topics: Vec<Histogram>,
+    document_lengths: Histogram,
+}
+
+impl Evidence {
+    /// Apart from the long documents, with a few hundred distinct large counts for each topic.
+    pub fn memory(topics: usize) -> usize {
+        topics * (size_of::<Histogram>() + 8192)
+    }
+
+    pub fn of_words(counts: &Counts) -> Self {
+        let (mut word_topics, mut topic_totals, mut cells) =
+            (Histogram::new(), Histogram::new(), Vec::new());
+        for word in 0..counts.words {
+            counts.sparse_row(word, &mut cells);
+            cells.iter().for_each(|cell| word_topics.add(cell.count.into()));
+        }
+        counts.totals.iter().for_each(|&total| topic_totals.add(total));
+        let document_topics = vec![Histogram::new(); counts.totals.len()];
+        let words = counts.words as f64;
+        Self {
+            words,
+            word_topics,
+            topic_totals,
+            document_topics,
+            document_lengths: Histogram::new(),
+        }
+    }
+
+    /// Takes topics with their counts. Counts of zero may be given or left out.
+    pub fn add_document(&mut self, counts: impl Iterator<Item = (usize, u64)>) {
+        let mut length = 0;
+        for (topic, count) in counts {
+            self.document_topics[topic].add(count);
+            length += count;
+        }
+        self.document_lengths.add(length);
+    }
+
+    pub fn log_likelihood(&self, Priors { alpha, beta }: &Priors) -> f64 {
+        let topics =
+            self.document_topics.iter().zip(alpha).map(|(counts, &a)| counts.rise(libm::lgamma, a));
+        topics.sum::<f64>() - self.document_lengths.rise(libm::lgamma, alpha.iter().sum())
+            + self.word_topics.rise(libm::lgamma, *beta)
+            - self.topic_totals.rise(libm::lgamma, self.words * beta)
+    }
+
+    pub fn optimize_alpha(&self, priors: &mut Priors) {
+        for _ in 0..ITERATIONS {
+            let whole = self.document_lengths.rise(digamma, priors.alpha.iter().sum());
+            for (alpha, counts) in priors.alpha.iter_mut().zip(&self.document_topics) {
+                *alpha = (*alpha * counts.rise(digamma, *alpha) / whole)
+                    .clamp(PRIOR_RANGE.0, PRIOR_RANGE.1);
+            }
+        }
+    }
+
+    pub fn optimize_beta(&self, Priors { beta, .. }: &mut Priors) {
+        for _ in 0..ITERATIONS {
+            let whole = self.words * self.topic_totals.rise(digamma, self.words * *beta);
+            *beta = (*beta * self.word_topics.rise(digamma, *beta) / whole)
+                .clamp(PRIOR_RANGE.0, PRIOR_RANGE.1);
+        }
+    }
+}

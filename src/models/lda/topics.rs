@@ -1,0 +1,216 @@
+//! Trained topics, φ_wk = (n_wk + β) / (n_k + Vβ), and inference for new text.
+//!
+//! A text's distribution is the fixed point of θ_k ∝ α_k + Σ_w n_w θ_k φ_wk / Σ_j θ_j φ_wj,
+//! reached from the uniform one. No randomness enters, so it is a function of the words alone.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::counts::TopicCount;
+use crate::corpus::WordId;
+use crate::corpus::vocabulary::Vocabulary;
+use crate::math::simd;
+use crate::models::{Embedding, Model, Topic};
+use crate::run::error::Result;
+use crate::store::{Container, Section, Writer};
+
+const MAX_ITERATIONS: usize = 100;
+/// Inference stops when θ moves by less than this in all.
+const TOLERANCE: f64 = 1e-4;
+
+pub struct Topics {
+    pub alpha: Vec<f64>,
+    beta: f64,
+    totals: Vec<u64>,
+    /// 1 / (n_k + Vβ)
+    scales: Vec<f64>,
+    offsets: Section<u64>,
+    counts: Section<TopicCount>,
+}
+
+impl Topics {
+    pub fn open(file: &Container, words: usize, beta: f64) -> Result<Self> {
+        let alpha = file.section::<f64>("alpha")?.all()?.to_vec();
+        let totals = file.sized::<u64>("topic_totals", alpha.len())?.all()?.to_vec();
+        let scales =
+            totals.iter().map(|&total| 1.0 / (total as f64 + words as f64 * beta)).collect();
+        let (offsets, counts) =
+            (file.sized("topic_count_offsets", words + 1)?, file.section("topic_counts")?);
+        Ok(Self { alpha, beta, totals, scales, offsets, counts })
+    }
+
+    pub fn copy_to(&self, out: &mut Writer) -> Result<()> {
+        out.copy("topic_counts", &self.counts)?;
+        out.copy("topic_count_offsets", &self.offsets)?;
+        out.section("topic_totals", &self.totals)?;
+        out.section("alpha", &self.alpha)
+    }
+
+    fn words(&self) -> impl Iterator<Item = WordId> + use<> {
+        (0..self.offsets.len() as u32 - 1).map(WordId)
+    }
+
+    fn row(&self, word: WordId) -> Result<&[TopicCount]> {
+        let ends = self.offsets.get(word.index()..word.index() + 2)?;
+        let row = self.counts.get(ends[0] as usize..ends[1] as usize)?;
+        if row.iter().any(|cell| cell.topic as usize >= self.alpha.len()) {
+            return Err(self.counts.container().damaged("a topic is out of range"));
+        }
+        Ok(row)
+    }
+
+    /// Each topic's `top` likeliest words, with their counts.
+    pub fn top_words(&self, top: usize) -> Result<Vec<Vec<(WordId, u32)>>> {
+        let mut best = vec![BinaryHeap::new(); self.alpha.len()];
+        for word in self.words() {
+            for cell in self.row(word)? {
+                let heap = &mut best[cell.topic as usize];
+                heap.push((Reverse(cell.count), word));
+                if heap.len() > top {
+                    heap.pop();
+                }
+            }
+        }
+        let sorted = best.into_iter().map(BinaryHeap::into_sorted_vec);
+        Ok(sorted
+            .map(|words| words.into_iter().map(|(count, word)| (word, count.0)).collect())
+            .collect())
+    }
+
+    /// θ for a bag of words with their counts, under the prior `alpha`.
+    pub fn infer(&self, bag: &[(WordId, u64)], alpha: &[f64]) -> Result<Vec<f64>> {
+        let rows = bag.iter().map(|&(word, count)| Ok((self.row(word)?, count as f64)));
+        let rows: Vec<(&[TopicCount], f64)> = rows.collect::<Result<_>>()?;
+        let total = alpha.iter().sum::<f64>() + rows.iter().map(|row| row.1).sum::<f64>();
+        let mut theta = vec![1.0 / alpha.len() as f64; alpha.len()];
+        let mut pull = vec![0.0; alpha.len()];
+        for _ in 0..MAX_ITERATIONS {
+            let mixture = self.mixture(&theta);
+            let mut smooth_pull = 0.0;
+            for &(row, count) in &rows {
+                let share = count / mixture.probability(row);
+                row.iter()
+                    .for_each(|cell| pull[cell.topic as usize] += share * f64::from(cell.count));
+                smooth_pull += share * self.beta;
+            }
+            let mut change = 0.0;
+            for (k, theta) in theta.iter_mut().enumerate() {
+                let next = (alpha[k]
+                    + mixture.weights[k] * (std::mem::take(&mut pull[k]) + smooth_pull))
+                    / total;
+                change += (next - std::mem::replace(theta, next)).abs();
+            }
+            if change < TOLERANCE {
+                break;
+            }
+        }
+        Ok(theta)
+    }
+
+    /// ln p(bag | θ)
+    pub fn log_probability(&self, bag: &[(WordId, u64)], theta: &[f64]) -> Result<f64> {
+        let mixture = self.mixture(theta);
+        bag.iter()
+            .map(|&(word, n)| Ok(n as f64 * libm::log(mixture.probability(self.row(word)?))))
+            .sum()
+    }
+
+    fn mixture(&self, theta: &[f64]) -> Mixture {
+        let weights =
+            Vec::from_iter(theta.iter().zip(&self.scales).map(|(theta, scale)| theta * scale));
+        Mixture { smoothing: self.beta * weights.iter().sum::<f64>(), weights }
+    }
+}
+
+/// Σ_k θ_k φ_wk, split so that a word costs only its non-zero counts.
+struct Mixture {
+    weights: Vec<f64>,
+    smoothing: f64,
+}
+
+impl Mixture {
+    fn probability(&self, row: &[TopicCount]) -> f64 {
+        let term = |cell: &TopicCount| f64::from(cell.count) * self.weights[cell.topic as usize];
+        self.smoothing + row.iter().map(term).sum::<f64>()
+    }
+}
+
+pub struct TopicModel {
+    topics: Topics,
+    /// The trained α scaled to the mean that inference uses.
+    prior: Vec<f64>,
+    coherence: Section<f32>,
+}
+
+impl TopicModel {
+    pub fn new(topics: Topics, inference_alpha: f64, coherence: Section<f32>) -> Self {
+        let scale = inference_alpha * topics.alpha.len() as f64 / topics.alpha.iter().sum::<f64>();
+        Self { prior: topics.alpha.iter().map(|alpha| alpha * scale).collect(), topics, coherence }
+    }
+}
+
+impl Model for TopicModel {
+    fn dimensions(&self) -> usize {
+        self.prior.len()
+    }
+
+    fn embed(&self, words: &[WordId]) -> Result<Embedding> {
+        let mut words = words.to_vec();
+        words.sort_unstable();
+        let bag =
+            Vec::from_iter(words.chunk_by(PartialEq::eq).map(|same| (same[0], same.len() as u64)));
+        Ok(Embedding::Dense(
+            self.topics.infer(&bag, &self.prior)?.into_iter().map(|p| p as f32).collect(),
+        ))
+    }
+
+    /// One minus the Hellinger distance.
+    fn similarity(&self, a: &Embedding, b: &Embedding) -> f32 {
+        let gap = |(&p, &q): (&f32, &f32)| f64::from(p).sqrt() - f64::from(q).sqrt();
+        let squares: f64 = a.values().iter().zip(b.values()).map(gap).map(|gap| gap * gap).sum();
+        (1.0 - (squares / 2.0).sqrt()).max(0.0) as f32
+    }
+
+    /// A word's vector is its counts in the topics.
+    fn cosines(&self, word: WordId) -> Result<Vec<f32>> {
+        let length = |row: &[TopicCount]| {
+            row.iter().map(|c| c.count as f32 * c.count as f32).sum::<f32>().sqrt()
+        };
+        let (own, mut query) = (self.topics.row(word)?, vec![0.0; self.dimensions()]);
+        own.iter().for_each(|cell| query[cell.topic as usize] = cell.count as f32);
+        let own = length(own);
+        let cosine = |other| {
+            let row = self.topics.row(other)?;
+            let dot = row.iter().map(|cell| cell.count as f32 * query[cell.topic as usize]).sum();
+            Ok(simd::cosine(dot, [own, length(row)]))
+        };
+        self.topics.words().map(cosine).collect()
+    }
+
+    fn topics(&self, top: usize, vocabulary: &Vocabulary) -> Result<Option<Vec<Topic>>> {
+        let Topics { totals, scales, beta, .. } = &self.topics;
+        let tokens: f64 = totals.iter().map(|&total| total as f64).sum();
+        let describe = |(topic, best): (usize, &Vec<(WordId, u32)>)| {
+            Ok(Topic {
+                topic,
+                weight: totals[topic] as f64 / tokens,
+                coherence: self.coherence.at(topic)?,
+                words: best
+                    .iter()
+                    .map(|&(word, _)| Ok(vocabulary.word(word)?.into()))
+                    .collect::<Result<_>>()?,
+                probabilities: best
+                    .iter()
+                    .map(|&(_, n)| ((f64::from(n) + beta) * scales[topic]) as f32)
+                    .collect(),
+            })
+        };
+        self.topics
+            .top_words(top)?
+            .iter()
+            .enumerate()
+            .map(describe)
+            .collect::<Result<_>>()
+            .map(Some)
+    }
+}

@@ -1,0 +1,51 @@
+//! The models. Each kind writes its artifact, and answers queries from it through [`Model`].
+
+mod artifact;
+mod embedding;
+mod header;
+pub mod lda;
+pub mod pmi;
+pub mod space;
+pub mod tfidf;
+mod vectors;
+pub mod weighting;
+
+pub(crate) use artifact::Comparison;
+pub use artifact::{Artifact, Neighbor, Topic};
+pub use embedding::Embedding;
+pub use header::Header;
+pub use vectors::Precision;
+
+use crate::corpus::WordId;
+use crate::corpus::vocabulary::Vocabulary;
+use crate::run::error::Result;
+use crate::store::Container;
+
+trait Model: Send + Sync {
+    /// The length of an embedding.
+    fn dimensions(&self) -> usize;
+
+    fn embed(&self, words: &[WordId]) -> Result<Embedding>;
+
+    fn similarity(&self, a: &Embedding, b: &Embedding) -> f32 {
+        a.cosine(b)
+    }
+
+    /// The cosine of `word` with every word, by id.
+    fn cosines(&self, word: WordId) -> Result<Vec<f32>>;
+
+    fn topics(&self, _top: usize, _vocabulary: &Vocabulary) -> Result<Option<Vec<Topic>>> {
+        Ok(None)
+    }
+}
+
+type Open = fn(&Container, &Header, usize) -> Result<Box<dyn Model>>;
+
+/// Each kind of artifact, and how to open it given its header and its number of words.
+const KINDS: [(&str, Open); 5] = [
+    ("lsa", space::open),
+    ("wordspace", space::open),
+    ("lda", lda::open),
+    ("tfidf", tfidf::open),
+    ("pmi", pmi::open),
+];

@@ -1,0 +1,148 @@
+//! Vector spaces from an SVD: LSA over tf-idf, and the word space over PMI.
+//!
+//! A word's vector is its row of singular vectors times Σ^power. A text's vector is a weighted sum.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::vectors::{Precision, VectorWriter, Vectors};
+use super::weighting::{Composition, Weighting};
+use super::{Embedding, Header, Model};
+use crate::corpus::{Corpus, WordId};
+use crate::math::svd::{Factors, Report};
+use crate::matrix::tfidf::TfIdf;
+use crate::run::Run;
+use crate::run::budget::MIB;
+use crate::run::error::Result;
+use crate::run::progress::Measure;
+use crate::store::{Container, Section, Writer};
+
+/// A word with no larger entry in any singular vector lies outside the space, and gets zeros.
+const NOISE: f32 = 1e-9;
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Settings {
+    pub dim: usize,
+    pub power: f64,
+    pub precision: Precision,
+    #[serde(flatten)]
+    pub composition: Composition,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Parameters {
+    dim: usize,
+    power: f64,
+    precision: Precision,
+    /// With it, `weights` holds idf and a text is folded in.
+    fold_in: Option<TfIdf>,
+}
+
+/// `scheme` is the weighting of the matrix, if that was tf-idf.
+pub fn write(
+    run: &Run,
+    corpus: &Corpus,
+    factors: &Factors,
+    scheme: Option<TfIdf>,
+    settings: &Settings,
+    header: &mut Header,
+    out: &mut Writer,
+) -> Result<()> {
+    let (report, words) = (&factors.report, corpus.vocabulary.len());
+    let rank = report.singular_values.len();
+    let sigmas = &report.singular_values[..settings.dim.min(rank)];
+    let powers = Vec::from_iter(sigmas.iter().map(|&s| libm::pow(s, settings.power) as f32));
+
+    run.progress.step("writing", words as u64, Measure::Words);
+    let (mut vectors, mut vector) = (VectorWriter::new(out, settings.precision)?, Vec::new());
+    let step = (MIB / 2).div_ceil(rank);
+    for first in (0..words).step_by(step) {
+        run.check()?;
+        let rows = factors.vectors.window(first * rank..words.min(first + step) * rank)?;
+        for row in rows.chunks_exact(rank) {
+            let is_noise = row[..sigmas.len()].iter().all(|x| x.abs() < NOISE);
+            vector.clear();
+            vector.extend(
+                row.iter().zip(&powers).map(|(x, power)| if is_noise { 0.0 } else { x * power }),
+            );
+            vectors.push(&mut vector)?;
+        }
+        run.progress.advance((rows.len() / rank) as u64);
+    }
+    let norms = vectors.finish()?;
+    let fold_in = scheme.filter(|_| settings.composition.weighting == Weighting::FoldIn);
+    let weights = match fold_in {
+        Some(scheme) => scheme.idf.weights(corpus)?,
+        None => settings.composition.weights(corpus, &norms)?,
+    };
+    out.section("weights", &weights)?;
+    out.section("singular_values", sigmas)?;
+    out.section("residuals", &report.residuals[..sigmas.len()])?;
+
+    let Settings { power, precision, .. } = *settings;
+    header.model = json!(Parameters { dim: sigmas.len(), power, precision, fold_in });
+    describe(report, settings.dim, header);
+    Ok(())
+}
+
+fn describe(report: &Report, wanted: usize, header: &mut Header) {
+    let rank = report.singular_values.len();
+    let captured: f64 = report.singular_values.iter().take(wanted).map(|sigma| sigma * sigma).sum();
+    header.metrics = json!({
+        "effective_rank": rank,
+        "passes": report.passes,
+        "converged": report.converged,
+        "last_change": report.change,
+        "max_residual": report.residuals.iter().take(wanted).copied().fold(0.0, f64::max),
+        "sum_of_squared_singular_values": captured,
+        "explained_share": (captured / report.squared_norm).min(1.0),
+    });
+    if rank < wanted {
+        let warning =
+            format!("the matrix has rank {rank}, so the model has {rank} dimensions, not {wanted}");
+        header.warnings.push(warning);
+    }
+    if !report.converged {
+        let passes = report.passes;
+        header.warnings.push(format!(
+            "the SVD had not met `tolerance` after {passes} passes; raise `max_passes`"
+        ));
+    }
+}
+
+struct Space {
+    vectors: Vectors,
+    weights: Section<f32>,
+    /// The weighting of the matrix, and Σ^−power.
+    fold_in: Option<(TfIdf, Vec<f32>)>,
+}
+
+pub(super) fn open(file: &Container, header: &Header, words: usize) -> Result<Box<dyn Model>> {
+    let Parameters { dim, power, precision, fold_in } = header.model(file)?;
+    let sigmas = file.sized::<f64>("singular_values", dim)?;
+    let undo =
+        |scheme| Ok((scheme, sigmas.all()?.iter().map(|&s| libm::pow(s, -power) as f32).collect()));
+    let vectors = Vectors::open(file, precision, words, dim)?;
+    let fold_in = fold_in.map(undo).transpose()?;
+    Ok(Box::new(Space { vectors, weights: file.sized("weights", words)?, fold_in }))
+}
+
+impl Model for Space {
+    fn dimensions(&self) -> usize {
+        self.vectors.dim
+    }
+
+    fn embed(&self, words: &[WordId]) -> Result<Embedding> {
+        let Some((scheme, undo)) = &self.fold_in else {
+            let weighted = words.iter().map(|&word| Ok((word, self.weights.at(word.index())?)));
+            return self.vectors.sum(weighted).map(Embedding::Dense);
+        };
+        let row = scheme.row(words, |word| self.weights.at(word as usize))?;
+        let sum = self.vectors.sum(row.iter().map(|cell| Ok((WordId(cell.column), cell.value))))?;
+        Ok(Embedding::Dense(sum.iter().zip(undo).map(|(x, undo)| x * undo).collect()))
+    }
+
+    fn cosines(&self, word: WordId) -> Result<Vec<f32>> {
+        self.vectors.cosines(word)
+    }
+}

@@ -1,0 +1,140 @@
+//! Word vectors in f32, f16 or int8. A word's vector is its stored row times its scale.
+
+use half::f16;
+use half::slice::HalfFloatSliceExt;
+use serde::{Deserialize, Serialize};
+
+use crate::corpus::WordId;
+use crate::math::simd;
+use crate::run::error::Result;
+use crate::store::{Container, Section, Writer};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Precision {
+    #[default]
+    F32,
+    F16,
+    Int8,
+}
+
+pub struct VectorWriter<'a> {
+    out: &'a mut Writer,
+    precision: Precision,
+    scales: Vec<f32>,
+    norms: Vec<f32>,
+}
+
+impl<'a> VectorWriter<'a> {
+    pub fn new(out: &'a mut Writer, precision: Precision) -> Result<Self> {
+        match precision {
+            Precision::F32 => out.begin::<f32>("vectors")?,
+            Precision::F16 => out.begin::<f16>("vectors")?,
+            Precision::Int8 => out.begin::<i8>("vectors")?,
+        }
+        Ok(Self { out, precision, scales: Vec::new(), norms: Vec::new() })
+    }
+
+    /// Writes the next word's vector, and leaves the stored row in its place.
+    pub fn push(&mut self, vector: &mut [f32]) -> Result<()> {
+        let largest = || vector.iter().fold(1e-30, |largest: f32, x| largest.max(x.abs()));
+        let scale = match self.precision {
+            Precision::F32 => 1.0,
+            Precision::F16 => largest(),
+            Precision::Int8 => largest() / 127.0,
+        };
+        match self.precision {
+            Precision::F32 => self.out.append(vector)?,
+            Precision::F16 => {
+                let row = Vec::from_iter(vector.iter().map(|x| f16::from_f32(x / scale)));
+                row.convert_to_f32_slice(vector);
+                self.out.append(&row)?;
+            }
+            Precision::Int8 => {
+                let row =
+                    Vec::from_iter(vector.iter().map(|x| (x / scale + 0.5f32.copysign(*x)) as i8));
+                widen(&row, vector);
+                self.out.append(&row)?;
+            }
+        }
+        self.scales.push(scale);
+        self.norms.push(scale * simd::dot(vector, vector).sqrt());
+        Ok(())
+    }
+
+    /// Returns the lengths of the vectors as they were stored.
+    pub fn finish(self) -> Result<Vec<f32>> {
+        self.out.section("scales", &self.scales)?;
+        self.out.section("norms", &self.norms)?;
+        Ok(self.norms)
+    }
+}
+
+fn widen(row: &[i8], out: &mut [f32]) {
+    out.iter_mut().zip(row).for_each(|(out, &x)| *out = x.into());
+}
+
+enum Stored {
+    F32(Section<f32>),
+    F16(Section<f16>),
+    Int8(Section<i8>),
+}
+
+pub struct Vectors {
+    pub dim: usize,
+    stored: Stored,
+    scales: Section<f32>,
+    norms: Section<f32>,
+}
+
+impl Vectors {
+    pub fn open(file: &Container, precision: Precision, words: usize, dim: usize) -> Result<Self> {
+        let len = words.saturating_mul(dim);
+        let stored = match precision {
+            Precision::F32 => Stored::F32(file.sized("vectors", len)?),
+            Precision::F16 => Stored::F16(file.sized("vectors", len)?),
+            Precision::Int8 => Stored::Int8(file.sized("vectors", len)?),
+        };
+        Ok(Self {
+            dim,
+            stored,
+            scales: file.sized("scales", words)?,
+            norms: file.sized("norms", words)?,
+        })
+    }
+
+    /// A word's stored row and its scale. `buffer` holds the row if it has to be converted.
+    fn row<'a>(&'a self, word: WordId, buffer: &'a mut [f32]) -> Result<(&'a [f32], f32)> {
+        let (range, scale) =
+            (word.index() * self.dim..(word.index() + 1) * self.dim, self.scales.at(word.index())?);
+        match &self.stored {
+            Stored::F32(rows) => return Ok((rows.get(range)?, scale)),
+            Stored::F16(rows) => rows.get(range)?.convert_to_f32_slice(buffer),
+            Stored::Int8(rows) => widen(rows.get(range)?, buffer),
+        }
+        Ok((buffer, scale))
+    }
+
+    pub fn sum(
+        &self,
+        weighted: impl IntoIterator<Item = Result<(WordId, f32)>>,
+    ) -> Result<Vec<f32>> {
+        let (mut sum, mut buffer) = (vec![0.0; self.dim], vec![0.0; self.dim]);
+        for term in weighted {
+            let (word, weight) = term?;
+            let (row, scale) = self.row(word, &mut buffer)?;
+            simd::add_scaled(&mut sum, weight * scale, row);
+        }
+        Ok(sum)
+    }
+
+    pub fn cosines(&self, word: WordId) -> Result<Vec<f32>> {
+        let (query, norms) = (self.sum([Ok((word, 1.0))])?, self.norms.all()?);
+        let mut buffer = vec![0.0; self.dim];
+        let cosine = |(&norm, other)| {
+            let (row, scale) = self.row(WordId(other), &mut buffer)?;
+            Ok(simd::cosine(scale * simd::dot(&query, row), [norms[word.index()], norm]))
+        };
+        norms.iter().zip(0..).map(cosine).collect()
+    }
+}

@@ -1,0 +1,201 @@
+//! A build from start to finish.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::{Instant, SystemTime};
+
+use super::config::{MAX_THREADS, Pipeline};
+use super::execute::execute;
+use super::graph::Graph;
+use super::publish::{Status, publish};
+use super::reasons;
+use crate::math::simd;
+use crate::release::Out;
+use crate::release::manifest::{self, Manifest, StageRecord};
+use crate::run::budget::ByteSize;
+use crate::run::error::{Error, ErrorKind, IoContext, Result, suggest};
+use crate::run::progress::{Progress, Silent};
+use crate::run::{Run, machine};
+
+/// Builds a pipeline and publishes its release, as `semspace build` does.
+#[must_use]
+pub struct Build {
+    pipeline: PathBuf,
+    pub(crate) out: Option<PathBuf>,
+    pub(crate) overlays: Vec<PathBuf>,
+    pub(crate) set: Vec<String>,
+    pub(crate) only: Vec<String>,
+    pub(crate) threads: Option<usize>,
+    pub(crate) memory: Option<ByteSize>,
+    pub(crate) progress: Arc<dyn Progress>,
+    pub(crate) cancelled: Arc<AtomicBool>,
+}
+
+/// What a build left.
+#[derive(Debug)]
+pub struct Outcome {
+    pub(crate) status: Status,
+    pub(crate) folder: PathBuf,
+    /// Of this build, also where the release was there already.
+    pub(crate) manifest: Manifest,
+}
+
+impl Outcome {
+    /// The folder with `manifest.json`, and `NAME.ssm` for each model.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Whether `current` was switched to a new release.
+    pub fn published(&self) -> bool {
+        self.status == Status::Published
+    }
+}
+
+impl Build {
+    /// A build of the pipeline in this TOML file.
+    pub fn new(pipeline: impl Into<PathBuf>) -> Self {
+        Self {
+            pipeline: pipeline.into(),
+            out: None,
+            overlays: Vec::new(),
+            set: Vec::new(),
+            only: Vec::new(),
+            threads: None,
+            memory: None,
+            progress: Arc::new(Silent),
+            cancelled: Arc::default(),
+        }
+    }
+
+    /// The folder for releases and the cache. The default is `out`.
+    pub fn out(self, folder: impl Into<PathBuf>) -> Self {
+        Self { out: Some(folder.into()), ..self }
+    }
+
+    /// Lays a file over the pipeline and the overlays before it.
+    pub fn config(mut self, overlay: impl Into<PathBuf>) -> Self {
+        self.overlays.push(overlay.into());
+        self
+    }
+
+    /// Sets one key after all overlays, as in `set("model.lsa.dim", 100)`.
+    pub fn set(mut self, key: &str, value: impl std::fmt::Display) -> Self {
+        self.set.push(format!("{key}={value}"));
+        self
+    }
+
+    /// Builds this model, and others named so, but not the rest.
+    pub fn only(mut self, model: impl Into<String>) -> Self {
+        self.only.push(model.into());
+        self
+    }
+
+    /// The number of threads. The default is one for each core.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// The limit on the build's peak resident memory, in bytes.
+    pub fn memory(self, bytes: u64) -> Self {
+        Self { memory: Some(ByteSize(bytes)), ..self }
+    }
+
+    /// Runs the stages that are not cached, and publishes the release if it is whole and new.
+    pub fn run(&self) -> Result<Outcome> {
+        let start = Instant::now();
+        let (pipeline, out, run) = self.prepare()?;
+        let _lock = out.lock()?;
+        run.install(|| {
+            let (graph, schedule, mut stages) = self.survey(&run, &pipeline, &out)?;
+            let mut removed = BTreeSet::new();
+            loop {
+                let outcome = execute(&run, &graph, &schedule, &mut stages).and_then(|()| {
+                    let mut manifest = self.manifest(&run, stages.clone());
+                    let (status, folder) = publish(&run, &graph, &out, &mut manifest, start)?;
+                    Ok(Outcome { status, folder, manifest })
+                });
+                // A damaged cache entry is rebuilt, once.
+                let damaged =
+                    outcome.as_ref().err().filter(|error| error.kind() == ErrorKind::Damaged);
+                match damaged.and_then(Error::path).filter(|path| path.starts_with(out.cache())) {
+                    Some(path) if removed.insert(path.to_owned()) => {
+                        run.progress
+                            .note(&format!("{} is damaged, and is built again", path.display()));
+                        std::fs::remove_file(path).cannot("remove", path)?;
+                    }
+                    _ => return outcome,
+                }
+            }
+        })
+    }
+
+    /// What [`Self::run`] would do. Nothing is written.
+    pub(crate) fn dry_run(&self) -> Result<Vec<StageRecord>> {
+        let (pipeline, out, run) = self.prepare()?;
+        run.install(|| Ok(self.survey(&run, &pipeline, &out)?.2))
+    }
+
+    fn prepare(&self) -> Result<(Pipeline, Out, Run)> {
+        let pipeline = Pipeline::load(&self.pipeline, &self.overlays, &self.set)?;
+        let names = pipeline.models.iter().map(|model| model.name.as_str());
+        if let Some(name) = self.only.iter().find(|name| !names.clone().any(|known| known == *name))
+        {
+            return Err(Error::usage(format!("--only: there is no model `{name}`"))
+                .remedy(suggest(name, names)));
+        }
+        let given = &pipeline.machine;
+        let out =
+            Out { root: self.out.clone().or(given.out.clone()).unwrap_or_else(|| "out".into()) };
+        let threads =
+            self.threads.or(given.threads).unwrap_or_else(|| machine::cores().min(MAX_THREADS));
+        if !(1..=MAX_THREADS).contains(&threads) {
+            return Err(Error::usage(format!(
+                "the number of threads must be from 1 to {MAX_THREADS}"
+            )));
+        }
+        let memory = self.memory.or(given.memory).unwrap_or_else(machine::default_memory);
+        let (progress, cancelled) = (self.progress.clone(), self.cancelled.clone());
+        let run = Run { progress, cancelled, ..Run::new(threads, memory, out.scratch()) };
+        Ok((pipeline, out, run))
+    }
+
+    fn survey<'a>(
+        &self,
+        run: &Run,
+        pipeline: &'a Pipeline,
+        out: &Out,
+    ) -> Result<(Graph<'a>, Vec<usize>, Vec<StageRecord>)> {
+        run.progress.begin("inputs");
+        let graph = Graph::new(run, pipeline, out)?;
+        run.progress.end();
+        let wanted = graph
+            .models
+            .iter()
+            .filter(|(model, _)| self.only.is_empty() || self.only.contains(&model.name));
+        let schedule = graph.schedule(wanted.map(|model| model.1));
+        let stages = reasons::plan(&graph, &schedule, Manifest::read(&out.current()).ok().as_ref());
+        Ok((graph, schedule, stages))
+    }
+
+    fn manifest(&self, run: &Run, stages: Vec<StageRecord>) -> Manifest {
+        let absolute = |path: &PathBuf| {
+            std::path::absolute(path).as_ref().unwrap_or(path).display().to_string()
+        };
+        Manifest {
+            format_version: manifest::VERSION,
+            created: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+            semspace: env!("CARGO_PKG_VERSION").to_owned(),
+            pipeline: absolute(&self.pipeline),
+            overlays: self.overlays.iter().map(absolute).collect(),
+            set: self.set.clone(),
+            threads: run.threads,
+            memory_budget: run.budget.total().0,
+            simd: simd::path().to_owned(),
+            stages,
+            ..Manifest::default()
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! Stage outputs, each in a file named by the hash of all that it depends on.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::store::Container;
+
+/// A stage's output in the cache, whether or not it is there yet.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: String,
+    pub path: PathBuf,
+}
+
+impl Entry {
+    /// `inputs` are the keys or content hashes of what the stage reads.
+    pub fn new(cache: &Path, stage: &str, version: u32, settings: &Value, inputs: &[&str]) -> Self {
+        let key = key(&json!([stage, version, settings, inputs]));
+        Self { path: cache.join(format!("{stage}-{key}.ssc")), key }
+    }
+
+    /// Damage inside a block shows later, when the block is read.
+    pub fn exists(&self) -> bool {
+        Container::open(&self.path).is_ok()
+    }
+}
+
+pub fn key(parts: &Value) -> String {
+    blake3::hash(parts.to_string().as_bytes()).to_hex()[..32].to_owned()
+}

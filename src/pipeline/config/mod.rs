@@ -1,0 +1,165 @@
+//! The pipeline file with its overlays, checked whole before any work starts.
+
+mod table;
+mod tree;
+mod vars;
+
+use std::path::{Path, PathBuf};
+
+pub use self::table::{Field, Table};
+use self::tree::Node;
+use self::vars::Vars;
+use super::kinds::{self, Recipe};
+use crate::corpus::documents::Reading;
+use crate::formats::encoding;
+use crate::formats::files::{self, Found};
+use crate::run::budget::ByteSize;
+use crate::run::error::{Error, Result};
+use crate::text::Tokenizer;
+
+pub const MAX_THREADS: usize = 1024;
+
+pub struct Pipeline {
+    pub machine: Machine,
+    pub corpora: Vec<CorpusConfig>,
+    pub models: Vec<ModelConfig>,
+}
+
+/// The `[build]` table. Nothing in it changes an artifact.
+#[derive(Default)]
+pub struct Machine {
+    pub out: Option<PathBuf>,
+    pub threads: Option<usize>,
+    pub memory: Option<ByteSize>,
+}
+
+pub struct CorpusConfig {
+    pub name: String,
+    pub files: Vec<Found>,
+    pub reading: Reading,
+}
+
+pub struct ModelConfig {
+    pub name: String,
+    /// Places in [`Pipeline::corpora`].
+    pub corpora: Vec<usize>,
+    pub corpus_names: Vec<String>,
+    pub recipe: Recipe,
+}
+
+impl Pipeline {
+    pub fn load(path: &Path, overlays: &[PathBuf], flags: &[String]) -> Result<Self> {
+        let mut root = Node::load(path)?;
+        for over in overlays
+            .iter()
+            .map(|path| Node::load(path))
+            .chain(flags.iter().map(|f| Node::from_flag(f)))
+        {
+            root.overlay(over?);
+        }
+        let mut root = Table::new("the pipeline".into(), root)?;
+        let mut vars = Vars::new(root.entries("vars")?);
+        root.nodes().try_for_each(|node| vars.substitute(node))?;
+
+        let seed = root.integer("seed", 1, 0..)? as u64;
+        let machine =
+            root.get("build").map(|field| Machine::read(Table::new("[build]".into(), field.node)?));
+        let (corpora, models) = (root.entries("corpus")?, root.entries("model")?);
+        root.finish()?;
+        let corpora: Vec<_> = corpora.into_iter().map(CorpusConfig::read).collect::<Result<_>>()?;
+        let models: Vec<_> = models
+            .into_iter()
+            .map(|m| ModelConfig::read(m, &corpora, seed))
+            .collect::<Result<_>>()?;
+        if models.is_empty() {
+            let remedy =
+                "add a table such as [model.lsa], with kind = \"lsa\" and corpus = \"NAME\"";
+            return Err(Error::usage("the pipeline has no model").file(path).remedy(remedy));
+        }
+        Ok(Self { machine: machine.transpose()?.unwrap_or_default(), corpora, models })
+    }
+}
+
+impl Machine {
+    fn read(mut table: Table) -> Result<Self> {
+        let size = |field: &Field| field.text()?.parse().map_err(|problem| field.error(problem));
+        let machine = Self {
+            out: table.optional("out", |field| field.path().map(|(path, base)| base.join(path)))?,
+            threads: table.optional("threads", |field| field.integer(1..=MAX_THREADS))?,
+            memory: table.optional("memory", size)?,
+        };
+        table.finish().map(|()| machine)
+    }
+}
+
+/// Names become file names, so they are kept plain.
+fn named_table(group: &str, name: &str, node: Node) -> Result<Table> {
+    let is_plain = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-');
+    if name.is_empty() || name.len() > 100 || !name.chars().all(is_plain) {
+        let remedy = "use up to 100 letters, digits, `_` and `-`";
+        return Err(node.origin.error(format!("{name:?} cannot name a {group}")).remedy(remedy));
+    }
+    Table::new(format!("[{group}.{name}]"), node)
+}
+
+impl CorpusConfig {
+    fn read((name, node): (String, Node)) -> Result<Self> {
+        let mut table = named_table("corpus", &name, node)?;
+        let patterns = table.require("files", "[\"corpus.txt\"]")?;
+        let label = |field: &Field| match encoding::by_label(field.text()?) {
+            Ok(encoding) => Ok(encoding.name().to_owned()),
+            Err(problem) => Err(field.error(problem)),
+        };
+        let reading = Reading {
+            document: table.optional("document", Field::choice)?,
+            encoding: table.optional("encoding", label)?,
+            tokenizer: Tokenizer { lowercase: table.flag("lowercase", true)? },
+        };
+        table.finish()?;
+        let mut files = Vec::new();
+        for item in patterns.items() {
+            let (pattern, base) = item.path()?;
+            if matches!(pattern, "" | "-") {
+                return Err(item
+                    .error("a build reads files")
+                    .remedy("name a file, a folder or a glob"));
+            }
+            files.extend(
+                files::expand(base, Path::new(pattern)).map_err(|e| item.node.origin.locate(e))?,
+            );
+        }
+        if files.is_empty() {
+            return Err(patterns
+                .error("the list is empty")
+                .remedy("name a file, a folder or a glob"));
+        }
+        Ok(Self { name, files, reading })
+    }
+}
+
+impl ModelConfig {
+    fn read((name, node): (String, Node), all: &[CorpusConfig], seed: u64) -> Result<Self> {
+        let mut table = named_table("model", &name, node)?;
+        let (kind, names) =
+            (table.require("kind", "\"lsa\"")?, table.require("corpus", "\"NAME\"")?);
+        let find = |item: &Field| {
+            let (name, known) = (item.text()?, all.iter().map(|corpus| corpus.name.as_str()));
+            known.clone().position(|known| known == name).ok_or_else(|| item.not_among(name, known))
+        };
+        let corpora: Vec<usize> = names.items().iter().map(find).collect::<Result<_>>()?;
+        let Some(&first) = corpora.first() else {
+            return Err(names.error("the list is empty").remedy("name a [corpus.NAME] table"));
+        };
+        if corpora.iter().any(|&other| all[other].reading.tokenizer != all[first].reading.tokenizer)
+        {
+            let remedy = "give them the same `lowercase`; a model has one tokenizer";
+            return Err(names
+                .error("these corpora are tokenized in different ways")
+                .remedy(remedy));
+        }
+        let recipe = kinds::read(&kind, &mut table, seed)?;
+        table.finish()?;
+        let corpus_names = corpora.iter().map(|&place| all[place].name.clone()).collect();
+        Ok(Self { name, corpora, corpus_names, recipe })
+    }
+}

@@ -1,0 +1,52 @@
+//! Runs the stages that are not in the cache, one at a time, each on all threads.
+
+use std::time::Instant;
+
+use super::graph::{Graph, Stage};
+use crate::release::manifest::StageRecord;
+use crate::run::error::{Error, Result};
+use crate::run::{Run, machine};
+
+/// `records` has an entry for each stage of the schedule, and gets its time and memory.
+pub fn execute(
+    run: &Run,
+    graph: &Graph,
+    schedule: &[usize],
+    records: &mut [StageRecord],
+) -> Result<()> {
+    let stages = schedule.iter().map(|&place| &graph.stages[place]);
+    let mut pending = Vec::from_iter(stages.zip(records).filter(|(stage, _)| !stage.is_cached()));
+    for phase in pending.chunk_by_mut(|a, b| a.0.is_heavy() == b.0.is_heavy()) {
+        check_budget(run, phase.iter().map(|(stage, _)| *stage))?;
+        for (stage, record) in phase {
+            run.check()?;
+            let start = Instant::now();
+            run.progress.begin(&stage.name);
+            stage.run(run).map_err(|error| name_stage(error, stage))?;
+            machine::release_memory();
+            run.progress.end();
+            record.cached = false;
+            record.reason.get_or_insert_with(|| "its output in the cache was damaged".into());
+            record.seconds += start.elapsed().as_secs_f64();
+            record.peak_memory = machine::peak_memory();
+        }
+    }
+    Ok(())
+}
+
+/// Refuses before the first of these stages what the hungriest of them would refuse.
+fn check_budget<'a>(run: &Run, stages: impl Iterator<Item = &'a Stage<'a>>) -> Result<()> {
+    let needs =
+        stages.map(|stage| Ok((stage.least_memory().map_err(|e| name_stage(e, stage))?, stage)));
+    let needs: Vec<_> = needs.collect::<Result<_>>()?;
+    let Some((bytes, stage)) = needs.into_iter().max_by_key(|need| need.0) else { return Ok(()) };
+    let task = match stage.is_heavy() {
+        true => format!("for {}", stage.name),
+        false => "to read the corpus; what the models need is known after that".to_owned(),
+    };
+    run.budget.require(bytes, &task)
+}
+
+fn name_stage(error: Error, stage: &Stage) -> Error {
+    if error.path().is_some() { error } else { error.about(&stage.name) }
+}

@@ -1,0 +1,77 @@
+//! The keys and steps that turn a matrix into word vectors, for `lsa` and `wordspace` alike.
+
+use super::{Recipe, writing_need};
+use crate::corpus::Corpus;
+use crate::math::sparse::{Shape, Sparse};
+use crate::math::svd::{self, Factors, Side};
+use crate::matrix::tfidf::TfIdf;
+use crate::models::weighting::{Composition, Weighting};
+use crate::models::{Precision, space};
+use crate::pipeline::config::{Field, Table};
+use crate::run::error::Result;
+use crate::store::Container;
+
+const MAX_RANK: usize = 4096;
+
+/// The matrix that a space is made from.
+#[derive(Clone, Copy)]
+pub struct Source {
+    pub words: Side,
+    pub scheme: Option<TfIdf>,
+    /// The default.
+    pub weighting: Weighting,
+}
+
+pub fn composition(
+    table: &mut Table,
+    default: Weighting,
+    can_fold_in: bool,
+) -> Result<Composition> {
+    let weighting = |field: &Field| match field.choice()? {
+        Weighting::FoldIn if !can_fold_in => Err(field
+            .error("only an `lsa` model can fold in")
+            .remedy("choose from sif, idf, uniform, sum")),
+        weighting => Ok(weighting),
+    };
+    let weighting = table.optional("weighting", weighting)?.unwrap_or(default);
+    Ok(Composition { weighting, sif_a: table.float("sif_a", 0.001, 1e-9..=1.0)? })
+}
+
+pub fn space(
+    table: &mut Table,
+    recipe: &mut Recipe,
+    source: Source,
+    shape: impl Fn(&Corpus) -> Shape + Send + Sync + 'static,
+) -> Result<()> {
+    let dim = table.optional("dim", |field| field.integer(1..=MAX_RANK))?;
+    let rank = table.optional("rank", |field| match (field.integer(1..=MAX_RANK)?, dim) {
+        (rank, Some(dim)) if rank < dim => Err(field
+            .error(format_args!("{rank} is less than `dim`"))
+            .remedy(format!("raise it to {dim}, or lower `dim`"))),
+        (rank, _) => Ok(rank),
+    })?;
+    let dim = dim.unwrap_or(rank.map_or(250, |rank| rank.min(250)));
+    let factoring = svd::Settings {
+        rank: rank.unwrap_or(dim),
+        oversample: table.integer("oversample", 32, 1..=MAX_RANK)?,
+        tolerance: table.float("tolerance", 0.06, 0.0..=1.0)?,
+        max_passes: table.integer("max_passes", 20, 1..=1000)?,
+        seed: recipe.seed,
+    };
+    let settings = space::Settings {
+        dim,
+        power: table.float("power", 0.5, -1.0..=2.0)?,
+        precision: table.choice("precision", Precision::F32)?,
+        composition: composition(table, source.weighting, source.scheme.is_some())?,
+    };
+    let need = move |corpus: &Corpus| Ok(svd::need(shape(corpus), &factoring));
+    recipe.step(("svd", 1), factoring, need, move |inputs, out| {
+        let matrix = Sparse::open(&Container::open(inputs.previous)?)?;
+        svd::write(inputs.run, &matrix, source.words, &factoring, out)
+    });
+    recipe.artifact(1, settings, writing_need, move |inputs, header, out| {
+        let factors = Factors::open(inputs.previous)?;
+        space::write(inputs.run, inputs.corpus, &factors, source.scheme, &settings, header, out)
+    });
+    Ok(())
+}

@@ -1,0 +1,15 @@
+//! From a pipeline file to a release: configuration, stage graph, cache, run, publishing.
+
+mod build;
+mod cache;
+mod config;
+mod execute;
+mod graph;
+mod kinds;
+mod publish;
+mod reasons;
+mod sources;
+
+pub use build::{Build, Outcome};
+pub use config::MAX_THREADS;
+pub use publish::Status;

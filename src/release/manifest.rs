@@ -1,0 +1,111 @@
+//! `manifest.json`: where a release came from. Times, paths and file hashes are kept only here.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::corpus::Statistics;
+use crate::run::error::{Error, IoContext, Result};
+use crate::run::ledger::Ledger;
+
+pub const FILE: &str = "manifest.json";
+pub const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format_version: u32,
+    pub release: String,
+    /// RFC 3339, in UTC.
+    pub created: String,
+    /// The version of the program.
+    pub semspace: String,
+    pub pipeline: String,
+    pub overlays: Vec<String>,
+    pub set: Vec<String>,
+    pub threads: usize,
+    pub memory_budget: u64,
+    pub simd: String,
+    pub seconds: f64,
+    pub peak_memory: Option<u64>,
+    /// Of all corpora together.
+    pub ledger: Ledger,
+    pub corpora: BTreeMap<String, CorpusRecord>,
+    pub stages: Vec<StageRecord>,
+    pub artifacts: BTreeMap<String, ArtifactRecord>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CorpusRecord {
+    pub settings: Value,
+    pub inputs: Vec<InputRecord>,
+    pub ledger: Ledger,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct InputRecord {
+    pub path: String,
+    pub bytes: u64,
+    pub blake3: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StageRecord {
+    pub name: String,
+    pub key: String,
+    pub settings: Value,
+    /// The names of the stages that it reads.
+    pub inputs: Vec<String>,
+    pub cached: bool,
+    /// Why it ran, or would.
+    pub reason: Option<String>,
+    pub seconds: f64,
+    /// Of the whole build up to the end of this stage.
+    pub peak_memory: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ArtifactRecord {
+    pub file: String,
+    pub kind: String,
+    pub bytes: u64,
+    pub blake3: String,
+    /// Of the stage that made it.
+    pub key: String,
+    pub corpora: Vec<String>,
+    pub settings: Value,
+    pub corpus: Statistics,
+    pub metrics: Value,
+    pub warnings: Vec<String>,
+}
+
+impl Manifest {
+    pub fn read(folder: &Path) -> Result<Self> {
+        let path = folder.join(FILE);
+        let bytes = fs::read(&path).cannot("read", &path)?;
+        let json: Value =
+            serde_json::from_slice(&bytes).map_err(|cause| Error::damaged(&path, cause))?;
+        if let Some(version) = json["format_version"].as_u64().filter(|&v| v > VERSION.into()) {
+            let problem = format!("format version {version} is newer than this program");
+            return Err(Error::data(problem).file(path).remedy("upgrade semspace"));
+        }
+        let manifest = Self::deserialize(json).map_err(|cause| Error::damaged(&path, cause))?;
+        if manifest.artifacts.values().any(|artifact| artifact.file.contains('/')) {
+            return Err(Error::damaged(&path, "it names a file outside the release"));
+        }
+        Ok(manifest)
+    }
+
+    /// The release that `path` names: a release folder, or an output folder for its current one.
+    pub fn folder(path: &Path) -> Result<PathBuf> {
+        let found =
+            [path.to_owned(), path.join("current")].into_iter().find(|f| f.join(FILE).exists());
+        found.ok_or_else(|| {
+            Error::usage(format!("this folder has no {FILE}"))
+                .file(path)
+                .remedy("name an artifact or a release folder, such as out/current")
+        })
+    }
+}

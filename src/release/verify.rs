@@ -1,0 +1,43 @@
+//! Checks every checksum of an artifact or a release.
+
+use std::path::{Path, PathBuf};
+
+use super::manifest::Manifest;
+use crate::run::error::{Error, Result};
+use crate::store::Container;
+
+#[derive(Debug, serde::Serialize)]
+pub struct Digest {
+    pub file: String,
+    pub bytes: u64,
+    pub blake3: String,
+}
+
+/// Checks every block of a container, and hashes its bytes while handing them to `take`.
+pub fn digest(file: &Container, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<Digest> {
+    let mut hasher = blake3::Hasher::new();
+    file.verify(|bytes| {
+        hasher.update(bytes);
+        take(bytes)
+    })?;
+    let blake3 = hasher.finalize().to_string();
+    Ok(Digest { file: file.path().display().to_string(), bytes: file.bytes(), blake3 })
+}
+
+/// `path` is an artifact, a release folder or an output folder.
+pub fn verify(path: &Path) -> Result<Vec<Digest>> {
+    let check = |path: &Path| digest(&Container::open(path)?, |_| Ok(()));
+    if !path.is_dir() {
+        return Ok(vec![check(path)?]);
+    }
+    let folder = Manifest::folder(path)?;
+    let check_listed = |(file, hash): (PathBuf, String)| {
+        if !file.exists() {
+            return Err(Error::damaged(&file, "the manifest lists it, and it is missing"));
+        }
+        let digest = Some(check(&file)?).filter(|digest| digest.blake3 == hash);
+        digest.ok_or_else(|| Error::damaged(&file, "it is not the file that the manifest lists"))
+    };
+    let listed = Manifest::read(&folder)?.artifacts.into_values();
+    listed.map(|artifact| (folder.join(artifact.file), artifact.blake3)).map(check_listed).collect()
+}

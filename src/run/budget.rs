@@ -1,0 +1,113 @@
+//! The memory budget, and what stages need of it.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::error::{Error, Result};
+
+pub const KIB: usize = 1 << 10;
+pub const MIB: usize = 1 << 20;
+
+/// A number of bytes, written like `512M` or `4G`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ByteSize(pub u64);
+
+impl FromStr for ByteSize {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let wrong = || format!("`{text}` is not a size such as 512M or 4G");
+        let unit_at = text.find(char::is_alphabetic).unwrap_or(text.len());
+        let number: f64 = text[..unit_at].trim().parse().map_err(|_| wrong())?;
+        let unit = text[unit_at..].trim().to_ascii_lowercase();
+        let shift = match unit.strip_suffix('b').unwrap_or(&unit) {
+            "" => 0,
+            "k" | "ki" => 10,
+            "m" | "mi" => 20,
+            "g" | "gi" => 30,
+            "t" | "ti" => 40,
+            _ => return Err(wrong()),
+        };
+        let bytes = number * (1u64 << shift) as f64;
+        if (0.0..1e18).contains(&bytes) { Ok(Self(bytes as u64)) } else { Err(wrong()) }
+    }
+}
+
+impl fmt::Display for ByteSize {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let power = (self.0.max(1).ilog2() / 10).min(4);
+        let value = self.0 as f64 / (1u64 << (10 * power)) as f64;
+        let unit = ["B", "KiB", "MiB", "GiB", "TiB"][power as usize];
+        f.pad(&format!("{value:.*} {unit}", usize::from(power > 0)))
+    }
+}
+
+/// The bytes that a stage holds throughout, and the bytes that each of its workers adds.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Need {
+    pub fixed: usize,
+    pub per_worker: usize,
+}
+
+impl Need {
+    /// Enough to run with one worker.
+    pub fn least(self) -> usize {
+        self.fixed + self.per_worker
+    }
+}
+
+/// A limit on peak resident memory, mapped pages included.
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    total: usize,
+    /// For the program itself, the threads' stacks and the writers' buffers.
+    reserve: usize,
+}
+
+impl Budget {
+    pub fn new(total: ByteSize, threads: usize) -> Self {
+        let total = usize::try_from(total.0).unwrap_or(usize::MAX);
+        Self { total, reserve: 16 * MIB + threads * 256 * KIB }
+    }
+
+    pub fn total(self) -> ByteSize {
+        ByteSize(self.total as u64)
+    }
+
+    /// What a stage may use.
+    pub fn usable(self) -> usize {
+        self.total.saturating_sub(self.reserve)
+    }
+
+    /// Refuses a task that cannot fit, and names the budget that would do.
+    pub fn require(self, bytes: usize, task: &str) -> Result<()> {
+        if bytes <= self.usable() {
+            return Ok(());
+        }
+        let enough = (bytes + self.reserve).div_ceil(MIB);
+        Err(Error::usage(format!("a memory budget of {} is too small {task}", self.total()))
+            .remedy(format!("use --memory {enough}M or more")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_are_read_as_people_write_them() {
+        for text in ["1.5G", "1536M", "1.5 GiB", "1.5gb", "1536Mi", "1610612736"] {
+            assert_eq!(text.parse(), Ok(ByteSize(1536 << 20)), "{text}");
+        }
+        for text in ["", "G", "-1G", "4X", "1e99", "NaN"] {
+            assert!(text.parse::<ByteSize>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_refusal_names_a_budget_that_is_enough() {
+        let refusal = Budget::new(ByteSize(1), 4).require(100 * MIB + 1, "to test").unwrap_err();
+        assert!(refusal.to_string().contains("--memory 118M"), "{refusal}");
+        assert!(Budget::new(ByteSize(118 << 20), 4).require(100 * MIB + 1, "to test").is_ok());
+    }
+}

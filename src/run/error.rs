@@ -1,0 +1,162 @@
+//! The one error type: what kind of trouble, where, and what to do about it.
+
+use std::fmt;
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The result of anything in semspace that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The kind of an [`Error`]. Each has its own exit code on the command line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The machine failed us: a full disk, a folder that cannot be written.
+    Failure,
+    /// Wrong usage or configuration.
+    Usage,
+    /// Input data that cannot be read.
+    Data,
+    /// An artifact or another of semspace's own files is damaged.
+    Damaged,
+    /// Another build holds the lock, or this one was told to stop.
+    TryAgain,
+}
+
+/// A failure, with its place and its remedy where they are known.
+#[derive(Debug)]
+pub struct Error(Box<Details>);
+
+#[derive(Debug)]
+struct Details {
+    kind: ErrorKind,
+    path: Option<PathBuf>,
+    line: Option<u64>,
+    problem: String,
+    remedy: Option<String>,
+    cause: Option<io::Error>,
+}
+
+impl Error {
+    /// What kind of trouble this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The file at fault.
+    pub fn path(&self) -> Option<&Path> {
+        self.0.path.as_deref()
+    }
+
+    pub(crate) fn new(kind: ErrorKind, problem: impl Into<String>) -> Self {
+        let problem = problem.into();
+        Self(Box::new(Details { kind, path: None, line: None, problem, remedy: None, cause: None }))
+    }
+
+    pub(crate) fn usage(problem: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Usage, problem)
+    }
+
+    pub(crate) fn data(problem: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Data, problem)
+    }
+
+    pub(crate) fn damaged(path: &Path, problem: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Damaged, format!("the file is damaged: {problem}"))
+            .file(path)
+            .remedy("copy it again from its source, or rebuild it")
+    }
+
+    pub(crate) fn io(action: &str, path: &Path, cause: io::Error) -> Self {
+        use io::ErrorKind::*;
+        let (kind, remedy) = match cause.kind() {
+            NotFound | IsADirectory | NotADirectory => (ErrorKind::Usage, Some("check the path")),
+            StorageFull | QuotaExceeded => (ErrorKind::Failure, Some("free some disk space")),
+            PermissionDenied | ReadOnlyFilesystem => {
+                (ErrorKind::Failure, Some("check its permissions"))
+            }
+            _ => (ErrorKind::Failure, None),
+        };
+        let mut error = Self::new(kind, format!("cannot {action}: {cause}")).file(path);
+        error.0.remedy = remedy.map(str::to_owned);
+        error.0.cause = Some(cause);
+        error
+    }
+
+    /// Names the file at fault, unless one is named already.
+    pub(crate) fn file(mut self, path: impl AsRef<Path>) -> Self {
+        self.0.path.get_or_insert_with(|| path.as_ref().to_owned());
+        self
+    }
+
+    /// Names the line at fault, unless one is named already.
+    pub(crate) fn line(mut self, line: u64) -> Self {
+        self.0.line.get_or_insert(line);
+        self
+    }
+
+    pub(crate) fn remedy(mut self, remedy: impl Into<String>) -> Self {
+        self.0.remedy = Some(remedy.into());
+        self
+    }
+
+    /// Says what the problem concerns, such as a model's name.
+    pub(crate) fn about(mut self, subject: impl fmt::Display) -> Self {
+        self.0.problem = format!("{subject}: {}", self.0.problem);
+        self
+    }
+
+    /// Bad data in a file that is configuration.
+    pub(crate) fn into_usage(mut self) -> Self {
+        if self.0.kind == ErrorKind::Data {
+            self.0.kind = ErrorKind::Usage;
+        }
+        self
+    }
+
+    /// Whether this is bad data that showed within the first `lines` lines, or in none.
+    pub(crate) fn is_in_first_lines(&self, lines: u64) -> bool {
+        self.0.kind == ErrorKind::Data && self.0.line.is_none_or(|line| line <= lines)
+    }
+
+    pub(crate) fn is_closed_pipe(&self) -> bool {
+        self.0.cause.as_ref().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.0.path, self.0.line) {
+            (Some(path), Some(line)) => write!(f, "{}:{line}: ", path.display())?,
+            (Some(path), None) => write!(f, "{}: ", path.display())?,
+            (None, Some(line)) => write!(f, "line {line}: ")?,
+            (None, None) => {}
+        }
+        f.write_str(&self.0.problem)?;
+        self.0.remedy.iter().try_for_each(|remedy| write!(f, "\n  fix: {remedy}"))
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Adds the action and the path to an I/O error.
+pub trait IoContext<T> {
+    fn cannot(self, action: &str, path: impl AsRef<Path>) -> Result<T>;
+}
+
+impl<T> IoContext<T> for io::Result<T> {
+    fn cannot(self, action: &str, path: impl AsRef<Path>) -> Result<T> {
+        self.map_err(|cause| Error::io(action, path.as_ref(), cause))
+    }
+}
+
+/// The remedy for an unknown name: the likely one, or else all that there are.
+pub fn suggest<'a>(unknown: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<&str> = known.into_iter().collect();
+    let likeness = |name: &str| strsim::jaro_winkler(&unknown.to_lowercase(), name);
+    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(best) if likeness(best) > 0.8 => format!("did you mean `{best}`?"),
+        Some(_) => format!("choose from {}", known.join(", ")),
+        None => "there is none to choose from; define it first".to_owned(),
+    }
+}

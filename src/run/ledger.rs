@@ -1,0 +1,102 @@
+//! The account of what was read, and of everything that was repaired or skipped on the way.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    RepairedBytes,
+    LegacyBytes,
+    SkippedFiles,
+    EmptyDocuments,
+}
+
+impl Event {
+    fn describe(self) -> &'static str {
+        match self {
+            Self::RepairedBytes => "undecodable bytes repaired",
+            Self::LegacyBytes => "bytes read as Windows-1252",
+            Self::SkippedFiles => "files skipped",
+            Self::EmptyDocuments => "documents without a token",
+        }
+    }
+}
+
+/// How often an event happened, and where it first did.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub count: u64,
+    /// Cached stages know their input by content alone, so its name is added when it is used.
+    pub file: String,
+    pub line: Option<u64>,
+    pub example: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ledger {
+    pub files: u64,
+    /// After decompression.
+    pub bytes: u64,
+    pub documents: u64,
+    pub sentences: u64,
+    pub tokens: u64,
+    pub events: BTreeMap<Event, Entry>,
+}
+
+impl Ledger {
+    const EXAMPLE_CHARACTERS: usize = 80;
+
+    pub fn record(&mut self, event: Event, count: u64, line: Option<u64>, example: &str) {
+        let entry = self.events.entry(event).or_insert_with(|| Entry {
+            line,
+            example: example.chars().take(Self::EXAMPLE_CHARACTERS).collect(),
+            ..Entry::default()
+        });
+        entry.count += count;
+    }
+
+    pub fn skip_file(&mut self, path: &Path, why: &str) {
+        let mut skipped = Self::default();
+        skipped.record(Event::SkippedFiles, 1, None, why);
+        self.merge(skipped.in_file(path));
+    }
+
+    /// Names the file that these events happened in.
+    pub fn in_file(mut self, path: &Path) -> Self {
+        for entry in self.events.values_mut() {
+            entry.file.insert_str(0, &path.to_string_lossy());
+        }
+        self
+    }
+
+    /// Adds the account of what was read after this.
+    pub fn merge(&mut self, later: Self) {
+        self.files += later.files;
+        self.bytes += later.bytes;
+        self.documents += later.documents;
+        self.sentences += later.sentences;
+        self.tokens += later.tokens;
+        for (event, entry) in later.events {
+            let count = entry.count;
+            self.events.entry(event).or_insert(Entry { count: 0, ..entry }).count += count;
+        }
+    }
+
+    /// A line for each kind of event.
+    pub fn remarks(&self) -> impl Iterator<Item = String> {
+        self.events.iter().map(|(event, entry)| format!("{}: {entry}", event.describe()))
+    }
+}
+
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, first at {}", self.count, self.file)?;
+        self.line.iter().try_for_each(|line| write!(f, ":{line}"))?;
+        if self.example.is_empty() { Ok(()) } else { write!(f, " ({:?})", self.example) }
+    }
+}

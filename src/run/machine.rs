@@ -1,0 +1,49 @@
+//! What this machine has, and what this process has used of it.
+
+use std::fs;
+
+use super::budget::ByteSize;
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// Three quarters of the memory that this process may use, or 4 GiB where that is not known.
+pub fn default_memory() -> ByteSize {
+    let installed = kibibytes("/proc/meminfo", "MemTotal:");
+    let limit = installed.into_iter().chain(cgroup_limits()).min();
+    ByteSize(limit.map_or(4 << 30, |bytes| bytes / 4 * 3))
+}
+
+/// The limits of this process's control group and of those above it.
+fn cgroup_limits() -> Vec<u64> {
+    let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let group = groups.lines().find_map(|line| line.strip_prefix("0::")).unwrap_or("/");
+    let folder = std::path::PathBuf::from(format!("/sys/fs/cgroup{group}"));
+    let files = folder.ancestors().map(|folder| folder.join("memory.max"));
+    files
+        .chain(["/sys/fs/cgroup/memory/memory.limit_in_bytes".into()])
+        .filter_map(|file| fs::read_to_string(file).ok()?.trim().parse().ok())
+        .collect()
+}
+
+/// The peak resident size of this process so far, on systems that tell.
+pub fn peak_memory() -> Option<u64> {
+    kibibytes("/proc/self/status", "VmHWM:")
+}
+
+fn kibibytes(file: &str, field: &str) -> Option<u64> {
+    let text = fs::read_to_string(file).ok()?;
+    let value = text.lines().find_map(|line| line.strip_prefix(field))?;
+    Some(value.split_whitespace().next()?.parse::<u64>().ok()? << 10)
+}
+
+/// Hands freed heap memory back to the system, so that it does not count against the next stage.
+#[allow(unsafe_code)]
+pub fn release_memory() {
+    // SAFETY: `malloc_trim` takes no pointer and may be called from any thread at any time.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

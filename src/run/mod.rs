@@ -1,0 +1,92 @@
+//! What every stage is handed: threads, a memory budget, cancellation, progress and scratch space.
+
+pub mod budget;
+pub mod buffer;
+pub mod error;
+pub mod ledger;
+pub mod machine;
+mod ordered;
+pub mod progress;
+pub mod random;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use budget::{Budget, ByteSize, Need};
+use error::{Error, ErrorKind, IoContext, Result};
+use progress::Progress;
+
+/// The resources of one build. None of them may change the bytes that a stage writes.
+#[derive(Clone)]
+pub struct Run {
+    pub threads: usize,
+    pub budget: Budget,
+    pub progress: Arc<dyn Progress>,
+    /// A folder for temporary files, on the same file system as the stage outputs.
+    pub scratch: PathBuf,
+    pub cancelled: Arc<AtomicBool>,
+}
+
+impl Run {
+    pub fn new(threads: usize, memory: ByteSize, scratch: PathBuf) -> Self {
+        Self {
+            threads,
+            budget: Budget::new(memory, threads),
+            progress: Arc::new(progress::Silent),
+            scratch,
+            cancelled: Arc::default(),
+        }
+    }
+
+    /// Runs `work` on a pool of this run's threads.
+    pub fn install<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads).build();
+        let pool = pool.map_err(|cause| {
+            Error::new(
+                ErrorKind::Failure,
+                format!("cannot start {} threads: {cause}", self.threads),
+            )
+            .remedy("ask for fewer with --threads")
+        })?;
+        pool.install(work)
+    }
+
+    /// How many workers of this need fit in the budget: at least one, at most one a thread.
+    pub fn workers(&self, need: Need, task: &str) -> Result<usize> {
+        self.budget.require(need.least(), task)?;
+        let fit = (self.budget.usable() - need.fixed) / need.per_worker.max(1);
+        Ok(fit.clamp(1, self.threads))
+    }
+
+    pub fn temporary_folder(&self) -> Result<tempfile::TempDir> {
+        tempfile::tempdir_in(&self.scratch).cannot("create a folder", &self.scratch)
+    }
+
+    /// Fails once the build has been told to stop.
+    pub fn check(&self) -> Result<()> {
+        if self.cancelled.load(Ordering::Relaxed) {
+            return Err(Error::new(ErrorKind::TryAgain, "the build was told to stop")
+                .remedy("run it again; the stages that finished are kept"));
+        }
+        Ok(())
+    }
+}
+
+/// A run for a unit test, with the folder that keeps its files alive.
+#[cfg(test)]
+pub fn for_test(threads: usize, memory: &str) -> (Run, tempfile::TempDir) {
+    let folder = tempfile::tempdir().unwrap();
+    (Run::new(threads, memory.parse().unwrap(), folder.path().to_owned()), folder)
+}
+
+/// Settings for property tests: seeded, quick, and leaving no files behind.
+#[cfg(test)]
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

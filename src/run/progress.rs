@@ -1,0 +1,29 @@
+//! How stages say what they are doing. The command line decides what is shown.
+
+/// What a step counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    Bytes,
+    Tokens,
+    Cells,
+    Words,
+}
+
+/// Stages run one at a time, and so do the steps within one.
+pub trait Progress: Send + Sync {
+    fn begin(&self, _stage: &str) {}
+
+    /// Starts a step of `total` units, and ends the one before.
+    fn step(&self, _label: &str, _total: u64, _measure: Measure) {}
+
+    fn advance(&self, _units: u64) {}
+
+    /// A line for the log.
+    fn note(&self, _message: &str) {}
+
+    fn end(&self) {}
+}
+
+pub struct Silent;
+
+impl Progress for Silent {}

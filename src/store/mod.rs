@@ -1,0 +1,19 @@
+//! The one file container of artifacts and cached stages: versioned, checksummed, aligned, mapped
+//! and written atomically. `docs/artifact-format.md` specifies it.
+
+mod layout;
+mod map;
+mod reader;
+mod scratch;
+mod writer;
+
+pub use layout::Element;
+pub use reader::{Container, Section, Window};
+pub use scratch::{Scratch, Spool};
+pub use writer::Writer;
+
+#[cfg(target_endian = "big")]
+compile_error!("artifacts are little-endian and are mapped as they are");
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,113 @@
+//! Writes a container front to back with `write`, and gives it its name only when it is whole.
+
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use tempfile::NamedTempFile;
+
+use super::layout::{self, ALIGNMENT, BLOCK, Directory, Element, Footer, SectionEntry};
+use super::reader::Section;
+use super::scratch::Spool;
+use crate::run::error::{IoContext, Result};
+
+pub struct Writer {
+    file: BufWriter<NamedTempFile>,
+    destination: PathBuf,
+    written: usize,
+    block: crc32fast::Hasher,
+    checksums: Vec<u32>,
+    sections: Vec<SectionEntry>,
+}
+
+impl Writer {
+    /// `scratch` holds the file until it is finished, and must be on the same file system.
+    pub fn create(destination: &Path, scratch: &Path) -> Result<Self> {
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        let file = builder.tempfile_in(scratch).cannot("create a file", scratch)?;
+        let mut writer = Self {
+            file: BufWriter::with_capacity(BLOCK, file),
+            destination: destination.to_owned(),
+            written: 0,
+            block: crc32fast::Hasher::new(),
+            checksums: Vec::new(),
+            sections: Vec::new(),
+        };
+        writer.write(&layout::preamble())?;
+        Ok(writer)
+    }
+
+    /// Starts a section, which [`Self::append`] fills.
+    pub fn begin<T: Element>(&mut self, name: &str) -> Result<()> {
+        self.align()?;
+        let (name, element) = (name.to_owned(), T::NAME.to_owned());
+        self.sections.push(SectionEntry { name, element, offset: self.written as u64, count: 0 });
+        Ok(())
+    }
+
+    pub fn append<T: Element>(&mut self, elements: &[T]) -> Result<()> {
+        let section = self.sections.last_mut().filter(|section| section.element == T::NAME);
+        section.expect("a section of this type was begun").count += elements.len() as u64;
+        self.write(bytemuck::cast_slice(elements))
+    }
+
+    pub fn section<T: Element>(&mut self, name: &str, elements: &[T]) -> Result<()> {
+        self.begin::<T>(name)?;
+        self.append(elements)
+    }
+
+    /// Adds a section that was set aside while another was being written.
+    pub fn spooled<T: Element>(&mut self, name: &str, spool: Spool<T>) -> Result<()> {
+        self.begin::<T>(name)?;
+        spool.drain(|elements| self.append(elements))
+    }
+
+    /// Adds a section of another container.
+    pub fn copy<T: Element>(&mut self, name: &str, section: &Section<T>) -> Result<()> {
+        self.begin::<T>(name)?;
+        section.scan(0..section.len(), |elements| self.append(elements))
+    }
+
+    pub fn finish(mut self, kind: &str, meta: &impl Serialize) -> Result<()> {
+        self.align()?;
+        if !self.written.is_multiple_of(BLOCK) {
+            self.checksums.push(self.block.finalize());
+        }
+        let meta = serde_json::to_value(meta).expect("metadata is plain data");
+        let directory = Directory { kind: kind.to_owned(), meta, sections: self.sections };
+        let directory = serde_json::to_vec(&directory).expect("a directory is plain data");
+        let mut tail = [bytemuck::cast_slice(&self.checksums), &directory[..]].concat();
+        let footer = Footer {
+            body_len: self.written as u64,
+            directory_len: directory.len() as u64,
+            checksum: crc32fast::hash(&tail),
+            version: layout::VERSION,
+            magic: layout::MAGIC,
+        };
+        tail.extend_from_slice(bytemuck::bytes_of(&footer));
+        let path = &self.destination;
+        self.file.write_all(&tail).cannot("write", path)?;
+        let file = self.file.into_inner().map_err(|e| e.into_error()).cannot("write", path)?;
+        file.persist(path).map(drop).map_err(|e| e.error).cannot("write", path)
+    }
+
+    fn align(&mut self) -> Result<()> {
+        self.write(&[0; ALIGNMENT][..self.written.next_multiple_of(ALIGNMENT) - self.written])
+    }
+
+    fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
+        self.file.write_all(bytes).cannot("write", &self.destination)?;
+        while !bytes.is_empty() {
+            let (head, rest) = bytes.split_at(bytes.len().min(BLOCK - self.written % BLOCK));
+            self.block.update(head);
+            self.written += head.len();
+            if self.written.is_multiple_of(BLOCK) {
+                self.checksums.push(std::mem::take(&mut self.block).finalize());
+            }
+            bytes = rest;
+        }
+        Ok(())
+    }
+}

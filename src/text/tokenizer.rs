@@ -1,0 +1,196 @@
+//! Tokens are runs of letters and digits in any script; punctuation and symbols are dropped.
+
+use serde::{Deserialize, Serialize};
+
+use super::packed::Packed;
+use super::sentences;
+use super::unicode::{self, Class};
+use crate::run::budget::{ByteSize, KIB};
+use crate::run::error::{Error, Result};
+
+pub const MAX_TOKEN_BYTES: usize = 64 * KIB;
+
+/// Receives what the tokenizer finds.
+pub trait Tokens {
+    fn token(&mut self, token: &str);
+
+    /// A short token, in a form that is cheaper to look up.
+    #[inline]
+    fn packed(&mut self, token: Packed) {
+        self.token(token.as_str());
+    }
+
+    fn end_sentence(&mut self) {}
+}
+
+impl<F: FnMut(&str)> Tokens for F {
+    fn token(&mut self, token: &str) {
+        self(token);
+    }
+}
+
+/// Stored in every artifact, so that scoring splits text as the build did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tokenizer {
+    pub lowercase: bool,
+}
+
+impl Default for Tokenizer {
+    fn default() -> Self {
+        Self { lowercase: true }
+    }
+}
+
+impl Tokenizer {
+    pub fn tokenize(self, text: &str, out: &mut impl Tokens) -> Result<()> {
+        self.scan::<true>(text, out)
+    }
+
+    pub fn tokens(self, text: &str) -> Result<Vec<String>> {
+        let mut tokens = Vec::new();
+        self.tokenize(text, &mut |token: &str| tokens.push(token.to_owned()))?;
+        Ok(tokens)
+    }
+
+    /// Without `FAST`, every word takes the general path: the plain twin that tests compare with.
+    #[inline]
+    fn scan<const FAST: bool>(self, text: &str, out: &mut impl Tokens) -> Result<()> {
+        let (bytes, mut at, mut word) = (text.as_bytes(), 0, String::new());
+        while let Some(&byte) = bytes.get(at) {
+            if FAST && byte.is_ascii_alphanumeric() {
+                let (token, len) = Packed::leading(&bytes[at..], self.lowercase);
+                let next = bytes.get(at + len).copied().unwrap_or(b' ');
+                if next == b' ' || !may_go_on(bytes[at + len - 1], next) {
+                    out.packed(token);
+                    at += len + usize::from(next == b' ');
+                    continue;
+                }
+            } else if FAST && byte.is_ascii() && !sentences::is_terminator(byte.into()) {
+                at += 1;
+                continue;
+            }
+            at = self.step(text, at, &mut word, out)?;
+        }
+        Ok(())
+    }
+
+    /// Reads one word or one other character by the general rules, and returns where it ends.
+    #[inline(never)]
+    fn step(
+        self,
+        text: &str,
+        at: usize,
+        word: &mut String,
+        out: &mut impl Tokens,
+    ) -> Result<usize> {
+        let (before, rest) = text.split_at(at);
+        let Some(c) = rest.chars().next() else { return Ok(at) };
+        if !matches!(unicode::class(c), Class::Letter | Class::Digit | Class::Ideograph) {
+            let after = &rest[c.len_utf8()..];
+            if sentences::is_terminator(c) && sentences::ends_sentence(before, c, after) {
+                out.end_sentence();
+            }
+            return Ok(at + c.len_utf8());
+        }
+        word.clear();
+        let len = unicode::read_word(rest, word);
+        if word.len() > MAX_TOKEN_BYTES {
+            let (limit, start) = (ByteSize(MAX_TOKEN_BYTES as u64), word.chars().take(20));
+            let problem =
+                format!("the token `{}…` is longer than {limit}", String::from_iter(start));
+            return Err(Error::data(problem).remedy("remove it; it is not a word"));
+        }
+        unicode::normalize(word, self.lowercase);
+        // The clitic is split off, so that "Europe's" counts as "Europe".
+        let stem = word.strip_suffix("'s").or_else(|| word.strip_suffix("'S")).unwrap_or(word);
+        let parts = [stem, &word[stem.len()..]];
+        parts.into_iter().filter(|part| !part.is_empty()).for_each(|part| out.token(part));
+        Ok(at + len)
+    }
+}
+
+/// Whether a word whose ASCII run ends in `last` could go on with `next`.
+#[inline(always)]
+fn may_go_on(last: u8, next: u8) -> bool {
+    match next {
+        b'.' | b',' => last.is_ascii_digit(),
+        _ => next.is_ascii_alphanumeric() || matches!(next, b'\'' | b'_' | 0x80..),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// Tokens with spaces between them, and `|` after each sentence.
+    struct Shown(Vec<String>);
+
+    impl Tokens for Shown {
+        fn token(&mut self, token: &str) {
+            self.0.push(token.to_owned());
+        }
+
+        fn end_sentence(&mut self) {
+            self.0.push("|".to_owned());
+        }
+    }
+
+    fn scanned<const FAST: bool>(text: &str, lowercase: bool) -> String {
+        let mut shown = Shown(Vec::new());
+        Tokenizer { lowercase }.scan::<FAST>(text, &mut shown).unwrap();
+        shown.0.join(" ")
+    }
+
+    fn show(text: &str) -> String {
+        scanned::<true>(text, true)
+    }
+
+    #[test]
+    fn words_numbers_and_clitics() {
+        assert_eq!(show("Don't pay O'Neill's $1,250.50!"), "don't pay o'neill 's 1,250.50");
+        assert_eq!(show("'well-known' New_York _x_ <unk> 🙂"), "well known new_york x unk");
+        assert_eq!(show("Antidisestablishmentarianism"), "antidisestablishmentarianism");
+        assert_eq!(show("ΟΔΟΣ οδος Straße Москва हिन्दी"), "οδοσ οδοσ straße москва हिन्दी");
+        assert_eq!(show("東京タワーへ"), "東 京 タワー へ");
+        assert_eq!(scanned::<true>("École US", false), "École US");
+    }
+
+    #[test]
+    fn spellings_of_the_same_text_give_the_same_tokens() {
+        let typeset = "Cafe\u{301}\u{a0}isn’t\u{2009}co\u{ad}operating ﬁne";
+        assert_eq!(show(typeset), "café isn't cooperating fine");
+    }
+
+    #[test]
+    fn sentences_end_at_stops_but_not_at_abbreviations() {
+        assert_eq!(show("It rained. \"Why?\" He left"), "it rained | why | he left");
+        assert_eq!(
+            show("Dr. J. Doe of the U.S. Army, e.g. him"),
+            "dr j doe of the u s army e g him"
+        );
+        assert_eq!(show("See No. 5. I said no. Then"), "see no 5 | i said no | then");
+        assert_eq!(show("I don't. You do"), "i don't | you do");
+        assert_eq!(show("one thing . another"), "one thing | another");
+        assert_eq!(show("好。是"), "好 | 是");
+    }
+
+    #[test]
+    fn a_token_past_the_limit_is_refused() {
+        let tokens = |len| Tokenizer::default().tokens(&"x".repeat(len));
+        assert_eq!(tokens(MAX_TOKEN_BYTES).unwrap().len(), 1);
+        assert!(tokens(MAX_TOKEN_BYTES + 1).unwrap_err().to_string().contains("64.0 KiB"));
+    }
+
+    proptest! {
+        #![proptest_config(crate::run::seeded(2000))]
+        #[test]
+        fn the_fast_path_agrees_with_the_general_one(
+            text in "([a-zA-Z0-9]{1,18}|[ .,'_!é’\u{301}\u{ad}s東]|.){0,20}",
+            lowercase: bool,
+        ) {
+            prop_assert_eq!(scanned::<true>(&text, lowercase), scanned::<false>(&text, lowercase));
+        }
+    }
+}
