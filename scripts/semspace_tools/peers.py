@@ -17,7 +17,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.utils.extmath import randomized_svd
 
 from .container import Container
-from .likelihood import ALPHA, BETA, TARGET, TOPICS, log_likelihood
+from .likelihood import ALPHA_SUM, BETA, TOPICS, log_likelihood
 
 Report = dict[str, Any]
 FIRST_TOKEN = 1 << 31
@@ -28,16 +28,16 @@ def _factorize(matrix: sparse.csr_matrix) -> Report:
     return {"shape": matrix.shape, "cells": matrix.nnz, "squares": float(np.square(values, dtype=np.float64).sum())}
 
 
-def lsa(text: Path) -> Report:
+def lsa(text: str) -> Report:
     start = time.perf_counter()
-    with text.open(encoding="utf-8") as lines:
+    with open(text, encoding="utf-8") as lines:
         matrix = TfidfVectorizer(min_df=5, dtype=np.float32).fit_transform(line for line in lines if line != "\n")
     return _factorize(matrix) | {"seconds": time.perf_counter() - start}
 
 
-def svd(artifact: Path) -> Report:
+def svd(matrix: str) -> Report:
     """scikit-learn's accuracy on the very matrix that semspace factorizes."""
-    return _factorize(Container(artifact).matrix())
+    return _factorize(Container(Path(matrix)).matrix())
 
 
 def positive_pmi(tokens: NDArray[np.uint32], words: int, features: int, window: int) -> sparse.csr_matrix:
@@ -50,43 +50,49 @@ def positive_pmi(tokens: NDArray[np.uint32], words: int, features: int, window: 
         before += sparse.coo_matrix((np.ones(len(pairs[0]), np.float32), pairs), before.shape).tocsr()
     counts = sparse.hstack([before.T.tocsr()[:, :features], before[:, :features]], format="csr")
     rows = np.asarray(counts.sum(axis=1, dtype=np.float64)).ravel()
-    contexts = np.asarray(counts.sum(axis=0, dtype=np.float64)).ravel() ** 0.75
+    contexts = np.asarray(counts.sum(axis=0, dtype=np.float64)).ravel()
     expected = np.repeat(rows, np.diff(counts.indptr)) * (contexts / contexts.sum())[counts.indices]
     counts.data = np.log(counts.data / expected).clip(min=0).astype(np.float32)
     counts.eliminate_zeros()
     return counts
 
 
-def wordspace(corpus: Path) -> Report:
+def wordspace(corpus: str) -> Report:
     """From semspace's own token ids."""
-    file = Container(corpus)
+    file = Container(Path(corpus))
     tokens, start = file["tokens"].copy(), time.perf_counter()
     matrix = positive_pmi(tokens, len(file["word_counts"]), features=20_000, window=3)
     return _factorize(matrix) | {"seconds": time.perf_counter() - start}
 
 
-def lda(corpus: Path) -> Report:
+def lda(corpus: str, target: str) -> Report:
     """Trains on semspace's own token ids until the target is met. Measuring is not timed."""
     import tomotopy
 
-    file = Container(corpus)
+    file = Container(Path(corpus))
     words, ids = np.array(file.words(), dtype=object), file["tokens"] % FIRST_TOKEN
-    model = tomotopy.LDAModel(k=TOPICS, alpha=ALPHA, eta=BETA, seed=1)
+    model = tomotopy.LDAModel(k=TOPICS, alpha=ALPHA_SUM / TOPICS, eta=BETA, seed=1)
     model.optim_interval = 0
     for document in np.split(ids, file["offsets"][1:-1].astype(np.int64)):
         if len(document) >= 20:
             model.add_doc(words[document].tolist())
     seconds, sweeps, reached = 0.0, 0, -np.inf
-    while reached < TARGET and sweeps < 1000:
-        step = 20 if reached < TARGET - 0.1 else 5
+    while reached < float(target) and sweeps < 1000:
+        step = 20 if reached < float(target) - 0.1 else 5
         start = time.perf_counter()
         model.train(step, workers=2)
         seconds, sweeps = seconds + time.perf_counter() - start, sweeps + step
         reached = log_likelihood([d.words for d in model.docs], [d.topics for d in model.docs], len(words))
-    return {"seconds": seconds, "sweeps": sweeps, "log_likelihood": reached, "tokens": model.num_words}
+    return {
+        "seconds": seconds,
+        "sweeps": sweeps,
+        "log_likelihood": reached,
+        "its_own": model.ll_per_word,
+        "tokens": model.num_words,
+    }
 
 
 PEERS: dict[str, Callable[..., Report]] = {peer.__name__: peer for peer in [lsa, svd, wordspace, lda]}
 
 if __name__ == "__main__":
-    print(json.dumps(PEERS[sys.argv[1]](*map(Path, sys.argv[2:]))))
+    print(json.dumps(PEERS[sys.argv[1]](*sys.argv[2:])))

@@ -60,8 +60,7 @@ impl Sources {
     pub fn survey(run: &Run, config: &CorpusConfig, out: &Out) -> Result<Self> {
         let (name, reading) = (config.name.clone(), config.reading.clone());
         // A corpus folder may hold the output folder, whose files are no part of the corpus.
-        let own = ["cache", "releases", "candidates"]
-            .map(|folder| out.root.join(folder).canonicalize().ok());
+        let own = Out::CONTENTS.map(|name| out.root.join(name).canonicalize().ok());
         let is_own = |file: &Found| {
             let path = (file.how != How::Named).then(|| file.path.canonicalize().ok()).flatten();
             path.is_some_and(|path| own.iter().flatten().any(|folder| path.starts_with(folder)))

@@ -15,6 +15,9 @@ pub struct Out {
 }
 
 impl Out {
+    /// All that a build keeps in the folder, or links to.
+    pub const CONTENTS: [&str; 5] = ["cache", "releases", "candidates", ".draft", ".lock"];
+
     pub fn cache(&self) -> PathBuf {
         self.root.join("cache")
     }

@@ -19,7 +19,7 @@ fn matrix(table: &mut Table, recipe: &mut Recipe) -> Result<cooccurrence::Settin
     };
     let weighting = pmi::Settings {
         positive: table.flag("positive", true)?,
-        smoothing: table.float("smoothing", 0.75, (Excluded(0.0), Included(1.0)))?,
+        smoothing: table.float("smoothing", 1.0, (Excluded(0.0), Included(1.0)))?,
         shift: table.float("shift", 1.0, 1.0..=1e6)?,
     };
     let need = move |corpus: &_| Ok(counting.need(corpus));

@@ -1,0 +1,108 @@
+"""Runs semspace beside its peers on the same input, and prints times, memory, quality and ratios."""
+
+import argparse
+import lzma
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from .harness import SPACES, Bars, Ran, build, data_folder, median, run
+
+TARGET_LIKELIHOOD = -8.87
+
+
+@dataclass
+class Bench:
+    work: Path
+    bars: Bars
+    repeats: int
+
+    def text(self, name: str) -> Path:
+        path = self.work / f"{name}.txt"
+        with lzma.open(data_folder() / "corpora" / f"{name}.txt.xz") as packed, path.open("wb") as plain:
+            shutil.copyfileobj(packed, plain)
+        return path
+
+    def build(self, model: str, settings: dict[str, object], keep: tuple[str, ...] = ()) -> Ran:
+        """Builds one model, after emptying the cache of all but the stages in `keep`."""
+        for file in (self.work / "out" / "cache").glob("*.ssc"):
+            if not file.name.startswith(keep):
+                file.unlink()
+        shutil.rmtree(self.work / "out" / "candidates", ignore_errors=True)
+        return build(SPACES, self.work / "out", "--only", model, "--threads", "2", settings=settings)
+
+    def timed(self, model: str, settings: dict[str, object], keep: tuple[str, ...] = ()) -> Ran:
+        return median([self.build(model, settings, keep) for _ in range(self.repeats)])
+
+    def token_ids(self) -> Path:
+        return next((self.work / "out" / "cache").glob("corpus-*"))
+
+    def compare(self, name: str, ours: Ran, peer_name: str, theirs: Ran, bar: float) -> None:
+        seconds = theirs.report["seconds"]
+        print(f"\n{name}\n      semspace      {ours.seconds:7.1f} s {ours.peak_mib:7.0f} MiB")
+        print(f"      {peer_name:13} {seconds:7.1f} s {theirs.peak_mib:7.0f} MiB   {theirs.output.strip()}")
+        self.bars.at_least(f"{name}: times as fast as {peer_name}", seconds / ours.seconds, bar)
+
+
+def peer(name: str, *arguments: Path | str) -> Ran:
+    return run(sys.executable, "-m", "semspace_tools.peers", name, *arguments)
+
+
+def squares(ours: Ran, model: str) -> float:
+    return float(ours.report["artifacts"][model]["metrics"]["sum_of_squared_singular_values"])
+
+
+def lsa(bench: Bench) -> None:
+    text = bench.text("europarl-en")
+    ours = bench.timed("lsa", {"corpus.europarl.files": [str(text)]})
+    bench.compare("LSA", ours, "scikit-learn", peer("lsa", text), 8)
+    bench.bars.at_most("LSA: peak memory, MiB", ours.peak_mib, 1024)
+    theirs = peer("svd", next((bench.work / "out" / "cache").glob("tfidf-*"))).report
+    bench.bars.at_least("LSA: squared singular values, on the same matrix", squares(ours, "lsa"), theirs["squares"])
+
+
+def wordspace(bench: Bench) -> None:
+    bench.build("words", {"model.words.max_passes": 1})
+    ours, theirs = bench.timed("words", {}, keep=("shards", "corpus")), peer("wordspace", bench.token_ids())
+    bench.compare("Word space", ours, "SciPy", theirs, 5)
+    bench.bars.at_least("Word space: squared singular values", squares(ours, "words"), theirs.report["squares"])
+
+
+def lda(bench: Bench) -> None:
+    """A first run finds the sweep that meets the target. The chain is the same in the timed runs."""
+    settings: dict[str, object] = {"model.topics.held_out": 0}
+    first = bench.build("topics", settings | {"model.topics.sweeps": 150, "model.topics.trace_every": 5})
+    trace = first.report["artifacts"]["topics"]["metrics"]["trace"]
+    sweeps = next(point["sweep"] for point in trace if point["log_likelihood"] >= TARGET_LIKELIHOOD)
+    ours = bench.timed("topics", settings | {"model.topics.sweeps": sweeps}, keep=("shards", "corpus"))
+    bench.compare("LDA", ours, "tomotopy", peer("lda", bench.token_ids(), str(TARGET_LIKELIHOOD)), 2.5)
+    reached = ours.report["artifacts"]["topics"]["metrics"]["log_likelihood"]
+    bench.bars.at_least(f"LDA: log-likelihood per token at sweep {sweeps}", reached, TARGET_LIKELIHOOD)
+
+
+WORKLOADS: dict[str, Callable[[Bench], None]] = {workload.__name__: workload for workload in [lsa, wordspace, lda]}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("scripts/bench", description=__doc__)
+    parser.add_argument("workloads", nargs="*", help=f"any of {', '.join(WORKLOADS)}; the default is all")
+    parser.add_argument("--repeats", type=int, default=3, help="runs of semspace to take the median of")
+    arguments, bars = parser.parse_args(), Bars()
+    if unknown := set(arguments.workloads) - set(WORKLOADS):
+        parser.error(f"unknown workloads: {', '.join(sorted(unknown))}")
+    # Two threads for the peers too, on whatever kernels their BLAS finds best.
+    os.environ.update(OMP_NUM_THREADS="2", OPENBLAS_NUM_THREADS="2", RAYON_NUM_THREADS="2")
+    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+        os.environ.pop(name, None)
+    for name in arguments.workloads or WORKLOADS:
+        with tempfile.TemporaryDirectory() as work:
+            WORKLOADS[name](Bench(Path(work), bars, arguments.repeats))
+    bars.exit()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+"""Runs processes, measures them, and holds figures against their bars."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).parents[2]
+SPACES = ROOT / "pipelines" / "spaces.toml"
+
+
+def data_folder() -> Path:
+    if "SEMSPACE_DATA" not in os.environ:
+        sys.exit("Set SEMSPACE_DATA to the data folder that docs/benchmarks.md describes.")
+    return Path(os.environ["SEMSPACE_DATA"]).resolve()
+
+
+@dataclass(frozen=True)
+class Ran:
+    seconds: float
+    peak_mib: float
+    output: str
+
+    @property
+    def report(self) -> Any:
+        return json.loads(self.output)
+
+
+def run(*command: str | Path, keep_output: bool = True) -> Ran:
+    """Times a whole process, and takes its peak resident size from the kernel."""
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as log:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=out if keep_output else subprocess.DEVNULL, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        out.seek(0)
+        log.seek(0)
+        if process.returncode != 0:
+            sys.exit(f"{' '.join(map(str, command))} failed:\n{log.read()}")
+        return Ran(seconds, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10), out.read())
+
+
+def median(runs: list[Ran]) -> Ran:
+    return sorted(runs, key=lambda ran: ran.seconds)[len(runs) // 2]
+
+
+def build(pipeline: Path, out: Path, *flags: str, settings: dict[str, object] | None = None) -> Ran:
+    overrides = [part for key, value in (settings or {}).items() for part in ("--set", f"{key}={json.dumps(value)}")]
+    return run("semspace", "build", pipeline, "--out", out, "--json", *flags, *overrides)
+
+
+class Bars:
+    """Prints each figure beside its bar, and remembers the misses."""
+
+    def __init__(self) -> None:
+        self.missed: list[str] = []
+
+    def at_least(self, name: str, figure: float, bar: float) -> None:
+        self._show(name, figure, f">= {bar:.7g}", figure >= bar)
+
+    def at_most(self, name: str, figure: float, bar: float) -> None:
+        self._show(name, figure, f"<= {bar:.7g}", figure <= bar)
+
+    def _show(self, name: str, figure: float, bar: str, is_met: bool) -> None:
+        digits = 4 if figure < 10_000 else 7
+        print(f"{'ok  ' if is_met else 'MISS'}  {name:58} {figure:>10.{digits}g}  {bar}", flush=True)
+        if not is_met:
+            self.missed.append(name)
+
+    def exit(self) -> None:
+        sys.exit(f"missed: {'; '.join(self.missed)}" if self.missed else 0)

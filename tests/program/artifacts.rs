@@ -1,0 +1,75 @@
+//! Damaged artifacts, and those of released formats.
+
+use std::path::Path;
+
+use semspace::{Artifact, ErrorKind};
+
+use crate::support::*;
+
+#[test]
+fn a_cut_or_flipped_artifact_gives_an_error_and_never_a_wrong_answer() {
+    let project = Project::built(ALL_KINDS);
+    let answers = |path: &Path| -> semspace::Result<_> {
+        let model = Artifact::open(path)?;
+        Ok((model.score("the judge and jury", "a court of law")?, model.neighbors("oven", 3)?))
+    };
+    for model in ["lsa", "words", "topics", "tfidf", "pmi"] {
+        let name = format!("out/current/{model}.ssm");
+        let (whole, expected) = (project.read(&name), answers(&project.path(&name)).unwrap());
+        for at in (0..whole.len()).step_by(whole.len() / 60).chain(whole.len() - 40..whole.len()) {
+            let mut flipped = whole.clone();
+            flipped[at] ^= 4;
+            for bytes in [&flipped[..], &whole[..at]] {
+                project.write("damaged.ssm", bytes);
+                match answers(&project.path("damaged.ssm")) {
+                    Ok(found) => assert_eq!(found, expected, "{model}, byte {at}"),
+                    Err(error) => assert_eq!(error.kind(), ErrorKind::Damaged, "{error}"),
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn verify_and_score_exit_with_3_on_damage() {
+    let project = Project::built(ALL_KINDS);
+    assert_eq!(project.run("verify out/current").ok().lines().count(), 5);
+    let mut bytes = project.read("out/current/lsa.ssm");
+    project.write("cut.ssm", &bytes[..bytes.len() / 2]);
+    bytes[1000] ^= 1;
+    project.write("flipped.ssm", bytes);
+    for (file, problem) in [
+        ("cut.ssm", "cut short"),
+        ("flipped.ssm", "checksum"),
+        ("corpus.txt", "not a semspace artifact"),
+    ] {
+        project.run(&format!("verify {file}")).fails(3, &[file, problem]);
+        assert!(
+            project
+                .feed(&format!("score {file} -"), "the ship\ta boat")
+                .fails(3, &[file, problem])
+                .out
+                .is_empty()
+        );
+    }
+    project.write("out/current/lsa.ssm", project.read("out/current/words.ssm"));
+    project.run("verify out").fails(3, &["lsa.ssm", "not the file that the manifest lists"]);
+    std::fs::remove_file(project.path("out/current/lsa.ssm")).unwrap();
+    project.run("verify out").fails(3, &["lsa.ssm", "missing"]);
+}
+
+/// The folder holds a release as that version wrote it, and the scores that it gave then.
+#[test]
+fn a_release_of_format_1_opens_and_scores_as_it_did() {
+    let (project, fixture) =
+        (Project::empty(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"));
+    std::os::unix::fs::symlink(&fixture, project.path("old")).unwrap();
+    assert_eq!(project.run("verify old/release").ok().lines().count(), 6);
+    project.run("build old/pipeline.toml --out out").ok();
+    for line in String::from_utf8(project.read("old/scores.txt")).unwrap().lines() {
+        let (model, expected) = line.split_once(' ').unwrap();
+        let scores = project.run(&format!("score old/release/{model}.ssm old/pairs.txt")).ok();
+        assert_eq!(scores.trim().replace('\n', " "), expected, "{model}");
+        project.run(&format!("inspect old/release/{model}.ssm")).ok();
+    }
+}

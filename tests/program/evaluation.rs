@@ -1,0 +1,53 @@
+//! `eval`, on sets small enough to work out by hand.
+
+use crate::support::*;
+
+/// The baseline scores these 1, 0.5 and 0.
+const PAIRS: &str = "a b\ta b\na b\ta \"c\na b\tc d\n";
+
+#[test]
+fn a_years_folder_gives_mean_all_and_allnrm() {
+    let project = Project::empty();
+    project.write("year/STS.input.first.txt", PAIRS);
+    project.write("year/STS.gs.first.txt", "4\n3\n2\n");
+    project.write("year/STS2016.input.second.txt", format!("x\ty\tsource\tsource\n{PAIRS}"));
+    project.write("year/STS2016.gs.second.txt", "\n2\n0\n1\n");
+    project.write("year/00-readme.txt", "About these files");
+    let result = project.run("eval baseline year --json").json();
+    let close = |value: &serde_json::Value, expected: f64| {
+        (value.as_f64().unwrap() - expected).abs() < 1e-6
+    };
+    assert!(result["sets"][1]["name"] == "second" && result["sets"][1]["pairs"] == 3);
+    assert!(close(&result["sets"][0]["pearson"], 1.0) && close(&result["sets"][1]["pearson"], 0.5));
+    assert!(close(&result["mean"], 0.75));
+    assert!(close(&result["all"], 1.5 / 10f64.sqrt()));
+    assert!(close(&result["allnrm"], 0.85f64.sqrt()));
+    assert!(project.run("eval baseline year/STS.gs.first.txt").ok().contains("1.0000"));
+}
+
+#[test]
+fn gold_scores_that_do_not_match_the_pairs_are_an_error() {
+    let project = Project::empty();
+    project.write("STS.input.x.txt", PAIRS);
+    for (gold, expected) in [
+        ("1\n2\n", "same number of lines"),
+        ("1\n2\n3\n4\n", "same number"),
+        ("1\ntwo\n3", "STS.gs.x.txt:2"),
+    ] {
+        project.write("STS.gs.x.txt", gold);
+        project.run("eval baseline STS.input.x.txt").fails(3, &[expected]);
+    }
+}
+
+#[test]
+fn a_word_set_skips_and_counts_unknown_words() {
+    let project = Project::built(LSA);
+    project.write(
+        "words.csv",
+        "Word 1,Word 2,Human\nplanet,orbit,9\nplanet,planet,10\nplanet,oven,1\nxyzzy,oven,5\n",
+    );
+    let result = project.run("eval out/current/lsa.ssm words.csv --json").json();
+    let set = &result["word_sets"][0];
+    assert!(set["pairs"] == 3 && set["unknown_pairs"] == 1 && set["spearman"] == 1.0, "{set}");
+    assert!(result["mean"].is_null());
+}

@@ -1,0 +1,209 @@
+//! A folder to work in, and the program to run there.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+use serde_json::Value;
+
+pub const SAMPLE: &str = include_str!("../../src/cli/demo/corpus.txt");
+
+/// One small model of every kind, over `corpus.txt`.
+pub const ALL_KINDS: &str = r#"
+[corpus.text]
+files = ["corpus.txt"]
+
+[model]
+lsa = { kind = "lsa", corpus = "text", min_count = 2, dim = 16 }
+words = { kind = "wordspace", corpus = "text", min_count = 2, dim = 16 }
+topics = { kind = "lda", corpus = "text", min_count = 2, topics = 12, sweeps = 10, held_out = 0.1 }
+tfidf = { kind = "tfidf", corpus = "text", min_count = 2 }
+pmi = { kind = "pmi", corpus = "text", min_count = 2 }
+"#;
+
+pub const LSA: &str = r#"
+[corpus.text]
+files = ["corpus.txt"]
+
+[model.lsa]
+kind = "lsa"
+corpus = "text"
+min_count = 2
+dim = 16
+"#;
+
+pub struct Project(tempfile::TempDir);
+
+#[derive(Debug)]
+pub struct Ran {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Project {
+    pub fn empty() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// With `pipeline.toml`, and the sample as `corpus.txt`.
+    pub fn new(pipeline: &str) -> Self {
+        let project = Self::empty();
+        project.write("pipeline.toml", pipeline);
+        project.write("corpus.txt", SAMPLE);
+        project
+    }
+
+    pub fn built(pipeline: &str) -> Self {
+        let project = Self::new(pipeline);
+        project.build("");
+        project
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    /// `arguments` are split at spaces.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_semspace"));
+        command.current_dir(self.0.path()).args(arguments.split_whitespace());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Ran {
+        self.feed(arguments, "")
+    }
+
+    pub fn feed(&self, arguments: &str, input: impl AsRef<[u8]>) -> Ran {
+        finish(&mut self.command(arguments), input.as_ref())
+    }
+
+    /// Builds `pipeline.toml`, and returns the report.
+    pub fn build(&self, flags: &str) -> Value {
+        self.run(&format!("build pipeline.toml --json {flags}")).json()
+    }
+
+    /// The artifacts in a release folder, by name, as hashes of their bytes.
+    pub fn artifacts(&self, folder: &str) -> BTreeMap<String, blake3::Hash> {
+        let files = files_in(&self.path(folder))
+            .into_iter()
+            .filter(|file| file.extension().unwrap() == "ssm");
+        let hashed = |file: PathBuf| {
+            (
+                file.file_stem().unwrap().display().to_string(),
+                blake3::hash(&fs::read(&file).unwrap()),
+            )
+        };
+        files.map(hashed).collect()
+    }
+}
+
+pub fn finish(command: &mut Command, input: &[u8]) -> Ran {
+    let mut child = command.spawn().unwrap();
+    let mut stdin = child.stdin.take().unwrap();
+    let output = std::thread::scope(|scope| {
+        scope.spawn(move || stdin.write_all(input));
+        child.wait_with_output().unwrap()
+    });
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    Ran { code: output.status.code().expect("not ended by a signal"), out, err }
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn ok(self) -> String {
+        assert_eq!(self.code, 0, "{}", self.err);
+        self.out
+    }
+
+    #[track_caller]
+    pub fn json(self) -> Value {
+        serde_json::from_str(&self.ok()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn numbers(self) -> Vec<f64> {
+        self.ok().lines().map(|line| line.parse().unwrap()).collect()
+    }
+
+    #[track_caller]
+    pub fn says(self, parts: &[&str]) -> Self {
+        assert!(
+            parts.iter().all(|part| self.err.contains(part)),
+            "expected {parts:?} in:\n{}",
+            self.err
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn fails(self, code: i32, parts: &[&str]) -> Self {
+        assert_eq!(self.code, code, "{}", self.err);
+        self.says(parts)
+    }
+}
+
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let mut files =
+        Vec::from_iter(fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()));
+    files.sort();
+    files
+}
+
+/// The stages of a report that ran, or would.
+pub fn stages_run(report: &Value) -> Vec<&str> {
+    let stages = report["stages"].as_array().unwrap().iter();
+    stages
+        .filter(|stage| stage["cached"] == false)
+        .map(|stage| stage["name"].as_str().unwrap())
+        .collect()
+}
+
+/// Lines of made-up words with skewed counts, each line leaning to one of a few subjects.
+pub fn generated(lines: usize, words: f64) -> String {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(9);
+    let mut text = String::new();
+    for line in 0..lines {
+        for _ in 0..random.random_range(3..40) {
+            let word = words.powf(random.random()) as usize;
+            let subject = if word % 2 == 0 { line % 8 } else { 0 };
+            text +=
+                &format!("w{word}s{subject}{}", if random.random_bool(0.05) { " . " } else { " " });
+        }
+        text.push('\n');
+    }
+    text
+}
+
+/// gzip, bzip2, xz and zstd.
+pub const COMPRESSORS: [fn(&[u8]) -> Vec<u8>; 4] = [
+    |bytes| drain(flate2::read::GzEncoder::new(bytes, flate2::Compression::fast())),
+    |bytes| drain(bzip2::read::BzEncoder::new(bytes, bzip2::Compression::fast())),
+    |bytes| drain(liblzma::read::XzEncoder::new(bytes, 1)),
+    |bytes| {
+        let mut encoder = zstd::stream::read::Encoder::new(bytes, 1).unwrap();
+        encoder.include_checksum(true).unwrap();
+        drain(encoder)
+    },
+];
+
+fn drain(mut reader: impl std::io::Read) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    reader.read_to_end(&mut bytes).unwrap();
+    bytes
+}
