@@ -1,6 +1,8 @@
 """Runs semspace beside its peers on the same input, and prints times, memory, quality and ratios."""
 
 import argparse
+import bz2
+import gzip
 import lzma
 import os
 import shutil
@@ -38,6 +40,9 @@ class Bench:
     def timed(self, model: str, settings: dict[str, object], keep: tuple[str, ...] = ()) -> Ran:
         return median([self.build(model, settings, keep) for _ in range(self.repeats)])
 
+    def tokens(self, file: Path, *flags: str) -> Ran:
+        return median([run("semspace", "tokens", file, *flags, keep_output=False) for _ in range(self.repeats)])
+
     def token_ids(self) -> Path:
         return next((self.work / "out" / "cache").glob("corpus-*"))
 
@@ -66,7 +71,7 @@ def lsa(bench: Bench) -> None:
 
 
 def wordspace(bench: Bench) -> None:
-    bench.build("words", {"model.words.max_passes": 1})
+    bench.build("words", {"model.words.max_passes": 2})
     ours, theirs = bench.timed("words", {}, keep=("shards", "corpus")), peer("wordspace", bench.token_ids())
     bench.compare("Word space", ours, "SciPy", theirs, 5)
     bench.bars.at_least("Word space: squared singular values", squares(ours, "words"), theirs.report["squares"])
@@ -84,7 +89,28 @@ def lda(bench: Bench) -> None:
     bench.bars.at_least(f"LDA: log-likelihood per token at sweep {sweeps}", reached, TARGET_LIKELIHOOD)
 
 
-WORKLOADS: dict[str, Callable[[Bench], None]] = {workload.__name__: workload for workload in [lsa, wordspace, lda]}
+def wikipedia(bench: Bench) -> None:
+    """The sample dump's pages, repeated to over 100 MB in one bzip2 stream."""
+    xml = bz2.decompress(next((data_folder() / "formats" / "mediawiki").glob("enwiki-latest*")).read_bytes())
+    start, end, dump = xml.index(b"<page>"), xml.rindex(b"</page>") + len(b"</page>"), bench.work / "dump.xml.bz2"
+    with bz2.open(dump, "wb") as out:
+        out.writelines([xml[:start], *[xml[start:end]] * (100_000_000 // (end - start) + 1), xml[end:]])
+    bench.compare("Wikipedia", bench.tokens(dump), "gensim", peer("wikipedia", dump), 8)
+
+
+def wacky(bench: Bench) -> None:
+    """Each sample repeated to 500 MB."""
+    folder, text = data_folder() / "formats" / "wacky", bench.work / "wacky.txt"
+    six = gzip.decompress((folder / "ukwac_dep_parsed.gz").read_bytes())
+    for name, sample in [("6 columns", six), ("3 columns in Latin-1", (folder / "dewac-sample.txt").read_bytes())]:
+        with text.open("wb") as out:
+            out.writelines([sample] * (500_000_000 // len(sample)))
+        for form in ("word", "lemma::pos"):
+            speed = text.stat().st_size / 1e6 / bench.tokens(text, "--token", form).seconds
+            bench.bars.at_least(f"WaCky, {name}, as {form}: MB/s", speed, 150)
+
+
+WORKLOADS: dict[str, Callable[[Bench], None]] = {workload.__name__: workload for workload in [lsa, wordspace, lda, wikipedia, wacky]}
 
 
 def main() -> None:
@@ -94,8 +120,10 @@ def main() -> None:
     arguments, bars = parser.parse_args(), Bars()
     if unknown := set(arguments.workloads) - set(WORKLOADS):
         parser.error(f"unknown workloads: {', '.join(sorted(unknown))}")
-    # Two threads for the peers too, on whatever kernels their BLAS finds best.
-    os.environ.update(OMP_NUM_THREADS="2", OPENBLAS_NUM_THREADS="2", RAYON_NUM_THREADS="2")
+    # Two cores for everybody, on whatever kernels their BLAS finds best.
+    os.environ.update(OMP_NUM_THREADS="2", OPENBLAS_NUM_THREADS="2")
+    if sys.platform == "linux":
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)
     for name in arguments.workloads or WORKLOADS:

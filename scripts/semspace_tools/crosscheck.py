@@ -4,6 +4,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pyarrow
+from pyarrow import parquet
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from .container import Container
@@ -32,6 +34,13 @@ def check(work: Path, bars: Bars) -> None:
     bars.at_most("words not found in the table", sum(files["lsa"].find(w) != n for n, w in enumerate(words)), 0)
 
     lines = run("semspace", "tokens", work / "demo" / "corpus.txt").output.splitlines()
+    texts = (work / "demo" / "corpus.txt").read_text().splitlines()
+    for codec in ("snappy", "zstd", "gzip", "lz4", "none"):
+        table = pyarrow.table({"n": range(len(texts)), "tags": [["a b"]] * len(texts), "body": texts})
+        parquet.write_table(table, work / "table", compression=codec, row_group_size=100)
+        differs = run("semspace", "tokens", work / "table").output.splitlines() != lines
+        bars.at_most(f"PyArrow's Parquet ({codec}) differs from plain text", differs, 0)
+
     tfidf = TfidfVectorizer(analyzer=str.split, vocabulary=words, sublinear_tf=True).fit_transform(lines)
     bars.at_most("tf-idf against scikit-learn", abs(tfidf - files["tfidf"].matrix()).max(), 1e-6)
 

@@ -92,7 +92,15 @@ def lda(corpus: str, target: str) -> Report:
     }
 
 
-PEERS: dict[str, Callable[..., Report]] = {peer.__name__: peer for peer in [lsa, svd, wordspace, lda]}
+def wikipedia(dump: str) -> Report:
+    from gensim.corpora import WikiCorpus
+
+    start = time.perf_counter()
+    lengths = [len(text) for text in WikiCorpus(dump, processes=2, dictionary={}).get_texts()]
+    return {"seconds": time.perf_counter() - start, "articles": len(lengths), "tokens": sum(lengths)}
+
+
+PEERS: dict[str, Callable[..., Report]] = {peer.__name__: peer for peer in [lsa, svd, wordspace, lda, wikipedia]}
 
 if __name__ == "__main__":
     print(json.dumps(PEERS[sys.argv[1]](*sys.argv[2:])))

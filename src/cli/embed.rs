@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::output::{Output, log};
 use super::reading::Input;
-use crate::corpus::WordId;
-use crate::corpus::transcript::Piece;
+use crate::corpus::documents::Reading;
+use crate::corpus::transcript::{Piece, Transcriber};
 use crate::models::{Artifact, Embedding};
 use crate::run::error::Result;
 
@@ -26,9 +26,10 @@ pub struct Args {
     input: Input,
 }
 
+#[derive(Default)]
 struct Document {
     id: String,
-    words: Vec<WordId>,
+    tokens: String,
 }
 
 #[derive(Serialize)]
@@ -43,31 +44,22 @@ struct Row<'a> {
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let model = Artifact::open(&self.artifact)?;
-        let (mut batch, mut words, mut id, mut unknown) =
-            (Vec::new(), Vec::new(), String::new(), 0u64);
-        let outcome = self.input.read(model.header.tokenizer, 1, |piece| {
-            match piece {
-                Piece::Start(next) => id = next.to_owned(),
-                Piece::Tokens(tokens) => {
-                    for token in tokens.split(' ') {
-                        words.extend(model.vocabulary.id(token)?);
-                    }
+        let reading =
+            &Reading { accepts_untagged: true, ..self.input.reading(model.header.view.clone()) };
+        let (mut batch, mut open, mut unknown) = (Vec::new(), Document::default(), 0);
+        let outcome =
+            self.input.read(Transcriber { reading, sentence_break: b'\n', workers: 1 }, |piece| {
+                match piece {
+                    Piece::Start(id) => open.id = id.to_owned(),
+                    Piece::Tokens(tokens) => open.tokens.push_str(tokens),
+                    Piece::End => batch.push(std::mem::take(&mut open)),
                 }
-                Piece::End => {
-                    unknown += u64::from(words.is_empty());
-                    batch.push(Document {
-                        id: std::mem::take(&mut id),
-                        words: std::mem::take(&mut words),
-                    });
+                if batch.len() == BATCH {
+                    unknown += print(&model, &std::mem::take(&mut batch), out)?;
                 }
-            }
-            if batch.len() == BATCH {
-                print(&model, &std::mem::take(&mut batch), out)
-            } else {
                 Ok(())
-            }
-        });
-        outcome.and(print(&model, &batch, out))?;
+            });
+        unknown += outcome.and(print(&model, &batch, out))?;
         if unknown > 0 {
             log(format_args!("note: documents with no known word: {unknown}"));
         }
@@ -75,23 +67,22 @@ impl Args {
     }
 }
 
-fn print(model: &Artifact, batch: &[Document], out: &mut Output) -> Result<()> {
+/// Returns how many of the documents had no known word.
+fn print(model: &Artifact, batch: &[Document], out: &mut Output) -> Result<usize> {
     let json = out.json;
-    let line =
-        |document: &Document| Ok(format(document, &model.embed_words(&document.words)?, json));
-    let lines: Vec<String> = batch.par_iter().map(line).collect::<Result<_>>()?;
-    lines.iter().try_for_each(|line| writeln!(out, "{line}"))
+    let line = |document: &Document| {
+        let (embedding, known) = model.embed_tokens(&document.tokens)?;
+        Ok((format(&document.id, &embedding, known, json), known))
+    };
+    let lines: Vec<(String, usize)> = batch.par_iter().map(line).collect::<Result<_>>()?;
+    lines.iter().try_for_each(|(line, _)| writeln!(out, "{line}"))?;
+    Ok(lines.iter().filter(|(_, known)| *known == 0).count())
 }
 
-fn format(document: &Document, embedding: &Embedding, json: bool) -> String {
+fn format(id: &str, embedding: &Embedding, known_tokens: usize, json: bool) -> String {
     let indices =
         if let Embedding::Sparse(indices, _) = embedding { Some(&indices[..]) } else { None };
-    let row = Row {
-        id: &document.id,
-        known_tokens: document.words.len(),
-        indices,
-        vector: embedding.values(),
-    };
+    let row = Row { id, known_tokens, indices, vector: embedding.values() };
     if json {
         return serde_json::to_string(&row).expect("a row is plain data");
     }

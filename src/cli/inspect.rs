@@ -37,7 +37,7 @@ fn describe(path: &Path) -> Result<Value> {
         "bytes": file.bytes(),
         "words": model.vocabulary.len(),
         "dim": model.dimensions(),
-        "tokenizer": header.tokenizer,
+        "tokenizer": header.view,
         "settings": header.settings,
         "corpus": header.corpus,
         "metrics": header.metrics,

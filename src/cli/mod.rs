@@ -4,6 +4,7 @@ mod build;
 mod demo;
 mod embed;
 mod eval;
+mod init;
 mod inspect;
 mod neighbors;
 mod output;
@@ -35,6 +36,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::Args),
+    Init(init::Args),
     Build(build::Args),
     Tokens(tokens::Args),
     Score(score::Args),
@@ -50,6 +52,7 @@ impl Command {
     fn run(self, out: &mut Output) -> Result<()> {
         match self {
             Self::Demo(args) => args.run(out),
+            Self::Init(args) => args.run(out),
             Self::Build(args) => args.run(out),
             Self::Tokens(args) => args.run(out),
             Self::Score(args) => args.run(out),

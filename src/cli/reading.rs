@@ -2,41 +2,74 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::corpus::View;
 use crate::corpus::documents::{Reading, Unit};
-use crate::corpus::transcript::{self, Piece};
+use crate::corpus::transcript::{Piece, Transcriber};
+use crate::formats::corpus::{Format, Options, Oversize};
 use crate::formats::{encoding, files};
 use crate::run::error::Result;
+use crate::run::ledger::MAX_BAD_SHARE;
 use crate::run::{Run, machine};
-use crate::text::Tokenizer;
 
 #[derive(clap::Args)]
 pub struct Input {
-    /// Files, folders or globs, compressed or not; `-` is standard input
+    /// Files, archives, folders or globs, compressed or not; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
-    /// What counts as a document [default: line]
+    pub files: Vec<PathBuf>,
+    /// What counts as a document [default: the format's own, else line]
     #[arg(long, value_name = "UNIT")]
     document: Option<Unit>,
+    /// The files' format [default: detected]
+    #[arg(long)]
+    format: Option<Format>,
     /// Such as latin1 or shift_jis [default: detected]
-    #[arg(long, value_name = "NAME", value_parser = |label: &str| encoding::by_label(label).map(|e| e.name().to_owned()))]
+    #[arg(long, value_name = "NAME", value_parser = encoding_name)]
     encoding: Option<String>,
+    /// The field or column that holds the text [default: detected]
+    #[arg(long, value_name = "FIELD")]
+    text: Option<String>,
+    /// Read only these members of an archive; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    members: Vec<String>,
+    /// What to do with a token or markup past its limit
+    #[arg(long, value_name = "ACTION", default_value = "refuse")]
+    oversize: Oversize,
+    /// Fail if a larger share of the records is bad
+    #[arg(long, value_name = "SHARE", default_value_t = MAX_BAD_SHARE)]
+    max_bad_share: f64,
+}
+
+fn encoding_name(label: &str) -> Result<String, String> {
+    encoding::by_label(label).map(|encoding| encoding.name().to_owned())
 }
 
 impl Input {
-    /// With one worker, `take` may use all cores itself.
+    pub fn reading(&self, view: View) -> Reading {
+        let (encoding, text, members) =
+            (self.encoding.clone(), self.text.clone(), self.members.clone());
+        let options = Options {
+            format: self.format,
+            encoding,
+            text,
+            members,
+            oversize: self.oversize,
+            guess: false,
+        };
+        Reading { document: self.document, options, view, accepts_untagged: false }
+    }
+
     pub fn read(
-        self,
-        tokenizer: Tokenizer,
-        workers: usize,
+        &self,
+        transcriber: Transcriber,
         take: impl FnMut(Piece) -> Result<()> + Send,
     ) -> Result<()> {
         let mut found = Vec::new();
         for pattern in &self.files {
             found.extend(files::expand(Path::new(""), pattern)?);
         }
-        let reading = Reading { document: self.document, encoding: self.encoding, tokenizer };
         let run = Run::new(machine::cores(), machine::default_memory(), std::env::temp_dir());
-        let ledger = run.install(|| transcript::read(&run, workers, &found, &reading, take))?;
+        let ledger = run.install(|| transcriber.read(&run, &found, take))?;
+        ledger.check(self.max_bad_share)?;
         super::output::log_remarks(&ledger);
         Ok(())
     }

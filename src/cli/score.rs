@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 
 use super::output::{Output, log, log_remarks};
-use crate::formats::pairs::{Pair, Pairs};
+use crate::formats::pairs::{Columns, Pair, Pairs};
 use crate::models::{Artifact, Comparison};
 use crate::run::error::Result;
 
@@ -19,8 +19,11 @@ const SERIAL: usize = 64;
 pub struct Args {
     /// A model's .ssm file
     artifact: PathBuf,
-    /// Two sentences a line, with a tab between them; `-` is standard input
+    /// Two sentences a line with a tab between them, or a CSV or TSV table; `-` is standard input
     pairs: PathBuf,
+    /// The columns of the two texts, and of the gold score, by name or number [default: detected]
+    #[arg(long, value_name = "A,B[,SCORE]")]
+    columns: Option<Columns>,
     /// Add how many tokens each pair has, and how many of them are unknown
     #[arg(long)]
     explain: bool,
@@ -28,20 +31,22 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let (model, mut pairs) = (Artifact::open(&self.artifact)?, Pairs::open(&self.pairs)?);
+        let (model, mut pairs) =
+            (Artifact::open(&self.artifact)?, Pairs::open(&self.pairs, self.columns.as_ref())?);
         let (path, mut unknown, mut first_unknown) = (pairs.lines.path().to_owned(), 0, None);
-        let compare = |read: Result<(u64, Pair)>| {
-            let (line, pair) = read?;
+        let compare = |read: Result<Pair>| {
+            let pair = read?;
+            let line = pair.line;
             let place = |error: crate::Error| {
                 if error.path().is_some() { error } else { error.file(&path).line(line) }
             };
             Ok((line, model.compare(&pair.first, &pair.second).map_err(place)?))
         };
-        let mut next = || Some(pairs.read().transpose()?.map(|pair| (pairs.lines.number, pair)));
+
         loop {
             let mut batch = Vec::new();
             while batch.len() < BATCH && batch.last().is_none_or(Result::is_ok) {
-                let Some(read) = next() else { break };
+                let Some(read) = pairs.read().transpose() else { break };
                 batch.push(read);
             }
             let is_last = batch.len() < BATCH;

@@ -2,7 +2,9 @@ use serde_json::json;
 
 use super::output::Output;
 use super::reading::Input;
-use crate::corpus::transcript::Piece;
+use crate::corpus::transcript::{Piece, Transcriber};
+use crate::corpus::{Form, View};
+use crate::formats::pos::Pos;
 use crate::run::error::Result;
 use crate::run::machine;
 use crate::text::Tokenizer;
@@ -16,25 +18,41 @@ pub struct Args {
     /// Whether to fold case
     #[arg(long, value_name = "BOOL", default_value_t = true, action = clap::ArgAction::Set)]
     lowercase: bool,
+    /// What stands for a token of a tagged corpus
+    #[arg(long, value_name = "FORM", default_value = "word")]
+    token: Form,
+    /// Keep only these parts of speech of a tagged corpus
+    #[arg(long, value_delimiter = ',')]
+    pos: Vec<Pos>,
 }
 
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let (mut id, mut text) = (String::new(), String::new());
-        self.input.read(Tokenizer { lowercase: self.lowercase }, machine::cores(), |piece| {
-            match (piece, out.json) {
-                (Piece::Start(_), false) => {}
-                (Piece::Tokens(tokens), false) => out.text(tokens)?,
-                (Piece::End, false) => out.text("\n")?,
-                (Piece::Start(next), true) => (id, text) = (next.to_owned(), String::new()),
-                (Piece::Tokens(tokens), true) => text.push_str(tokens),
-                (Piece::End, true) => {
-                    out.json_line(
+        let tokenizer = Tokenizer { lowercase: self.lowercase };
+        let reading = &self.input.reading(View {
+            tokenizer,
+            token: self.token,
+            pos: self.pos,
+            phrases: false,
+        });
+        self.input.read(
+            Transcriber { reading, sentence_break: b' ', workers: machine::cores() },
+            |piece| {
+                match (piece, out.json) {
+                    (Piece::Start(_), false) => {}
+                    (Piece::Tokens(tokens), false) => out.text(tokens)?,
+                    (Piece::End, false) => out.text("\n")?,
+                    (Piece::Start(next), true) => (id, text) = (next.to_owned(), String::new()),
+                    (Piece::Tokens(tokens), true) => text.push_str(tokens),
+                    (Piece::End, true) => {
+                        out.json_line(
                         &json!({ "id": id, "tokens": Vec::from_iter(text.split_terminator(' ')) }),
                     )?;
+                    }
                 }
-            }
-            Ok(())
-        })
+                Ok(())
+            },
+        )
     }
 }

@@ -19,6 +19,7 @@ use crate::run::Run;
 use crate::run::budget::{MIB, Need};
 use crate::run::error::Result;
 use crate::run::progress::Measure;
+use crate::text;
 
 /// The memory of a kept word apart from its text, with its share of the tables built over it.
 const BYTES_PER_KEPT_WORD: usize = 128;
@@ -103,7 +104,7 @@ pub fn take(run: &Run, files: &[PathBuf], pruning: &Pruning) -> Result<Census> {
     let counter = Counter { run, files, pruning, all, allowance, hasher: RandomState::default() };
 
     let mut census = Census { words: Vec::new(), all, distinct: 0 };
-    let mut overflow = 0;
+    let (mut overflow_words, mut overflow_bytes) = (0, 0);
     let most = pruning.max_words.map(|most| most.saturating_add(pruning.drop_top));
     let mut parts =
         Vec::from_iter((0..workers as u64).map(|index| Part { index, of: workers as u64 }));
@@ -129,15 +130,19 @@ pub fn take(run: &Run, files: &[PathBuf], pruning: &Pruning) -> Result<Census> {
                 }
                 // Too many words: go on counting, only to learn what budget would do.
                 if census.memory() > need.fixed {
-                    overflow += memory(&std::mem::take(&mut census.words));
+                    overflow_words += census.words.len();
+                    overflow_bytes += memory(&std::mem::take(&mut census.words));
                 }
                 Ok(())
             },
         )?;
     }
-    if overflow > 0 {
-        let task = "for the words that are kept; a higher `min_count` keeps fewer";
-        run.budget.require(2 * (overflow + census.memory()), task)?;
+    if overflow_words > 0 {
+        let (words, bytes) =
+            (overflow_words + census.words.len(), overflow_bytes + census.memory());
+        let kept = (bytes.div_ceil(words) + 8) * words.min(most.unwrap_or(words));
+        let task = "for the words that are kept; `min_count` or `max_words` can keep fewer";
+        run.budget.require(2 * kept.max(need.fixed + 1), task)?;
     }
     census.words.sort_unstable_by(Word::rank);
     census.words.drain(..pruning.drop_top.min(census.words.len()));
@@ -229,8 +234,9 @@ impl Counter<'_> {
             return None;
         }
         let text = String::from_utf8_lossy(text);
+        let lemma = text.rsplit_once("::").map_or(&*text, |(lemma, _)| lemma);
         let is_stop_word =
-            !rules.stop_words.is_empty() && rules.stop_words.contains(&text.to_lowercase());
+            !rules.stop_words.is_empty() && rules.stop_words.contains(&text::fold(lemma));
         (!is_stop_word).then(|| Word { text: text.into(), count, documents })
     }
 }

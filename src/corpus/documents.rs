@@ -1,23 +1,31 @@
 //! Joins a parser to the tokenizer, and cuts the tokens into the documents that the user chose.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use crate::formats::corpus::{Chunk, Events, Part};
-use crate::formats::encoding;
+use super::view::{Form, View};
+use crate::formats::corpus::{
+    Chunk, Chunks, Events, Limits, Opened, Options, Origin, Oversize, Part, Tagged,
+};
 use crate::formats::files::{Found, How};
-use crate::formats::stream::{Content, Stream, Text};
+use crate::formats::pos::Pos;
+use crate::formats::stream::{self, Stream};
 use crate::run::error::{Error, Result};
-use crate::run::ledger::Ledger;
-use crate::text::{Packed, Tokenizer, Tokens};
+use crate::run::ledger::{Event, Ledger};
+use crate::text::{Packed, Tokens};
 
 /// What counts as one document.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Unit {
+    /// A line, a paragraph or a record
     Line,
     Sentence,
-    /// The lines between blank lines
+    /// The lines between blank lines, or the format's own document
     Block,
+    /// A file, or a member of an archive
     File,
 }
 
@@ -25,15 +33,26 @@ pub enum Unit {
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Reading {
     pub document: Option<Unit>,
-    pub encoding: Option<String>,
     #[serde(flatten)]
-    pub tokenizer: Tokenizer,
+    pub options: Options,
+    #[serde(flatten)]
+    pub view: View,
+    /// For queries: text without tags gives its words, whatever the view.
+    #[serde(skip)]
+    pub accepts_untagged: bool,
+}
+
+/// Where a document starts.
+#[derive(Clone, Default)]
+pub struct Place {
+    pub member: Option<Arc<Path>>,
+    pub line: u64,
 }
 
 /// Receives documents. Tokens that come before the first document of a chunk belong to the last
 /// document of the chunk before.
 pub trait Documents {
-    fn document(&mut self, line: u64);
+    fn document(&mut self, place: Place, id: Option<&str>);
 
     fn token(&mut self, token: &str, starts_sentence: bool);
 
@@ -44,81 +63,170 @@ pub trait Documents {
 }
 
 impl Reading {
-    pub fn open(&self, stream: Stream) -> Result<Content> {
-        let encoding = self.encoding.as_deref().map(encoding::by_label).transpose();
-        stream.into_text(encoding.map_err(Error::usage)?)
+    /// Opens a file of a corpus, unless it is one to skip: that is entered in the ledger.
+    pub fn open(
+        &self,
+        file: &Found,
+        limits: Limits,
+        ledger: &mut Ledger,
+    ) -> Result<Option<Chunks>> {
+        let opened = match file.how {
+            How::Hidden => Opened::Unreadable("a hidden file"),
+            How::Named | How::Listed => {
+                Chunks::open(Stream::open(&file.path, limits.allowance)?, &self.options, limits)?
+            }
+        };
+        match opened {
+            Opened::Readable(chunks) => {
+                chunks
+                    .origin()
+                    .map_or(Ok(()), |origin| self.check(origin))
+                    .map_err(|error| error.file(&file.path))?;
+                Ok(Some(chunks))
+            }
+            Opened::Unreadable(kind) if file.how == How::Named => {
+                Err(stream::not_text(&file.path, kind))
+            }
+            Opened::Unreadable(kind) => {
+                ledger.skip_file(&file.path, kind);
+                Ok(None)
+            }
+        }
     }
 
-    /// Opens a file of a corpus, unless it is one to skip: that is entered in the ledger.
-    pub fn open_found(&self, file: &Found, ledger: &mut Ledger) -> Result<Option<Text>> {
-        let content = match file.how {
-            How::Hidden => Content::Binary("a hidden file"),
-            How::Named | How::Listed => self.open(Stream::open(&file.path, usize::MAX)?)?,
-        };
-        if let (Content::Binary(kind), How::Listed | How::Hidden) = (&content, file.how) {
-            ledger.skip_file(&file.path, kind);
-            return Ok(None);
+    fn check(&self, origin: &Origin) -> Result<()> {
+        if self.view.needs_tags() && !origin.description.is_tagged() && !self.accepts_untagged {
+            return Err(Error::usage(
+                "this file has no lemmas or parts of speech, which `token` and `pos` need",
+            )
+            .remedy("use a WaCky or CoNLL-U corpus, or leave those keys out"));
         }
-        content.text(&file.path).map(Some)
+        Ok(())
     }
 
     pub fn read(&self, chunk: &Chunk, out: &mut impl Documents) -> Result<Ledger> {
-        let mut cutter = Cutter {
-            out,
-            tokenizer: self.tokenizer,
-            unit: self.document.unwrap_or(Unit::Line),
-            in_sentence: chunk.continues_sentence(),
-            line: 0,
-            counts: Ledger::default(),
-        };
-        let mut ledger = Ledger::default();
-        chunk.parse(&mut cutter, &mut ledger)?;
-        ledger.merge(cutter.counts);
-        Ok(ledger)
+        let (place, key, ledger) = Default::default();
+        let (unit, sentence, splits) = (Unit::Line, Sentence::Ended, true);
+        chunk.parse(&mut Cutter { reading: self, out, unit, sentence, splits, place, key, ledger })
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sentence {
+    /// The next token starts one.
+    Ended,
+    /// The format has started one, which has no token yet.
+    Opened,
+    Running,
+}
+
 struct Cutter<'a, D> {
+    reading: &'a Reading,
     out: &'a mut D,
-    tokenizer: Tokenizer,
     unit: Unit,
-    in_sentence: bool,
-    line: u64,
-    counts: Ledger,
+    sentence: Sentence,
+    /// Whether the tokenizer may end a sentence, which it may not if the format gives them.
+    splits: bool,
+    place: Place,
+    key: String,
+    ledger: Ledger,
 }
 
 impl<D: Documents> Cutter<'_, D> {
-    fn document(&mut self, line: u64) {
-        self.counts.documents += 1;
-        self.out.document(line);
+    fn document(&mut self, id: Option<&str>) {
+        self.ledger.documents += 1;
+        self.out.document(self.place.clone(), id);
+    }
+
+    fn start_sentence(&mut self, id: Option<&str>) {
+        self.ledger.sentences += 1;
+        if self.unit == Unit::Sentence {
+            self.document(id);
+        }
     }
 
     /// Counts a token, and says whether it starts a sentence.
     #[inline(always)]
     fn count(&mut self) -> bool {
-        let starts = !std::mem::replace(&mut self.in_sentence, true);
-        self.counts.tokens += 1;
-        self.counts.sentences += u64::from(starts);
-        if self.unit == Unit::Sentence && starts {
-            self.document(self.line);
+        self.ledger.tokens += 1;
+        let sentence = std::mem::replace(&mut self.sentence, Sentence::Running);
+        if sentence == Sentence::Ended {
+            self.start_sentence(None);
         }
-        starts
+        sentence != Sentence::Running
     }
 }
 
 impl<D: Documents> Events for Cutter<'_, D> {
-    fn open(&mut self, part: Part, line: u64) {
-        self.in_sentence = false;
-        if let (Part::File, Unit::File) | (Part::Block, Unit::Block) | (Part::Line, Unit::Line) =
-            (part, self.unit)
+    fn begin(&mut self, origin: &Origin, continues_sentence: bool) -> Result<()> {
+        let natural =
+            if origin.description.natural == Part::Line { Unit::Line } else { Unit::Block };
+        // Tagged text without documents has no blocks either.
+        let chosen = self
+            .reading
+            .document
+            .filter(|&unit| unit != Unit::Block || !origin.description.is_tagged());
+        (self.unit, self.place.member) = (chosen.unwrap_or(natural), origin.member.clone());
+        self.sentence = if continues_sentence { Sentence::Running } else { Sentence::Ended };
+        self.reading.check(origin)
+    }
+
+    fn open(&mut self, part: Part, line: u64, id: Option<&str>) {
+        (self.place.line, self.sentence, self.splits) =
+            (line, Sentence::Ended, part != Part::Sentence);
+        if let (Part::File, Unit::File)
+        | (Part::Block, Unit::Block)
+        | (Part::Line | Part::Sentence, Unit::Line) = (part, self.unit)
         {
-            self.document(line);
+            self.document(id);
+        }
+        if part == Part::Sentence {
+            self.sentence = Sentence::Opened;
+            self.start_sentence(id);
         }
     }
 
     fn text(&mut self, text: &str, line: u64) -> Result<()> {
-        self.line = line;
-        self.tokenizer.tokenize(text, self).map_err(|error| error.line(line))
+        self.place.line = line;
+        self.reading.view.tokenizer.tokenize(text, self).or_else(|error| self.oversize(error, line))
+    }
+
+    fn end_sentence(&mut self) {
+        self.sentence = Sentence::Ended;
+    }
+
+    fn word(&mut self, word: Tagged, line: u64) -> Result<()> {
+        let view = &self.reading.view;
+        let (text, mut suffix) =
+            (if view.token == Form::Word { word.word } else { word.lemma }, "");
+        if view.token == Form::LemmaPos || !view.pos.is_empty() {
+            let pos = word.pos().unwrap_or_else(|| {
+                self.ledger.record(Event::UnknownTags, 1, Some(line), word.tag);
+                Pos::Other
+            });
+            if !view.pos.is_empty() && !view.pos.contains(&pos) {
+                return Ok(());
+            }
+            suffix = if view.token == Form::LemmaPos { pos.suffix() } else { "" };
+        }
+        let mut key = std::mem::take(&mut self.key);
+        let outcome = view.tokenizer.whole(text, suffix, &mut key, self);
+        self.key = key;
+        outcome.or_else(|error| self.oversize(error, line))
+    }
+
+    fn ledger(&mut self) -> &mut Ledger {
+        &mut self.ledger
+    }
+
+    fn oversize(&mut self, error: Error, line: u64) -> Result<()> {
+        if self.reading.options.oversize == Oversize::Refuse {
+            return Err(error
+                .line(line)
+                .remedy("mend it, or pass over such records with `oversize = \"skip\"`"));
+        }
+        self.bad_record(line, error.problem());
+        Ok(())
     }
 }
 
@@ -135,6 +243,8 @@ impl<D: Documents> Tokens for Cutter<'_, D> {
     }
 
     fn end_sentence(&mut self) {
-        self.in_sentence = false;
+        if self.splits {
+            self.sentence = Sentence::Ended;
+        }
     }
 }

@@ -7,19 +7,29 @@ use foldhash::HashMap;
 use super::census::{self, Census, Pruning};
 use super::ids::{Meta, Statistics, Token, WordId};
 use super::shards::{self, StoredShard};
+use super::view::View;
 use super::vocabulary::Vocabulary;
 use crate::run::Run;
 use crate::run::budget::{MIB, Need};
 use crate::run::error::{Error, Result};
 use crate::run::progress::Measure;
 use crate::store::{Spool, Writer};
-use crate::text::Tokenizer;
+
+/// What becomes of the place of a pruned token.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Gaps {
+    /// Its neighbours become each other's.
+    Close,
+    /// It ends the sentence.
+    Break,
+}
 
 pub fn write(
     run: &Run,
     files: &[PathBuf],
-    tokenizer: Tokenizer,
+    view: &View,
     pruning: &Pruning,
+    gaps: Gaps,
     mut out: Writer,
 ) -> Result<()> {
     let census = census::take(run, files, pruning)?;
@@ -33,7 +43,7 @@ pub fn write(
     run.progress.step("numbering words", census.all.count, Measure::Tokens);
     let mut stream = Stream::new(Spool::new(&run.scratch));
     out.begin::<Token>("tokens")?;
-    let translate = |_: &mut (), shard| translate(&shard, &ids);
+    let translate = |_: &mut (), shard| translate(&shard, &ids, gaps);
     run.ordered(
         workers,
         shards::read(files),
@@ -56,7 +66,7 @@ pub fn write(
         words_read: census.distinct,
         words_kept: census.words.len() as u64,
     };
-    out.finish("corpus", &Meta { tokenizer, statistics })
+    out.finish("corpus", &Meta { view: view.clone(), statistics })
 }
 
 fn refuse_if_empty(census: &Census, pruning: &Pruning) -> Result<()> {
@@ -82,7 +92,7 @@ struct Translated {
     sentence_pending: bool,
 }
 
-fn translate(shard: &StoredShard, ids: &HashMap<&[u8], WordId>) -> Result<Translated> {
+fn translate(shard: &StoredShard, ids: &HashMap<&[u8], WordId>, gaps: Gaps) -> Result<Translated> {
     const PRUNED: WordId = WordId(u32::MAX);
     let mut global = Vec::new();
     shard.words(|word, _| global.push(ids.get(word).copied().unwrap_or(PRUNED)))?;
@@ -97,7 +107,7 @@ fn translate(shard: &StoredShard, ids: &HashMap<&[u8], WordId>) -> Result<Transl
             pending |= token.starts_sentence();
             tokens[kept] = Token::new(word, pending);
             kept += usize::from(word != PRUNED);
-            pending &= word == PRUNED;
+            pending = (word == PRUNED) & (pending | (gaps == Gaps::Break));
         }
         starts.push([kept as u32, to]);
         from = to;

@@ -6,10 +6,10 @@ use std::path::Path;
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
+use super::view::View;
 use super::vocabulary::Vocabulary;
 use crate::run::error::Result;
 use crate::store::{Container, Element, Section};
-use crate::text::Tokenizer;
 
 /// A word's rank in its vocabulary: the commonest word is 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -64,12 +64,12 @@ pub struct Statistics {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Meta {
-    pub tokenizer: Tokenizer,
+    pub view: View,
     pub statistics: Statistics,
 }
 
 pub struct Corpus {
-    pub tokenizer: Tokenizer,
+    pub view: View,
     pub statistics: Statistics,
     pub vocabulary: Vocabulary,
     pub tokens: Section<Token>,
@@ -80,9 +80,9 @@ pub struct Corpus {
 impl Corpus {
     pub fn open(path: &Path) -> Result<Self> {
         let file = Container::open(path)?;
-        let Meta { tokenizer, statistics } = file.meta()?;
+        let Meta { view, statistics } = file.meta()?;
         let (tokens, offsets) = (file.section("tokens")?, file.section("offsets")?);
-        Ok(Self { tokenizer, statistics, vocabulary: Vocabulary::open(&file)?, tokens, offsets })
+        Ok(Self { view, statistics, vocabulary: Vocabulary::open(&file)?, tokens, offsets })
     }
 
     /// Hands over the tokens of `range`, a part at a time. `mapped` holds the tokens from `from`

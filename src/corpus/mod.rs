@@ -5,15 +5,21 @@
 
 pub mod census;
 pub mod documents;
+pub mod duplicates;
 pub mod encode;
 mod ids;
+pub mod phrases;
 mod shard;
 pub mod shards;
 mod short_words;
 pub mod transcript;
+mod view;
 pub mod vocabulary;
 
 pub use ids::{Corpus, Statistics, Token, WordId};
+pub use view::{Form, View};
 
+#[cfg(test)]
+mod parser_tests;
 #[cfg(test)]
 pub mod tests;

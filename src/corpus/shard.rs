@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use foldhash::HashMap;
 
-use super::documents::Documents;
+use super::documents::{Documents, Place};
 use super::ids::{Token, WordId};
 use super::short_words::{Key, ShortWords};
 use crate::store::Element;
@@ -45,10 +45,10 @@ pub struct Shard {
     pub words: Vec<Sighting>,
     /// All words taken as one, which tells how many documents hold any.
     pub any_word: Sighting,
-    /// The line of the first document here that is known to be empty.
-    pub first_empty: Option<u64>,
-    /// The line of the last document.
-    pub last_line: u64,
+    /// The first document here that is known to be empty.
+    pub first_empty: Option<Place>,
+    /// The last document.
+    pub last: Place,
 }
 
 /// Builds shards, and keeps its tables' memory from one to the next.
@@ -113,14 +113,14 @@ impl Shard {
 }
 
 impl Documents for ShardBuilder {
-    fn document(&mut self, line: u64) {
+    fn document(&mut self, place: Place, _: Option<&str>) {
         let shard = &mut self.shard;
         let start = shard.tokens.len() as u32;
         if shard.starts.last() == Some(&start) {
-            shard.first_empty.get_or_insert(shard.last_line);
+            shard.first_empty.get_or_insert_with(|| shard.last.clone());
         }
         shard.starts.push(start);
-        shard.last_line = line;
+        shard.last = place;
     }
 
     fn token(&mut self, token: &str, starts_sentence: bool) {

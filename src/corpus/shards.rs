@@ -1,24 +1,18 @@
 //! The first stage: one input file becomes one file of shards.
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bytemuck::{Pod, Zeroable};
 
-use super::documents::Reading;
+use super::documents::{Place, Reading};
 use super::ids::Token;
 use super::shard::{Shard, ShardBuilder, Sighting};
-use crate::formats::corpus::{CHUNK, Chunk};
+use crate::formats::corpus::Chunk;
 use crate::run::Run;
-use crate::run::budget::{MIB, Need};
 use crate::run::error::Result;
 use crate::run::ledger::{Event, Ledger};
 use crate::store::{Container, Element, Section, Spool, Window, Writer};
-
-/// `decoder` is the memory that decompressing the file takes.
-pub fn need(decoder: usize) -> Need {
-    Need { fixed: decoder + 2 * MIB, per_worker: 12 * CHUNK }
-}
 
 /// Where a shard's arrays end in the file's sections.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
@@ -39,13 +33,9 @@ pub fn write(
     workers: usize,
     chunks: impl Iterator<Item = Result<Chunk>> + Send,
     reading: &Reading,
-    mut out: Writer,
+    out: Writer,
 ) -> Result<()> {
-    out.begin::<Token>("tokens")?;
-    let folder = &run.scratch;
-    let (mut starts, mut text, mut words) =
-        (Spool::new(folder), Spool::new(folder), Spool::new(folder));
-    let (mut index, mut any_word) = (vec![Ends::default()], Vec::new());
+    let mut writer = ShardWriter::new(out, &run.scratch)?;
     let (mut ledger, mut empties) = (Ledger::default(), EmptyDocuments::default());
     let tokenize = |builder: &mut ShardBuilder, chunk: Chunk| {
         let ledger = reading.read(&chunk, builder)?;
@@ -55,30 +45,57 @@ pub fn write(
     let append = |(shard, account): (Shard, Ledger)| {
         ledger.merge(account);
         empties.add(&shard, &mut ledger);
-        out.append(&shard.tokens)?;
-        starts.extend(&shard.starts)?;
-        text.extend(&shard.text)?;
-        words.extend(&shard.words)?;
-        any_word.push(shard.any_word);
-        let [starts, text, words] = [starts.len(), text.len(), words.len()].map(|len| len as u64);
-        index.push(Ends { tokens: ledger.tokens, starts, text, words });
-        Ok(())
+        writer.append(&shard)
     };
     run.ordered(workers, chunks, || Ok(ShardBuilder::default()), tokenize, append)?;
     empties.close(&mut ledger);
-    out.spooled("starts", starts)?;
-    out.spooled("text", text)?;
-    out.spooled("words", words)?;
-    out.section("index", &index)?;
-    out.section("any_word", &any_word)?;
-    out.finish("shards", &ledger)
+    writer.finish(&ledger)
+}
+
+pub(super) struct ShardWriter {
+    out: Writer,
+    starts: Spool<u32>,
+    text: Spool<u8>,
+    words: Spool<Sighting>,
+    index: Vec<Ends>,
+    any_word: Vec<Sighting>,
+}
+
+impl ShardWriter {
+    pub fn new(mut out: Writer, scratch: &Path) -> Result<Self> {
+        out.begin::<Token>("tokens")?;
+        let (starts, text, words) = (Spool::new(scratch), Spool::new(scratch), Spool::new(scratch));
+        Ok(Self { out, starts, text, words, index: vec![Ends::default()], any_word: Vec::new() })
+    }
+
+    pub fn append(&mut self, shard: &Shard) -> Result<()> {
+        self.out.append(&shard.tokens)?;
+        self.starts.extend(&shard.starts)?;
+        self.text.extend(&shard.text)?;
+        self.words.extend(&shard.words)?;
+        let tokens = self.index[self.any_word.len()].tokens + shard.tokens.len() as u64;
+        let [starts, text, words] =
+            [self.starts.len(), self.text.len(), self.words.len()].map(|len| len as u64);
+        self.index.push(Ends { tokens, starts, text, words });
+        self.any_word.push(shard.any_word);
+        Ok(())
+    }
+
+    pub fn finish(mut self, ledger: &Ledger) -> Result<()> {
+        self.out.spooled("starts", self.starts)?;
+        self.out.spooled("text", self.text)?;
+        self.out.spooled("words", self.words)?;
+        self.out.section("index", &self.index)?;
+        self.out.section("any_word", &self.any_word)?;
+        self.out.finish("shards", ledger)
+    }
 }
 
 /// Counts empty documents. A shard's last document may get its tokens from the next shard.
 #[derive(Default)]
 struct EmptyDocuments {
-    /// The line of the open document, while it has no token.
-    open: Option<u64>,
+    /// The open document, while it has no token.
+    open: Option<Place>,
 }
 
 impl EmptyDocuments {
@@ -89,18 +106,37 @@ impl EmptyDocuments {
         }
         let Some(&last) = shard.starts.last() else { return };
         self.close(ledger);
-        if shard.first_empty.is_some() {
-            let count = shard.starts.windows(2).filter(|pair| pair[0] == pair[1]).count();
-            ledger.record(Event::EmptyDocuments, count as u64, shard.first_empty, "");
+        if let Some(first) = &shard.first_empty {
+            Self::record(
+                first,
+                shard.starts.windows(2).filter(|pair| pair[0] == pair[1]).count(),
+                ledger,
+            );
         }
-        self.open = (last == len).then_some(shard.last_line);
+        self.open = (last == len).then(|| shard.last.clone());
     }
 
     fn close(&mut self, ledger: &mut Ledger) {
-        if let Some(line) = self.open.take() {
-            ledger.record(Event::EmptyDocuments, 1, Some(line), "");
-        }
+        self.open.take().iter().for_each(|place| Self::record(place, 1, ledger));
     }
+
+    fn record(first: &Place, count: usize, ledger: &mut Ledger) {
+        let mut account = Ledger::default();
+        account.record(Event::EmptyDocuments, count as u64, Some(first.line), "");
+        ledger.merge(account.in_file(first.member.as_deref().unwrap_or(Path::new(""))));
+    }
+}
+
+/// What a stored shard holds, in order.
+pub enum Replayed<'a> {
+    Document,
+    /// With whether it starts a sentence.
+    Token(&'a str, bool),
+}
+
+/// How many tokens these files of shards hold.
+pub fn tokens(files: &[PathBuf]) -> Result<u64> {
+    read(files).map(|shard| Ok(u64::from(shard?.any_word.count))).sum()
 }
 
 /// A shard in a file that [`write`] wrote.
@@ -150,6 +186,20 @@ impl StoredShard {
         for word in self.window::<Sighting>("words", self.from.words..self.to.words)?.iter() {
             visit(&text[start..word.end as usize], word);
             start = word.end as usize;
+        }
+        Ok(())
+    }
+
+    pub fn replay(&self, mut take: impl FnMut(Replayed)) -> Result<()> {
+        let mut words = Vec::<Box<str>>::new();
+        self.words(|word, _| words.push(String::from_utf8_lossy(word).into()))?;
+        let (tokens, starts, mut from) = (self.tokens()?, self.starts()?, 0);
+        for start in starts.iter().map(|&start| Some(start as usize)).chain([None]) {
+            let to = start.unwrap_or(tokens.len());
+            for token in &tokens[std::mem::replace(&mut from, to)..to] {
+                take(Replayed::Token(&words[token.word().index()], token.starts_sentence()));
+            }
+            start.iter().for_each(|_| take(Replayed::Document));
         }
         Ok(())
     }

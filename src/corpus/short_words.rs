@@ -17,7 +17,7 @@ const WORD_MASK: u128 = (1 << WORD_BITS) - 1;
 pub struct Key(u128);
 
 pub struct ShortWords {
-    /// Zero where empty. At most a third are in use, so that most look-ups take one step.
+    /// Zero where empty. At most half are in use, so that most look-ups take one step.
     slots: Vec<u128>,
     len: usize,
     hasher: RandomState,
@@ -54,7 +54,7 @@ impl ShortWords {
     fn insert(&mut self, at: usize, word: u128, id: WordId) -> WordId {
         self.slots[at] = word | u128::from(id.0) << WORD_BITS;
         self.len += 1;
-        if 3 * self.len > self.slots.len() {
+        if 2 * self.len > self.slots.len() {
             let larger = vec![0; 2 * self.slots.len()];
             for slot in
                 std::mem::replace(&mut self.slots, larger).into_iter().filter(|&slot| slot != 0)

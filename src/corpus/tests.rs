@@ -9,8 +9,9 @@ use proptest::prelude::*;
 use super::census::Pruning;
 use super::documents::{Reading, Unit};
 use super::*;
-use crate::formats::corpus::{CHUNK, Chunks};
-use crate::formats::stream::Stream;
+use crate::formats::corpus::{CHUNK, Chunks, Limits, Opened};
+use crate::formats::stream::{Allowance, Stream};
+use crate::run::error::Result;
 use crate::run::ledger::{Event, Ledger};
 use crate::run::{self, Run};
 use crate::store::{Container, Writer};
@@ -21,16 +22,25 @@ pub fn output(run: &Run, name: &str) -> (Writer, PathBuf) {
     (Writer::create(&path, &run.scratch).unwrap(), path)
 }
 
+/// None for what is not text.
+pub fn chunks(bytes: &[u8], reading: &Reading, chunk: usize) -> Result<Option<Chunks>> {
+    let stream = Stream::new(
+        Path::new("text"),
+        Box::new(Cursor::new(bytes.to_owned())),
+        Allowance::ONE_THREAD,
+    )?;
+    let opened = Chunks::open(stream, &reading.options, Limits { chunk, ..Limits::unbounded(1) })?;
+    Ok(if let Opened::Readable(chunks) = opened { Some(chunks) } else { None })
+}
+
 fn build(run: &Run, text: &str, unit: Unit, chunk: usize, pruning: &Pruning) -> (Corpus, Ledger) {
     let reading = Reading { document: Some(unit), ..Reading::default() };
-    let name = Path::new("text");
-    let stream = Stream::new(name, Box::new(Cursor::new(text.to_owned())), 0).unwrap();
-    let chunks = Chunks::new(reading.open(stream).unwrap().text(name).unwrap(), chunk);
+    let chunks = chunks(text.as_bytes(), &reading, chunk).unwrap().unwrap();
     let (out, tokenized) = output(run, "shards");
     shards::write(run, run.threads, chunks, &reading, out).unwrap();
     let ledger = Container::open(&tokenized).unwrap().meta().unwrap();
     let (out, path) = output(run, "corpus");
-    encode::write(run, &[tokenized], reading.tokenizer, pruning, out).unwrap();
+    encode::write(run, &[tokenized], &reading.view, pruning, encode::Gaps::Close, out).unwrap();
     (Corpus::open(&path).unwrap(), ledger)
 }
 

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use crate::formats::files::{self, How};
 use crate::formats::lines::Lines;
-use crate::formats::pairs::{Pair, Pairs, parse_score};
+use crate::formats::pairs::{Columns, Pair, Pairs, parse_score};
 use crate::run::error::{Error, Result};
-use crate::run::ledger::Ledger;
+use crate::run::ledger::{Event, Ledger};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Task {
@@ -24,12 +24,12 @@ pub struct Set {
 }
 
 /// The sets in a file or a folder. A folder with SemEval's files stands for those alone.
-pub fn read(path: &Path) -> Result<Vec<Set>> {
+pub fn read(path: &Path, columns: Option<&Columns>) -> Result<Vec<Set>> {
     let found = files::expand(Path::new(""), path)?;
     if let [files::Found { path, how: How::Named }] = &found[..] {
         let input = path.with_file_name(file_name(path).replacen(".gs.", ".input.", 1));
         let is_semeval = file_name(&input).contains(".input.");
-        return Ok(vec![if is_semeval { semeval(&input)? } else { table(path)? }]);
+        return Ok(vec![if is_semeval { semeval(&input)? } else { table(path, columns)? }]);
     }
     let paths = found.iter().filter(|file| file.how != How::Hidden).map(|file| file.path.as_path());
     let is_input =
@@ -39,7 +39,7 @@ pub fn read(path: &Path) -> Result<Vec<Set>> {
     }
     let (mut sets, mut skipped) = (Vec::new(), Ledger::default());
     for path in paths {
-        match table(path) {
+        match table(path, columns) {
             Ok(set) => sets.push(set),
             // A fault this early means another kind of file. A later one is a fault in a set.
             Err(error) if error.is_in_first_lines(2) => skipped.skip_file(path, "not scored pairs"),
@@ -51,8 +51,7 @@ pub fn read(path: &Path) -> Result<Vec<Set>> {
     Ok(sets)
 }
 
-const LAYOUTS: &str =
-    "give STS.input.NAME.txt beside STS.gs.NAME.txt, or lines of: text, tab, text, tab, score";
+const LAYOUTS: &str = "give STS.input.NAME.txt beside STS.gs.NAME.txt, or a table of two texts and a score; --columns names them";
 
 fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
@@ -62,19 +61,14 @@ fn file_name(path: &Path) -> String {
 fn semeval(input: &Path) -> Result<Set> {
     let name = file_name(input);
     let gold_path = input.with_file_name(name.replacen(".input.", ".gs.", 1));
-    let (mut reader, mut gold) = (Pairs::open(input)?, Lines::open(&gold_path)?);
+    let (mut reader, mut gold) = (Pairs::open_semeval(input)?, Lines::open(&gold_path)?);
     let mut pairs = Vec::new();
     loop {
         match (reader.read()?, gold.read()?) {
             (None, None) => break,
             (_, Some(line)) if line.trim().is_empty() => {}
-            (Some(pair), None) if pair == Pair::default() => {}
-            (Some(pair), Some(line)) => {
-                let wrong = || {
-                    gold.error(format!("`{line}` is not a score")).remedy("give one number a line")
-                };
-                pairs.push((pair, parse_score(&line).ok_or_else(wrong)?));
-            }
+            (Some(pair), None) if pair.first.is_empty() && pair.second.is_empty() => {}
+            (Some(pair), Some(line)) => pairs.push((pair, gold_score(&line, &gold)?)),
             _ => {
                 let problem = format!("this file and {name} do not have the same number of lines");
                 return Err(gold
@@ -88,30 +82,30 @@ fn semeval(input: &Path) -> Result<Set> {
     finish(name, Task::Sentences, pairs, reader.lines)
 }
 
-/// Lines of two texts and a score. It is a word set if nearly all its texts are single words.
-fn table(path: &Path) -> Result<Set> {
-    let (mut lines, mut pairs, mut may_be_header) = (Lines::open(path)?, Vec::new(), true);
-    while let Some(line) = lines.read()? {
-        if line.trim().is_empty() || line.starts_with('#') && pairs.is_empty() {
+/// A table of two texts and a score. It is a word set if nearly all its texts are single words.
+fn table(path: &Path, columns: Option<&Columns>) -> Result<Set> {
+    let (mut reader, mut pairs) = (Pairs::open(path, columns)?, Vec::new());
+    if !reader.has_gold() {
+        return Err(Error::data("no column is clearly the gold score").file(path).remedy(LAYOUTS));
+    }
+    while let Some(mut pair) = reader.read()? {
+        let Some(field) = pair.gold.take().filter(|field| !field.trim().is_empty()) else {
+            reader.lines.ledger.record(Event::UnscoredPairs, 1, Some(pair.line), "");
             continue;
-        }
-        let separator =
-            ['\t', ';', ',', ' '].into_iter().find(|&c| line.contains(c)).unwrap_or('\t');
-        let fields = Vec::from_iter(line.split(separator).map(str::trim));
-        let is_header = std::mem::take(&mut may_be_header);
-        match (&fields[..], fields.last().and_then(|score| parse_score(score))) {
-            (&[first, second, _], Some(gold)) => {
-                pairs.push((Pair { first: first.into(), second: second.into() }, gold))
-            }
-            (_, None) if is_header => {}
-            _ => return Err(lines.error("expected two texts and a score").remedy(LAYOUTS)),
-        }
+        };
+        pairs.push((pair, gold_score(&field, &reader.lines)?));
     }
     let is_words =
         |(pair, _): &&(Pair, f64)| !pair.first.contains(' ') && !pair.second.contains(' ');
     let is_word_set = pairs.iter().filter(is_words).count() * 10 >= pairs.len() * 9;
     let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    finish(name, if is_word_set { Task::Words } else { Task::Sentences }, pairs, lines)
+    finish(name, if is_word_set { Task::Words } else { Task::Sentences }, pairs, reader.lines)
+}
+
+fn gold_score(field: &str, lines: &Lines) -> Result<f64> {
+    parse_score(field).ok_or_else(|| {
+        lines.error(format!("{field:?} is not a score")).remedy("give a number, or leave it blank")
+    })
 }
 
 fn finish(name: String, task: Task, pairs: Vec<(Pair, f64)>, lines: Lines) -> Result<Set> {

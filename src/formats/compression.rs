@@ -2,6 +2,8 @@
 
 use std::io::{self, BufRead, Read};
 
+use super::bzip2_blocks::{BLOCK_MEMORY, ParallelBzip2};
+use super::stream::Allowance;
 use crate::run::budget::MIB;
 
 pub type Bytes = Box<dyn Read + Send>;
@@ -45,7 +47,9 @@ impl Compression {
     pub fn memory(self, head: &[u8]) -> usize {
         let accepts = |limit: usize| {
             let start = io::Cursor::new(head[..head.len().min(1024)].to_vec());
-            let read = self.decoder(start, limit).and_then(|mut decoder| decoder.read(&mut [0]));
+            let read = self
+                .decoder(start, Allowance { memory: limit, threads: 1 })
+                .and_then(|mut decoder| decoder.read(&mut [0]));
             !read.is_err_and(|error| is_over_limit(&error))
         };
         match self {
@@ -59,9 +63,16 @@ impl Compression {
         }
     }
 
-    pub fn decoder(self, input: impl BufRead + Send + 'static, memory: usize) -> io::Result<Bytes> {
+    pub fn decoder(
+        self,
+        input: impl BufRead + Send + 'static,
+        allowance: Allowance,
+    ) -> io::Result<Bytes> {
+        let Allowance { memory, threads } = allowance;
+        let lanes = threads.min((memory / BLOCK_MEMORY).saturating_sub(2));
         Ok(match self {
             Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
+            Self::Bzip2 if lanes > 1 => Box::new(ParallelBzip2::new(input, lanes)?),
             Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(input)),
             Self::Xz => {
                 use liblzma::stream::{CONCATENATED, Stream};

@@ -51,12 +51,12 @@ pub fn binary_kind(head: &[u8]) -> Option<&'static str> {
         (0, b"\xff\xd8\xff", "an image"),
         (0, b"GIF87a", "an image"),
         (0, b"GIF89a", "an image"),
-        (0, b"PK\x03\x04", "a zip archive or an office document"),
+        (0, b"PK\x03\x04", "an office document or a nested archive"),
         (0, b"\xd0\xcf\x11\xe0", "an office document"),
         (0, b"\0\0\0\x01Bud1", "a Finder file"),
         (0, b"SEMSPACE\x01", "a semspace artifact"),
         (0, b"PAR1\x15", "a Parquet file"),
-        (257, b"ustar", "a tar archive"),
+        (257, b"ustar\0", "a nested archive"),
     ];
     let known =
         KINDS.iter().find(|(at, magic, _)| head.get(*at..).is_some_and(|h| h.starts_with(magic)));

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::download::Remote;
 use crate::run::error::{Error, Result, suggest};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +23,10 @@ pub enum How {
 
 /// The files that `pattern` stands for, sorted by path. A relative one starts from `base`.
 pub fn expand(base: &Path, pattern: &Path) -> Result<Vec<Found>> {
+    if pattern.to_str().is_some_and(Remote::is_url) {
+        return Err(Error::usage("only a build downloads")
+            .remedy("put the address in a pipeline's `files`, or download it first"));
+    }
     let path = base.join(pattern);
     if path.is_dir() {
         return non_empty(walk(&path)?, &path);

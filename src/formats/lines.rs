@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::stream::{Stream, Text};
+use super::stream::{Allowance, Stream, Text};
 use crate::run::budget::{ByteSize, MIB};
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Ledger;
@@ -16,14 +16,15 @@ pub struct Lines {
     ended: bool,
     /// Of the line that was returned last, from 1.
     pub number: u64,
+    next: u64,
     pub ledger: Ledger,
 }
 
 impl Lines {
     pub fn open(path: &Path) -> Result<Self> {
-        let text = Stream::open(path, usize::MAX)?.into_text(None)?.text(path)?;
+        let text = Stream::open(path, Allowance::ONE_THREAD)?.into_text(None)?.text(path)?;
         let ledger = Ledger::default();
-        Ok(Self { text, buffer: Vec::new(), start: 0, ended: false, number: 0, ledger })
+        Ok(Self { text, buffer: Vec::new(), start: 0, ended: false, number: 0, next: 1, ledger })
     }
 
     pub fn path(&self) -> &Path {
@@ -35,15 +36,33 @@ impl Lines {
         Error::data(problem).file(self.path()).line(self.number)
     }
 
+    /// The start of the text, and whether that is all of it. Ask before reading.
+    pub fn head(&self) -> (String, bool) {
+        self.text.head()
+    }
+
     /// The next line, without its ending.
     pub fn read(&mut self) -> Result<Option<String>> {
-        self.number += 1;
+        let line = |bytes: &[u8], is_all: bool| {
+            memchr::memchr(b'\n', bytes)
+                .map(|at| at + 1)
+                .or((is_all && !bytes.is_empty()).then_some(bytes.len()))
+        };
+        Ok(self.read_record(line)?.map(|line| line.trim_end_matches(['\r', '\n']).to_owned()))
+    }
+
+    /// The next record of any number of lines. `measure` gets the unread bytes and whether they
+    /// are all, and gives the length of the record that they start with if it can tell.
+    pub fn read_record(
+        &mut self,
+        mut measure: impl FnMut(&[u8], bool) -> Option<usize>,
+    ) -> Result<Option<String>> {
+        self.number = self.next;
         let len = loop {
             let rest = &self.buffer[self.start..];
-            match memchr::memchr(b'\n', rest) {
-                Some(at) => break at + 1,
-                None if self.ended && rest.is_empty() => return Ok(None),
-                None if self.ended => break rest.len(),
+            match measure(rest, self.ended) {
+                Some(len) => break len,
+                None if self.ended => return Ok(None),
                 None if rest.len() >= MAX_LINE => {
                     let problem = format!("the line is longer than {}", ByteSize(MAX_LINE as u64));
                     return Err(self.error(problem).remedy("check that this is the right file"));
@@ -57,7 +76,7 @@ impl Lines {
         };
         let bytes = &self.buffer[self.start..][..len];
         self.start += len;
-        let line = self.text.decoding.decode(bytes, self.number, &mut self.ledger);
-        Ok(Some(line.trim_end_matches(['\r', '\n']).to_owned()))
+        self.next += memchr::memchr_iter(b'\n', bytes).count().max(1) as u64;
+        Ok(Some(self.text.decoding.decode(bytes, self.number, &mut self.ledger).into_owned()))
     }
 }

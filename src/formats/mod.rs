@@ -1,9 +1,15 @@
-//! Other people's files: decompression, decoding, corpora and sentence pairs.
+//! Other people's files: downloads, archives, decompression, decoding, corpora and sentence pairs.
 
-pub mod compression;
+mod archive;
+mod bzip2_blocks;
+pub mod checksum;
+mod compression;
 pub mod corpus;
+mod delimited;
+pub mod download;
 pub mod encoding;
 pub mod files;
 pub mod lines;
 pub mod pairs;
+pub mod pos;
 pub mod stream;

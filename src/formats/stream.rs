@@ -1,7 +1,7 @@
 //! An input as a stream of bytes, decompressed, and then as a stream of text.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -17,54 +17,89 @@ const HEAD: usize = 64 << 10;
 /// A download that was compressed again in transit has two layers.
 const MAX_LAYERS: usize = 3;
 
+/// What decompression may use beyond its least needs.
+#[derive(Clone, Copy)]
+pub struct Allowance {
+    pub memory: usize,
+    pub threads: usize,
+}
+
+impl Allowance {
+    pub const ONE_THREAD: Self = Self { memory: usize::MAX, threads: 1 };
+}
+
+/// How far a file itself has been read.
+#[derive(Clone, Default)]
+pub struct Position(Arc<AtomicU64>);
+
+impl Position {
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    /// For a file that is not read from front to back.
+    pub fn set(&self, bytes: u64) {
+        self.0.store(bytes, Relaxed);
+    }
+}
+
 pub struct Stream {
     pub path: PathBuf,
     /// The first bytes, which have been taken from `rest`.
     pub head: Vec<u8>,
+    /// Whether there is no more than the head.
+    is_all: bool,
     rest: Bytes,
-    /// What the decoders hold.
+    /// The least that the decoders need.
     pub memory: usize,
     compression: Option<Compression>,
-    /// How far the file itself has been read.
-    position: Arc<AtomicU64>,
+    pub position: Position,
+    /// Whether these are the bytes of the file at `path`.
+    is_file: bool,
 }
 
 impl Stream {
-    /// Opens a file, or standard input for `-`. A decoder may take `spare` bytes of memory even if
-    /// the start of the file asks for less.
-    pub fn open(path: &Path, spare: usize) -> Result<Self> {
+    /// Opens a file, or standard input for `-`.
+    pub fn open(path: &Path, allowance: Allowance) -> Result<Self> {
         if path == Path::new("-") {
-            return Self::new(Path::new("standard input"), Box::new(io::stdin()), spare);
+            return Self::new(Path::new("standard input"), Box::new(io::stdin()), allowance);
         }
-        Self::new(path, Box::new(File::open(path).cannot("open", path)?), spare)
+        let stream = Self::new(path, Box::new(File::open(path).cannot("open", path)?), allowance)?;
+        Ok(Self { is_file: stream.compression.is_none() && path.is_file(), ..stream })
     }
 
-    pub fn new(path: &Path, bytes: Bytes, spare: usize) -> Result<Self> {
-        let position = Arc::default();
-        let rest = Box::new(Counted { bytes, position: Arc::clone(&position) });
-        let path = path.to_owned();
-        let mut stream = Self { path, head: vec![], rest, memory: 0, compression: None, position };
-        stream.fill_head()?;
+    pub fn new(path: &Path, bytes: Bytes, allowance: Allowance) -> Result<Self> {
+        let (path, position, head) = (path.to_owned(), Position::default(), Vec::new());
+        let rest = Box::new(Counted { bytes, position: position.clone() });
+        let mut stream = Self {
+            path,
+            head,
+            is_all: false,
+            rest,
+            memory: 0,
+            compression: None,
+            position,
+            is_file: false,
+        };
+        stream.fill_head(HEAD)?;
         for _ in 0..MAX_LAYERS {
             let Some(compression) = Compression::detect(&stream.head) else { break };
             let memory = compression.memory(&stream.head);
-            let decoder = compression.decoder(stream.take_all(), memory.max(spare));
-            stream.rest = decoder.cannot("decompress", &stream.path)?;
-            stream.memory += memory;
+            let allowance = Allowance { memory: memory.max(allowance.memory), ..allowance };
             stream.compression = Some(compression);
-            stream.fill_head()?;
+            stream.rest = compression
+                .decoder(stream.take_all(), allowance)
+                .map_err(|cause| stream.error(cause))?;
+            stream.memory += memory;
+            stream.fill_head(HEAD)?;
         }
         Ok(stream)
-    }
-
-    pub fn position(&self) -> u64 {
-        self.position.load(Relaxed)
     }
 
     /// Appends to `buffer` until it holds `len` bytes, and says whether the stream ended first.
     pub fn fill(&mut self, buffer: &mut Vec<u8>, len: usize) -> Result<bool> {
         let wanted = len.saturating_sub(buffer.len());
-        buffer.reserve_exact(wanted);
+        buffer.reserve_exact(if self.is_all { wanted.min(self.head.len()) } else { wanted });
         buffer.extend(self.head.drain(..wanted.min(self.head.len())));
         let wanted = len.saturating_sub(buffer.len()) as u64;
         let read = self.rest.by_ref().take(wanted).read_to_end(buffer);
@@ -72,11 +107,30 @@ impl Stream {
         Ok(buffer.len() < len)
     }
 
-    fn fill_head(&mut self) -> Result<()> {
-        let mut head = Vec::new();
-        self.fill(&mut head, HEAD)?;
+    pub fn fill_head(&mut self, len: usize) -> Result<()> {
+        let mut head = std::mem::take(&mut self.head);
+        self.is_all = self.fill(&mut head, len)?;
         self.head = head;
         Ok(())
+    }
+
+    /// For formats that are read out of order. What is not a plain file is copied to `scratch`.
+    pub fn into_file(mut self, scratch: &Path) -> Result<File> {
+        if self.is_file {
+            return File::open(&self.path).cannot("open", &self.path);
+        }
+        let (mut file, mut part) = (
+            tempfile::tempfile_in(scratch).cannot("create a temporary file", scratch)?,
+            Vec::new(),
+        );
+        loop {
+            let ended = self.fill(&mut part, HEAD)?;
+            file.write_all(&part).cannot("write a temporary file", scratch)?;
+            part.clear();
+            if ended {
+                return Ok(file);
+            }
+        }
     }
 
     /// Everything unread, for a decoder to take over.
@@ -86,10 +140,15 @@ impl Stream {
     }
 
     fn error(&self, cause: io::Error) -> Error {
+        // An archive that this stream comes from has said what is wrong already.
+        let cause = match cause.downcast::<Error>() {
+            Ok(error) => return error,
+            Err(cause) => cause,
+        };
         let Some(compression) = self.compression.filter(|_| cause.raw_os_error().is_none()) else {
             return Error::io("read", &self.path, cause);
         };
-        let (name, offset) = (compression.name(), self.position());
+        let (name, offset) = (compression.name(), self.position.get());
         let error = if compression::is_over_limit(&cause) {
             Error::usage(format!(
                 "a {name} stream near offset {offset} has a larger window than fits"
@@ -113,7 +172,7 @@ impl Stream {
             let mut builder = encoding_rs_io::DecodeReaderBytesBuilder::new();
             builder.encoding(Some(other)).bom_override(true).strip_bom(true);
             self.rest = Box::new(builder.build(self.take_all()));
-            self.fill_head()?;
+            self.fill_head(HEAD)?;
             decoding = Decoding::Transcoded;
         }
         if let Some(kind) = encoding::binary_kind(&self.head) {
@@ -128,7 +187,7 @@ impl Stream {
         if self.head.contains(&b'\r') && !self.head.contains(&b'\n') && !self.first_return_is_last()
         {
             self.rest = Box::new(ReturnsAsNewlines(self.take_all()));
-            self.fill_head()?;
+            self.fill_head(HEAD)?;
         }
         Ok(Content::Text(Text { stream: self, decoding }))
     }
@@ -150,9 +209,7 @@ impl Content {
     pub fn text(self, path: &Path) -> Result<Text> {
         match self {
             Self::Text(text) => Ok(text),
-            Self::Binary(kind) => Err(Error::data(format!("this is {kind}, not text"))
-                .file(path)
-                .remedy("convert it to plain text, or leave it out")),
+            Self::Binary(kind) => Err(not_text(path, kind)),
         }
     }
 }
@@ -163,14 +220,41 @@ pub struct Text {
     pub decoding: Decoding,
 }
 
+impl Text {
+    /// The start of the text, and whether that is all of it. A long head ends with a whole line.
+    pub fn head(&self) -> (String, bool) {
+        let Stream { head, is_all, .. } = &self.stream;
+        let end = memchr::memrchr(b'\n', head).filter(|_| !is_all).map_or(head.len(), |at| at + 1);
+        (self.decoding.decode(&head[..end], 1, &mut Default::default()).into_owned(), *is_all)
+    }
+}
+
+pub fn not_text(path: &Path, kind: &str) -> Error {
+    let remedy = "convert it to plain text or JSON Lines, or leave it out; `format = \"plain\"` reads markup as it is";
+    Error::data(format!("this is {kind}, which cannot be read as a corpus"))
+        .file(path)
+        .remedy(remedy)
+}
+
+impl Read for Stream {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.head.is_empty() {
+            return self.rest.read(buffer).map_err(|cause| io::Error::other(self.error(cause)));
+        }
+        let len = self.head.as_slice().read(buffer)?;
+        self.head.drain(..len);
+        Ok(len)
+    }
+}
+
 struct Counted {
     bytes: Bytes,
-    position: Arc<AtomicU64>,
+    position: Position,
 }
 
 impl Read for Counted {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.bytes.read(buffer).inspect(|&read| _ = self.position.fetch_add(read as u64, Relaxed))
+        self.bytes.read(buffer).inspect(|&read| _ = self.position.0.fetch_add(read as u64, Relaxed))
     }
 }
 

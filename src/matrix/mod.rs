@@ -1,5 +1,6 @@
 //! tf-idf, co-occurrence and PMI, as mapped sparse matrices that are never whole in memory.
 
+pub mod collocations;
 pub mod cooccurrence;
 pub mod pmi;
 mod segment;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::words::{Spelling, Words};
 use super::{Embedding, Header, KINDS, Model};
 use crate::corpus::WordId;
 use crate::corpus::vocabulary::Vocabulary;
@@ -56,15 +57,6 @@ pub(crate) struct Comparison {
     pub unknown_texts: usize,
 }
 
-/// A text as the model sees it.
-#[derive(Default)]
-struct Words {
-    /// All tokens, with a space after each.
-    spelling: String,
-    tokens: usize,
-    known: Vec<WordId>,
-}
-
 impl Artifact {
     /// Opens an artifact and checks its structure, without reading its bulk.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
@@ -102,7 +94,7 @@ impl Artifact {
 
     /// A text's vector or topic distribution. Without a known word it is zero, or LDA's prior.
     pub fn embed(&self, text: &str) -> Result<Embedding> {
-        self.embed_words(&self.read(text)?.known)
+        self.model.embed(&self.read(text)?.known)
     }
 
     /// The `top` words nearest to `word`, nearest first. An unknown word is an error.
@@ -134,14 +126,19 @@ impl Artifact {
         })
     }
 
-    pub(crate) fn embed_words(&self, words: &[WordId]) -> Result<Embedding> {
-        self.model.embed(words)
+    /// Embeds tokens that are a space apart, and a newline between sentences. Also returns how many
+    /// words it knew.
+    pub(crate) fn embed_tokens(&self, tokens: &str) -> Result<(Embedding, usize)> {
+        let known = self.look_up(tokens)?.known;
+        Ok((self.model.embed(&known)?, known.len()))
     }
 
     pub(crate) fn compare(&self, first: &str, second: &str) -> Result<Comparison> {
-        let (a, b) = (self.read(first)?, self.read(second)?);
+        let (first, second) =
+            (Spelling::of(first, &self.header.view)?, Spelling::of(second, &self.header.view)?);
+        let (a, b) = (self.look_up(&first.text)?, self.look_up(&second.text)?);
         let unknown_texts = usize::from(a.known.is_empty()) + usize::from(b.known.is_empty());
-        let score = if a.tokens > 0 && a.spelling == b.spelling {
+        let score = if a.tokens > 0 && first.has_the_tokens_of(&second) {
             1.0
         } else if unknown_texts > 0 {
             0.0
@@ -154,16 +151,11 @@ impl Artifact {
     }
 
     fn read(&self, text: &str) -> Result<Words> {
-        let mut words =
-            Words { spelling: String::with_capacity(text.len() + 8), ..Words::default() };
-        self.header
-            .tokenizer
-            .tokenize(text, &mut |token: &str| words.spelling.extend([token, " "]))?;
-        for token in words.spelling.split_terminator(' ') {
-            words.tokens += 1;
-            words.known.extend(self.vocabulary.id(token)?);
-        }
-        Ok(words)
+        self.look_up(&Spelling::of(text, &self.header.view)?.text)
+    }
+
+    fn look_up(&self, tokens: &str) -> Result<Words> {
+        Words::look_up(tokens, &self.header.view, &self.vocabulary)
     }
 
     fn unknown_word(&self, word: &str) -> Result<Error> {

@@ -4,14 +4,14 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::corpus::{Corpus, Statistics};
+use crate::corpus::{Corpus, Statistics, View};
 use crate::run::error::Result;
 use crate::store::{Container, Writer};
-use crate::text::Tokenizer;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Header {
-    pub tokenizer: Tokenizer,
+    #[serde(rename = "tokenizer")]
+    pub view: View,
     /// What the kind needs to answer queries.
     pub model: Value,
     /// The settings that it was built with, for the record.
@@ -30,7 +30,7 @@ impl Header {
             )
         });
         Self {
-            tokenizer: corpus.tokenizer,
+            view: corpus.view.clone(),
             model: Value::Null,
             settings,
             corpus: corpus.statistics,

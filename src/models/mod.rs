@@ -9,6 +9,7 @@ pub mod space;
 pub mod tfidf;
 mod vectors;
 pub mod weighting;
+mod words;
 
 pub(crate) use artifact::Comparison;
 pub use artifact::{Artifact, Neighbor, Topic};

@@ -24,6 +24,9 @@ pub fn write(
                 as f32);
         Ok(())
     })?;
+    if matrix.cells() == 0 {
+        header.warnings.push("the matrix is all zeros, so different texts all score 0; use more text or a lower `shift`".into());
+    }
     matrix.copy_to(out)?;
     header.metrics = json!({ "rows": matrix.shape.rows, "columns": matrix.shape.columns, "cells": matrix.cells() });
     out.section("norms", &norms)?;

@@ -98,9 +98,10 @@ fn describe(report: &Report, wanted: usize, header: &mut Header) {
         "explained_share": (captured / report.squared_norm).min(1.0),
     });
     if rank < wanted {
-        let warning =
-            format!("the matrix has rank {rank}, so the model has {rank} dimensions, not {wanted}");
-        header.warnings.push(warning);
+        header.warnings.push(format!(
+            "the matrix has rank {rank}, counting singular values down to a thousandth of the \
+             largest, so the model has {rank} dimensions, not {wanted}"
+        ));
     }
     if !report.converged {
         let passes = report.passes;

@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use crate::corpus::Corpus;
-use crate::matrix::tfidf::Idf;
 use crate::run::error::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -11,7 +10,7 @@ use crate::run::error::Result;
 pub enum Weighting {
     /// Unit vectors times a / (a + p(word)): smooth inverse frequency (Arora, Liang and Ma 2017).
     Sif,
-    /// Unit vectors times ln(N / df).
+    /// Unit vectors times ln((N + 1) / df), which is above zero even for a word in every document.
     Idf,
     /// Unit vectors.
     Uniform,
@@ -32,9 +31,11 @@ impl Composition {
     pub fn weights(self, corpus: &Corpus, norms: &[f32]) -> Result<Vec<f32>> {
         let tokens = corpus.statistics.tokens_read as f64;
         let sif = |&count: &u64| (self.sif_a / (self.sif_a + count as f64 / tokens)) as f32;
+        let idf =
+            |&df: &u64| libm::log((corpus.statistics.documents + 1) as f64 / df as f64) as f32;
         let mut weights = match self.weighting {
             Weighting::Sif => corpus.vocabulary.counts.load()?.iter().map(sif).collect(),
-            Weighting::Idf => Idf::Plain.weights(corpus)?,
+            Weighting::Idf => corpus.vocabulary.documents.load()?.iter().map(idf).collect(),
             Weighting::Uniform => vec![1.0; norms.len()],
             Weighting::Sum | Weighting::FoldIn => return Ok(vec![1.0; norms.len()]),
         };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Instant, SystemTime};
 
-use super::config::{MAX_THREADS, Pipeline};
+use super::config::{MAX_THREADS, ModelConfig, Pipeline};
 use super::execute::execute;
 use super::graph::Graph;
 use super::publish::{Status, publish};
@@ -109,7 +109,7 @@ impl Build {
         let (pipeline, out, run) = self.prepare()?;
         let _lock = out.lock()?;
         run.install(|| {
-            let (graph, schedule, mut stages) = self.survey(&run, &pipeline, &out)?;
+            let (graph, schedule, mut stages) = self.survey(&run, &pipeline, &out, true)?;
             let mut removed = BTreeSet::new();
             loop {
                 let outcome = execute(&run, &graph, &schedule, &mut stages).and_then(|()| {
@@ -135,7 +135,7 @@ impl Build {
     /// What [`Self::run`] would do. Nothing is written.
     pub(crate) fn dry_run(&self) -> Result<Vec<StageRecord>> {
         let (pipeline, out, run) = self.prepare()?;
-        run.install(|| Ok(self.survey(&run, &pipeline, &out)?.2))
+        run.install(|| Ok(self.survey(&run, &pipeline, &out, false)?.2))
     }
 
     fn prepare(&self) -> Result<(Pipeline, Out, Run)> {
@@ -167,14 +167,14 @@ impl Build {
         run: &Run,
         pipeline: &'a Pipeline,
         out: &Out,
+        fetch: bool,
     ) -> Result<(Graph<'a>, Vec<usize>, Vec<StageRecord>)> {
         run.progress.begin("inputs");
-        let graph = Graph::new(run, pipeline, out)?;
+        let is_wanted =
+            |model: &ModelConfig| self.only.is_empty() || self.only.contains(&model.name);
+        let graph = Graph::new(run, pipeline, out, |model| fetch && is_wanted(model))?;
         run.progress.end();
-        let wanted = graph
-            .models
-            .iter()
-            .filter(|(model, _)| self.only.is_empty() || self.only.contains(&model.name));
+        let wanted = graph.models.iter().filter(|(model, _)| is_wanted(model));
         let schedule = graph.schedule(wanted.map(|model| model.1));
         let stages = reasons::plan(&graph, &schedule, Manifest::read(&out.current()).ok().as_ref());
         Ok((graph, schedule, stages))

@@ -15,6 +15,9 @@ pub fn execute(
     records: &mut [StageRecord],
 ) -> Result<()> {
     let stages = schedule.iter().map(|&place| &graph.stages[place]);
+    let check_records =
+        |stage: &Stage| stage.sources().map_or(Ok(()), |sources| sources.record().map(drop));
+    stages.clone().filter(|stage| stage.is_cached()).try_for_each(check_records)?;
     let mut pending = Vec::from_iter(stages.zip(records).filter(|(stage, _)| !stage.is_cached()));
     for phase in pending.chunk_by_mut(|a, b| a.0.is_heavy() == b.0.is_heavy()) {
         check_budget(run, phase.iter().map(|(stage, _)| *stage))?;
@@ -23,6 +26,7 @@ pub fn execute(
             let start = Instant::now();
             run.progress.begin(&stage.name);
             stage.run(run).map_err(|error| name_stage(error, stage))?;
+            check_records(stage)?;
             machine::release_memory();
             run.progress.end();
             record.cached = false;

@@ -6,19 +6,20 @@ use serde_json::{Value, json};
 
 use super::cache::{self, Entry};
 use super::config::{ModelConfig, Pipeline};
-use super::kinds::{Inputs, Step};
+use super::kinds::{Inputs, Recipe, Step};
 use super::sources::Sources;
-use crate::corpus::census::{self, Pruning};
-use crate::corpus::{Corpus, encode};
+use crate::corpus::encode::{self, Gaps};
+use crate::corpus::{Corpus, View, census, duplicates};
 use crate::math::simd;
+use crate::matrix::collocations::encode_with_phrases;
 use crate::release::Out;
 use crate::run::Run;
 use crate::run::error::Result;
 use crate::store::Writer;
-use crate::text::Tokenizer;
 
-/// Raise it whenever the same shards would give another corpus.
-const VOCABULARY_VERSION: u32 = 1;
+// Raise these whenever the same shards would give another output.
+const DEDUPLICATE_VERSION: u32 = 1;
+const VOCABULARY_VERSION: u32 = 2;
 
 pub struct Stage<'a> {
     /// `NAME/step`, after the corpus or the first model that needs it.
@@ -30,8 +31,9 @@ pub struct Stage<'a> {
 }
 
 pub enum Job<'a> {
-    Tokenize(Sources),
-    Vocabulary { shards: Vec<PathBuf>, tokenizer: Tokenizer, pruning: &'a Pruning, entry: Entry },
+    Tokenize(Sources<'a>),
+    Deduplicate { corpus: &'a str, shards: Vec<PathBuf>, entry: Entry },
+    Vocabulary { shards: Vec<PathBuf>, view: &'a View, recipe: &'a Recipe, entry: Entry },
     Step { step: &'a Step, corpus: PathBuf, previous: PathBuf, entry: Entry },
 }
 
@@ -42,38 +44,71 @@ pub struct Graph<'a> {
 }
 
 impl<'a> Graph<'a> {
-    pub fn new(run: &Run, pipeline: &'a Pipeline, out: &Out) -> Result<Self> {
+    /// Only the corpora of the models for which `fetch` is true are downloaded.
+    pub fn new(
+        run: &Run,
+        pipeline: &'a Pipeline,
+        out: &Out,
+        fetch: impl Fn(&ModelConfig) -> bool,
+    ) -> Result<Self> {
         let mut graph = Self { stages: Vec::new(), models: Vec::new() };
         let mut places = vec![0; pipeline.corpora.len()];
         for (index, config) in pipeline.corpora.iter().enumerate() {
-            if pipeline.models.iter().any(|model| model.corpora.contains(&index)) {
-                places[index] = graph.stages.len();
-                let (name, settings) = (format!("{}/tokenize", config.name), json!(config.reading));
-                let job = Job::Tokenize(Sources::survey(run, config, out)?);
-                graph.stages.push(Stage { name, settings, inputs: Vec::new(), job });
+            let mut readers = pipeline.models.iter().filter(|model| model.corpora.contains(&index));
+            if readers.clone().next().is_some() {
+                places[index] = graph.add_corpus(
+                    Sources::survey(run, config, out, readers.any(&fetch))?,
+                    &out.cache(),
+                );
             }
         }
         for model in &pipeline.models {
+            let inputs = model.corpora.iter().map(|&index| places[index]).collect();
             graph.add_model(
                 model,
-                model.corpora.iter().map(|&index| places[index]).collect(),
+                &pipeline.corpora[model.corpora[0]].reading.view,
+                inputs,
                 &out.cache(),
             );
         }
         Ok(graph)
     }
 
-    fn add_model(&mut self, model: &'a ModelConfig, inputs: Vec<usize>, cache: &Path) {
-        let sources =
-            Vec::from_iter(inputs.iter().filter_map(|&place| self.stages[place].sources()));
-        let files = sources.iter().flat_map(|sources| &sources.files).map(|file| &file.shards);
-        let (keys, shards): (Vec<&str>, _) =
-            files.map(|entry| (&*entry.key, entry.path.clone())).unzip();
-        let (pruning, tokenizer) = (&model.recipe.pruning, sources[0].reading.tokenizer);
-        let (name, settings) = (format!("{}/vocabulary", model.name), json!(pruning));
+    /// Returns the place of the stage that has the corpus's shards.
+    fn add_corpus(&mut self, sources: Sources<'a>, cache: &Path) -> usize {
+        let (config, place) = (sources.config, self.stages.len());
+        let (name, settings) = (format!("{}/tokenize", config.name), json!(config.reading));
+        self.stages.push(Stage { name, settings, inputs: Vec::new(), job: Job::Tokenize(sources) });
+        if config.deduplicate {
+            let (keys, shards) = self.outputs(&[place]);
+            let entry = Entry::new(cache, "unique", DEDUPLICATE_VERSION, &json!({}), &keys);
+            let (name, job) = (
+                format!("{}/deduplicate", config.name),
+                Job::Deduplicate { corpus: &config.name, shards, entry },
+            );
+            self.stages.push(Stage { name, settings: json!({}), inputs: vec![place], job });
+        }
+        self.stages.len() - 1
+    }
+
+    /// The keys and paths of all that these stages write.
+    fn outputs(&self, places: &[usize]) -> (Vec<&str>, Vec<PathBuf>) {
+        let entries = places.iter().flat_map(|&place| self.stages[place].entries());
+        entries.map(|entry| (&*entry.key, entry.path.clone())).unzip()
+    }
+
+    fn add_model(
+        &mut self,
+        model: &'a ModelConfig,
+        view: &'a View,
+        inputs: Vec<usize>,
+        cache: &Path,
+    ) {
+        let ((keys, shards), recipe) = (self.outputs(&inputs), &model.recipe);
+        let (name, settings) = (format!("{}/vocabulary", model.name), recipe.words());
         let mut last = Entry::new(cache, "corpus", VOCABULARY_VERSION, &settings, &keys);
         let corpus = last.path.clone();
-        let job = Job::Vocabulary { shards, tokenizer, pruning, entry: last.clone() };
+        let job = Job::Vocabulary { shards, view, recipe, entry: last.clone() };
         let mut place = self.add(Stage { name, settings, inputs, job });
         for step in &model.recipe.steps {
             let inputs = [last.key.as_str(), if step.floats { simd::path() } else { "" }];
@@ -112,7 +147,7 @@ impl<'a> Graph<'a> {
 }
 
 impl Stage<'_> {
-    pub fn sources(&self) -> Option<&Sources> {
+    pub fn sources(&self) -> Option<&Sources<'_>> {
         if let Job::Tokenize(sources) = &self.job { Some(sources) } else { None }
     }
 
@@ -121,33 +156,38 @@ impl Stage<'_> {
     }
 
     /// Its one file in the cache. Tokenizing has a file for each input instead.
-    pub fn output(&self) -> Option<&Path> {
+    fn entry(&self) -> Option<&Entry> {
         match &self.job {
             Job::Tokenize(_) => None,
-            Job::Vocabulary { entry, .. } | Job::Step { entry, .. } => Some(&entry.path),
+            Job::Deduplicate { entry, .. }
+            | Job::Vocabulary { entry, .. }
+            | Job::Step { entry, .. } => Some(entry),
         }
+    }
+
+    fn entries(&self) -> impl Iterator<Item = &Entry> {
+        let files = self.sources().into_iter().flat_map(|sources| &sources.files);
+        files.map(|file| &file.shards).chain(self.entry())
+    }
+
+    pub fn output(&self) -> Option<&Path> {
+        self.entry().map(|entry| entry.path.as_path())
     }
 
     pub fn key(&self) -> String {
-        match &self.job {
-            Job::Tokenize(sources) => {
-                cache::key(&sources.files.iter().map(|file| &*file.shards.key).collect())
-            }
-            Job::Vocabulary { entry, .. } | Job::Step { entry, .. } => entry.key.clone(),
-        }
+        let of_all = || cache::key(&self.entries().map(|entry| &*entry.key).collect());
+        self.entry().map_or_else(of_all, |entry| entry.key.clone())
     }
 
     pub fn is_cached(&self) -> bool {
-        match &self.job {
-            Job::Tokenize(sources) => sources.files.iter().all(|file| file.shards.exists()),
-            Job::Vocabulary { entry, .. } | Job::Step { entry, .. } => entry.exists(),
-        }
+        self.entries().all(Entry::exists)
     }
 
     /// The least memory that it can run in. A heavy step knows that once its vocabulary is built.
     pub fn least_memory(&self) -> Result<usize> {
         match &self.job {
             Job::Tokenize(sources) => Ok(sources.need().least()),
+            Job::Deduplicate { .. } => Ok(duplicates::NEED.least()),
             Job::Vocabulary { .. } => Ok(census::LEAST_MEMORY),
             Job::Step { step, corpus, .. } => Ok((step.need)(&Corpus::open(corpus)?)?.least()),
         }
@@ -157,8 +197,16 @@ impl Stage<'_> {
         let writer = |entry: &Entry| Writer::create(&entry.path, &run.scratch);
         match &self.job {
             Job::Tokenize(sources) => sources.tokenize(run),
-            Job::Vocabulary { shards, tokenizer, pruning, entry } => {
-                encode::write(run, shards, *tokenizer, pruning, writer(entry)?)
+            Job::Deduplicate { shards, entry, .. } => {
+                duplicates::write(run, shards, writer(entry)?)
+            }
+            Job::Vocabulary { shards, view, recipe: Recipe { pruning, phrases, .. }, entry } => {
+                match phrases {
+                    Some(settings) => {
+                        encode_with_phrases(run, shards, view, pruning, *settings, writer(entry)?)
+                    }
+                    None => encode::write(run, shards, view, pruning, Gaps::Close, writer(entry)?),
+                }
             }
             Job::Step { step, corpus, previous, entry } => (step.work)(
                 Inputs { run, corpus: &Corpus::open(corpus)?, previous },

@@ -5,6 +5,7 @@ mod cache;
 mod config;
 mod execute;
 mod graph;
+pub mod init;
 mod kinds;
 mod publish;
 mod reasons;

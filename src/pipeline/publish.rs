@@ -3,13 +3,15 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::graph::Graph;
+use super::graph::{Graph, Job};
 use crate::models::Artifact;
 use crate::release::manifest::{ArtifactRecord, Manifest};
 use crate::release::{self, Draft, Out};
 use crate::run::error::{IoContext, Result};
+use crate::run::ledger::Ledger;
 use crate::run::progress::Measure;
 use crate::run::{Run, machine};
+use crate::store::Container;
 
 /// What became of a build's artifacts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -33,13 +35,26 @@ pub fn publish(
     let built =
         Vec::from_iter(graph.models.iter().filter(|(_, place)| graph.stages[*place].is_cached()));
     let stages = graph.schedule(built.iter().map(|model| model.1));
-    for stage in stages.into_iter().map(|place| &graph.stages[place]) {
-        if let Some(sources) = stage.sources().filter(|_| stage.is_cached()) {
-            let record = sources.record()?;
-            manifest.ledger.merge(record.ledger.clone());
-            manifest.corpora.insert(sources.name.clone(), record);
+    for stage in
+        stages.into_iter().map(|place| &graph.stages[place]).filter(|stage| stage.is_cached())
+    {
+        match &stage.job {
+            Job::Tokenize(sources) => {
+                _ = manifest.corpora.insert(sources.config.name.clone(), sources.record()?)
+            }
+            Job::Deduplicate { corpus, entry, .. } => {
+                let ledger =
+                    Container::open(&entry.path)?.meta::<Ledger>()?.in_file(corpus.as_ref());
+                manifest
+                    .corpora
+                    .get_mut(*corpus)
+                    .into_iter()
+                    .for_each(|record| record.ledger.merge(ledger.clone()));
+            }
+            _ => {}
         }
     }
+    manifest.corpora.values().for_each(|record| manifest.ledger.merge(record.ledger.clone()));
     if let Some(current) = unchanged(graph, out, manifest) {
         (manifest.release, manifest.artifacts) = (current.release, current.artifacts);
         note_costs(manifest, start);

@@ -38,11 +38,11 @@ fn reason(stage: &Stage, before: Option<&StageRecord>, changed_input: Option<&St
         return changes;
     }
     match (stage.sources().map(|sources| sources.pending()).as_deref(), changed_input) {
-        (Some([file]), _) => format!("{} is new or has changed", file.path.display()),
+        (Some([file]), _) => format!("{} is new or has changed", file.name.display()),
         (Some([file, others @ ..]), _) => {
             format!(
                 "{} and {} more files are new or have changed",
-                file.path.display(),
+                file.name.display(),
                 others.len()
             )
         }

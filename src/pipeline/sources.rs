@@ -1,6 +1,6 @@
-//! A corpus's files: hashed, and each tokenized once for each way of reading it.
+//! A corpus's files: fetched, hashed, and each tokenized once for each way of reading it.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -8,42 +8,47 @@ use rayon::prelude::*;
 use serde_json::json;
 
 use super::cache::Entry;
-use super::config::CorpusConfig;
+use super::config::{CorpusConfig, Input};
 use crate::corpus::documents::Reading;
 use crate::corpus::shards;
-use crate::formats::corpus::{CHUNK, Chunks};
+use crate::formats::checksum;
+use crate::formats::corpus::{CHUNK, Format, Limits};
 use crate::formats::files::{Found, How};
-use crate::formats::stream::Stream;
+use crate::formats::stream::Allowance;
 use crate::release::Out;
 use crate::release::manifest::{CorpusRecord, InputRecord};
 use crate::run::Run;
 use crate::run::budget::{MIB, Need};
 use crate::run::error::{Error, IoContext, Result};
-use crate::run::ledger::Ledger;
+use crate::run::ledger::{Event, Ledger};
 use crate::run::progress::Measure;
 use crate::store::{Container, Writer};
 
 /// Raise it whenever the same file would give other shards.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
+/// What a thread takes to hash a file and look at its start.
+const SURVEY_MEMORY: usize = 8 * MIB;
 
-pub struct Sources {
-    pub name: String,
-    pub reading: Reading,
+pub struct Sources<'a> {
+    pub config: &'a CorpusConfig,
     pub files: Vec<Source>,
     skipped: Ledger,
 }
 
 pub struct Source {
-    pub path: PathBuf,
+    file: Found,
+    /// Its path, or the address that it came from.
+    pub name: PathBuf,
     pub shards: Entry,
-    stamp: Stamp,
+    /// None for an address that has not been downloaded.
+    stamp: Option<Stamp>,
     blake3: String,
     /// What decompressing it takes.
     memory: usize,
 }
 
 /// What tells that a file has changed since it was hashed.
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 struct Stamp {
     bytes: u64,
     modified: Option<SystemTime>,
@@ -56,28 +61,43 @@ impl Stamp {
     }
 }
 
-impl Sources {
-    pub fn survey(run: &Run, config: &CorpusConfig, out: &Out) -> Result<Self> {
-        let (name, reading) = (config.name.clone(), config.reading.clone());
+impl<'a> Sources<'a> {
+    /// Without `fetch`, nothing is downloaded or revalidated.
+    pub fn survey(run: &Run, config: &'a CorpusConfig, out: &Out, fetch: bool) -> Result<Self> {
+        let (mut found, mut skipped) = (Vec::new(), Ledger::default());
         // A corpus folder may hold the output folder, whose files are no part of the corpus.
         let own = Out::CONTENTS.map(|name| out.root.join(name).canonicalize().ok());
-        let is_own = |file: &Found| {
-            let path = (file.how != How::Named).then(|| file.path.canonicalize().ok()).flatten();
-            path.is_some_and(|path| own.iter().flatten().any(|folder| path.starts_with(folder)))
-        };
+        let is_own = |path: PathBuf| own.iter().flatten().any(|folder| path.starts_with(folder));
+        for input in &config.inputs {
+            match input {
+                Input::Local(file)
+                    if file.how != How::Named && file.path.canonicalize().is_ok_and(is_own) => {}
+                Input::Local(file) => found.push((file.clone(), None)),
+                Input::Remote(remote) => {
+                    if let Some(why) =
+                        fetch.then(|| remote.fetch(run, &out.cache())).transpose()?.flatten()
+                    {
+                        skipped.record_file(Event::StaleDownloads, Path::new(&remote.name()), &why);
+                    }
+                    found.push((
+                        Found { path: remote.path(&out.cache()), how: How::Named },
+                        Some(remote.name()),
+                    ));
+                }
+            }
+        }
         let total =
-            config.files.iter().filter_map(|file| file.path.metadata().ok()).map(|m| m.len()).sum();
-        run.progress.step(&format!("hashing {name}"), total, Measure::Bytes);
-        let survey = |_: &mut (), file: &Found| {
+            found.iter().filter_map(|(file, _)| file.path.metadata().ok()).map(|m| m.len()).sum();
+        run.progress.step(&format!("hashing {}", config.name), total, Measure::Bytes);
+        let survey = |_: &mut (), (file, url)| {
             let mut skipped = Ledger::default();
-            Ok((Source::survey(run, file, &reading, out, &mut skipped)?, skipped))
+            Ok((Source::survey(run, file, url, &config.reading, out, &mut skipped)?, skipped))
         };
-        let (mut files, mut skipped) = (Vec::new(), Ledger::default());
-        let workers = (run.budget.usable() / (6 * MIB)).clamp(1, run.threads);
-        let wanted = config.files.iter().filter(|file| !is_own(file)).map(Ok);
+        let (mut files, workers) =
+            (Vec::new(), (run.budget.usable() / SURVEY_MEMORY).clamp(1, run.threads));
         run.ordered(
             workers,
-            wanted,
+            found.into_iter().map(Ok),
             || Ok(()),
             survey,
             |(source, ledger)| {
@@ -86,118 +106,137 @@ impl Sources {
                 Ok(())
             },
         )?;
-        Ok(Self { name, reading, files, skipped })
+        Ok(Self { config, files, skipped })
     }
 
+    /// The files that are not in the cache, largest first, and each content once.
     pub fn pending(&self) -> Vec<&Source> {
         let mut pending = Vec::from_iter(self.files.iter().filter(|file| !file.shards.exists()));
-        pending.sort_by_key(|&file| (std::cmp::Reverse(file.stamp.bytes), &file.shards.key));
+        pending.sort_by_key(|&file| (std::cmp::Reverse(file.bytes()), &file.shards.key));
         pending.dedup_by_key(|file| &file.shards.key);
         pending
     }
 
     pub fn need(&self) -> Need {
-        shards::need(self.pending().iter().map(|file| file.memory).max().unwrap_or(0))
+        let decoder = self.pending().iter().map(|file| file.memory).max().unwrap_or(0);
+        Need { fixed: decoder + 2 * MIB, per_worker: Limits::WORKER_MEMORY }
     }
 
     /// Several files at once keep the cores busy while each is decompressed. A file that would
     /// outlast the others gets all the threads to itself.
     pub fn tokenize(&self, run: &Run) -> Result<()> {
-        let (pending, need) = (self.pending(), self.need());
-        let mut left: u64 = pending.iter().map(|file| file.stamp.bytes).sum();
+        let (pending, need, task) = (self.pending(), self.need(), "to read the corpus");
+        let mut left: u64 = pending.iter().map(|file| file.bytes()).sum();
         run.progress.step("reading", left, Measure::Bytes);
-        let workers = run.workers(need, "to read the corpus")?;
-        let lanes =
-            run.workers(Need { fixed: 0, per_worker: need.least() }, "to read the corpus")?;
+        let (workers, lanes) = (
+            run.workers(need, task)?,
+            run.workers(Need { fixed: 0, per_worker: need.least() }, task)?,
+        );
+        let tokenize = |file: &Source, lanes: usize, threads: usize| {
+            let memory = run.budget.usable() / lanes - threads * need.per_worker - 2 * MIB;
+            let (allowance, budget) =
+                (Allowance { memory, threads }, Some((run.budget, lanes * threads)));
+            file.tokenize(
+                run,
+                &self.config.reading,
+                Limits { chunk: CHUNK, allowance, budget, scratch: run.scratch.clone() },
+            )
+        };
         let mut files = pending.into_iter().peekable();
-        while let Some(file) = files
-            .next_if(|file| 2 * file.stamp.bytes * workers as u64 > 3 * left || lanes < workers)
+        while let Some(file) =
+            files.next_if(|file| 2 * file.bytes() * workers as u64 > 3 * left || lanes < workers)
         {
-            let spare = run.budget.usable() - workers * need.per_worker;
-            file.tokenize(run, workers, spare, &self.reading)?;
-            left -= file.stamp.bytes;
+            tokenize(file, 1, workers)?;
+            left -= file.bytes();
         }
-        let (queue, spare) =
-            (std::sync::Mutex::new(files), run.budget.usable() / lanes - need.per_worker);
+        let queue = std::sync::Mutex::new(files);
         let next = || queue.lock().expect("no worker panicked").next();
         (0..lanes).into_par_iter().try_for_each(|_| {
-            let outcome = std::iter::from_fn(next)
-                .try_for_each(|file| file.tokenize(run, 1, spare, &self.reading));
+            let outcome = std::iter::from_fn(next).try_for_each(|file| tokenize(file, lanes, 1));
             // A failure ends the other lanes too.
             outcome.inspect_err(|_| std::iter::from_fn(next).for_each(drop))
         })
     }
 
-    /// Once every file is tokenized.
+    /// Once every file is tokenized. Too many bad records are an error.
     pub fn record(&self) -> Result<CorpusRecord> {
         let mut ledger = self.skipped.clone();
         for file in &self.files {
-            ledger.merge(Container::open(&file.shards.path)?.meta::<Ledger>()?.in_file(&file.path));
+            ledger.merge(Container::open(&file.shards.path)?.meta::<Ledger>()?.in_file(&file.name));
         }
-        Ok(CorpusRecord { settings: json!(self.reading), inputs: self.inputs(), ledger })
-    }
-
-    pub fn inputs(&self) -> Vec<InputRecord> {
-        let input = |file: &Source| InputRecord {
-            path: std::path::absolute(&file.path)
-                .as_ref()
-                .unwrap_or(&file.path)
-                .display()
-                .to_string(),
-            bytes: file.stamp.bytes,
-            blake3: file.blake3.clone(),
+        ledger.check(self.config.max_bad_share)?;
+        let input = |file: &Source| {
+            let path = if file.name == file.file.path {
+                std::path::absolute(&file.name).ok()
+            } else {
+                None
+            };
+            InputRecord {
+                path: path.as_ref().unwrap_or(&file.name).display().to_string(),
+                bytes: file.bytes(),
+                blake3: file.blake3.clone(),
+            }
         };
-        self.files.iter().map(input).collect()
+        Ok(CorpusRecord {
+            settings: json!(self.config.reading),
+            inputs: self.files.iter().map(input).collect(),
+            ledger,
+        })
     }
 }
 
 impl Source {
     fn survey(
         run: &Run,
-        file: &Found,
+        file: Found,
+        url: Option<String>,
         reading: &Reading,
         out: &Out,
         skipped: &mut Ledger,
     ) -> Result<Option<Self>> {
-        let path = file.path.clone();
-        if file.how == How::Named && !path.is_file() {
-            let remedy = "save it to a file first; a build reads its input twice";
-            return Err(Error::usage("this is not a regular file").file(path).remedy(remedy));
-        }
-        let Some(text) = reading.open_found(file, skipped)? else { return Ok(None) };
-        let (stamp, mut hasher) = (Stamp::of(&path)?, blake3::Hasher::new());
-        let mut input = File::open(&path).cannot("open", &path)?;
-        while hasher.count() < stamp.bytes {
-            run.check()?;
-            let before = hasher.count();
-            hasher
-                .update_reader(std::io::Read::take(&mut input, 16 << 20))
-                .cannot("read", &path)?;
-            run.progress.advance(hasher.count() - before);
-            if hasher.count() == before {
-                return Err(changed(&path));
+        let (mut stamp, mut blake3, mut memory) = (None, url.clone().unwrap_or_default(), 0);
+        if url.is_none() || file.path.exists() {
+            if file.how == How::Named && !file.path.is_file() {
+                let remedy = "save it to a file first; a build reads its input twice";
+                return Err(Error::usage("this is not a regular file")
+                    .file(file.path)
+                    .remedy(remedy));
             }
+            let limits = Limits { scratch: out.scratch_or_temporary(), ..Limits::unbounded(1) };
+            let Some(chunks) = reading.open(&file, limits, skipped)? else { return Ok(None) };
+            (memory, stamp) = (chunks.memory, Some(Stamp::of(&file.path)?));
+            drop(chunks);
+            blake3 = checksum::blake3(run, &file.path)?;
         }
-        let blake3 = hasher.finalize().to_string();
-        let shards = Entry::new(&out.cache(), "shards", VERSION, &json!(reading), &[&blake3]);
-        Ok(Some(Self { path, shards, stamp, blake3, memory: text.stream.memory }))
+        let settings = json!([reading, Format::hinted_by(&file.path)]);
+        let shards = Entry::new(&out.cache(), "shards", VERSION, &settings, &[&blake3]);
+        Ok(Some(Self {
+            name: url.map_or(file.path.clone(), PathBuf::from),
+            file,
+            shards,
+            stamp,
+            blake3,
+            memory,
+        }))
     }
 
-    fn tokenize(&self, run: &Run, workers: usize, spare: usize, reading: &Reading) -> Result<()> {
-        let text = reading.open(Stream::open(&self.path, spare)?)?.text(&self.path)?;
+    fn bytes(&self) -> u64 {
+        self.stamp.map_or(0, |stamp| stamp.bytes)
+    }
+
+    fn tokenize(&self, run: &Run, reading: &Reading, limits: Limits) -> Result<()> {
+        let (path, workers) = (&self.file.path, limits.allowance.threads);
+        let changed = || {
+            Error::data("the file changed while it was being read")
+                .file(path)
+                .remedy("build again once it is complete")
+        };
+        let chunks =
+            reading.open(&self.file, limits, &mut Ledger::default())?.ok_or_else(changed)?;
         // Shards of a file that changed on the way must not be kept under its old hash.
-        let unchanged = std::iter::once_with(|| match Stamp::of(&self.path) {
-            Ok(stamp) if stamp == self.stamp => None,
-            _ => Some(Err(changed(&self.path))),
-        });
-        let chunks = Chunks::new(text, CHUNK).chain(unchanged.flatten());
+        let unchanged =
+            std::iter::once_with(|| (Stamp::of(path).ok() != self.stamp).then(|| Err(changed())));
         let out = Writer::create(&self.shards.path, &run.scratch)?;
-        shards::write(run, workers, chunks, reading, out).map_err(|error| error.file(&self.path))
+        shards::write(run, workers, chunks.chain(unchanged.flatten()), reading, out)
     }
-}
-
-fn changed(path: &Path) -> Error {
-    Error::data("the file changed while it was being read")
-        .file(path)
-        .remedy("build again once it is complete")
 }

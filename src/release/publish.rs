@@ -26,6 +26,11 @@ impl Out {
         self.cache().join(".scratch")
     }
 
+    /// A dry run makes no folders.
+    pub fn scratch_or_temporary(&self) -> PathBuf {
+        Some(self.scratch()).filter(|scratch| scratch.is_dir()).unwrap_or_else(std::env::temp_dir)
+    }
+
     pub fn current(&self) -> PathBuf {
         self.root.join("current")
     }

@@ -85,8 +85,9 @@ impl Budget {
             return Ok(());
         }
         let enough = (bytes + self.reserve).div_ceil(MIB);
+        let or = if self.reserve > self.total / 2 + 16 * MIB { ", or fewer --threads" } else { "" };
         Err(Error::usage(format!("a memory budget of {} is too small {task}", self.total()))
-            .remedy(format!("use --memory {enough}M or more")))
+            .remedy(format!("use --memory {enough}M or more{or}")))
     }
 }
 

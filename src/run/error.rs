@@ -83,6 +83,10 @@ impl Error {
         error
     }
 
+    pub(crate) fn problem(&self) -> &str {
+        &self.0.problem
+    }
+
     /// Names the file at fault, unless one is named already.
     pub(crate) fn file(mut self, path: impl AsRef<Path>) -> Self {
         self.0.path.get_or_insert_with(|| path.as_ref().to_owned());

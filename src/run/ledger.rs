@@ -6,13 +6,27 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::error::{Error, Result};
+
+/// The share of bad records that is borne, unless the user sets another.
+pub const MAX_BAD_SHARE: f64 = 0.01;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Event {
     RepairedBytes,
     LegacyBytes,
     SkippedFiles,
+    UnchosenMembers,
+    TitleRows,
+    UnscoredPairs,
+    BadRecords,
+    Redirects,
+    OtherNamespaces,
+    UnknownTags,
     EmptyDocuments,
+    DuplicateDocuments,
+    StaleDownloads,
 }
 
 impl Event {
@@ -21,6 +35,15 @@ impl Event {
             Self::RepairedBytes => "undecodable bytes repaired",
             Self::LegacyBytes => "bytes read as Windows-1252",
             Self::SkippedFiles => "files skipped",
+            Self::UnchosenMembers => "members of archives that are hidden, links or not chosen",
+            Self::TitleRows => "rows above a table skipped",
+            Self::UnscoredPairs => "pairs without a gold score skipped",
+            Self::BadRecords => "bad records skipped",
+            Self::Redirects => "redirects skipped",
+            Self::OtherNamespaces => "pages that are not articles skipped",
+            Self::UnknownTags => "unknown tags read as `other`",
+            Self::DuplicateDocuments => "duplicate documents emptied",
+            Self::StaleDownloads => "earlier downloads used without a word from their server",
             Self::EmptyDocuments => "documents without a token",
         }
     }
@@ -42,6 +65,8 @@ pub struct Ledger {
     pub files: u64,
     /// After decompression.
     pub bytes: u64,
+    /// Lines, rows, objects or pages: what can be bad.
+    pub records: u64,
     pub documents: u64,
     pub sentences: u64,
     pub tokens: u64,
@@ -49,7 +74,7 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    const EXAMPLE_CHARACTERS: usize = 80;
+    const EXAMPLE_CHARACTERS: usize = 120;
 
     pub fn record(&mut self, event: Event, count: u64, line: Option<u64>, example: &str) {
         let entry = self.events.entry(event).or_insert_with(|| Entry {
@@ -61,9 +86,32 @@ impl Ledger {
     }
 
     pub fn skip_file(&mut self, path: &Path, why: &str) {
-        let mut skipped = Self::default();
-        skipped.record(Event::SkippedFiles, 1, None, why);
-        self.merge(skipped.in_file(path));
+        self.record_file(Event::SkippedFiles, path, why);
+    }
+
+    /// An event that concerns a whole file.
+    pub fn record_file(&mut self, event: Event, path: &Path, why: &str) {
+        let mut account = Self::default();
+        account.record(event, 1, None, why);
+        self.merge(account.in_file(path));
+    }
+
+    /// Fails if more than `max_share` of the records are bad.
+    pub fn check(&self, max_share: f64) -> Result<()> {
+        let bad = self.events.get(&Event::BadRecords);
+        let Some(bad) =
+            bad.filter(|bad| bad.count as f64 > max_share * self.records.max(bad.count) as f64)
+        else {
+            return Ok(());
+        };
+        let problem = format!(
+            "{} of {} records are bad, and this is the first: {:?}",
+            bad.count, self.records, bad.example
+        );
+        let remedy = format!(
+            "mend them, check `format`, or raise `max_bad_share` (now {max_share}) to skip them"
+        );
+        Err(Error::data(problem).file(&bad.file).line(bad.line.unwrap_or(1)).remedy(remedy))
     }
 
     /// Names the file that these events happened in.
@@ -78,6 +126,7 @@ impl Ledger {
     pub fn merge(&mut self, later: Self) {
         self.files += later.files;
         self.bytes += later.bytes;
+        self.records += later.records;
         self.documents += later.documents;
         self.sentences += later.sentences;
         self.tokens += later.tokens;

@@ -58,4 +58,4 @@ macro_rules! elements {
     };
 }
 
-elements!(u8 => "u8", i8 => "i8", u32 => "u32", u64 => "u64", half::f16 => "f16", f32 => "f32", f64 => "f64");
+elements!(u8 => "u8", i8 => "i8", u32 => "u32", u64 => "u64", u128 => "u128", half::f16 => "f16", f32 => "f32", f64 => "f64");

@@ -8,3 +8,4 @@ mod unicode;
 
 pub use packed::Packed;
 pub use tokenizer::{Tokenizer, Tokens};
+pub use unicode::fold;

@@ -52,6 +52,28 @@ impl Tokenizer {
         Ok(tokens)
     }
 
+    /// Takes a token that a corpus has cut already, and puts `suffix` after it. One without a letter
+    /// or a digit is dropped. `buffer` is only to save allocations.
+    #[inline]
+    pub fn whole(
+        self,
+        token: &str,
+        suffix: &str,
+        buffer: &mut String,
+        out: &mut impl Tokens,
+    ) -> Result<()> {
+        let (packed, len) = Packed::leading(token.as_bytes(), self.lowercase);
+        if len == token.len() && len > 0 && suffix.is_empty() {
+            out.packed(packed);
+        } else if unicode::copy_token(token, buffer) {
+            check_length(buffer)?;
+            unicode::normalize(buffer, self.lowercase);
+            buffer.push_str(suffix);
+            out.token(buffer);
+        }
+        Ok(())
+    }
+
     /// Without `FAST`, every word takes the general path: the plain twin that tests compare with.
     #[inline]
     fn scan<const FAST: bool>(self, text: &str, out: &mut impl Tokens) -> Result<()> {
@@ -94,12 +116,7 @@ impl Tokenizer {
         }
         word.clear();
         let len = unicode::read_word(rest, word);
-        if word.len() > MAX_TOKEN_BYTES {
-            let (limit, start) = (ByteSize(MAX_TOKEN_BYTES as u64), word.chars().take(20));
-            let problem =
-                format!("the token `{}…` is longer than {limit}", String::from_iter(start));
-            return Err(Error::data(problem).remedy("remove it; it is not a word"));
-        }
+        check_length(word)?;
         unicode::normalize(word, self.lowercase);
         // The clitic is split off, so that "Europe's" counts as "Europe".
         let stem = word.strip_suffix("'s").or_else(|| word.strip_suffix("'S")).unwrap_or(word);
@@ -107,6 +124,16 @@ impl Tokenizer {
         parts.into_iter().filter(|part| !part.is_empty()).for_each(|part| out.token(part));
         Ok(at + len)
     }
+}
+
+fn check_length(word: &str) -> Result<()> {
+    if word.len() <= MAX_TOKEN_BYTES {
+        return Ok(());
+    }
+    let (limit, start) =
+        (ByteSize(MAX_TOKEN_BYTES as u64), String::from_iter(word.chars().take(20)));
+    Err(Error::data(format!("the token `{start}…` is longer than {limit}"))
+        .remedy("remove it; it is not a word"))
 }
 
 /// Whether a word whose ASCII run ends in `last` could go on with `next`.
@@ -150,6 +177,7 @@ mod tests {
     #[test]
     fn words_numbers_and_clitics() {
         assert_eq!(show("Don't pay O'Neill's $1,250.50!"), "don't pay o'neill 's 1,250.50");
+        assert_eq!(show("a minute' s rest, the boys' toys"), "a minute 's rest the boys toys");
         assert_eq!(show("'well-known' New_York _x_ <unk> 🙂"), "well known new_york x unk");
         assert_eq!(show("Antidisestablishmentarianism"), "antidisestablishmentarianism");
         assert_eq!(show("ΟΔΟΣ οδος Straße Москва हिन्दी"), "οδοσ οδοσ straße москва हिन्दी");

@@ -57,12 +57,47 @@ pub fn read_word(text: &str, word: &mut String) -> usize {
                 last = this;
             }
             (_, Class::Apostrophe) if next() == Class::Letter => word.push('\''),
+            // Europarl writes `minute' s`.
+            (_, Class::Apostrophe) if is_split_clitic(&text[at + c.len_utf8()..]) => {
+                word.push_str("'s");
+                return at + c.len_utf8() + " s".len();
+            }
             _ if c == '_' && matches!(next(), Class::Letter | Class::Digit) => word.push(c),
             (Class::Digit, _) if matches!(c, '.' | ',') && next() == Class::Digit => word.push(c),
             _ => return at,
         }
     }
     text.len()
+}
+
+fn is_split_clitic(rest: &str) -> bool {
+    let is_apart = |next: char| next.is_whitespace() || ",.;:!?)".contains(next);
+    rest.strip_prefix(" s").is_some_and(|rest| rest.chars().next().is_none_or(is_apart))
+}
+
+/// Copies a token that was cut by others, and says whether it has a letter or a digit.
+pub fn copy_token(token: &str, word: &mut String) -> bool {
+    let mut is_word = false;
+    word.clear();
+    for c in token.trim().chars() {
+        match class(c) {
+            Class::Invisible => {}
+            Class::Apostrophe => word.push('\''),
+            _ if c.is_whitespace() || c.is_control() => word.push('_'),
+            class => {
+                is_word |= matches!(class, Class::Letter | Class::Digit | Class::Ideograph);
+                word.push(c);
+            }
+        }
+    }
+    is_word
+}
+
+/// A word as the tokenizer spells it when it folds case.
+pub fn fold(word: &str) -> String {
+    let mut word = word.to_owned();
+    normalize(&mut word, true);
+    word
 }
 
 /// NFKC, and lower case if `fold`.

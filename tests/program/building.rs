@@ -146,6 +146,17 @@ fn a_rank_below_dim_gives_a_narrower_model_and_a_warning() {
 }
 
 #[test]
+fn one_document_is_enough_to_score_with_and_what_had_no_effect_is_said() {
+    let project = Project::new(ALL_KINDS);
+    let flags = "--set corpus.text.document=file --set model.pmi.shift=1e6 --set model.topics.optimize_alpha=true --set model.topics.held_out=0";
+    project
+        .run(&format!("build pipeline.toml {flags}"))
+        .says(&["pmi: the matrix is all zeros", "never optimized"])
+        .ok();
+    assert!(project.feed("score out/current/lsa.ssm -", "the ship\ta ship").numbers()[0] > 0.0);
+}
+
+#[test]
 fn a_corpus_with_nothing_to_learn_from_fails_with_the_reason() {
     let project = Project::new(ALL_KINDS);
     for (text, reason) in [

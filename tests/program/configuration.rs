@@ -103,18 +103,27 @@ fn stop_words_come_from_a_name_a_list_or_a_file() {
 }
 
 #[test]
+fn stop_words_match_in_any_case_and_overlapping_globs_read_a_file_once() {
+    let project = Project::new(LSA);
+    project.write("corpus.txt", "της ΤΗΣ λέξη\n".repeat(2));
+    let corpus = "--set corpus.text.lowercase=false --set corpus.text.files=[\"*.txt\",\"corpus.txt\",\"c*\"]";
+    let report = project.build(&format!("{corpus} --set model.lsa.stop_words=[\"της\"]"));
+    assert!(
+        report["ledger"]["files"] == 1 && report["artifacts"]["lsa"]["corpus"]["words_kept"] == 1
+    );
+}
+
+#[test]
 fn the_shipped_pipelines_and_profiles_are_valid() {
     let (project, root) = (Project::empty(), std::path::Path::new(env!("CARGO_MANIFEST_DIR")));
     for name in ["europarl-en", "simplewiki", "enwiki", "tatoeba", "captions"] {
         project.write(&format!("data/corpora/{name}.txt.xz"), SAMPLE);
     }
-    for profile in files_in(&root.join("configs")) {
+    for (pipeline, profile) in
+        files_in(&root.join("pipelines")).iter().zip(files_in(&root.join("configs")).iter().cycle())
+    {
         let mut command = project.command("build --dry-run --json");
-        command
-            .arg(root.join("pipelines/spaces.toml"))
-            .arg("--config")
-            .arg(profile)
-            .env("SEMSPACE_DATA", "data");
-        assert_eq!(stages_run(&finish(&mut command, b"").json()).len(), 15);
+        command.arg(pipeline).arg("--config").arg(profile).env("SEMSPACE_DATA", "data");
+        assert!(stages_run(&finish(&mut command, b"").json()).len() >= 5);
     }
 }

@@ -3,9 +3,13 @@
 mod artifacts;
 mod building;
 mod configuration;
+mod downloads;
 mod evaluation;
+mod formats;
 mod inputs;
+mod pairs;
 mod promises;
 mod queries;
 mod real_data;
+mod refining;
 mod support;

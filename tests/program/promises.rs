@@ -51,6 +51,29 @@ fn artifacts_are_the_same_at_any_thread_count_and_budget_and_keep_to_the_budget(
 }
 
 #[test]
+fn text_in_which_no_word_repeats_keeps_to_the_budget() {
+    let project = Project::new(&LSA.replace("min_count = 2", "min_count = 1\nmax_words = 10"));
+    let word = |n: usize| {
+        String::from_iter(
+            (0..4).map(|place| char::from_digit((n / 36usize.pow(place) % 36) as u32, 36).unwrap()),
+        )
+    };
+    project.write(
+        "corpus.txt",
+        String::from_iter((0..1_500_000).map(|n| word(n) + ["\n", " "][(n % 50).min(1)])),
+    );
+    for (threads, budget) in [(1, 49), (3, 110)] {
+        let report =
+            project.build(&format!("--threads {threads} --memory {budget}M --out out{threads}"));
+        assert!(
+            report["peak_memory"].as_u64().is_none_or(|peak| peak < budget << 20),
+            "{}",
+            report["peak_memory"]
+        );
+    }
+}
+
+#[test]
 fn how_the_text_is_split_into_files_leaves_no_trace() {
     let project = Project::built(ALL_KINDS);
     for (number, lines) in Vec::from_iter(SAMPLE.lines()).chunks(17).enumerate() {

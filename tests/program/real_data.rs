@@ -83,3 +83,54 @@ fn the_shipped_pipeline_learns_from_the_start_of_each_corpus_within_its_budget()
     let near = project.run("neighbors out/current/words.ssm france").ok();
     assert!(near.contains("spain") && near.contains("italy"), "{near}");
 }
+
+#[test]
+#[ignore = "needs SEMSPACE_DATA"]
+fn the_format_samples_give_their_known_counts_and_no_markup() {
+    let project = project();
+    project.write(
+        "pipeline.toml",
+        "corpus.c.files = \"x\"\nmodel.m = { kind = \"tfidf\", corpus = \"c\", min_count = 1 }",
+    );
+    let markup = "ref nbsp ndash speaker thumb px 200px colspan infobox accessdate defaultsort formula_1 br nowiki quot jpg";
+    // The last column has the words that the sample's own prose uses, such as "rule of thumb".
+    for (files, documents, sentences, in_prose) in [
+        ("wacky/ukwac*", 9, Some(340), ""),
+        ("wacky/dewac*", 4, Some(818), ""),
+        ("mediawiki/enwiki-latest*", 106, None, "13 speaker, 4 thumb"),
+        ("mediawiki/enwiki-table*", 5, None, ""),
+        ("wikiextractor", 5, None, ""),
+        // 313 speeches and 19 titles of chapters.
+        ("europarl/ep-*", 332, None, "4 speaker"),
+        ("europarl/europarl-v7*", 3000, Some(3000), "6 speaker"),
+        ("../ud/*dev*", 318, Some(2001), ""),
+    ] {
+        let ledger =
+            &project.build(&format!("--set corpus.c.files=data/formats/{files}"))["ledger"];
+        assert!(
+            ledger["documents"] == documents && sentences.is_none_or(|n| ledger["sentences"] == n),
+            "{files}: {ledger}"
+        );
+        assert!(ledger["events"]["bad_records"].is_null(), "{files}: {ledger}");
+        let text = project.run(&format!("tokens data/formats/{files}")).ok();
+        let counts = markup
+            .split(' ')
+            .map(|word| (text.split_whitespace().filter(|&w| w == word).count(), word));
+        let found = Vec::from_iter(
+            counts.filter(|count| count.0 > 0).map(|(count, word)| format!("{count} {word}")),
+        );
+        assert_eq!(found.join(", "), in_prose, "{files}");
+    }
+}
+
+#[test]
+#[ignore = "needs SEMSPACE_DATA"]
+fn the_pair_samples_give_a_score_for_every_pair() {
+    let project = project();
+    for (file, pairs) in
+        [("SICK_trial.txt", 500), ("stsb-sample.csv", 185), ("stsb-de-sample.csv", 200)]
+    {
+        let result = project.run(&format!("eval baseline data/formats/pairs/{file} --json")).json();
+        assert!(result["sets"][0]["pairs"] == pairs && figure(&result["mean"]) > 0.2, "{result}");
+    }
+}

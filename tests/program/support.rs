@@ -81,6 +81,8 @@ impl Project {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_semspace"));
         command.current_dir(self.0.path()).args(arguments.split_whitespace());
+        // The tests' own servers are on loopback.
+        command.env("NO_PROXY", "127.0.0.1").env("no_proxy", "127.0.0.1");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -1,92 +1,229 @@
-//! Corpora. One thread cuts a stream into chunks, and any thread can then parse a chunk.
+//! Corpora. One thread cuts a file into chunks of whole records, and any thread can parse a chunk.
+//!
+//! A new format is a [`Parser`], a variant of [`Format`], and a line in [`detect`].
 
+mod chunks;
+mod conllu;
+mod detect;
+mod europarl;
+mod field;
+mod jsonl;
+mod mediawiki;
+mod parquet;
 mod plain;
+mod table;
+mod wacky;
+mod wikiextractor;
+mod wikitext;
 
-use super::encoding::Decoding;
-use super::stream::Text;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::chunks::{Chunk, Chunks, Limits, Opened};
+use super::pos::Pos;
 use crate::run::budget::MIB;
-use crate::run::error::Result;
-use crate::run::ledger::Ledger;
+use crate::run::error::{Error, Result};
+use crate::run::ledger::{Event, Ledger};
 
 /// The usual size of a chunk. It is fixed, so that no result can depend on the machine.
-pub const CHUNK: usize = 2 * MIB;
+pub const CHUNK: usize = MIB;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+#[value(rename_all = "snake_case")]
+pub enum Format {
+    #[serde(alias = "text")]
+    Plain,
+    Europarl,
+    EuroparlLines,
+    Wacky,
+    Conllu,
+    Mediawiki,
+    Wikiextractor,
+    Jsonl,
+    Csv,
+    Tsv,
+    Parquet,
+}
+
+/// What to do with a token or markup past its limit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Oversize {
+    #[default]
+    Refuse,
+    /// Count it as a bad record
+    Skip,
+}
+
+/// The corpus keys that concern the file itself. What is `None` is detected.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Options {
+    pub format: Option<Format>,
+    pub encoding: Option<String>,
+    /// The field or column that holds the text.
+    pub text: Option<String>,
+    /// Globs that choose among the members of an archive.
+    pub members: Vec<String>,
+    pub oversize: Oversize,
+    /// Where several fields could hold the text, take the longest.
+    #[serde(skip)]
+    pub guess: bool,
+}
 
 /// The nested parts of a corpus, of which the user picks one as the document.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
     File,
+    /// The format's own document: a speech, a text, an article, a record.
     Block,
     Line,
+    /// A line that the format says is one sentence.
+    Sentence,
+}
+
+/// What a reader found out about a file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Description {
+    pub format: Format,
+    /// The document, unless the user chooses.
+    pub natural: Part,
+    /// The field that is read, and then the others that could have been.
+    pub fields: Vec<String>,
+}
+
+/// Where a run of text comes from.
+#[derive(Clone)]
+pub struct Origin {
+    pub description: Description,
+    /// For a member of an archive, its name with a `/` before it.
+    pub member: Option<Arc<Path>>,
+}
+
+/// A token of a tagged corpus.
+pub struct Tagged<'a> {
+    pub word: &'a str,
+    pub lemma: &'a str,
+    pub tag: &'a str,
+}
+
+impl Tagged<'_> {
+    pub fn pos(&self) -> Option<Pos> {
+        Pos::from_tag(self.tag, self.word)
+    }
 }
 
 /// What a parser finds.
 pub trait Events {
-    /// A part starts at this line of the file.
-    fn open(&mut self, part: Part, line: u64);
+    /// Text from another place follows.
+    fn begin(&mut self, origin: &Origin, continues_sentence: bool) -> Result<()>;
 
-    /// Running text, which still has to be split into sentences and tokens.
+    /// A part starts at this line of the file, perhaps with an id of its own.
+    fn open(&mut self, part: Part, line: u64, id: Option<&str>);
+
+    /// Running text within one line, which still has to be split into sentences and tokens.
     fn text(&mut self, text: &str, line: u64) -> Result<()>;
-}
 
-pub struct Chunk {
-    bytes: Vec<u8>,
-    decoding: Decoding,
-    line: u64,
-    start: plain::Start,
-    /// How many bytes of the file itself were read for this chunk.
-    pub advance: u64,
-}
+    fn end_sentence(&mut self);
 
-impl Chunk {
-    pub fn continues_sentence(&self) -> bool {
-        self.start == plain::Start::InSentence
+    fn word(&mut self, word: Tagged, line: u64) -> Result<()>;
+
+    fn ledger(&mut self) -> &mut Ledger;
+
+    /// Something is past a limit. It is an error, unless the user chose to skip such things.
+    fn oversize(&mut self, error: Error, line: u64) -> Result<()>;
+
+    fn bad_record(&mut self, line: u64, why: &str) {
+        self.ledger().record(Event::BadRecords, 1, Some(line), why);
     }
 
-    pub fn parse(&self, events: &mut impl Events, ledger: &mut Ledger) -> Result<()> {
-        ledger.bytes += self.bytes.len() as u64;
-        if self.start == plain::Start::File {
-            ledger.files += 1;
-            events.open(Part::File, 1);
-        }
-        let text = self.decoding.decode(&self.bytes, self.line, ledger);
-        plain::parse(&text, self.line, self.start, events)
-    }
-}
-
-pub struct Chunks {
-    text: Text,
-    size: usize,
-    carried: Vec<u8>,
-    line: u64,
-    position: u64,
-    /// How the next chunk starts, if there is one.
-    next: Option<plain::Start>,
-}
-
-impl Chunks {
-    pub fn new(text: Text, size: usize) -> Self {
-        let next = Some(plain::Start::File);
-        Self { text, size, carried: Vec::new(), line: 1, position: 0, next }
+    /// Text of any number of lines, each of which ends a sentence.
+    fn paragraphs(&mut self, text: &str, line: u64) -> Result<()> {
+        lines(text).try_for_each(|paragraph| {
+            self.end_sentence();
+            self.text(paragraph, line)
+        })
     }
 
-    fn cut(&mut self, start: plain::Start) -> Result<Chunk> {
-        let mut bytes = std::mem::take(&mut self.carried);
-        if !self.text.stream.fill(&mut bytes, self.size)? {
-            let (at, next) = plain::cut(&bytes, start);
-            (self.carried, self.next) = (bytes.split_off(at), Some(next));
-        }
-        let line = self.line;
-        self.line += memchr::memchr_iter(b'\n', &bytes).count() as u64;
-        let before = std::mem::replace(&mut self.position, self.text.stream.position());
-        let (decoding, advance) = (self.text.decoding, self.position - before);
-        Ok(Chunk { bytes, decoding, line, start, advance })
+    /// A row or an object, which is both the format's document and its line.
+    fn record(&mut self, line: u64, id: Option<&str>) {
+        self.ledger().records += 1;
+        self.open(Part::Block, line, id);
+        self.open(Part::Line, line, id);
     }
 }
 
-impl Iterator for Chunks {
-    type Item = Result<Chunk>;
+/// Where in a file a run of text starts. Only plain text is ever cut inside a record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Start {
+    File,
+    /// At a record; in plain text, after a blank line.
+    Record,
+    Line,
+    /// In a line longer than a chunk, where a sentence is taken to start.
+    InLine,
+    /// In such a line, between two words of one sentence.
+    InSentence,
+}
 
-    fn next(&mut self) -> Option<Self::Item> {
-        self.next.take().map(|start| self.cut(start))
+trait Parser: Send + Sync {
+    fn describe(&self) -> Description;
+
+    /// Where to end a chunk, and how the next one then starts. None if no record ends in `bytes`.
+    fn cut(&self, bytes: &[u8], start: Start) -> Option<(usize, Start)>;
+
+    /// `line` is the number of the first line of `text`.
+    fn parse(&self, text: &str, line: u64, start: Start, events: &mut dyn Events) -> Result<()>;
+}
+
+impl Description {
+    fn of(format: Format, natural: Part) -> Self {
+        Self { format, natural, fields: Vec::new() }
     }
+
+    pub fn is_tagged(&self) -> bool {
+        matches!(self.format, Format::Wacky | Format::Conllu)
+    }
+}
+
+/// Cuts before the last line that starts with one of `marks`.
+fn cut_before_line(bytes: &[u8], marks: &[&str]) -> Option<(usize, Start)> {
+    let mut starts = memchr::memrchr_iter(b'\n', bytes).map(|at| at + 1);
+    starts
+        .find(|&at| marks.iter().any(|mark| bytes[at..].starts_with(mark.as_bytes())))
+        .map(|at| (at, Start::Record))
+}
+
+/// Like `str::lines`, with a vectorized search.
+fn lines(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let end = memchr::memchr(b'\n', text.as_bytes());
+        let (line, rest) = end.map_or((text, ""), |end| (&text[..end], &text[end + 1..]));
+        (!std::mem::replace(&mut text, rest).is_empty())
+            .then(|| line.strip_suffix('\r').unwrap_or(line))
+    })
+}
+
+fn newlines(bytes: &[u8]) -> u64 {
+    memchr::memchr_iter(b'\n', bytes).count() as u64
+}
+
+/// The value of `name="…"` in a tag.
+fn attribute<'a>(tag: &'a str, name: &str) -> Option<&'a str> {
+    let (_, rest) = tag.split_once(&format!(" {name}=\""))?;
+    rest.split('"').next()
+}
+
+/// The tab-separated fields of a line, if there are exactly `N`.
+#[inline]
+fn columns<const N: usize>(line: &str) -> Option<[&str; N]> {
+    let (mut fields, mut count, mut start) = ([""; N], 0, 0);
+    for (at, _) in line.bytes().enumerate().filter(|&(_, byte)| byte == b'\t') {
+        *fields.get_mut(count)? = &line[start..at];
+        (count, start) = (count + 1, at + 1);
+    }
+    *fields.get_mut(count)? = &line[start..];
+    (count + 1 == N).then_some(fields)
 }

@@ -64,7 +64,7 @@ pub struct Report {
     /// ‖AᵀAq − λq‖ / λ for the Ritz pairs of the last Q. The vectors returned are a step better.
     pub residuals: Vec<f64>,
     pub passes: usize,
-    /// What the stopping rule saw last. None where one pass was exact, or was all that was allowed.
+    /// What the stopping rule saw last. None where one pass was exact.
     pub change: Option<f64>,
     pub converged: bool,
     /// The sum of all squared singular values.

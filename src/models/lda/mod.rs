@@ -127,6 +127,12 @@ pub fn write(
     let quality = quality::measure(run, corpus, &topics, settings)?;
     topics.copy_to(out)?;
     out.section("coherence", &quality.coherence)?;
+    let first = settings.burn_in.max(1).next_multiple_of(settings.optimize_every);
+    if (settings.optimize_alpha || settings.optimize_beta) && settings.sweeps < first {
+        header
+            .warnings
+            .push(format!("the priors were never optimized, since that starts at sweep {first}"));
+    }
     header.model = json!(Parameters { beta, inference_alpha });
     header.metrics = json!({
         "training_documents": documents,

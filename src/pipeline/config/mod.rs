@@ -1,21 +1,19 @@
 //! The pipeline file with its overlays, checked whole before any work starts.
 
+mod corpus;
 mod table;
 mod tree;
 mod vars;
 
 use std::path::{Path, PathBuf};
 
+pub use self::corpus::{CorpusConfig, Input};
 pub use self::table::{Field, Table};
 use self::tree::Node;
 use self::vars::Vars;
 use super::kinds::{self, Recipe};
-use crate::corpus::documents::Reading;
-use crate::formats::encoding;
-use crate::formats::files::{self, Found};
 use crate::run::budget::ByteSize;
 use crate::run::error::{Error, Result};
-use crate::text::Tokenizer;
 
 pub const MAX_THREADS: usize = 1024;
 
@@ -31,12 +29,6 @@ pub struct Machine {
     pub out: Option<PathBuf>,
     pub threads: Option<usize>,
     pub memory: Option<ByteSize>,
-}
-
-pub struct CorpusConfig {
-    pub name: String,
-    pub files: Vec<Found>,
-    pub reading: Reading,
 }
 
 pub struct ModelConfig {
@@ -102,41 +94,6 @@ fn named_table(group: &str, name: &str, node: Node) -> Result<Table> {
     Table::new(format!("[{group}.{name}]"), node)
 }
 
-impl CorpusConfig {
-    fn read((name, node): (String, Node)) -> Result<Self> {
-        let mut table = named_table("corpus", &name, node)?;
-        let patterns = table.require("files", "[\"corpus.txt\"]")?;
-        let label = |field: &Field| match encoding::by_label(field.text()?) {
-            Ok(encoding) => Ok(encoding.name().to_owned()),
-            Err(problem) => Err(field.error(problem)),
-        };
-        let reading = Reading {
-            document: table.optional("document", Field::choice)?,
-            encoding: table.optional("encoding", label)?,
-            tokenizer: Tokenizer { lowercase: table.flag("lowercase", true)? },
-        };
-        table.finish()?;
-        let mut files = Vec::new();
-        for item in patterns.items() {
-            let (pattern, base) = item.path()?;
-            if matches!(pattern, "" | "-") {
-                return Err(item
-                    .error("a build reads files")
-                    .remedy("name a file, a folder or a glob"));
-            }
-            files.extend(
-                files::expand(base, Path::new(pattern)).map_err(|e| item.node.origin.locate(e))?,
-            );
-        }
-        if files.is_empty() {
-            return Err(patterns
-                .error("the list is empty")
-                .remedy("name a file, a folder or a glob"));
-        }
-        Ok(Self { name, files, reading })
-    }
-}
-
 impl ModelConfig {
     fn read((name, node): (String, Node), all: &[CorpusConfig], seed: u64) -> Result<Self> {
         let mut table = named_table("model", &name, node)?;
@@ -150,9 +107,9 @@ impl ModelConfig {
         let Some(&first) = corpora.first() else {
             return Err(names.error("the list is empty").remedy("name a [corpus.NAME] table"));
         };
-        if corpora.iter().any(|&other| all[other].reading.tokenizer != all[first].reading.tokenizer)
-        {
-            let remedy = "give them the same `lowercase`; a model has one tokenizer";
+        if corpora.iter().any(|&other| all[other].reading.view != all[first].reading.view) {
+            let remedy =
+                "give them the same `lowercase`, `token` and `pos`; a model has one tokenizer";
             return Err(names
                 .error("these corpora are tokenized in different ways")
                 .remedy(remedy));

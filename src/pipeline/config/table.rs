@@ -95,6 +95,15 @@ impl Table {
         Ok(self.optional(key, Field::choice)?.unwrap_or(default))
     }
 
+    /// Each item under `key` as `read` reads it.
+    pub fn list<T>(
+        &mut self,
+        key: &'static str,
+        read: impl Fn(&Field) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.get(key).iter().flat_map(Field::items).map(|item| read(&item)).collect()
+    }
+
     /// The entries of the table under `key`.
     pub fn entries(&mut self, key: &'static str) -> Result<Vec<(String, Node)>> {
         let table = self.get(key).map(|field| Self::new(format!("`{key}`"), field.node));

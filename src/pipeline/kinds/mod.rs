@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use super::config::{Field, Table};
 use crate::corpus::Corpus;
 use crate::corpus::census::Pruning;
+use crate::matrix::collocations;
 use crate::models::Header;
 use crate::run::Run;
 use crate::run::budget::{MIB, Need};
@@ -37,8 +38,13 @@ pub fn read(kind: &Field, table: &mut Table, seed: u64) -> Result<Recipe> {
     let found = KINDS.iter().find(|kind| kind.0 == name);
     let &(kind, stop_list, read) =
         found.ok_or_else(|| kind.not_among(name, KINDS.map(|kind| kind.0)))?;
-    let mut recipe =
-        Recipe { kind, seed, pruning: pruning::read(table, stop_list)?, steps: Vec::new() };
+    let mut recipe = Recipe {
+        kind,
+        seed,
+        pruning: pruning::read(table, stop_list)?,
+        phrases: pruning::phrases(table)?,
+        steps: Vec::new(),
+    };
     read(table, &mut recipe)?;
     Ok(recipe)
 }
@@ -70,10 +76,16 @@ pub struct Recipe {
     pub kind: &'static str,
     seed: u64,
     pub pruning: Pruning,
+    pub phrases: Option<collocations::Settings>,
     pub steps: Vec<Step>,
 }
 
 impl Recipe {
+    /// The settings that choose the words.
+    pub fn words(&self) -> Value {
+        merged([json!(self.pruning), json!(self.phrases)])
+    }
+
     fn step(
         &mut self,
         (name, version): (&'static str, u32),
@@ -103,17 +115,20 @@ impl Recipe {
     ) {
         let mut own = json!(settings);
         own["kind"] = json!(self.kind);
-        let parts =
-            [json!(self.pruning)].into_iter().chain(self.steps.iter().map(|s| s.settings.clone()));
-        let all =
-            parts.chain([json!(settings)]).filter_map(|part| part.as_object().cloned()).flatten();
-        let (kind, all) = (self.kind, Value::from_iter(all));
+        let parts = [self.words()].into_iter().chain(self.steps.iter().map(|s| s.settings.clone()));
+
+        let (kind, all) = (self.kind, merged(parts.chain([json!(settings)])));
         self.step(("artifact", version), own, need, move |inputs, mut out| {
             let mut header = Header::new(inputs.corpus, all.clone());
             write(&inputs, &mut header, &mut out)?;
             header.finish(kind, inputs.corpus, out)
         });
     }
+}
+
+/// One object with the fields of all. Anything else among them is passed over.
+fn merged(parts: impl IntoIterator<Item = Value>) -> Value {
+    parts.into_iter().filter_map(|part| part.as_object().cloned()).flatten().collect()
 }
 
 /// What it takes to stream a model into its artifact, with a few numbers for each word.

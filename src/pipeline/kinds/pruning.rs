@@ -6,9 +6,10 @@ use std::ops::Bound::{Excluded, Included};
 use crate::corpus::census::Pruning;
 use crate::formats::files;
 use crate::formats::lines::Lines;
+use crate::matrix::collocations;
 use crate::pipeline::config::{Field, Table};
 use crate::run::error::{Result, suggest};
-use crate::text::{Tokenizer, stop_words};
+use crate::text::{self, Tokenizer, stop_words};
 
 pub fn read(table: &mut Table, stop_list: &str) -> Result<Pruning> {
     let default = Pruning::default();
@@ -23,7 +24,7 @@ pub fn read(table: &mut Table, stop_list: &str) -> Result<Pruning> {
         let tokens = Tokenizer::default().tokens(&word)?;
         stop_words.insert(match <[String; 1]>::try_from(tokens) {
             Ok([token]) if word != "'s" => token,
-            _ => word.to_lowercase(),
+            _ => text::fold(&word),
         });
     }
     Ok(Pruning {
@@ -38,6 +39,15 @@ pub fn read(table: &mut Table, stop_list: &str) -> Result<Pruning> {
         drop_top: table.integer("drop_top", 0, 0..)?,
         max_words: table.optional("max_words", |field| field.integer(1..))?,
     })
+}
+
+pub fn phrases(table: &mut Table) -> Result<Option<collocations::Settings>> {
+    let is_wanted = table.flag("phrases", false)?;
+    let settings = collocations::Settings {
+        phrase_min_count: table.integer("phrase_min_count", 10, 1..)? as u64,
+        phrase_threshold: table.float("phrase_threshold", 0.5, -1.0..=1.0)?,
+    };
+    Ok(is_wanted.then_some(settings))
 }
 
 fn listed(field: &Field) -> Result<Vec<String>> {

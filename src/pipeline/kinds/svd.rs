@@ -55,7 +55,7 @@ pub fn space(
         rank: rank.unwrap_or(dim),
         oversample: table.integer("oversample", 32, 1..=MAX_RANK)?,
         tolerance: table.float("tolerance", 0.06, 0.0..=1.0)?,
-        max_passes: table.integer("max_passes", 20, 1..=1000)?,
+        max_passes: table.integer("max_passes", 20, 2..=1000)?,
         seed: recipe.seed,
     };
     let settings = space::Settings {

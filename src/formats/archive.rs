@@ -1,0 +1,229 @@
+//! The members of tar and zip archives, streamed and never unpacked.
+//!
+//! The readers of both borrow from their archive, so a thread walks it and sends what it finds.
+
+use std::fs::File;
+use std::io::{self, Cursor, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::{Arc, Mutex};
+
+use super::compression::Bytes;
+use super::stream::{Position, Stream};
+use crate::run::error::{Error, IoContext, Result};
+
+const PART: usize = 256 << 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Tar,
+    Zip,
+}
+
+impl Kind {
+    pub fn detect(head: &[u8]) -> Option<Self> {
+        // Office documents and e-books are zip files too.
+        let first_name = head.get(30..).unwrap_or_default();
+        let is_document =
+            [&b"mimetype"[..], b"[Content_Types]", b"_rels/", b"docProps/", b"word/", b"xl/"];
+        if head.starts_with(b"PK\x03\x04")
+            && !is_document.iter().any(|name| first_name.starts_with(name))
+        {
+            return Some(Self::Zip);
+        }
+        head.get(257..263)
+            .filter(|magic| matches!(*magic, b"ustar\0" | b"ustar "))
+            .map(|_| Self::Tar)
+    }
+}
+
+pub enum Member {
+    Wanted(String, Bytes),
+    Unwanted(String),
+}
+
+enum Message {
+    Wanted(String),
+    Unwanted(String),
+    /// Empty at the end of a member.
+    Part(Vec<u8>),
+    End,
+}
+
+type Inbox = Arc<Mutex<Receiver<Result<Message>>>>;
+type Wanted = Box<dyn Fn(&str) -> bool + Send>;
+
+/// Chooses the members that match one of the globs, or all if there are none, but no hidden one.
+/// A glob without a `/` is matched against the last part of a name.
+pub fn chooser(globs: &[String]) -> Result<Wanted> {
+    let compile = |glob: &String| {
+        glob::Pattern::new(glob)
+            .map_err(|cause| Error::usage(format!("`{glob}` is not a valid glob: {cause}")))
+    };
+    let globs: Vec<glob::Pattern> = globs.iter().map(compile).collect::<Result<_>>()?;
+    Ok(Box::new(move |name| {
+        let matches = |glob: &glob::Pattern| {
+            let last = name.rsplit('/').next().filter(|_| !glob.as_str().contains('/'));
+            glob.matches(last.unwrap_or(name)) || Path::new(name).starts_with(glob.as_str())
+        };
+        let is_hidden =
+            name.split('/').any(|part| part.starts_with('.') && part != ".." || part == "__MACOSX");
+        !is_hidden && (globs.is_empty() || globs.iter().any(matches))
+    }))
+}
+
+pub struct Members(Inbox);
+
+impl Members {
+    /// `scratch` takes a copy of a zip file that cannot be read in place.
+    pub fn open(kind: Kind, stream: Stream, wanted: Wanted, scratch: &Path) -> Result<Self> {
+        let ((sender, receiver), path) = (sync_channel(2), stream.path.clone());
+        let (position, scratch) = (stream.position.clone(), scratch.to_owned());
+        let walker = Walker { sender, wanted, path: path.clone(), position };
+        let walk = move || {
+            let outcome = match kind {
+                Kind::Tar => walker.tar(stream),
+                Kind::Zip => stream
+                    .into_file(&scratch)
+                    .and_then(|file| walker.zip(file).map_err(|e| walker.error(e, None))),
+            };
+            // If nobody listens any more, nobody minds.
+            let _ = walker.sender.send(outcome.map(|()| Message::End));
+        };
+        std::thread::Builder::new().spawn(walk).cannot("start a thread to read", path)?;
+        Ok(Self(Arc::new(Mutex::new(receiver))))
+    }
+
+    /// Whatever was left unread of the member before is passed over.
+    pub fn next(&mut self) -> Result<Option<Member>> {
+        loop {
+            return match receive(&self.0)? {
+                Message::Part(_) => continue,
+                Message::Unwanted(name) => Ok(Some(Member::Unwanted(name))),
+                Message::Wanted(name) => {
+                    let bytes =
+                        MemberBytes { inbox: Some(self.0.clone()), part: Cursor::default() };
+                    Ok(Some(Member::Wanted(name, Box::new(bytes))))
+                }
+                Message::End => Ok(None),
+            };
+        }
+    }
+}
+
+fn receive(inbox: &Inbox) -> Result<Message> {
+    let message = inbox.lock().expect("no reader panicked").recv();
+    message.unwrap_or_else(|_| Err(Error::data("the archive cannot be read to its end")))
+}
+
+struct MemberBytes {
+    /// Until the member ends.
+    inbox: Option<Inbox>,
+    part: Cursor<Vec<u8>>,
+}
+
+impl Read for MemberBytes {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.part.read(buffer)?;
+        let Some(inbox) = self.inbox.as_ref().filter(|_| read == 0 && !buffer.is_empty()) else {
+            return Ok(read);
+        };
+        match receive(inbox).map_err(io::Error::other)? {
+            Message::Part(part) if part.is_empty() => self.inbox = None,
+            Message::Part(part) => self.part = Cursor::new(part),
+            _ => return Err(ErrorKind::UnexpectedEof.into()),
+        }
+        self.part.read(buffer)
+    }
+}
+
+struct Walker {
+    sender: SyncSender<Result<Message>>,
+    wanted: Wanted,
+    path: PathBuf,
+    position: Position,
+}
+
+impl Walker {
+    fn send(&self, message: Message) -> io::Result<()> {
+        self.sender.send(Ok(message)).map_err(|_| ErrorKind::BrokenPipe.into())
+    }
+
+    fn announce(&self, name: &str) -> io::Result<bool> {
+        let name = name.trim_start_matches("./").to_owned();
+        let is_wanted = (self.wanted)(&name);
+        self.send(if is_wanted { Message::Wanted(name) } else { Message::Unwanted(name) })
+            .map(|()| is_wanted)
+    }
+
+    fn pass_on(&self, mut member: impl Read, mut len: u64) -> io::Result<()> {
+        loop {
+            let mut part = Vec::with_capacity(PART.min(len as usize + 1));
+            let read = member.by_ref().take(PART as u64).read_to_end(&mut part)?;
+            len = len.saturating_sub(read as u64);
+            if read == 0 && len > 0 {
+                return Err(ErrorKind::UnexpectedEof.into());
+            }
+            self.send(Message::Part(part))?;
+            if read == 0 {
+                return Ok(());
+            }
+        }
+    }
+
+    fn tar(&self, stream: Stream) -> Result<()> {
+        let mut archive = tar::Archive::new(stream);
+        let mut walk = || {
+            for entry in archive.entries()? {
+                let entry = entry?;
+                let (name, len) =
+                    (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), entry.size());
+                let kind = entry.header().entry_type();
+                if kind.is_symlink() || kind.is_hard_link() {
+                    self.send(Message::Unwanted(name))?;
+                } else if (kind.is_file() || kind.is_gnu_sparse()) && self.announce(&name)? {
+                    self.pass_on(entry, len)?;
+                }
+            }
+            Ok(())
+        };
+        let walked = walk();
+        // An archive ends with two blocks of zeros, of which the walk took one. Reading on also
+        // checks the compressed stream's checksum.
+        let mut stream = archive.into_inner();
+        let rest = walked.and_then(|()| io::copy(&mut stream, &mut io::sink()));
+        let rest = rest
+            .and_then(|len| if len == 0 { Err(ErrorKind::UnexpectedEof.into()) } else { Ok(()) });
+        rest.map_err(|cause| self.error(cause, Some(self.position.get())))
+    }
+
+    /// In the order of their names, as a folder is read.
+    fn zip(&self, file: File) -> io::Result<()> {
+        let mut archive = zip::ZipArchive::new(io::BufReader::new(file))?;
+        let names = archive.file_names().map(|name| name.map(|name| name.into_owned()));
+        let mut names = Vec::from_iter(names.collect::<Result<Vec<_>, _>>()?.into_iter().zip(0..));
+        names.sort_by(|a, b| Path::new(&a.0).cmp(Path::new(&b.0)));
+        for (name, index) in names {
+            if !name.ends_with('/') && self.announce(&name)? {
+                let member = archive.by_index(index)?;
+                let (len, offset) = (member.size(), member.header_start());
+                self.position.set(offset + member.compressed_size());
+                let place =
+                    |cause| io::Error::other(format!("{name}, from byte offset {offset}: {cause}"));
+                self.pass_on(member, len).map_err(place)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn error(&self, cause: io::Error, offset: Option<u64>) -> Error {
+        cause.downcast().unwrap_or_else(|cause| {
+            let place = offset
+                .map(|offset| format!(" at or shortly before byte offset {offset}"))
+                .unwrap_or_default();
+            Error::data(format!("the archive is cut short, corrupt or encrypted{place} ({cause})"))
+                .file(&self.path)
+                .remedy("download or pack it again")
+        })
+    }
+}

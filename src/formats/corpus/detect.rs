@@ -1,0 +1,121 @@
+//! Tells a text's format from its start, unless the user names it.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::conllu::Conllu;
+use super::europarl::{self, Europarl};
+use super::jsonl::JsonLines;
+use super::mediawiki::MediaWiki;
+use super::plain::Plain;
+use super::table::{self, Table};
+use super::wacky::Wacky;
+use super::wikiextractor::WikiExtractor;
+use super::{Format, Options, Parser};
+use crate::formats::delimited::Sample;
+use crate::run::error::{Error, Result};
+
+pub enum Detected {
+    Known(Arc<dyn Parser>),
+    /// Text that would put markup in the vocabulary if it were read as plain: what it is.
+    Foreign(&'static str),
+    /// The first record is longer than the head.
+    NeedsMore,
+}
+
+impl Format {
+    /// The format that a file's name suggests. It only settles what the content leaves open: a
+    /// table of one column, or one without a header.
+    pub fn hinted_by(path: &Path) -> Option<Self> {
+        let name = path.file_name()?.to_string_lossy().to_lowercase();
+        let is_packing = |part: &&str| ["gz", "bz2", "xz", "zst"].contains(part);
+        match name.rsplit('.').find(|part| !is_packing(part))? {
+            "csv" => Some(Self::Csv),
+            "tsv" => Some(Self::Tsv),
+            _ => None,
+        }
+    }
+}
+
+/// `head` is the start of the text, or all of it if `is_all`.
+pub fn detect(
+    head: &str,
+    is_all: bool,
+    hint: Option<Format>,
+    options: &Options,
+) -> Result<Detected> {
+    let format = match options.format.or_else(|| by_content(head)) {
+        None if is_foreign(head).is_some() => {
+            return Ok(Detected::Foreign(is_foreign(head).unwrap_or_default()));
+        }
+        format => format,
+    };
+    let has_lines =
+        |count: usize| is_all || head.trim_start().matches('\n').nth(count - 1).is_some();
+    let parser: Arc<dyn Parser> = match format {
+        _ if is_all && head.trim().is_empty() => Arc::new(Plain { is_europarl: false }),
+        Some(Format::Plain) => Arc::new(Plain { is_europarl: false }),
+        Some(Format::EuroparlLines) => Arc::new(Plain { is_europarl: true }),
+        Some(Format::Europarl) if !europarl::is_source(head) => {
+            Arc::new(Plain { is_europarl: true })
+        }
+        Some(Format::Europarl) => Arc::new(Europarl),
+        Some(Format::Wacky) => Arc::new(Wacky::new(head)),
+        Some(Format::Conllu) => Arc::new(Conllu::new(head)),
+        Some(Format::Mediawiki) => Arc::new(MediaWiki::new(head)),
+        Some(Format::Wikiextractor) if !JsonLines::is_likely(head) => Arc::new(WikiExtractor),
+        Some(Format::Jsonl | Format::Wikiextractor) if !has_lines(1) => {
+            return Ok(Detected::NeedsMore);
+        }
+        Some(Format::Jsonl | Format::Wikiextractor) => Arc::new(JsonLines::new(head, options)?),
+        Some(Format::Parquet) => {
+            return Err(Error::data("this is not a Parquet file").remedy("leave `format` out"));
+        }
+        Some(Format::Csv | Format::Tsv) | None => {
+            let is_known = format.or(hint).is_some() || options.text.is_some();
+            let delimiters: &[u8] = if format == Some(Format::Tsv) { b"\t" } else { b"\t;," };
+            match Sample::best(head, is_all, delimiters) {
+                sample
+                    if is_known && !is_all && sample.as_ref().is_none_or(|s| s.rows.len() < 2) =>
+                {
+                    return Ok(Detected::NeedsMore);
+                }
+                Some(sample)
+                    if table::is_likely(&sample)
+                        || format.or(hint).is_some()
+                        || is_known && table::names(&sample, options) =>
+                {
+                    Arc::new(Table::new(&sample, options)?)
+                }
+                _ => Arc::new(Plain { is_europarl: europarl::is_line_release(head) }),
+            }
+        }
+    };
+    Ok(Detected::Known(parser))
+}
+
+fn by_content(head: &str) -> Option<Format> {
+    let tests: [(fn(&str) -> bool, Format); 6] = [
+        (MediaWiki::is_likely, Format::Mediawiki),
+        (Wacky::is_likely, Format::Wacky),
+        (WikiExtractor::is_likely, Format::Wikiextractor),
+        (europarl::is_source, Format::Europarl),
+        (Conllu::is_likely, Format::Conllu),
+        (JsonLines::is_likely, Format::Jsonl),
+    ];
+    tests.into_iter().find(|(test, _)| test(head)).map(|(_, format)| format)
+}
+
+fn is_foreign(head: &str) -> Option<&'static str> {
+    let start =
+        String::from_iter(head.chars().filter(|c| !c.is_whitespace()).take(16)).to_lowercase();
+    let kinds = [
+        ("<?xml", "XML that is no MediaWiki dump"),
+        ("<!doctype", "HTML"),
+        ("<html", "HTML"),
+        ("{\\rtf", "RTF"),
+        ("[{\"", "JSON that is not an object a line"),
+        ("{\"", "JSON that is not an object a line"),
+    ];
+    kinds.into_iter().find(|(mark, _)| start.starts_with(mark)).map(|(_, kind)| kind)
+}

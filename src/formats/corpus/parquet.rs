@@ -1,0 +1,145 @@
+//! Parquet: a row a document, with its text in one column. Only that column is read.
+
+use std::fs::File;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use parquet::basic::Type;
+use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
+use parquet::data_type::ByteArrayType;
+use parquet::errors::ParquetError;
+use parquet::file::reader::{FileReader, SerializedFileReader};
+
+use super::field::{self, Candidate};
+use super::{Description, Events, Format, Options, Parser, Part, Start};
+use crate::run::error::{Error, Result};
+
+const SAMPLE_ROWS: usize = 64;
+/// What stands for a newline inside a value, once each row is a line.
+const BREAK: u8 = 0x1e;
+
+/// One column as lines of text, so that it is cut and parsed as other formats are.
+pub struct Column {
+    file: SerializedFileReader<File>,
+    column: usize,
+    group: usize,
+    reader: Option<ColumnReaderImpl<ByteArrayType>>,
+    rows_read: u64,
+}
+
+pub struct Rows(Vec<String>);
+
+pub fn is_likely(head: &[u8]) -> bool {
+    head.starts_with(b"PAR1")
+        && head.get(4).is_none_or(|next| !next.is_ascii_graphic() && *next != b' ')
+}
+
+/// The library trusts parts of a file, and can panic on a damaged one.
+fn guarded<T>(read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
+    let outcome = catch_unwind(AssertUnwindSafe(read))
+        .unwrap_or_else(|_| Err(ParquetError::General("it is inconsistent".into())));
+    outcome.map_err(|cause| {
+        Error::data(format!(
+            "the Parquet file is cut short, corrupt or of an unsupported kind ({cause})"
+        ))
+        .remedy("copy it again, or write it uncompressed or with snappy, gzip, lz4 or zstd")
+    })
+}
+
+impl Column {
+    pub fn open(file: File, options: &Options) -> Result<(Self, Rows)> {
+        let file = guarded(|| SerializedFileReader::new(file))?;
+        let schema = file.metadata().file_metadata().schema_descr_ptr();
+        let is_text = |&c: &usize| {
+            schema.column(c).physical_type() == Type::BYTE_ARRAY
+                && schema.column(c).max_rep_level() == 0
+        };
+        let columns = Vec::from_iter((0..schema.num_columns()).filter(is_text));
+        let mut this = Self { file, column: 0, group: 0, reader: None, rows_read: 0 };
+        let mut candidates = Vec::new();
+        for &column in &columns {
+            let mut lines = Vec::new();
+            if options.text.is_none() {
+                this.rewind(column);
+                guarded(|| this.read(SAMPLE_ROWS, &mut lines))?;
+            }
+            let values = String::from_utf8_lossy(&lines).lines().map(str::to_owned).collect();
+            candidates.push(Candidate { name: schema.column(column).path().string(), values });
+        }
+        let (chosen, fields) = field::choose(&candidates, options)?;
+        this.rewind(columns[chosen]);
+        Ok((this, Rows(fields)))
+    }
+
+    fn rewind(&mut self, column: usize) {
+        (self.column, self.group, self.reader, self.rows_read) = (column, 0, None, 0);
+    }
+
+    /// The share of the rows that has been read.
+    pub fn progress(&self) -> f64 {
+        self.rows_read as f64 / self.file.metadata().file_metadata().num_rows().max(1) as f64
+    }
+
+    /// Appends rows until `buffer` holds `len` bytes, and says whether they ended first.
+    pub fn fill(&mut self, buffer: &mut Vec<u8>, len: usize) -> Result<bool> {
+        guarded(|| {
+            while buffer.len() < len {
+                if !self.read(8, buffer)? {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        })
+    }
+
+    /// Appends up to `rows` lines, and says whether there were any. A null is an empty line.
+    fn read(&mut self, rows: usize, lines: &mut Vec<u8>) -> Result<bool, ParquetError> {
+        let filled =
+            self.file.metadata().file_metadata().schema_descr().column(self.column).max_def_level();
+        let (mut levels, mut values) = (Vec::new(), Vec::new());
+        loop {
+            let read = self
+                .reader
+                .as_mut()
+                .map(|reader| reader.read_records(rows, Some(&mut levels), None, &mut values));
+            if let Some((rows @ 1.., ..)) = read.transpose()? {
+                levels.resize(rows, filled);
+                break;
+            } else if self.group == self.file.num_row_groups() {
+                return Ok(false);
+            }
+            match self.file.get_row_group(self.group)?.get_column_reader(self.column)? {
+                ColumnReader::ByteArrayColumnReader(reader) => self.reader = Some(reader),
+                _ => return Err(ParquetError::General("a column changes its type".into())),
+            }
+            self.group += 1;
+        }
+        self.rows_read += levels.len() as u64;
+        let mut values = values.iter();
+        for level in levels {
+            let value = (level == filled)
+                .then(|| values.next())
+                .flatten()
+                .map_or(&[][..], |value| value.data());
+            lines.extend(value.iter().map(|&byte| if byte == b'\n' { BREAK } else { byte }));
+            lines.push(b'\n');
+        }
+        Ok(true)
+    }
+}
+
+impl Parser for Rows {
+    fn describe(&self) -> Description {
+        Description { format: Format::Parquet, natural: Part::Block, fields: self.0.clone() }
+    }
+
+    fn cut(&self, bytes: &[u8], _: Start) -> Option<(usize, Start)> {
+        memchr::memrchr(b'\n', bytes).map(|at| (at + 1, Start::Record))
+    }
+
+    fn parse(&self, text: &str, first_row: u64, _: Start, events: &mut dyn Events) -> Result<()> {
+        super::lines(text).zip(first_row..).try_for_each(|(value, row)| {
+            events.record(row, None);
+            value.split(char::from(BREAK)).try_for_each(|line| events.paragraphs(line, row))
+        })
+    }
+}

@@ -1,0 +1,120 @@
+//! Sentence pairs: SemEval's files, the STS Benchmark, SICK, and users' own tables.
+
+mod layout;
+
+use std::path::Path;
+
+pub use self::layout::Columns;
+use self::layout::Layout;
+pub use super::delimited::number as parse_score;
+use super::delimited::{self, Field};
+use super::lines::Lines;
+use crate::run::error::Result;
+use crate::run::ledger::Event;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Pair {
+    pub first: String,
+    pub second: String,
+    /// The line that it starts on.
+    pub line: u64,
+    /// The field of the gold score, if the file has such a column.
+    pub gold: Option<String>,
+}
+
+pub struct Pairs {
+    pub lines: Lines,
+    layout: Layout,
+    /// Blank lines that are pairs only if another follows, and that pair.
+    blanks: std::ops::Range<u64>,
+    after_blanks: Option<Pair>,
+}
+
+impl Pairs {
+    pub fn open(path: &Path, columns: Option<&Columns>) -> Result<Self> {
+        let lines = Lines::open(path)?;
+        let (head, is_all) = lines.head();
+        let layout =
+            Layout::detect(&head, is_all, columns).map_err(|error| error.file(lines.path()))?;
+        Self::with(lines, layout)
+    }
+
+    /// SemEval's own layout, whatever the lines look like.
+    pub fn open_semeval(path: &Path) -> Result<Self> {
+        Self::with(Lines::open(path)?, Layout::SEMEVAL)
+    }
+
+    fn with(lines: Lines, layout: Layout) -> Result<Self> {
+        let mut pairs = Self { lines, layout, blanks: 0..0, after_blanks: None };
+        for row in 0..pairs.layout.preamble + usize::from(pairs.layout.has_header) {
+            let fields = pairs.row()?.unwrap_or_default();
+            if row < pairs.layout.preamble
+                && !delimited::is_blank(&Vec::from_iter(fields.iter().map(Into::into)))
+            {
+                pairs.lines.ledger.record(
+                    Event::TitleRows,
+                    1,
+                    Some(pairs.lines.number),
+                    &fields[0],
+                );
+            }
+        }
+        Ok(pairs)
+    }
+
+    pub fn has_gold(&self) -> bool {
+        self.layout.gold.is_some()
+    }
+
+    fn row(&mut self) -> Result<Option<Vec<String>>> {
+        let (dialect, mut fields) = (self.layout.dialect, Vec::<Field>::new());
+        let Some(row) =
+            self.lines.read_record(|bytes, is_all| dialect.scan(bytes, is_all, &mut fields))?
+        else {
+            return Ok(None);
+        };
+        Ok(dialect.rows(&row, true).next().map(|row| row.0.into_iter().map(String::from).collect()))
+    }
+
+    /// The next pair. Between plain pairs a blank line is a pair of empty sentences, so that lines
+    /// keep their places. In a table it is passed over.
+    pub fn read(&mut self) -> Result<Option<Pair>> {
+        while self.after_blanks.is_none() {
+            let Some(fields) = self.row()? else { return Ok(None) };
+            let line = self.lines.number;
+            let is_blank = fields.iter().all(|field| field.trim().is_empty());
+            if !is_blank || (self.layout.keeps_blanks && fields.len() > 1) {
+                self.after_blanks = Some(self.pair(fields, line)?);
+            } else if self.layout.keeps_blanks {
+                self.blanks =
+                    if self.blanks.is_empty() { line } else { self.blanks.start }..line + 1;
+            }
+        }
+        Ok(self
+            .blanks
+            .next()
+            .map(|line| Pair { line, ..Pair::default() })
+            .or_else(|| self.after_blanks.take()))
+    }
+
+    fn pair(&self, mut fields: Vec<String>, line: u64) -> Result<Pair> {
+        let Layout { texts, gold, widths, dialect, .. } = &self.layout;
+        while fields.len() > *widths.end()
+            && fields.pop_if(|field| field.trim().is_empty()).is_some()
+        {}
+        if !widths.contains(&fields.len()) {
+            let (problem, remedy) = match dialect.delimiter {
+                b'\t' => ("tabs", "put one tab between the sentences, and none inside them"),
+                _ => ("delimiters", "put quotes around each field that holds a delimiter"),
+            };
+            let problem = format!(
+                "this row has {} {problem}, where a pair has {}",
+                fields.len() - 1,
+                widths.start() - 1
+            );
+            return Err(self.lines.error(problem).remedy(remedy));
+        }
+        let [first, second] = texts.map(|column| fields[column].clone());
+        Ok(Pair { first, second, line, gold: gold.and_then(|column| fields.get(column).cloned()) })
+    }
+}

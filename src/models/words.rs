@@ -1,0 +1,98 @@
+//! From a query's tokens to a model's words, by the view that the model was built with.
+
+use std::borrow::Cow;
+
+use crate::corpus::phrases::Joiner;
+use crate::corpus::vocabulary::Vocabulary;
+use crate::corpus::{Form, View, WordId};
+use crate::formats::pos::Pos;
+use crate::run::error::Result;
+use crate::text::Tokens;
+
+/// Tokens, each after a space, or after a newline if it starts a sentence.
+pub struct Spelling {
+    pub text: String,
+    separator: char,
+}
+
+impl Tokens for Spelling {
+    fn token(&mut self, token: &str) {
+        self.text.push(std::mem::replace(&mut self.separator, ' '));
+        self.text.push_str(token);
+    }
+
+    fn end_sentence(&mut self) {
+        self.separator = '\n';
+    }
+}
+
+impl Spelling {
+    /// For a model of `lemma::pos` keys, such a key in the text is one token.
+    pub fn of(text: &str, view: &View) -> Result<Self> {
+        let mut spelling = Self { text: String::with_capacity(text.len() + 8), separator: '\n' };
+        if view.token != Form::LemmaPos || !text.contains("::") {
+            view.tokenizer.tokenize(text, &mut spelling)?;
+            return Ok(spelling);
+        }
+        for part in text.split_whitespace() {
+            match Pos::SUFFIXES.iter().find_map(|suffix| Some((part.strip_suffix(suffix)?, suffix)))
+            {
+                Some((lemma, suffix)) => {
+                    view.tokenizer.whole(lemma, suffix, &mut String::new(), &mut spelling)?
+                }
+                None => view.tokenizer.tokenize(part, &mut spelling)?,
+            }
+        }
+        Ok(spelling)
+    }
+
+    pub fn has_the_tokens_of(&self, other: &Self) -> bool {
+        self.text.split_ascii_whitespace().eq(other.text.split_ascii_whitespace())
+    }
+}
+
+/// A text as a model sees it.
+#[derive(Default)]
+pub struct Words {
+    /// Known or not. A phrase is one.
+    pub tokens: usize,
+    pub known: Vec<WordId>,
+}
+
+impl Words {
+    /// `spelling` is the text of a [`Spelling`].
+    pub fn look_up(spelling: &str, view: &View, vocabulary: &Vocabulary) -> Result<Self> {
+        let (mut words, mut joiner, mut finished) =
+            (Self::default(), Joiner::default(), Vec::new());
+        let sentences =
+            spelling.split('\n').flat_map(|sentence| sentence.split_ascii_whitespace().enumerate());
+        for (place, token) in sentences {
+            let token = if view.token == Form::LemmaPos {
+                tagged(token, vocabulary)?
+            } else {
+                token.into()
+            };
+            if view.phrases {
+                let is_phrase = |joined: &str| Ok(vocabulary.id(joined)?.is_some());
+                joiner.push(&token, place == 0, is_phrase, |token, _| {
+                    finished.push(vocabulary.id(token))
+                })?;
+            } else {
+                finished.push(vocabulary.id(&token));
+            }
+        }
+        joiner.flush(|token, _| finished.push(vocabulary.id(token)));
+        words.tokens = finished.len();
+        words.known = finished.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
+        Ok(words)
+    }
+}
+
+/// A word without a tag stands for the commonest key that has it as its lemma.
+fn tagged<'a>(token: &'a str, vocabulary: &'a Vocabulary) -> Result<Cow<'a, str>> {
+    let ids = Pos::SUFFIXES
+        .iter()
+        .filter_map(|suffix| vocabulary.id(&format!("{token}{suffix}")).transpose());
+    let commonest = ids.collect::<Result<Vec<_>>>()?.into_iter().min();
+    Ok(commonest.map(|id| vocabulary.word(id)).transpose()?.unwrap_or(token).into())
+}

@@ -1,0 +1,129 @@
+//! The `[corpus.NAME]` tables.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::tree::{Node, Value};
+use super::{Field, Table, named_table};
+use crate::corpus::View;
+use crate::corpus::documents::Reading;
+use crate::formats::corpus::Options;
+use crate::formats::download::Remote;
+use crate::formats::encoding;
+use crate::formats::files::{self, Found, How};
+use crate::run::error::Result;
+use crate::run::ledger::MAX_BAD_SHARE;
+use crate::text::Tokenizer;
+
+pub struct CorpusConfig {
+    pub name: String,
+    pub inputs: Vec<Input>,
+    pub reading: Reading,
+    pub deduplicate: bool,
+    pub max_bad_share: f64,
+}
+
+pub enum Input {
+    Local(Found),
+    Remote(Remote),
+}
+
+impl Input {
+    fn local(&self) -> Option<&Found> {
+        if let Self::Local(file) = self { Some(file) } else { None }
+    }
+}
+
+impl CorpusConfig {
+    pub(super) fn read((name, node): (String, Node)) -> Result<Self> {
+        let mut table = named_table("corpus", &name, node)?;
+        let files = table.require("files", "[\"corpus.txt\"]")?;
+        let reading = Reading {
+            document: table.optional("document", Field::choice)?,
+            options: options(&mut table)?,
+            view: view(&mut table)?,
+            accepts_untagged: false,
+        };
+        let (deduplicate, max_bad_share) = (
+            table.flag("deduplicate", false)?,
+            table.float("max_bad_share", MAX_BAD_SHARE, 0.0..=1.0)?,
+        );
+        table.finish()?;
+        let mut inputs = Vec::new();
+        for item in files.items() {
+            inputs.extend(expand(item)?);
+        }
+        // Globs and folders may overlap. Only a file that is named twice is read twice.
+        let named =
+            inputs.iter().filter_map(|input| input.local().filter(|file| file.how == How::Named));
+        let mut seen = HashSet::<PathBuf>::from_iter(named.map(|file| file.path.clone()));
+        inputs.retain(|input| {
+            input
+                .local()
+                .is_none_or(|file| file.how == How::Named || seen.insert(file.path.clone()))
+        });
+        if inputs.is_empty() {
+            return Err(files.error("the list is empty").remedy(WHAT_TO_NAME));
+        }
+        Ok(Self { name, inputs, reading, deduplicate, max_bad_share })
+    }
+}
+
+const WHAT_TO_NAME: &str = "name a file, a folder, a glob or a URL";
+
+fn options(table: &mut Table) -> Result<Options> {
+    let label = |field: &Field| match encoding::by_label(field.text()?) {
+        Ok(encoding) => Ok(encoding.name().to_owned()),
+        Err(problem) => Err(field.error(problem)),
+    };
+    let name_or_number = |field: &Field| match &field.node.value {
+        Value::Integer(number) => Ok(number.to_string()),
+        _ => field.text().map(str::to_owned),
+    };
+    let glob = |item: &Field| {
+        glob::Pattern::new(item.text()?)
+            .map(|glob| glob.to_string())
+            .map_err(|cause| item.error(cause))
+    };
+    Ok(Options {
+        format: table.optional("format", Field::choice)?,
+        encoding: table.optional("encoding", label)?,
+        text: table.optional("text", name_or_number)?,
+        members: table.list("members", glob)?,
+        oversize: table.choice("oversize", Default::default())?,
+        guess: false,
+    })
+}
+
+fn view(table: &mut Table) -> Result<View> {
+    let mut pos = table.list("pos", Field::choice)?;
+    pos.sort_unstable();
+    pos.dedup();
+    let tokenizer = Tokenizer { lowercase: table.flag("lowercase", true)? };
+    Ok(View { tokenizer, token: table.choice("token", Default::default())?, pos, phrases: false })
+}
+
+/// A path, a glob, a URL, or a table of `url` and `checksum`.
+fn expand(item: Field) -> Result<Vec<Input>> {
+    let remote = |url: &Field, checksum| match Remote::new(url.text()?, checksum) {
+        Ok(remote) => Ok(vec![Input::Remote(remote)]),
+        Err(problem) => Err(url.error(problem)),
+    };
+    if let Value::Table(_) = item.node.value {
+        let mut table = Table::new("an entry of `files`".into(), item.node)?;
+        let url = table.require("url", "\"https://…\"")?;
+        let checksum = table.optional("checksum", |field| {
+            field.text()?.parse().map_err(|problem| field.error(problem))
+        })?;
+        return table.finish().and_then(|()| remote(&url, checksum));
+    }
+    match item.path()? {
+        ("" | "-", _) => Err(item.error("a build reads files").remedy(WHAT_TO_NAME)),
+        (url, _) if Remote::is_url(url) => remote(&item, None),
+        (pattern, base) => {
+            let found = files::expand(base, Path::new(pattern))
+                .map_err(|error| item.node.origin.locate(error))?;
+            Ok(found.into_iter().map(Input::Local).collect())
+        }
+    }
+}

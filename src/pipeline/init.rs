@@ -1,0 +1,307 @@
+//! Looks at the start of a user's files, and writes a pipeline that suits them.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::json;
+
+use crate::corpus::documents::{Documents, Place, Reading, Unit};
+use crate::formats::corpus::{Description, Format, Limits, Part};
+use crate::formats::files::{self, Found, How};
+use crate::run::error::{Error, IoContext, Result};
+use crate::run::ledger::Ledger;
+
+/// Of each thing that the user names, this many files are looked at, and this much of their text.
+const SAMPLE_FILES: usize = 100;
+const SAMPLE_BYTES: u64 = 16 << 20;
+
+/// Files that are read alike. The counts are estimates.
+#[derive(Serialize)]
+pub struct Survey {
+    name: String,
+    files: Vec<String>,
+    format: Format,
+    document: Option<Unit>,
+    /// The field that is read, and then the others that could be.
+    fields: Vec<String>,
+    tokens: u64,
+    documents: u64,
+    #[serde(skip)]
+    is_tagged: bool,
+    /// A member of an archive, as an example.
+    #[serde(skip)]
+    member: Option<String>,
+}
+
+struct Nowhere;
+
+impl Documents for Nowhere {
+    fn document(&mut self, _: Place, _: Option<&str>) {}
+
+    fn token(&mut self, _: &str, _: bool) {}
+}
+
+/// What the start of some files holds, when they are read in one way.
+#[derive(Default)]
+struct Sample {
+    ledger: Ledger,
+    /// Of the files as they are on disk.
+    bytes: u64,
+    descriptions: Vec<Description>,
+    member: Option<String>,
+}
+
+impl Sample {
+    fn take(files: &[Found], reading: &Reading) -> Result<Self> {
+        let mut sample = Self::default();
+        for file in files.iter().step_by(files.len().div_ceil(SAMPLE_FILES)) {
+            let Some(chunks) = reading.open(file, Limits::unbounded(1), &mut Ledger::default())?
+            else {
+                sample.bytes += size(file);
+                continue;
+            };
+            let (enough, mut read) =
+                (sample.ledger.bytes + SAMPLE_BYTES / files.len().min(8) as u64, None);
+            for chunk in chunks {
+                let chunk = chunk?;
+                sample.ledger.merge(reading.read(&chunk, &mut Nowhere)?);
+                for origin in chunk.origins() {
+                    sample.descriptions.extend(
+                        (!sample.descriptions.contains(&origin.description))
+                            .then(|| origin.description.clone()),
+                    );
+                    sample.member =
+                        origin.member.as_ref().map(|name| name.to_string_lossy()[1..].to_owned());
+                }
+                *read.get_or_insert(0) += chunk.advance;
+                if sample.ledger.bytes >= enough {
+                    break;
+                }
+            }
+            sample.bytes +=
+                read.filter(|_| sample.ledger.bytes >= enough).unwrap_or_else(|| size(file));
+            if sample.ledger.bytes >= 2 * SAMPLE_BYTES {
+                break;
+            }
+        }
+        Ok(sample)
+    }
+}
+
+fn size(file: &Found) -> u64 {
+    file.path
+        .metadata()
+        .ok()
+        .filter(|_| file.how != How::Hidden)
+        .map_or(0, |metadata| metadata.len())
+}
+
+pub fn survey(patterns: &[PathBuf], reading: &Reading) -> Result<Vec<Survey>> {
+    let mut surveys = Vec::<Survey>::new();
+    let mut reading = reading.clone();
+    reading.options.guess = true;
+    for pattern in patterns {
+        let mut new = Survey::of(pattern, &reading)?;
+        let is_alike = |old: &&mut Survey| {
+            (old.format, old.document, old.fields.first())
+                == (new.format, new.document, new.fields.first())
+        };
+        if let Some(old) = surveys.iter_mut().find(is_alike) {
+            old.files.append(&mut new.files);
+            (old.tokens, old.documents) = (old.tokens + new.tokens, old.documents + new.documents);
+            continue;
+        }
+        if surveys.iter().any(|old| old.name == new.name) {
+            new.name = format!("{}_{}", new.name, surveys.len() + 1);
+        }
+        surveys.push(new);
+    }
+    Ok(surveys)
+}
+
+impl Survey {
+    fn of(pattern: &Path, reading: &Reading) -> Result<Self> {
+        let files = files::expand(Path::new(""), pattern)?;
+        let absolute = std::path::absolute(pattern).cannot("find", pattern)?;
+        let Some(path) = absolute.to_str().filter(|_| pattern != Path::new("-")) else {
+            return Err(Error::usage("a pipeline cannot name this input")
+                .file(pattern)
+                .remedy("save it under a name in UTF-8"));
+        };
+        let mut sample = Sample::take(&files, reading)?;
+        let Some(description) =
+            sample.descriptions.first().filter(|_| sample.ledger.tokens > 0).cloned()
+        else {
+            return Err(Error::data("there is no text in this")
+                .file(pattern)
+                .remedy("see what it holds with `semspace tokens`"));
+        };
+        let mut document = reading.document;
+        if document.is_none() && description.natural == Part::Line && sample.descriptions.len() == 1
+        {
+            let by_blocks =
+                Sample::take(&files, &Reading { document: Some(Unit::Block), ..reading.clone() })?;
+            let Ledger { files, documents: blocks, bytes, .. } = by_blocks.ledger;
+            (document, sample.ledger.documents) = if files >= 10 && bytes / files < 200_000 {
+                (Some(Unit::File), files)
+            } else if description.format == Format::Plain
+                && blocks >= 10 * files
+                && bytes / blocks < 200_000
+            {
+                (Some(Unit::Block), blocks)
+            } else {
+                (Some(Unit::Line), sample.ledger.documents)
+            };
+        }
+        let scale = files.iter().map(size).sum::<u64>() as f64 / sample.bytes.max(1) as f64;
+        let [tokens, documents] = [sample.ledger.tokens, sample.ledger.documents]
+            .map(|count| (count as f64 * scale).ceil() as u64);
+        let stem = absolute.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let name = stem
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .find(|part| !part.is_empty())
+            .unwrap_or("text");
+        let is_uniform = sample.descriptions.iter().all(|other| {
+            other.fields.is_empty() || other.fields.first() == description.fields.first()
+        });
+        Ok(Self {
+            name: name[..name.len().min(40)].to_owned(),
+            files: vec![path.to_owned()],
+            format: description.format,
+            is_tagged: description.is_tagged(),
+            document,
+            fields: if is_uniform { description.fields } else { Vec::new() },
+            tokens,
+            documents,
+            member: sample.member,
+        })
+    }
+}
+
+/// As a TOML value. A `${` in the user's text must not become a variable.
+fn toml(value: impl Serialize) -> String {
+    json!(value).to_string().replace("${", "$${").replace('\u{7f}', "\\u007f")
+}
+
+/// Two significant digits.
+fn about(count: u64) -> indicatif::HumanCount {
+    let unit = 10u64.pow(count.max(1).ilog10().saturating_sub(1));
+    indicatif::HumanCount((count + unit / 2) / unit * unit)
+}
+
+pub fn pipeline(surveys: &[Survey], reading: &Reading) -> String {
+    let mut text = String::from(
+        "# Save this as pipeline.toml, then run: semspace build pipeline.toml\n\
+         # To see how a file is read: semspace tokens FILE | head\nseed = 1\n",
+    );
+    for survey in surveys {
+        write_corpus(&mut text, survey, reading).expect("a string takes any text");
+    }
+    let [tokens, documents] = [|s: &Survey| s.tokens, |s: &Survey| s.documents]
+        .map(|count| surveys.iter().map(count).sum::<u64>());
+    // The last row is UNITOR's threshold for ukWaC's two billion tokens.
+    let sizes = [
+        (2_000, 1, 10, 3),
+        (20_000, 2, 25, 10),
+        (300_000, 2, 50, 20),
+        (5_000_000, 5, 100, 50),
+        (30_000_000, 5, 250, 100),
+        (200_000_000, 10, 250, 300),
+        (1_000_000_000, 50, 250, 300),
+        (u64::MAX, 200, 250, 300),
+    ];
+    let (_, min_count, dim, topics) =
+        sizes.into_iter().find(|size| tokens <= size.0).expect("the last size takes all");
+    let (lsa_dim, topics) = (documents.clamp(1, dim), documents.clamp(2, topics));
+    let (corpus, sweeps) = (
+        toml(Vec::from_iter(surveys.iter().map(|survey| &survey.name))),
+        if tokens > 200_000_000 { 100 } else { 200 },
+    );
+    text + &format!(
+        r#"
+# The sizes below suit about {} tokens. Delete the models that you do not need.
+
+# Words that share documents: for what a text is about.
+[model.lsa]
+kind = "lsa"
+corpus = {corpus}
+min_count = {min_count}
+dim = {lsa_dim}
+
+# Words that share contexts: for similar words and similar sentences.
+[model.words]
+kind = "wordspace"
+corpus = {corpus}
+min_count = {min_count}
+dim = {dim}
+# phrases = true # join pairs such as new_york
+# precision = "int8" # under a third of the size
+
+[model.topics]
+kind = "lda"
+corpus = {corpus}
+min_count = {min_count}
+stop_words = "english" # for another language, name a file of words or use drop_top = 100
+topics = {topics}
+sweeps = {sweeps}
+optimize_alpha = true
+"#,
+        about(tokens)
+    )
+}
+
+fn write_corpus(text: &mut String, survey: &Survey, reading: &Reading) -> std::fmt::Result {
+    let (tokens, documents, options) =
+        (about(survey.tokens), about(survey.documents), &reading.options);
+    writeln!(
+        text,
+        "\n# About {tokens} tokens in {documents} documents.\n[corpus.{}]",
+        survey.name
+    )?;
+    writeln!(text, "files = {}", toml(&survey.files))?;
+    match options.format {
+        Some(format) => writeln!(text, "format = {}", toml(format))?,
+        None => writeln!(text, "# format = {} # as detected", toml(survey.format))?,
+    }
+    match survey.document {
+        Some(unit) => writeln!(
+            text,
+            "document = {} # line, sentence, block (between blank lines) or file",
+            toml(unit)
+        )?,
+        None => {
+            writeln!(text, "# document = \"sentence\" # the default is the format's own document")?
+        }
+    }
+    match &survey.fields[..] {
+        [] => {}
+        [field] => writeln!(text, "text = {}", toml(field))?,
+        [field, others @ ..] => {
+            writeln!(text, "text = {} # other fields with text: {}", toml(field), toml(others))?
+        }
+    }
+    match (&survey.member, options.members.is_empty()) {
+        (_, false) => writeln!(text, "members = {}", toml(&options.members))?,
+        (Some(member), _) => writeln!(
+            text,
+            "# members = [\"*\"] # globs that choose among members such as {}",
+            toml(member)
+        )?,
+        (None, _) => {}
+    }
+    options
+        .encoding
+        .iter()
+        .try_for_each(|encoding| writeln!(text, "encoding = {}", toml(encoding)))?;
+    if options.oversize != Default::default() {
+        writeln!(text, "oversize = {}", toml(options.oversize))?;
+    }
+    if survey.is_tagged {
+        writeln!(
+            text,
+            "# token = \"lemma::pos\" # or \"lemma\"\n# pos = [\"noun\", \"verb\", \"adjective\", \"adverb\"]"
+        )?;
+    }
+    writeln!(text, "# deduplicate = true # drop documents that repeat an earlier one")
+}
