@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use super::output::{Output, log_remarks};
 use crate::eval::{self, SetResult};
-use crate::formats::pairs::Columns;
+use crate::formats::pairs::Choices;
 use crate::models::Artifact;
 use crate::run::error::Result;
 
@@ -15,18 +15,17 @@ pub struct Args {
     /// SemEval STS files or a year's folder; files of two words or sentences and a score
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The columns of the two texts, and of the gold score, by name or number [default: detected]
-    #[arg(long, value_name = "A,B[,SCORE]")]
-    columns: Option<Columns>,
+    #[command(flatten)]
+    choices: Choices,
 }
 
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let result = if self.artifact == Path::new("baseline") && !self.artifact.is_file() {
-            eval::evaluate(&self.paths, self.columns.as_ref(), |pair| Ok(eval::baseline(pair)))?
+            eval::evaluate(&self.paths, &self.choices, |pair| Ok(eval::baseline(pair)))?
         } else {
             let model = Artifact::open(&self.artifact)?;
-            eval::evaluate(&self.paths, self.columns.as_ref(), |pair| {
+            eval::evaluate(&self.paths, &self.choices, |pair| {
                 model.compare(&pair.first, &pair.second)
             })?
         };

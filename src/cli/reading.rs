@@ -28,6 +28,9 @@ pub struct Input {
     /// The field or column that holds the text [default: detected]
     #[arg(long, value_name = "FIELD")]
     text: Option<String>,
+    /// Whether the first row of a table names its columns [default: detected]
+    #[arg(long, value_name = "BOOL")]
+    header: Option<bool>,
     /// Read only these members of an archive; may be repeated
     #[arg(long, value_name = "GLOB")]
     members: Vec<String>,
@@ -49,6 +52,7 @@ impl Input {
             (self.encoding.clone(), self.text.clone(), self.members.clone());
         let options = Options {
             format: self.format,
+            header: self.header,
             encoding,
             text,
             members,

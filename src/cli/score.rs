@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 
 use super::output::{Output, log, log_remarks};
-use crate::formats::pairs::{Columns, Pair, Pairs};
+use crate::formats::pairs::{Choices, Pair, Pairs};
 use crate::models::{Artifact, Comparison};
 use crate::run::error::Result;
 
@@ -21,9 +21,8 @@ pub struct Args {
     artifact: PathBuf,
     /// Two sentences a line with a tab between them, or a CSV or TSV table; `-` is standard input
     pairs: PathBuf,
-    /// The columns of the two texts, and of the gold score, by name or number [default: detected]
-    #[arg(long, value_name = "A,B[,SCORE]")]
-    columns: Option<Columns>,
+    #[command(flatten)]
+    choices: Choices,
     /// Add how many tokens each pair has, and how many of them are unknown
     #[arg(long)]
     explain: bool,
@@ -32,7 +31,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let (model, mut pairs) =
-            (Artifact::open(&self.artifact)?, Pairs::open(&self.pairs, self.columns.as_ref())?);
+            (Artifact::open(&self.artifact)?, Pairs::open(&self.pairs, &self.choices)?);
         let (path, mut unknown, mut first_unknown) = (pairs.lines.path().to_owned(), 0, None);
         let compare = |read: Result<Pair>| {
             let pair = read?;

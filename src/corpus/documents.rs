@@ -11,7 +11,7 @@ use crate::formats::corpus::{
 };
 use crate::formats::files::{Found, How};
 use crate::formats::pos::Pos;
-use crate::formats::stream::{self, Stream};
+use crate::formats::stream::Stream;
 use crate::run::error::{Error, Result};
 use crate::run::ledger::{Event, Ledger};
 use crate::text::{Packed, Tokens};
@@ -85,7 +85,7 @@ impl Reading {
                 Ok(Some(chunks))
             }
             Opened::Unreadable(kind) if file.how == How::Named => {
-                Err(stream::not_text(&file.path, kind))
+                Err(Error::data(format!("this is {kind}, which cannot be read as a corpus")).file(&file.path).remedy("convert it to plain text or JSON Lines; `format = \"plain\"` reads markup as it is"))
             }
             Opened::Unreadable(kind) => {
                 ledger.skip_file(&file.path, kind);

@@ -231,6 +231,9 @@ fn json_lines() {
         "{\"text\":\"",
         "\"}\n",
         "\\u",
+        "\\ud83d",
+        "\\ude00",
+        "NaN",
         "\\",
         "[",
         "}",
@@ -269,7 +272,7 @@ fn pairs() {
     ];
     let outcome = runner().run(&starts, |bytes| {
         std::fs::write(&file, &bytes).unwrap();
-        let Ok(mut pairs) = Pairs::open(file.path(), None) else { return Ok(()) };
+        let Ok(mut pairs) = Pairs::open(file.path(), &Default::default()) else { return Ok(()) };
         let lines = Vec::from_iter(
             std::iter::from_fn(|| pairs.read().ok().flatten()).map(|pair| pair.line),
         );

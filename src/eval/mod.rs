@@ -10,7 +10,7 @@ use serde::Serialize;
 
 pub use self::baseline::baseline;
 use self::sets::{Set, Task};
-use crate::formats::pairs::{Columns, Pair};
+use crate::formats::pairs::{Choices, Pair};
 use crate::math::statistics::{fit_line, pearson, spearman};
 use crate::models::Comparison;
 use crate::run::error::Result;
@@ -50,12 +50,12 @@ pub struct SetResult {
 
 pub fn evaluate(
     paths: &[PathBuf],
-    columns: Option<&Columns>,
+    choices: &Choices,
     compare: impl Fn(&Pair) -> Result<Comparison> + Sync,
 ) -> Result<Evaluation> {
     let (mut sets, mut word_sets, mut ledger) = (Vec::new(), Vec::new(), Ledger::default());
     for path in paths {
-        for mut set in sets::read(path, columns)? {
+        for mut set in sets::read(path, choices)? {
             ledger.merge(std::mem::take(&mut set.ledger));
             let results = if set.task == Task::Sentences { &mut sets } else { &mut word_sets };
             results.push(measure(set, &compare)?);

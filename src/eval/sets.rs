@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::formats::files::{self, How};
 use crate::formats::lines::Lines;
-use crate::formats::pairs::{Columns, Pair, Pairs, parse_score};
+use crate::formats::pairs::{Choices, Pair, Pairs, parse_score};
 use crate::run::error::{Error, Result};
 use crate::run::ledger::{Event, Ledger};
 
@@ -24,12 +24,12 @@ pub struct Set {
 }
 
 /// The sets in a file or a folder. A folder with SemEval's files stands for those alone.
-pub fn read(path: &Path, columns: Option<&Columns>) -> Result<Vec<Set>> {
+pub fn read(path: &Path, choices: &Choices) -> Result<Vec<Set>> {
     let found = files::expand(Path::new(""), path)?;
     if let [files::Found { path, how: How::Named }] = &found[..] {
         let input = path.with_file_name(file_name(path).replacen(".gs.", ".input.", 1));
         let is_semeval = file_name(&input).contains(".input.");
-        return Ok(vec![if is_semeval { semeval(&input)? } else { table(path, columns)? }]);
+        return Ok(vec![if is_semeval { semeval(&input)? } else { table(path, choices)? }]);
     }
     let paths = found.iter().filter(|file| file.how != How::Hidden).map(|file| file.path.as_path());
     let is_input =
@@ -39,7 +39,7 @@ pub fn read(path: &Path, columns: Option<&Columns>) -> Result<Vec<Set>> {
     }
     let (mut sets, mut skipped) = (Vec::new(), Ledger::default());
     for path in paths {
-        match table(path, columns) {
+        match table(path, choices) {
             Ok(set) => sets.push(set),
             // A fault this early means another kind of file. A later one is a fault in a set.
             Err(error) if error.is_in_first_lines(2) => skipped.skip_file(path, "not scored pairs"),
@@ -83,13 +83,17 @@ fn semeval(input: &Path) -> Result<Set> {
 }
 
 /// A table of two texts and a score. It is a word set if nearly all its texts are single words.
-fn table(path: &Path, columns: Option<&Columns>) -> Result<Set> {
-    let (mut reader, mut pairs) = (Pairs::open(path, columns)?, Vec::new());
+fn table(path: &Path, choices: &Choices) -> Result<Set> {
+    let (mut reader, mut pairs) = (Pairs::open(path, choices)?, Vec::new());
     if !reader.has_gold() {
         return Err(Error::data("no column is clearly the gold score").file(path).remedy(LAYOUTS));
     }
-    while let Some(mut pair) = reader.read()? {
-        let Some(field) = pair.gold.take().filter(|field| !field.trim().is_empty()) else {
+    while let Some(pair) = reader.read()? {
+        // A spreadsheet's row of totals has a number and no second text.
+        let is_whole = |field: &String| {
+            [field, &pair.first, &pair.second].iter().all(|text| !text.trim().is_empty())
+        };
+        let Some(field) = pair.gold.clone().filter(is_whole) else {
             reader.lines.ledger.record(Event::UnscoredPairs, 1, Some(pair.line), "");
             continue;
         };

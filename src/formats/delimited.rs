@@ -198,7 +198,13 @@ pub fn is_blank(row: &[Cow<str>]) -> bool {
 
 /// A number as people write it, with a decimal point or a decimal comma.
 pub fn number(field: &str) -> Option<f64> {
-    field.trim().replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite())
+    field
+        .trim()
+        .trim_matches('"')
+        .replace(',', ".")
+        .parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite())
 }
 
 /// Whether at least half of the values that are not blank are running text.

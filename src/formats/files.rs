@@ -44,7 +44,10 @@ pub fn expand(base: &Path, pattern: &Path) -> Result<Vec<Found>> {
         .map_err(|cause| Error::usage(format!("`{pattern}` is not a valid glob: {cause}")))?;
     let mut found = Vec::new();
     for entry in matches {
-        let path = entry.map_err(|e| Error::io("list", &e.path().to_owned(), e.into()))?;
+        let path = entry.map_err(|e| {
+            let path = e.path().to_owned();
+            Error::io("list", &path, e.into())
+        })?;
         found.extend(walk(&path)?);
     }
     // `**` matches a folder and then its files again.
@@ -58,8 +61,10 @@ fn walk(root: &Path) -> Result<Vec<Found>> {
     let mut entries =
         walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
     while let Some(entry) = entries.next() {
-        let entry =
-            entry.map_err(|e| Error::io("list", &e.path().unwrap_or(root).to_owned(), e.into()))?;
+        let entry = entry.map_err(|e| {
+            let path = e.path().unwrap_or(root).to_owned();
+            Error::io("list", &path, e.into())
+        })?;
         if entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".") {
             if entry.file_type().is_dir() {
                 entries.skip_current_dir();

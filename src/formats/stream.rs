@@ -209,7 +209,9 @@ impl Content {
     pub fn text(self, path: &Path) -> Result<Text> {
         match self {
             Self::Text(text) => Ok(text),
-            Self::Binary(kind) => Err(not_text(path, kind)),
+            Self::Binary(kind) => Err(Error::data(format!("this is {kind}, not text"))
+                .file(path)
+                .remedy("name a text file, which may be compressed")),
         }
     }
 }
@@ -227,13 +229,6 @@ impl Text {
         let end = memchr::memrchr(b'\n', head).filter(|_| !is_all).map_or(head.len(), |at| at + 1);
         (self.decoding.decode(&head[..end], 1, &mut Default::default()).into_owned(), *is_all)
     }
-}
-
-pub fn not_text(path: &Path, kind: &str) -> Error {
-    let remedy = "convert it to plain text or JSON Lines, or leave it out; `format = \"plain\"` reads markup as it is";
-    Error::data(format!("this is {kind}, which cannot be read as a corpus"))
-        .file(path)
-        .remedy(remedy)
 }
 
 impl Read for Stream {

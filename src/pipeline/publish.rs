@@ -43,8 +43,9 @@ pub fn publish(
                 _ = manifest.corpora.insert(sources.config.name.clone(), sources.record()?)
             }
             Job::Deduplicate { corpus, entry, .. } => {
-                let ledger =
-                    Container::open(&entry.path)?.meta::<Ledger>()?.in_file(corpus.as_ref());
+                let ledger = Container::open(&entry.path)?
+                    .meta::<Ledger>()?
+                    .in_file(format!("[corpus.{corpus}]").as_ref());
                 manifest
                     .corpora
                     .get_mut(*corpus)

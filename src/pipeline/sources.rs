@@ -194,6 +194,7 @@ impl Source {
         out: &Out,
         skipped: &mut Ledger,
     ) -> Result<Option<Self>> {
+        let name = url.clone().map_or(file.path.clone(), PathBuf::from);
         let (mut stamp, mut blake3, mut memory) = (None, url.clone().unwrap_or_default(), 0);
         if url.is_none() || file.path.exists() {
             if file.how == How::Named && !file.path.is_file() {
@@ -203,21 +204,19 @@ impl Source {
                     .remedy(remedy));
             }
             let limits = Limits { scratch: out.scratch_or_temporary(), ..Limits::unbounded(1) };
-            let Some(chunks) = reading.open(&file, limits, skipped)? else { return Ok(None) };
+            let Some(chunks) = reading
+                .open(&file, limits, skipped)
+                .map_err(|error| error.rename(&file.path, &name))?
+            else {
+                return Ok(None);
+            };
             (memory, stamp) = (chunks.memory, Some(Stamp::of(&file.path)?));
             drop(chunks);
             blake3 = checksum::blake3(run, &file.path)?;
         }
         let settings = json!([reading, Format::hinted_by(&file.path)]);
         let shards = Entry::new(&out.cache(), "shards", VERSION, &settings, &[&blake3]);
-        Ok(Some(Self {
-            name: url.map_or(file.path.clone(), PathBuf::from),
-            file,
-            shards,
-            stamp,
-            blake3,
-            memory,
-        }))
+        Ok(Some(Self { name, file, shards, stamp, blake3, memory }))
     }
 
     fn bytes(&self) -> u64 {
@@ -238,5 +237,6 @@ impl Source {
             std::iter::once_with(|| (Stamp::of(path).ok() != self.stamp).then(|| Err(changed())));
         let out = Writer::create(&self.shards.path, &run.scratch)?;
         shards::write(run, workers, chunks.chain(unchanged.flatten()), reading, out)
+            .map_err(|error| error.rename(path, &self.name))
     }
 }

@@ -93,6 +93,14 @@ impl Error {
         self
     }
 
+    /// Calls a file, or what is in it, by another name.
+    pub(crate) fn rename(mut self, from: &Path, to: &Path) -> Self {
+        if let Some(rest) = self.path().and_then(|path| path.strip_prefix(from).ok()) {
+            self.0.path = Some(if rest.as_os_str().is_empty() { to.into() } else { to.join(rest) });
+        }
+        self
+    }
+
     /// Names the line at fault, unless one is named already.
     pub(crate) fn line(mut self, line: u64) -> Self {
         self.0.line.get_or_insert(line);

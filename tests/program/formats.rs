@@ -256,6 +256,39 @@ fn the_text_field_is_found_if_it_is_the_only_candidate_and_must_be_named_otherwi
 }
 
 #[test]
+fn json_may_be_nested_hold_lists_or_come_from_python() {
+    let chat = r#"{"source": "web forum", "turns": [{"said": "a b"}, {"said": "c d"}], "tokens": ["e", "f"]}"#;
+    tokens(chat, "").fails(2, &["`source`, `turns.said`, `tokens`"]);
+    assert_eq!(tokens(chat, "--text turns.said --document sentence").ok(), "a b\nc d\n");
+    assert_eq!(tokens(chat, "--text tokens --document sentence").ok(), "e f\n");
+    let python = r#"{"x": NaN, "body": "NaN \"\ud83d b \ud840\udc00"}"#;
+    assert_eq!(
+        tokens(python, "").says(&["mended: 1", "chosen by its content", "\"body\""]).ok(),
+        "nan b 𠀀\n"
+    );
+    tokens("# exported\n{\"text\": \"a\"}\n{\"text\": \"b\"}\n", "")
+        .fails(3, &["input:1", "not a JSON object"]);
+}
+
+#[test]
+fn a_header_is_told_from_a_first_row_or_else_can_be_declared() {
+    for (text, flags, expected) in [
+        (
+            "Great,yes\nI hated it,no\nNot bad at all,yes\n",
+            "--format csv",
+            "great\ni hated it\nnot bad at all\n",
+        ),
+        ("Q1,2024,Comments\n1,2,a b\n \nQ1,2024,Comments\n3,4,c d\n", "", "a b\nc d\n"),
+        ("id|text\n1|a b\n2|c, d\n", "--format csv", "a b\nc d\n"),
+        ("What do you think?\n\"Good, I say\"\n", "--format csv --header true", "good i say\n"),
+        ("A list\nmilk\t2\neggs\t12\n", "", "a list\nmilk 2\neggs 12\n"),
+        ("A\tDT\ta\ncat\tNN\tcat\n.\tSENT\t.\nRan\tVVD\trun\n", "--token lemma", "a cat\nrun\n"),
+    ] {
+        assert_eq!(tokens(text, flags).ok(), expected, "{text}");
+    }
+}
+
+#[test]
 fn prose_with_commas_and_tabs_is_not_taken_for_a_table() {
     for text in [
         "Hello, world\nYes, we can\nWell, 2\n",

@@ -141,7 +141,7 @@ fn tokens_takes_the_corpus_keys_as_flags() {
     assert_eq!(tokens("--document block --lowercase false"), "One two Three Four\nFive\n");
     assert_eq!(
         tokens("--document file --json"),
-        "{\"id\":\"1\",\"tokens\":[\"one\",\"two\",\"three\",\"four\",\"five\"]}\n"
+        "{\"id\":\"standard input\",\"tokens\":[\"one\",\"two\",\"three\",\"four\",\"five\"]}\n"
     );
 }
 

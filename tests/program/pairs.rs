@@ -29,9 +29,15 @@ fn every_layout_gives_the_same_scores_and_gold() {
         table("", |_, a, b, _| format!("{a}\t{b}\tSome source\tSome source\r\n")) + "\n",
         table("sentence1\tsentence2\n", |_, a, b, _| format!("{a}\t{b}\n")),
         table("", |n, a, b, _| format!("{n}\t\"{a}\t{b}\n")),
-        table("left,right\n", |_, a, b, _| format!("{},{}\n", quoted(a), quoted(b))),
+        table(",a,b\n", |n, a, b, _| format!("{n},{},{}\n", quoted(a), quoted(b))),
+        table("Original text,Student answer\n", |_, a, b, _| {
+            format!("{},{}\n", quoted(a), quoted(b))
+        }),
     ];
     let scored = [
+        table("", |n, a, b, gold| {
+            format!("{}\t{}\t{}\t10{n}\n", quoted(gold), quoted(a), quoted(b))
+        }),
         table("", |_, a, b, gold| format!("{a}\t{b}\t{gold}\n")),
         table("", |n, a, b, gold| {
             format!("main\tset\t2012\t000{n}\t{gold}\t\"{a}\t{b}{}\n", ["", "\tx\ty"][n % 2])
@@ -52,7 +58,13 @@ fn every_layout_gives_the_same_scores_and_gold() {
         project.feed("eval out/current/lsa.ssm - --json", text).json()["mean"].as_f64().unwrap()
     };
     assert!(scored.iter().all(|text| pearson(text) == pearson(&scored[0])));
-    project.feed("eval out/current/lsa.ssm -", &unscored[1]).fails(3, &["gold score"]);
+    assert_eq!(pearson(&(scored[4].clone() + "Total,,7.75\n")), pearson(&scored[0]));
+    for text in &unscored {
+        project.feed("eval out/current/lsa.ssm -", text).fails(3, &["gold score"]);
+    }
+    for text in ["{\"a\":\"b c\",\"d\":\"e f\"}\n", "Well, it is\nYes, we can\n"] {
+        project.feed("score out/current/lsa.ssm -", text).fails(3, &["standard input"]);
+    }
 }
 
 #[test]

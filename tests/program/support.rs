@@ -183,7 +183,7 @@ pub fn generated(lines: usize, words: f64) -> String {
     for line in 0..lines {
         for _ in 0..random.random_range(3..40) {
             let word = words.powf(random.random()) as usize;
-            let subject = if word % 2 == 0 { line % 8 } else { 0 };
+            let subject = if word.is_multiple_of(2) { line % 8 } else { 0 };
             text +=
                 &format!("w{word}s{subject}{}", if random.random_bool(0.05) { " . " } else { " " });
         }
@@ -192,8 +192,10 @@ pub fn generated(lines: usize, words: f64) -> String {
     text
 }
 
+type Compress = fn(&[u8]) -> Vec<u8>;
+
 /// gzip, bzip2, xz and zstd.
-pub const COMPRESSORS: [fn(&[u8]) -> Vec<u8>; 4] = [
+pub const COMPRESSORS: [Compress; 4] = [
     |bytes| drain(flate2::read::GzEncoder::new(bytes, flate2::Compression::fast())),
     |bytes| drain(bzip2::read::BzEncoder::new(bytes, bzip2::Compression::fast())),
     |bytes| drain(liblzma::read::XzEncoder::new(bytes, 1)),

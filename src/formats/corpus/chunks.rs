@@ -72,6 +72,8 @@ struct Source {
     decoding: Decoding,
     origin: Origin,
     path: PathBuf,
+    /// The text field, if neither the user nor its name made it that.
+    chosen: Option<String>,
 }
 
 /// A unit of work: part of a large file, or several small members of an archive.
@@ -95,7 +97,10 @@ impl Chunk {
                 events.begin(&source.origin, *start == Start::InSentence)?;
                 if *start == Start::File {
                     events.ledger().files += 1;
-                    events.open(Part::File, 1, None);
+                    events.open(Part::File, 1, source.path.to_str());
+                    source.chosen.iter().for_each(|field| {
+                        events.ledger().record(Event::ChosenFields, 1, None, field)
+                    });
                 }
                 events.ledger().bytes += bytes.len() as u64;
                 let text = source.decoding.decode(bytes, *line, events.ledger());
@@ -172,7 +177,13 @@ impl Reader {
             description: parser.describe(),
             member: member.map(|name| Path::new("/").join(name).into()),
         };
-        let source = Arc::new(Source { parser, decoding, origin, path });
+        let chosen = origin
+            .description
+            .fields
+            .first()
+            .filter(|name| options.text.is_none() && *name != "text")
+            .cloned();
+        let source = Arc::new(Source { parser, decoding, origin, path, chosen });
         Ok(Opened::Readable(Self {
             input,
             source,

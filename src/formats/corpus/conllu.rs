@@ -26,8 +26,9 @@ impl Conllu {
     }
 
     pub fn new(head: &str) -> Self {
-        let starts_inside =
-            lines(head).take_while(|line| !is_new_document(line)).any(|line| line.starts_with('1'));
+        let starts_inside = lines(head)
+            .take_while(|line| !is_new_document(line))
+            .any(|line| !line.trim().is_empty() && !line.starts_with('#'));
         Self { has_documents: lines(head).any(is_new_document), starts_inside }
     }
 }

@@ -44,12 +44,10 @@ pub fn detect(
     hint: Option<Format>,
     options: &Options,
 ) -> Result<Detected> {
-    let format = match options.format.or_else(|| by_content(head)) {
-        None if is_foreign(head).is_some() => {
-            return Ok(Detected::Foreign(is_foreign(head).unwrap_or_default()));
-        }
-        format => format,
-    };
+    let format = options.format.or_else(|| by_content(head));
+    if let Some(kind) = is_foreign(head).filter(|_| format.is_none()) {
+        return Ok(Detected::Foreign(kind));
+    }
     let has_lines =
         |count: usize| is_all || head.trim_start().matches('\n').nth(count - 1).is_some();
     let parser: Arc<dyn Parser> = match format {
@@ -73,7 +71,11 @@ pub fn detect(
         }
         Some(Format::Csv | Format::Tsv) | None => {
             let is_known = format.or(hint).is_some() || options.text.is_some();
-            let delimiters: &[u8] = if format == Some(Format::Tsv) { b"\t" } else { b"\t;," };
+            let delimiters: &[u8] = match format {
+                Some(Format::Tsv) => b"\t",
+                _ if is_known => b"\t;,|",
+                _ => b"\t;,",
+            };
             match Sample::best(head, is_all, delimiters) {
                 sample
                     if is_known && !is_all && sample.as_ref().is_none_or(|s| s.rows.len() < 2) =>
@@ -95,7 +97,8 @@ pub fn detect(
 }
 
 fn by_content(head: &str) -> Option<Format> {
-    let tests: [(fn(&str) -> bool, Format); 6] = [
+    type IsLikely = fn(&str) -> bool;
+    let tests: [(IsLikely, Format); 6] = [
         (MediaWiki::is_likely, Format::Mediawiki),
         (Wacky::is_likely, Format::Wacky),
         (WikiExtractor::is_likely, Format::Wikiextractor),
@@ -115,7 +118,11 @@ fn is_foreign(head: &str) -> Option<&'static str> {
         ("<html", "HTML"),
         ("{\\rtf", "RTF"),
         ("[{\"", "JSON that is not an object a line"),
+        ("[\"", "JSON that is not an object a line"),
         ("{\"", "JSON that is not an object a line"),
     ];
-    kinds.into_iter().find(|(mark, _)| start.starts_with(mark)).map(|(_, kind)| kind)
+    let is_string = |line: &str| serde_json::from_str::<String>(line).is_ok();
+    let is_strings = head.contains("\\u") && head.lines().take(20).all(is_string);
+    let known = kinds.into_iter().find(|(mark, _)| start.starts_with(mark)).map(|(_, kind)| kind);
+    known.or(is_strings.then_some("JSON that is not an object a line"))
 }

@@ -65,6 +65,8 @@ pub struct Options {
     pub encoding: Option<String>,
     /// The field or column that holds the text.
     pub text: Option<String>,
+    /// Whether the first row of a table names its columns.
+    pub header: Option<bool>,
     /// Globs that choose among the members of an archive.
     pub members: Vec<String>,
     pub oversize: Oversize,

@@ -49,10 +49,7 @@ impl Column {
     pub fn open(file: File, options: &Options) -> Result<(Self, Rows)> {
         let file = guarded(|| SerializedFileReader::new(file))?;
         let schema = file.metadata().file_metadata().schema_descr_ptr();
-        let is_text = |&c: &usize| {
-            schema.column(c).physical_type() == Type::BYTE_ARRAY
-                && schema.column(c).max_rep_level() == 0
-        };
+        let is_text = |&c: &usize| schema.column(c).physical_type() == Type::BYTE_ARRAY;
         let columns = Vec::from_iter((0..schema.num_columns()).filter(is_text));
         let mut this = Self { file, column: 0, group: 0, reader: None, rows_read: 0 };
         let mut candidates = Vec::new();
@@ -63,7 +60,15 @@ impl Column {
                 guarded(|| this.read(SAMPLE_ROWS, &mut lines))?;
             }
             let values = String::from_utf8_lossy(&lines).lines().map(str::to_owned).collect();
-            candidates.push(Candidate { name: schema.column(column).path().string(), values });
+            candidates.push(Candidate {
+                name: schema
+                    .column(column)
+                    .path()
+                    .string()
+                    .replace(".list.element", "")
+                    .replace(".list.item", ""),
+                values,
+            });
         }
         let (chosen, fields) = field::choose(&candidates, options)?;
         this.rewind(columns[chosen]);
@@ -95,14 +100,16 @@ impl Column {
     fn read(&mut self, rows: usize, lines: &mut Vec<u8>) -> Result<bool, ParquetError> {
         let filled =
             self.file.metadata().file_metadata().schema_descr().column(self.column).max_def_level();
-        let (mut levels, mut values) = (Vec::new(), Vec::new());
+        let (mut levels, mut repeats, mut values) = (Vec::new(), Vec::new(), Vec::new());
         loop {
-            let read = self
-                .reader
-                .as_mut()
-                .map(|reader| reader.read_records(rows, Some(&mut levels), None, &mut values));
+            let read = self.reader.as_mut().map(|reader| {
+                reader.read_records(rows, Some(&mut levels), Some(&mut repeats), &mut values)
+            });
             if let Some((rows @ 1.., ..)) = read.transpose()? {
-                levels.resize(rows, filled);
+                // A column that is always filled, or is no list, has no levels to say so.
+                levels.resize(levels.len().max(rows), filled);
+                repeats.resize(levels.len(), 0);
+                self.rows_read += rows as u64;
                 break;
             } else if self.group == self.file.num_row_groups() {
                 return Ok(false);
@@ -113,15 +120,20 @@ impl Column {
             }
             self.group += 1;
         }
-        self.rows_read += levels.len() as u64;
         let mut values = values.iter();
-        for level in levels {
+        for (at, level) in levels.into_iter().enumerate() {
             let value = (level == filled)
                 .then(|| values.next())
                 .flatten()
                 .map_or(&[][..], |value| value.data());
             lines.extend(value.iter().map(|&byte| if byte == b'\n' { BREAK } else { byte }));
-            lines.push(b'\n');
+            // The items of a list are tokens, or else lines.
+            let between = if value.contains(&b' ') { BREAK } else { b' ' };
+            lines.push(if repeats.get(at + 1).is_some_and(|&repeat| repeat > 0) {
+                between
+            } else {
+                b'\n'
+            });
         }
         Ok(true)
     }

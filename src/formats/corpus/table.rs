@@ -6,12 +6,15 @@ use crate::formats::delimited::{self, Dialect, Sample, is_prose, number};
 use crate::run::error::Result;
 use crate::run::ledger::Event;
 
+const USUAL_NAMES: [&str; 8] =
+    ["text", "body", "content", "comment", "review", "sentence", "description", "message"];
+
 pub struct Table {
     dialect: Dialect,
     columns: usize,
     /// The rows above the header.
     preamble: usize,
-    has_header: bool,
+    header: Option<Vec<String>>,
     column: usize,
     fields: Vec<String>,
 }
@@ -22,29 +25,41 @@ pub fn is_likely(sample: &Sample) -> bool {
     let is_regular = sample.columns > 1 && sample.rows.len() > 1 && sample.regularity >= 0.9;
     let is_tight =
         sample.rows[0].iter().skip(1).all(|label| !label.is_empty() && !label.starts_with(' '));
-    let is_keyed =
-        sample.dialect.delimiter == b'\t' && sample.column(0, 0).all(|key| !key.is_empty());
-    is_regular && (is_keyed && sample.regularity == 1.0 || is_tight && has_header(sample, false))
+    // As the Leipzig corpora are: a key, a tab and a sentence on every line.
+    let is_keyed = sample.dialect.delimiter == b'\t'
+        && (sample.preamble, sample.regularity) == (0, 1.0)
+        && sample.column(0, 0).all(|key| !key.is_empty())
+        && (0..sample.columns).any(|column| is_prose(sample.column(column, 0)));
+    is_regular && (is_keyed || is_tight && has_header(sample, false))
 }
 
-/// A table that is known to be one has a header if its first row looks like labels. Otherwise some
-/// column must also hold something else below them.
+/// A first row is a header if it has a usual name for text, or if it is labels that do not come
+/// again below. In a file that may be no table at all, some column must also hold another kind of
+/// thing below its label.
 fn has_header(sample: &Sample, is_known: bool) -> bool {
-    let differs = |column: usize| {
-        let mut below = sample.column(column, 1);
-        is_prose(below.clone()) && !is_prose(sample.column(column, 0).take(1))
-            || below.next().is_some_and(|v| number(v).is_some())
+    let (columns, first) = (0..sample.columns, |column: usize| sample.rows[0][column].trim());
+    let tops_prose = |c: usize| is_prose(sample.column(c, 1)) && !is_prose([first(c)].into_iter());
+    let is_usual = |c: usize| {
+        USUAL_NAMES.contains(&first(c).to_lowercase().trim_end_matches('s')) && tops_prose(c)
     };
-    let is_typed = (0..sample.columns).any(differs);
-    sample.starts_with_labels()
-        && (is_typed
-            || is_known && !(0..sample.columns).any(|c| is_prose(sample.column(c, 0).take(1))))
+    let differs = |c: usize| tops_prose(c) || sample.column(c, 1).next().and_then(number).is_some();
+    let comes_again = |c: usize| {
+        sample.rows[1..].iter().any(|row| {
+            row[c] == sample.rows[0][c] && *row != sample.rows[0] && !first(c).is_empty()
+        })
+    };
+    let is_plausible = columns.clone().any(differs)
+        || is_known && !columns.clone().any(|c| is_prose([first(c)].into_iter()));
+    columns.clone().any(is_usual)
+        || sample.starts_with_labels() && !columns.clone().any(comes_again) && is_plausible
 }
 
 impl Table {
     pub fn new(sample: &Sample, options: &Options) -> Result<Self> {
         let is_named = options.text.as_ref().is_some_and(|name| name.parse::<usize>().is_err());
-        let has_header = is_named || has_header(sample, true);
+        let has_header = options.header.unwrap_or_else(|| is_named || has_header(sample, true));
+        let header =
+            has_header.then(|| sample.rows[0].iter().map(|name| name.to_string()).collect());
         let candidate = |column: usize| Candidate {
             name: if has_header {
                 sample.rows[0][column].trim().to_owned()
@@ -67,14 +82,14 @@ impl Table {
             dialect: sample.dialect,
             columns: sample.columns,
             preamble: sample.preamble,
-            has_header,
+            header,
             column,
             fields,
         })
     }
 
     fn rows_to_skip(&self, start: Start) -> usize {
-        if start == Start::File { self.preamble + usize::from(self.has_header) } else { 0 }
+        if start == Start::File { self.preamble + usize::from(self.header.is_some()) } else { 0 }
     }
 }
 
@@ -103,13 +118,16 @@ impl Parser for Table {
         for (index, (mut row, len)) in self.dialect.rows(text, true).enumerate() {
             let (line, raw) = (next_line, &text[..len]);
             (next_line, text) = (line + newlines(raw.as_bytes()), &text[len..]);
-            if index < self.rows_to_skip(start) {
-                if index < self.preamble && !delimited::is_blank(&row) {
+            // Files that were joined repeat their header.
+            let is_header =
+                self.header.as_ref().is_some_and(|header| self.columns > 1 && *header == row);
+            if index < self.rows_to_skip(start) || is_header {
+                if !delimited::is_blank(&row) {
                     events.ledger().record(Event::TitleRows, 1, Some(line), raw.trim_end());
                 }
                 continue;
             }
-            if raw.trim_matches(['\r', '\n']).is_empty() {
+            if raw.trim_matches([' ', '\r', '\n']).is_empty() {
                 continue;
             }
             events.record(line, None);

@@ -33,14 +33,28 @@ fn is_tag(line: &str) -> bool {
     line.starts_with('<') && (is_text(line) || is_sentence(line) || !line.contains('\t'))
 }
 
+/// Where a file has no `<s>`, these tags end its sentences.
+fn is_stop(tag: &str) -> bool {
+    matches!(tag, "SENT" | "$." | ".")
+}
+
 impl Wacky {
     pub fn is_likely(head: &str) -> bool {
         let tokens = lines(head).take(500).filter(|line| !is_tag(line));
         let vote = |line| {
             if columns::<3>(line).is_some() || columns::<6>(line).is_some() { 1 } else { -1 }
         };
-        lines(head).take(500).any(|line| is_text(line) || is_sentence(line))
-            && tokens.map(vote).sum::<i32>() > 0
+        // A tagger's own output has no tags around it.
+        let is_token = |line| {
+            columns(line).is_some_and(|[word, tag, _]| {
+                !word.contains(' ') && Pos::from_tag(tag, word).is_some()
+            })
+        };
+        let is_bare = lines(head).take(20).filter(|line| is_token(line)).count() * 5
+            >= 4 * lines(head).take(20).count().max(4);
+        is_bare
+            || lines(head).take(500).any(|line| is_text(line) || is_sentence(line))
+                && tokens.map(vote).sum::<i32>() > 0
     }
 
     pub fn new(head: &str) -> Self {
@@ -87,7 +101,21 @@ impl Parser for Wacky {
     }
 
     fn cut(&self, bytes: &[u8], _: Start) -> Option<(usize, Start)> {
-        cut_before_line(bytes, &["<s>\n", "<s>\r\n", "<s ", "<text ", "<text>"])
+        let marked = cut_before_line(bytes, &["<s>\n", "<s>\r\n", "<s ", "<text ", "<text>"]);
+        let ends_sentence = |line: &[u8]| {
+            str::from_utf8(line)
+                .ok()
+                .filter(|line| !is_tag(line))
+                .and_then(|line| self.token(line))
+                .is_some_and(|token| is_stop(token.tag))
+        };
+        let ends = memchr::memrchr_iter(b'\n', bytes);
+        let mut lines = ends.clone().zip(ends.skip(1)).take_while(|_| !self.has_sentences);
+        marked.or_else(|| {
+            lines
+                .find(|&(end, start)| ends_sentence(&bytes[start + 1..end]))
+                .map(|(end, _)| (end + 1, Start::Record))
+        })
     }
 
     fn parse(
@@ -124,7 +152,7 @@ impl Parser for Wacky {
             if !in_sentence {
                 events.open(Part::Sentence, number, None);
             }
-            in_sentence = self.has_sentences || !matches!(token.tag, "SENT" | "$." | ".");
+            in_sentence = self.has_sentences || !is_stop(token.tag);
             events.word(token, number)?;
         }
         events.ledger().records += records;

@@ -11,7 +11,7 @@ const TEXT_NAMES: [&str; 8] =
     ["sent", "text", "question", "word", "premise", "hypothesis", "satz", "phrase"];
 const GOLD_NAMES: [&str; 7] = ["score", "gold", "label", "sim", "related", "human", "duplicate"];
 
-/// The user's choice: two columns of text and perhaps one of scores, by name or by number from 1.
+/// Two columns of text and perhaps one of scores, by name or by number from 1.
 #[derive(Clone, Debug)]
 pub struct Columns(Vec<String>);
 
@@ -27,11 +27,21 @@ impl FromStr for Columns {
     }
 }
 
+/// What the user says of a table of pairs.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct Choices {
+    /// The columns of the two texts, and of the gold score, by name or number [default: detected]
+    #[arg(long, value_name = "A,B[,SCORE]")]
+    columns: Option<Columns>,
+    /// Whether the first row names the columns [default: detected]
+    #[arg(long, value_name = "BOOL")]
+    header: Option<bool>,
+}
+
 pub struct Layout {
     pub dialect: Dialect,
-    /// Rows above the table.
-    pub preamble: usize,
-    pub has_header: bool,
+    /// Rows above the first pair: a title, comments, a header.
+    pub skipped: usize,
     pub texts: [usize; 2],
     pub gold: Option<usize>,
     pub widths: RangeInclusive<usize>,
@@ -42,150 +52,198 @@ impl Layout {
     /// Tabs and no quoting; 2016 adds two columns of attribution.
     pub const SEMEVAL: Self = Self {
         dialect: Dialect { quotes: false, ..Dialect::new(b'\t') },
-        preamble: 0,
-        has_header: false,
+        skipped: 0,
         texts: [0, 1],
         gold: None,
         widths: 2..=4,
         keeps_blanks: true,
     };
 
-    pub fn detect(head: &str, is_all: bool, chosen: Option<&Columns>) -> Result<Self> {
+    const BENCHMARK: Self =
+        Self { texts: [5, 6], gold: Some(4), widths: 7..=9, keeps_blanks: false, ..Self::SEMEVAL };
+
+    pub fn detect(head: &str, is_all: bool, choices: &Choices) -> Result<Self> {
         let lines = Vec::from_iter(head.lines().filter(|line| !line.trim().is_empty()));
-        let is_benchmark = |line: &&str| {
-            let fields = Vec::from_iter(line.split('\t'));
-            fields.len() >= 7
-                && fields[3..5].iter().all(|field| number(field).is_some())
-                && number(fields[0]).is_none()
-        };
-        if chosen.is_none() && lines.first().is_some_and(is_benchmark) {
-            return Ok(Self {
-                texts: [5, 6],
-                gold: Some(4),
-                widths: 7..=9,
-                keeps_blanks: false,
-                ..Self::SEMEVAL
-            });
+        let first = Vec::from_iter(lines.first().unwrap_or(&"").split('\t'));
+        if first[0].starts_with("{\"") {
+            return Err(
+                Error::data("pairs cannot be read from JSON").remedy("save them as TSV or CSV")
+            );
+        }
+        let is_benchmark = first.len() >= 7
+            && [0, 3, 4].map(|c| number(first[c]).is_some()) == [false, true, true];
+        if is_benchmark && choices.columns.is_none() {
+            return Ok(Self::BENCHMARK);
         }
         let has_tabs = lines.iter().filter(|line| line.contains('\t')).count() * 2 >= lines.len();
-        let is_table =
-            |sample: &Sample| sample.columns > 1 && (has_tabs || sample.regularity > 0.8);
-        let is_word_set = |sample: &Sample| {
-            sample.columns == 3 && sample.column(2, 0).all(|score| number(score).is_some())
+        // Prose has a space after every comma.
+        let is_tight = |sample: &Sample| sample.rows.iter().any(|row| !row[1].starts_with(' '));
+        let ends_in_scores = |sample: &Sample| {
+            sample.columns == 3 && sample.column(2, 1).all(|score| number(score).is_some())
         };
-        let plain = Sample::take(head, is_all, Self::SEMEVAL.dialect)
+        let is_table = |s: &Sample| {
+            s.columns > 1 && (has_tabs || s.regularity > 0.8 && (is_tight(s) || ends_in_scores(s)))
+        };
+        let is_word_set = |sample: &Sample| ends_in_scores(sample) && sample.rows.len() > 1;
+        let unquoted = Sample::take(head, is_all, Self::SEMEVAL.dialect)
             .filter(|s| has_tabs && s.regularity == 1.0);
-        let sample = plain
+        let sample = unquoted
             .or_else(|| {
                 Sample::best(head, is_all, if has_tabs { b"\t" } else { b";," }).filter(is_table)
             })
             .or_else(|| Sample::take(head, is_all, Dialect::new(b' ')).filter(is_word_set));
         match sample.filter(|sample| sample.columns > 1) {
-            Some(sample) => Self::of(&sample, chosen),
+            Some(sample) => Table::new(&sample, choices).layout(choices),
             None => Ok(Self::SEMEVAL),
         }
     }
+}
 
-    fn of(sample: &Sample, chosen: Option<&Columns>) -> Result<Self> {
-        let all = 0..sample.columns;
-        let names = Vec::from_iter(sample.rows[0].iter().map(|name| name.trim().to_lowercase()));
-        let is_text_name = |&c: &usize| {
-            let name = names[c].trim_start_matches(['#', ' ']);
-            TEXT_NAMES.iter().any(|start| name.starts_with(start))
-                && name.len() <= 12
-                && !name.ends_with("id")
-        };
-        let is_numeric = |c: usize, skip: usize| {
-            let values = sample.column(c, skip).filter(|value| !value.is_empty());
-            values.map(|value| if number(value).is_some() { 1 } else { -1 }).sum::<i64>() > 0
-        };
-        let is_named =
-            chosen.is_some_and(|chosen| chosen.0.iter().any(|name| name.parse::<usize>().is_err()));
-        let is_numbered_pair = |a: &str, b: &str| {
-            [("1", "2"), ("a", "b")].iter().any(|(x, y)| {
-                a.strip_suffix(x)
-                    .is_some_and(|stem| Some(stem) == b.strip_suffix(y) && !stem.is_empty())
-            })
-        };
-        let has_header = is_named
-            || sample.starts_with_labels()
-                && (all.clone().any(|c| is_numeric(c, 1) && !names[c].is_empty())
-                    || names.iter().all(|name| !name.contains(' '))
-                        && all.clone().all(|c| is_prose(sample.column(c, 1)))
-                        && sample.rows.len() > 2
-                    || names.windows(2).zip(0..).any(|(pair, c)| {
-                        is_text_name(&c)
-                            && (is_numbered_pair(&pair[0], &pair[1]) || pair[1] == "hypothesis")
-                    }));
-        let skip = usize::from(has_header);
-        let is_plain = !has_header && sample.dialect.delimiter == b'\t';
+struct Table<'a> {
+    sample: &'a Sample<'a>,
+    /// The first row in lower case, whether or not it is a header.
+    names: Vec<String>,
+    has_header: bool,
+}
 
-        let (texts, gold) = if let Some(Columns(chosen)) = chosen {
-            let find = |name: &String| {
-                let found = name
-                    .parse()
-                    .ok()
-                    .and_then(|n: usize| n.checked_sub(1))
-                    .filter(|c| all.contains(c));
-                found
-                    .or_else(|| names.iter().position(|known| *known == name.to_lowercase()))
-                    .ok_or_else(|| {
-                        Error::usage(format!("there is no column `{name}`"))
-                            .remedy(suggest(name, names.iter().map(String::as_str)))
-                    })
-            };
-            ([find(&chosen[0])?, find(&chosen[1])?], chosen.get(2).map(find).transpose()?)
-        } else {
-            let words = all.clone().filter(|&c| {
-                !is_numeric(c, skip) && sample.column(c, skip).any(|value| !value.is_empty())
-            });
-            let candidates = [
-                Vec::from_iter(all.clone()),
-                all.clone().filter(|c| has_header && is_text_name(c)).collect(),
-                words.clone().collect(),
-                words.clone().filter(|&c| is_prose(sample.column(c, skip))).collect(),
-                words.clone().take(2).filter(|_| is_plain && words.clone().count() == 4).collect(),
-            ];
-            let order =
-                if is_plain && sample.columns == 4 { [0, 1, 2, 4, 3] } else { [0, 1, 2, 3, 4] };
-            let texts = order
+impl<'a> Table<'a> {
+    fn new(sample: &'a Sample, choices: &Choices) -> Self {
+        let names = sample.rows[0]
+            .iter()
+            .map(|name| name.trim_matches([' ', '"', '#']).to_lowercase())
+            .collect();
+        let is_named = choices
+            .columns
+            .iter()
+            .flat_map(|columns| &columns.0)
+            .any(|name| name.parse::<usize>().is_err());
+        let table = Self { sample, names, has_header: true };
+        Self {
+            has_header: choices.header.unwrap_or_else(|| is_named || table.first_row_stands_out()),
+            ..table
+        }
+    }
+
+    fn columns(&self, test: impl Fn(usize) -> bool) -> Vec<usize> {
+        (0..self.sample.columns).filter(|&column| test(column)).collect()
+    }
+
+    fn values(&self, column: usize) -> impl Iterator<Item = &str> + Clone {
+        self.sample.column(column, self.has_header.into()).filter(|value| !value.is_empty())
+    }
+
+    fn is_numeric(&self, column: usize) -> bool {
+        2 * self.values(column).filter_map(number).count() > self.values(column).count()
+    }
+
+    fn is_text_name(&self, column: usize) -> bool {
+        let name = &self.names[column];
+        TEXT_NAMES.iter().any(|start| name.starts_with(start))
+            && name.len() <= 12
+            && !name.ends_with("id")
+    }
+
+    /// A short pair must never be lost as a header, so labels alone are not enough.
+    fn first_row_stands_out(&self) -> bool {
+        let tops_numbers = |c: usize| self.is_numeric(c) && (c == 0 || !self.names[c].is_empty());
+        let is_numbered = |c: usize| {
+            let stems =
+                |(x, y)| self.names[c].strip_suffix(x).zip(self.names.get(c + 1)?.strip_suffix(y));
+            [('1', '2'), ('a', 'b')]
                 .into_iter()
-                .find_map(|rule| <[usize; 2]>::try_from(&candidates[rule][..]).ok())
-                .ok_or_else(|| {
-                    Error::data(format!(
-                        "it is not clear which two of the {} columns hold the sentences",
-                        sample.columns
-                    ))
-                    .line(sample.preamble as u64 + 1)
-                    .remedy("name or number them, as in --columns 2,3")
-                })?;
-            let numeric = all.clone().filter(|c| !texts.contains(c) && is_numeric(*c, skip));
-            let is_id = |&c: &usize| {
-                sample
-                    .column(c, skip)
-                    .map(|id| id.parse::<u64>().ok())
-                    .is_sorted_by(|a, b| a.is_some() && a < b)
-            };
-            let candidates = [
-                Vec::from_iter(numeric.clone().filter(|&c| {
-                    has_header && GOLD_NAMES.iter().any(|name| names[c].contains(name))
-                })),
-                numeric.clone().filter(|&c| c > texts[1]).collect(),
-                numeric.filter(|c| !is_id(c)).collect(),
-            ];
-            (texts, candidates.iter().find(|columns| columns.len() == 1).map(|columns| columns[0]))
+                .filter_map(stems)
+                .any(|(a, b)| a == b && (self.is_text_name(c) || a == "s"))
         };
-        // Without a header, nothing above the first pair may be dropped unless it is a comment.
-        let is_semeval = is_plain && texts == [0, 1] && sample.columns <= 4;
-        let least = if is_semeval { 2 } else { sample.columns };
-        Ok(Self {
+        let tops_sentences = |c: usize| {
+            let words = |text: &str| text.split_whitespace().count();
+            words(&self.names[c]) <= 2
+                && self.values(c).next().is_some()
+                && self.values(c).all(|v| words(v) > words(&self.names[c]))
+        };
+        let is_csv = self.sample.dialect.delimiter != b'\t';
+        self.sample.starts_with_labels()
+            && (!self.columns(|c| tops_numbers(c) || is_numbered(c)).is_empty()
+                || self.names.iter().any(|name| name == "hypothesis")
+                || is_csv && self.columns(tops_sentences).len() == self.sample.columns)
+    }
+
+    fn layout(&self, choices: &Choices) -> Result<Layout> {
+        let (texts, gold) = match &choices.columns {
+            Some(Columns(names)) => (
+                [self.find(&names[0])?, self.find(&names[1])?],
+                names.get(2).map(|name| self.find(name)).transpose()?,
+            ),
+            None => self.texts().map(|texts| (texts, self.gold(texts)))?,
+        };
+        let (sample, is_table) = (self.sample, self.has_header || gold.is_some());
+        let is_semeval = self.is_bare() && texts == [0, 1] && sample.columns <= 4;
+        Ok(Layout {
             dialect: sample.dialect,
-            preamble: if has_header || gold.is_some() { sample.preamble } else { 0 },
-            has_header,
+            skipped: if is_table { sample.preamble + usize::from(self.has_header) } else { 0 },
             texts,
             gold,
-            widths: least..=sample.columns,
-            keeps_blanks: is_semeval && gold.is_none(),
+            widths: if is_semeval { 2 } else { sample.columns }..=sample.columns,
+            keeps_blanks: is_semeval && !is_table,
         })
+    }
+
+    fn is_bare(&self) -> bool {
+        !self.has_header && self.sample.dialect.delimiter == b'\t'
+    }
+
+    fn find(&self, name: &str) -> Result<usize> {
+        let numbered = name
+            .parse()
+            .ok()
+            .and_then(|n: usize| n.checked_sub(1))
+            .filter(|&c| c < self.sample.columns);
+        numbered
+            .or_else(|| self.names.iter().position(|known| *known == name.to_lowercase()))
+            .ok_or_else(|| {
+                Error::usage(format!("there is no column `{name}`"))
+                    .remedy(suggest(name, self.names.iter().map(String::as_str)))
+            })
+    }
+
+    /// By the first rule that leaves exactly two columns.
+    fn texts(&self) -> Result<[usize; 2]> {
+        let words = self.columns(|c| !self.is_numeric(c) && self.values(c).next().is_some());
+        let rules = [
+            self.columns(|_| true),
+            self.columns(|c| self.has_header && self.is_text_name(c)),
+            words.clone(),
+            self.columns(|c| self.is_bare() && words == [0, 1, 2, 3] && c < 2),
+            self.columns(|c| words.contains(&c) && is_prose(self.values(c))),
+        ];
+        rules.into_iter().find_map(|columns| columns.try_into().ok()).ok_or_else(|| {
+            Error::data(format!(
+                "it is not clear which two of the {} columns hold the sentences",
+                self.sample.columns
+            ))
+            .line(self.sample.preamble as u64 + 1)
+            .remedy("name or number them, as in --columns 2,3")
+        })
+    }
+
+    /// By the first rule that leaves exactly one column. Row numbers are never taken unasked.
+    fn gold(&self, texts: [usize; 2]) -> Option<usize> {
+        let is_score = |c: usize| !texts.contains(&c) && self.is_numeric(c);
+        let counts_up = |c: usize| {
+            let numbers = self.values(c).map(|value| value.parse::<u32>().ok().map(u64::from));
+            self.values(c).nth(2).is_some()
+                && numbers.is_sorted_by(|a, b| a.is_some() && a.map(|a| a + 1) == *b)
+        };
+        let is_id = |c: usize| counts_up(c) || self.has_header && self.names[c].ends_with("id");
+        let rules = [
+            self.columns(|c| {
+                is_score(c)
+                    && self.has_header
+                    && GOLD_NAMES.iter().any(|name| self.names[c].contains(name))
+            }),
+            self.columns(|c| is_score(c) && c == 2 && self.sample.columns == 3),
+            self.columns(|c| is_score(c) && !is_id(c)),
+            self.columns(|c| is_score(c) && !is_id(c) && c > texts[1]),
+        ];
+        rules.into_iter().find(|columns| columns.len() == 1).map(|columns| columns[0])
     }
 }

@@ -4,10 +4,10 @@ mod layout;
 
 use std::path::Path;
 
-pub use self::layout::Columns;
+pub use self::layout::Choices;
 use self::layout::Layout;
+use super::delimited::Field;
 pub use super::delimited::number as parse_score;
-use super::delimited::{self, Field};
 use super::lines::Lines;
 use crate::run::error::Result;
 use crate::run::ledger::Event;
@@ -31,11 +31,11 @@ pub struct Pairs {
 }
 
 impl Pairs {
-    pub fn open(path: &Path, columns: Option<&Columns>) -> Result<Self> {
+    pub fn open(path: &Path, choices: &Choices) -> Result<Self> {
         let lines = Lines::open(path)?;
         let (head, is_all) = lines.head();
         let layout =
-            Layout::detect(&head, is_all, columns).map_err(|error| error.file(lines.path()))?;
+            Layout::detect(&head, is_all, choices).map_err(|error| error.file(lines.path()))?;
         Self::with(lines, layout)
     }
 
@@ -46,16 +46,14 @@ impl Pairs {
 
     fn with(lines: Lines, layout: Layout) -> Result<Self> {
         let mut pairs = Self { lines, layout, blanks: 0..0, after_blanks: None };
-        for row in 0..pairs.layout.preamble + usize::from(pairs.layout.has_header) {
+        for _ in 0..pairs.layout.skipped {
             let fields = pairs.row()?.unwrap_or_default();
-            if row < pairs.layout.preamble
-                && !delimited::is_blank(&Vec::from_iter(fields.iter().map(Into::into)))
-            {
+            if fields.iter().any(|field| !field.trim().is_empty()) {
                 pairs.lines.ledger.record(
                     Event::TitleRows,
                     1,
                     Some(pairs.lines.number),
-                    &fields[0],
+                    &fields.join(", "),
                 );
             }
         }

@@ -89,6 +89,7 @@ fn options(table: &mut Table) -> Result<Options> {
         format: table.optional("format", Field::choice)?,
         encoding: table.optional("encoding", label)?,
         text: table.optional("text", name_or_number)?,
+        header: table.optional("header", Field::flag)?,
         members: table.list("members", glob)?,
         oversize: table.choice("oversize", Default::default())?,
         guess: false,

@@ -1,0 +1,137 @@
+//! The commented pipeline for surveyed files.
+
+use std::fmt::Write;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::Survey;
+use crate::corpus::documents::Reading;
+
+/// As a TOML value. A `${` in the user's text must not become a variable.
+fn toml(value: impl Serialize) -> String {
+    json!(value).to_string().replace("${", "$${").replace('\u{7f}', "\\u007f")
+}
+
+/// Two significant digits.
+fn about(count: u64) -> indicatif::HumanCount {
+    let unit = 10u64.pow(count.max(1).ilog10().saturating_sub(1));
+    indicatif::HumanCount((count + unit / 2) / unit * unit)
+}
+
+pub fn pipeline(surveys: &[Survey], reading: &Reading) -> String {
+    let mut text = String::from(
+        "# Save this as pipeline.toml, then run: semspace build pipeline.toml\n\
+         # To see how a file is read: semspace tokens FILE | head\nseed = 1\n",
+    );
+    for survey in surveys {
+        write_corpus(&mut text, survey, reading).expect("a string takes any text");
+    }
+    let [tokens, documents] = [|s: &Survey| s.tokens, |s: &Survey| s.documents]
+        .map(|count| surveys.iter().map(count).sum::<u64>());
+    // The last row is UNITOR's threshold for ukWaC's two billion tokens.
+    let sizes = [
+        (2_000, 1, 10, 3),
+        (20_000, 2, 25, 10),
+        (300_000, 2, 50, 20),
+        (5_000_000, 5, 100, 50),
+        (30_000_000, 5, 250, 100),
+        (200_000_000, 10, 250, 300),
+        (1_000_000_000, 50, 250, 300),
+        (u64::MAX, 200, 250, 300),
+    ];
+    let (_, min_count, dim, topics) =
+        sizes.into_iter().find(|size| tokens <= size.0).expect("the last size takes all");
+    let (lsa_dim, topics) = (documents.clamp(1, dim), documents.clamp(2, topics));
+    let (corpus, sweeps) = (
+        toml(Vec::from_iter(surveys.iter().map(|survey| &survey.name))),
+        if tokens > 200_000_000 { 100 } else { 200 },
+    );
+    text + &format!(
+        r#"
+# The sizes below suit about {} tokens. Delete the models that you do not need.
+
+# Words that share documents: for what a text is about.
+[model.lsa]
+kind = "lsa"
+corpus = {corpus}
+min_count = {min_count}
+dim = {lsa_dim}
+
+# Words that share contexts: for similar words and similar sentences.
+[model.words]
+kind = "wordspace"
+corpus = {corpus}
+min_count = {min_count}
+dim = {dim}
+# phrases = true # join pairs such as new_york
+# precision = "int8" # under a third of the size
+
+[model.topics]
+kind = "lda"
+corpus = {corpus}
+min_count = {min_count}
+stop_words = "english" # for another language, name a file of words or use drop_top = 100
+topics = {topics}
+sweeps = {sweeps}
+optimize_alpha = true
+"#,
+        about(tokens)
+    )
+}
+
+fn write_corpus(text: &mut String, survey: &Survey, reading: &Reading) -> std::fmt::Result {
+    let (tokens, documents, options) =
+        (about(survey.tokens), about(survey.documents), &reading.options);
+    writeln!(
+        text,
+        "\n# About {tokens} tokens in {documents} documents.\n[corpus.{}]",
+        survey.name
+    )?;
+    writeln!(text, "files = {}", toml(&survey.files))?;
+    match options.format {
+        Some(format) => writeln!(text, "format = {}", toml(format))?,
+        None => writeln!(text, "# format = {} # as detected", toml(survey.format))?,
+    }
+    match survey.document {
+        Some(unit) => writeln!(
+            text,
+            "document = {} # line, sentence, block (between blank lines) or file",
+            toml(unit)
+        )?,
+        None => {
+            writeln!(text, "# document = \"sentence\" # the default is the format's own document")?
+        }
+    }
+    match &survey.fields[..] {
+        [] => {}
+        [field] => writeln!(text, "text = {}", toml(field))?,
+        [field, others @ ..] => {
+            writeln!(text, "text = {} # other fields with text: {}", toml(field), toml(others))?
+        }
+    }
+    match (&survey.member, options.members.is_empty()) {
+        (_, false) => writeln!(text, "members = {}", toml(&options.members))?,
+        (Some(member), _) => writeln!(
+            text,
+            "# members = [\"*\"] # globs that choose among members such as {}",
+            toml(member)
+        )?,
+        (None, _) => {}
+    }
+    options.header.iter().try_for_each(|header| writeln!(text, "header = {header}"))?;
+    options
+        .encoding
+        .iter()
+        .try_for_each(|encoding| writeln!(text, "encoding = {}", toml(encoding)))?;
+    if options.oversize != Default::default() {
+        writeln!(text, "oversize = {}", toml(options.oversize))?;
+    }
+    if survey.is_tagged {
+        writeln!(
+            text,
+            "# token = \"lemma::pos\" # or \"lemma\"\n# pos = [\"noun\", \"verb\", \"adjective\", \"adverb\"]"
+        )?;
+    }
+    writeln!(text, "# deduplicate = true # drop documents that repeat an earlier one")
+}
