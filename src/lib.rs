@@ -1,5 +1,5 @@
-//! semspace turns raw corpora into LSA spaces, PMI word spaces and LDA topic models, and answers
-//! queries from the memory-mapped artifacts that it publishes.
+//! semspace turns raw corpora into LSA spaces, PMI word spaces, LDA topic models and word2vec
+//! vectors, and answers queries from the memory-mapped artifacts that it publishes.
 //!
 //! [`Build`] runs a pipeline file. [`Artifact`] opens what it made.
 //!
@@ -29,6 +29,7 @@
 mod cli;
 mod corpus;
 mod eval;
+mod export;
 mod formats;
 mod math;
 mod matrix;

@@ -1,28 +1,38 @@
-"""Builds pipelines/spaces.toml at full size, and holds its quality against the bars."""
+"""Builds pipelines/spaces.toml and imports vectors at full size, and holds the results against their bars."""
 
 import argparse
+import re
+import struct
 import tempfile
 from pathlib import Path
+from random import Random
 from typing import Any
 
-from .harness import SPACES, Bars, build, data_folder, median, run
+from .harness import SPACES, Bars, build, data_folder, median, run, word_quality
+
+PAIR = "A woman is slicing an onion in the kitchen.\tSomeone is cutting vegetables for dinner.\n"
 
 
 def evaluate(artifact: Path, *sets: Path) -> Any:
     return run("semspace", "eval", artifact, *sets, "--json").report
 
 
-def check(work: Path, bars: Bars) -> None:
+def milliseconds_to_score(artifact: Path, work: Path) -> float:
+    pair = work / "pair.txt"
+    pair.write_text(PAIR)
+    return 1000 * median([run("semspace", "score", artifact, pair) for _ in range(21)]).seconds
+
+
+def check_spaces(work: Path, bars: Bars) -> None:
     data = data_folder()
     built = build(SPACES, work / "out", "--memory", "1G")
     release, sts = Path(built.report["folder"]), data / "sts" / "2012-test"
     print(f"built in {built.seconds:.0f} s")
     bars.at_most("peak memory, MiB", built.peak_mib, 1024)
 
-    word_sets = [data / "wordsim" / name for name in ("EN-WS-353-ALL.txt", "EN-MEN-TR-3k.txt")]
-    words = evaluate(release / "words.ssm", sts, *word_sets)
-    bars.at_least("words: WordSim-353 Spearman", words["word_sets"][0]["spearman"], 0.66)
-    bars.at_least("words: MEN Spearman", words["word_sets"][1]["spearman"], 0.70)
+    quality, words = word_quality(release / "words.ssm"), evaluate(release / "words.ssm", sts)
+    bars.at_least("words: WordSim-353 Spearman", quality["WordSim-353"], 0.66)
+    bars.at_least("words: MEN Spearman", quality["MEN"], 0.70)
     bars.at_least("words: STS 2012 test Mean", words["mean"], 0.59)
     videos = evaluate(release / "lsa.ssm", data / "sts" / "2012-train" / "STS.input.MSRvid.txt")
     bars.at_least("lsa: MSRvid training Pearson", videos["mean"], 0.60)
@@ -36,11 +46,8 @@ def check(work: Path, bars: Bars) -> None:
     loss = abs(evaluate(Path(small["folder"]) / "words.ssm", sts)["mean"] - words["mean"])
     bars.at_most("words: STS Mean of int8 against f32", loss, 0.003)
 
-    pair = work / "pair.txt"
-    pair.write_text("A woman is slicing an onion in the kitchen.\tSomeone is cutting vegetables for dinner.\n")
-    for name in ("lsa", "words", "topics"):
-        ran = median([run("semspace", "score", release / f"{name}.ssm", pair) for _ in range(21)])
-        bars.at_most(f"{name}: open and score one pair, ms", 1000 * ran.seconds, 20)
+    for name in built.report["artifacts"]:
+        bars.at_most(f"{name}: open and score one pair, ms", milliseconds_to_score(release / f"{name}.ssm", work), 20)
 
     tight = build(SPACES, work / "tight", "--memory", "192M", "--threads", "7")
     bars.at_most("peak memory with --memory 192M --threads 7, MiB", tight.peak_mib, 192)
@@ -50,11 +57,27 @@ def check(work: Path, bars: Bars) -> None:
     bars.at_most("artifacts that differ under that budget", len(differing), 0)
 
 
+def check_import(work: Path, bars: Bars) -> None:
+    """A file of GoogleNews's shape, with the scored pair's words spread over it."""
+    rows, dim, file, random = 3_000_000, 300, work / "news.bin", Random(1)
+    vectors = [struct.pack(f"<{dim}f", *(random.gauss() for _ in range(dim))) for _ in range(1009)]
+    known = dict(zip(range(0, rows, 150_001), dict.fromkeys(re.findall(r"\w+", PAIR)), strict=False))
+    with file.open("wb") as out:
+        out.write(f"{rows} {dim}\n".encode())
+        out.writelines(f"{known.get(n, f'Phrase_{n}')} ".encode() + vectors[n % len(vectors)] for n in range(rows))
+    ran = run("semspace", "import", file, work / "news.ssm", "--memory", "1G", "--json")
+    print(f"imported {file.stat().st_size / 1e9:.1f} GB in {ran.seconds:.1f} s")
+    bars.at_least("import: words", ran.report["words"], rows)
+    bars.at_most("import: peak memory, MiB", ran.peak_mib, 1024)
+    bars.at_most("import: open and score one pair, ms", milliseconds_to_score(work / "news.ssm", work), 20)
+
+
 def main() -> None:
     argparse.ArgumentParser("scripts/accept", description=__doc__).parse_args()
     bars = Bars()
-    with tempfile.TemporaryDirectory() as work:
-        check(Path(work), bars)
+    for check in (check_spaces, check_import):
+        with tempfile.TemporaryDirectory() as work:
+            check(Path(work), bars)
     bars.exit()
 
 

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .harness import SPACES, Bars, Ran, build, data_folder, median, run
+from .harness import SPACES, WORD2VEC, Bars, Ran, build, data_folder, median, run, word_quality
 
 TARGET_LIKELIHOOD = -8.87
 
@@ -35,7 +35,8 @@ class Bench:
             if not file.name.startswith(keep):
                 file.unlink()
         shutil.rmtree(self.work / "out" / "candidates", ignore_errors=True)
-        return build(SPACES, self.work / "out", "--only", model, "--threads", "2", settings=settings)
+        pipeline = WORD2VEC if model == "word2vec" else SPACES
+        return build(pipeline, self.work / "out", "--only", model, "--threads", "2", settings=settings)
 
     def timed(self, model: str, settings: dict[str, object], keep: tuple[str, ...] = ()) -> Ran:
         return median([self.build(model, settings, keep) for _ in range(self.repeats)])
@@ -89,6 +90,24 @@ def lda(bench: Bench) -> None:
     bench.bars.at_least(f"LDA: log-likelihood per token at sweep {sweeps}", reached, TARGET_LIKELIHOOD)
 
 
+def word2vec(bench: Bench) -> None:
+    """From text to artifact. gensim's vectors are imported, so that one program scores both."""
+    text, tokens, vectors = bench.text("simplewiki"), bench.work / "tokens.txt", bench.work / "gensim.bin"
+    tokens.write_text(run("semspace", "tokens", text, "--document", "block").output)
+    theirs = peer("word2vec", tokens, vectors)
+    run("semspace", "import", vectors, vectors.with_suffix(".ssm"))
+    their_quality = word_quality(vectors.with_suffix(".ssm"))
+    for name, reproducible in [("word2vec", False), ("Reproducible word2vec", True)]:
+        ours = bench.timed(
+            "word2vec", {"corpus.simplewiki.files": [str(text)], "model.word2vec.reproducible": reproducible}
+        )
+        bench.compare(name, ours, "gensim", theirs, 3)
+        for test, figure in word_quality(Path(ours.report["folder"]) / "word2vec.ssm").items():
+            bench.bars.at_least(
+                f"{name}: {test} (gensim {their_quality[test]:.3f})", figure, their_quality[test] - 0.02
+            )
+
+
 def wikipedia(bench: Bench) -> None:
     """The sample dump's pages, repeated to over 100 MB in one bzip2 stream."""
     xml = bz2.decompress(next((data_folder() / "formats" / "mediawiki").glob("enwiki-latest*")).read_bytes())
@@ -110,7 +129,9 @@ def wacky(bench: Bench) -> None:
             bench.bars.at_least(f"WaCky, {name}, as {form}: MB/s", speed, 150)
 
 
-WORKLOADS: dict[str, Callable[[Bench], None]] = {workload.__name__: workload for workload in [lsa, wordspace, lda, wikipedia, wacky]}
+WORKLOADS: dict[str, Callable[[Bench], None]] = {
+    workload.__name__: workload for workload in [lsa, wordspace, lda, word2vec, wikipedia, wacky]
+}
 
 
 def main() -> None:

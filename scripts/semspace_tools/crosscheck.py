@@ -36,7 +36,9 @@ def check(work: Path, bars: Bars) -> None:
     lines = run("semspace", "tokens", work / "demo" / "corpus.txt").output.splitlines()
     texts = (work / "demo" / "corpus.txt").read_text().splitlines()
     for codec in ("snappy", "zstd", "gzip", "lz4", "none"):
-        table = pyarrow.table({"n": range(len(texts)), "body": [text.split() for text in texts] if codec == "none" else texts})
+        table = pyarrow.table(
+            {"n": range(len(texts)), "body": [text.split() for text in texts] if codec == "none" else texts}
+        )
         parquet.write_table(table, work / "table", compression=codec, row_group_size=100)
         differs = run("semspace", "tokens", work / "table").output.splitlines() != lines
         bars.at_most(f"PyArrow's Parquet ({codec}) differs from plain text", differs, 0)

@@ -12,6 +12,7 @@ from typing import Any
 
 ROOT = Path(__file__).parents[2]
 SPACES = ROOT / "pipelines" / "spaces.toml"
+WORD2VEC = ROOT / "pipelines" / "word2vec.toml"
 
 
 def data_folder() -> Path:
@@ -53,6 +54,14 @@ def median(runs: list[Ran]) -> Ran:
 def build(pipeline: Path, out: Path, *flags: str, settings: dict[str, object] | None = None) -> Ran:
     overrides = [part for key, value in (settings or {}).items() for part in ("--set", f"{key}={json.dumps(value)}")]
     return run("semspace", "build", pipeline, "--out", out, "--json", *flags, *overrides)
+
+
+def word_quality(artifact: Path) -> dict[str, float]:
+    """Spearman on each set of word pairs, and the accuracy on Google's analogies."""
+    files = ["EN-WS-353-ALL.txt", "EN-SIMLEX-999.txt", "EN-MEN-TR-3k.txt", "questions-words.txt"]
+    report = run("semspace", "eval", artifact, *(data_folder() / "wordsim" / name for name in files), "--json").report
+    figures = [result["spearman"] for result in report["word_sets"]] + [report["analogies"][0]["accuracy"]]
+    return dict(zip(["WordSim-353", "SimLex", "MEN", "analogies"], figures, strict=True))
 
 
 class Bars:

@@ -92,6 +92,19 @@ def lda(corpus: str, target: str) -> Report:
     }
 
 
+def word2vec(text: str, out: str) -> Report:
+    """From semspace's own tokens, an article a line. Saving is not timed."""
+    from gensim.models import Word2Vec
+
+    start = time.perf_counter()
+    model = Word2Vec(
+        corpus_file=text, sg=1, vector_size=300, window=5, negative=5, sample=1e-4, min_count=5, epochs=3, workers=2
+    )
+    seconds = time.perf_counter() - start
+    model.wv.save_word2vec_format(out, binary=True)
+    return {"seconds": seconds, "words": len(model.wv)}
+
+
 def wikipedia(dump: str) -> Report:
     from gensim.corpora import WikiCorpus
 
@@ -100,7 +113,8 @@ def wikipedia(dump: str) -> Report:
     return {"seconds": time.perf_counter() - start, "articles": len(lengths), "tokens": sum(lengths)}
 
 
-PEERS: dict[str, Callable[..., Report]] = {peer.__name__: peer for peer in [lsa, svd, wordspace, lda, wikipedia]}
+PEERS: list[Callable[..., Report]] = [lsa, svd, wordspace, lda, word2vec, wikipedia]
 
 if __name__ == "__main__":
-    print(json.dumps(PEERS[sys.argv[1]](*sys.argv[2:])))
+    chosen = next(peer for peer in PEERS if peer.__name__ == sys.argv[1])
+    print(json.dumps(chosen(*sys.argv[2:])))

@@ -1,7 +1,6 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::output::{Output, grouped, log, log_remarks};
 use super::progress;
@@ -49,16 +48,7 @@ impl Args {
             return print_plan(&build.dry_run()?, out);
         }
         build.progress = progress::display();
-        for signal in [SIGINT, SIGTERM] {
-            // A second signal ends the process at once. Without a handler the first one does,
-            // which is safe too.
-            let _ = signal_hook::flag::register_conditional_shutdown(
-                signal,
-                75,
-                build.cancelled.clone(),
-            );
-            let _ = signal_hook::flag::register(signal, build.cancelled.clone());
-        }
+        progress::stop_on_signals(&build.cancelled);
         let outcome = build.run()?;
         summarize(&outcome);
         print_outcome(&outcome, out)
@@ -89,6 +79,7 @@ fn summarize(outcome: &Outcome) {
         log_remarks(ledger);
     }
     for (name, artifact) in &outcome.manifest.artifacts {
+        artifact.ledger.iter().for_each(log_remarks);
         if let Some(first) = artifact.corpus.first_emptied_document {
             let count = artifact.corpus.emptied_documents;
             log(format_args!(

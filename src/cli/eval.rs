@@ -1,18 +1,18 @@
 use std::path::{Path, PathBuf};
 
 use super::output::{Output, log_remarks};
-use crate::eval::{self, SetResult};
+use crate::eval::{self, Analogies, SetResult};
 use crate::formats::pairs::Choices;
 use crate::models::Artifact;
 use crate::run::error::Result;
 
-/// Correlate a model's scores with human judgements of sentences or words
+/// Correlate a model's scores with human judgements of sentences or words, or test its analogies
 #[derive(clap::Args)]
 #[command(after_help = "Example: semspace eval out/current/words.ssm sts/2012-test wordsim353.tsv")]
 pub struct Args {
     /// A model's .ssm file, or `baseline` for SemEval's word-overlap baseline
     artifact: PathBuf,
-    /// SemEval STS files or a year's folder; files of two words or sentences and a score
+    /// SemEval STS files or a year's folder; files of two words or sentences and a score; analogies
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -21,14 +21,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let result = if self.artifact == Path::new("baseline") && !self.artifact.is_file() {
-            eval::evaluate(&self.paths, &self.choices, |pair| Ok(eval::baseline(pair)))?
-        } else {
-            let model = Artifact::open(&self.artifact)?;
-            eval::evaluate(&self.paths, &self.choices, |pair| {
-                model.compare(&pair.first, &pair.second)
-            })?
-        };
+        let is_baseline = self.artifact == Path::new("baseline") && !self.artifact.is_file();
+        let model = (!is_baseline).then(|| Artifact::open(&self.artifact)).transpose()?;
+        let result = eval::evaluate(&self.paths, &self.choices, model.as_ref())?;
         log_remarks(&result.ledger);
         if out.json {
             return out.json_object(&result);
@@ -47,8 +42,31 @@ impl Args {
             out.text(if result.sets.is_empty() { "" } else { "\n" })?;
             print_table("word set", "skipped", &result.word_sets, width, out)?;
         }
+        for (index, set) in result.analogies.iter().enumerate() {
+            out.text(if index + result.sets.len() + result.word_sets.len() == 0 {
+                ""
+            } else {
+                "\n"
+            })?;
+            print_analogies(set, out)?;
+        }
         Ok(())
     }
+}
+
+fn print_analogies(set: &Analogies, out: &mut Output) -> Result<()> {
+    let rows = set.sections.iter().chain([&set.total]);
+    let width = rows.clone().map(|row| row.name.len()).max().unwrap_or(0).max("analogies".len());
+    writeln!(out, "{:width$}  questions  accuracy  skipped", "analogies")?;
+    for row in rows {
+        let (name, accuracy) = (&row.name, figure(row.accuracy));
+        writeln!(
+            out,
+            "{name:width$}  {:9}  {accuracy:>8}  {:7}",
+            row.questions, row.unknown_questions
+        )?;
+    }
+    Ok(())
 }
 
 fn print_table(

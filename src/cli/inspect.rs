@@ -42,6 +42,7 @@ fn describe(path: &Path) -> Result<Value> {
         "corpus": header.corpus,
         "metrics": header.metrics,
         "warnings": header.warnings,
+        "ledger": header.ledger,
         "sections": file.sections(),
         "origin": origin(path, file.bytes()),
     });
@@ -62,7 +63,8 @@ fn origin(path: &Path, bytes: u64) -> Option<Value> {
         .corpora
         .iter()
         .filter_map(|name| manifest.corpora.get(name))
-        .flat_map(|corpus| &corpus.inputs);
+        .flat_map(|corpus| &corpus.inputs)
+        .chain(&record.inputs);
     Some(json!({
         "release": manifest.release,
         "created": manifest.created,

@@ -4,6 +4,8 @@ mod build;
 mod demo;
 mod embed;
 mod eval;
+mod export;
+mod import;
 mod init;
 mod inspect;
 mod neighbors;
@@ -22,7 +24,7 @@ use clap::{Parser, Subcommand};
 use self::output::{Output, log};
 use crate::run::error::{ErrorKind, Result};
 
-/// Turns raw corpora into LSA spaces, PMI word spaces and LDA topic models
+/// Turns raw corpora into LSA spaces, PMI word spaces, LDA topic models and word2vec vectors
 #[derive(Parser)]
 #[command(name = "semspace", version, after_help = "Start with `semspace demo`.")]
 struct Arguments {
@@ -44,6 +46,8 @@ enum Command {
     Neighbors(neighbors::Args),
     Topics(topics::Args),
     Eval(eval::Args),
+    Import(import::Args),
+    Export(export::Args),
     Inspect(inspect::Args),
     Verify(verify::Args),
 }
@@ -60,6 +64,8 @@ impl Command {
             Self::Neighbors(args) => args.run(out),
             Self::Topics(args) => args.run(out),
             Self::Eval(args) => args.run(out),
+            Self::Import(args) => args.run(out),
+            Self::Export(args) => args.run(out),
             Self::Inspect(args) => args.run(out),
             Self::Verify(args) => args.run(out),
         }

@@ -1,6 +1,7 @@
 //! Progress on standard error: bars on a terminal, and timed lines elsewhere.
 
 use std::io::IsTerminal;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -8,12 +9,36 @@ use indicatif::{
     HumanDuration, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressState, ProgressStyle,
 };
 
+use signal_hook::consts::{SIGINT, SIGTERM};
+
 use super::output::{grouped, log};
+use crate::run::Run;
 use crate::run::budget::ByteSize;
+use crate::run::error::Result;
 use crate::run::progress::{Measure, Progress};
 
 /// How long a step goes without a line, where there are no bars.
 const QUIET: Duration = Duration::from_secs(10);
+
+/// A second signal ends the process at once. Without a handler the first one does, which is safe too.
+pub fn stop_on_signals(cancelled: &Arc<AtomicBool>) {
+    for signal in [SIGINT, SIGTERM] {
+        let _ = signal_hook::flag::register_conditional_shutdown(signal, 75, cancelled.clone());
+        let _ = signal_hook::flag::register(signal, cancelled.clone());
+    }
+}
+
+/// Runs a command of one stage. A signal stops it, so that it leaves no temporary file.
+pub fn show<T: Send>(
+    run: Run,
+    stage: &str,
+    work: impl FnOnce(&Run) -> Result<T> + Send,
+) -> Result<T> {
+    let run = Run { progress: display(), ..run };
+    stop_on_signals(&run.cancelled);
+    run.progress.begin(stage);
+    run.install(|| work(&run))
+}
 
 pub fn display() -> Arc<dyn Progress> {
     let (start, bar) = (Instant::now(), ProgressBar::hidden());

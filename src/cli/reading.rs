@@ -42,7 +42,7 @@ pub struct Input {
     max_bad_share: f64,
 }
 
-fn encoding_name(label: &str) -> Result<String, String> {
+pub fn encoding_name(label: &str) -> Result<String, String> {
     encoding::by_label(label).map(|encoding| encoding.name().to_owned())
 }
 

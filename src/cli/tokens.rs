@@ -34,7 +34,7 @@ impl Args {
             tokenizer,
             token: self.token,
             pos: self.pos,
-            phrases: false,
+            ..View::default()
         });
         self.input.read(
             Transcriber { reading, sentence_break: b' ', workers: machine::cores() },

@@ -40,16 +40,20 @@ pub struct Pruning {
     pub max_words: Option<usize>,
 }
 
+impl Pruning {
+    pub const NONE: Self = Self {
+        stop_words: BTreeSet::new(),
+        min_count: 1,
+        min_documents: 1,
+        max_document_share: 1.0,
+        drop_top: 0,
+        max_words: None,
+    };
+}
+
 impl Default for Pruning {
     fn default() -> Self {
-        Self {
-            stop_words: BTreeSet::new(),
-            min_count: 5,
-            min_documents: 1,
-            max_document_share: 1.0,
-            drop_top: 0,
-            max_words: None,
-        }
+        Self { min_count: 5, ..Self::NONE }
     }
 }
 

@@ -48,7 +48,7 @@ impl Token {
     }
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Statistics {
     /// Documents that held a token before pruning: the N of idf.
     pub documents: u64,

@@ -2,7 +2,7 @@
 //! result does not depend on where chunks are cut. `SEMSPACE_FUZZ=CASES` makes this a fuzzer.
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
+use proptest::test_runner::TestRunner;
 
 use super::documents::{Documents, Place, Reading, Unit};
 use super::tests::chunks;
@@ -54,12 +54,7 @@ fn texts(start: &'static str, own: &'static [&'static str]) -> impl Strategy<Val
 }
 
 fn runner() -> TestRunner {
-    TestRunner::new(match std::env::var("SEMSPACE_FUZZ") {
-        Ok(cases) => {
-            Config { rng_seed: RngSeed::Random, ..crate::run::seeded(cases.parse().unwrap()) }
-        }
-        Err(_) => crate::run::seeded(400),
-    })
+    TestRunner::new(crate::run::fuzzed(400))
 }
 
 fn check(format: Format, start: &'static str, own: &'static [&'static str]) {

@@ -27,6 +27,9 @@ pub struct View {
     pub pos: Vec<Pos>,
     /// Whether two words are joined where the vocabulary has them as `first_second`.
     pub phrases: bool,
+    /// Whether a word that the vocabulary lacks is looked up again in lower case.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lowercase_fallback: bool,
 }
 
 impl View {

@@ -1,5 +1,6 @@
-//! Scores against human judgements: the SemEval STS sets and word-similarity sets.
+//! Scores against human judgements: the SemEval STS sets, word-similarity sets and analogies.
 
+mod analogies;
 mod baseline;
 mod sets;
 
@@ -8,12 +9,13 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use serde::Serialize;
 
-pub use self::baseline::baseline;
-use self::sets::{Set, Task};
+pub use self::analogies::Analogies;
+use self::baseline::baseline;
+use self::sets::{Found, Set, Task};
 use crate::formats::pairs::{Choices, Pair};
 use crate::math::statistics::{fit_line, pearson, spearman};
-use crate::models::Comparison;
-use crate::run::error::Result;
+use crate::models::{Artifact, Comparison};
+use crate::run::error::{Error, Result};
 use crate::run::ledger::Ledger;
 
 /// A correlation is `None` where it is undefined, as when every pair scores the same.
@@ -27,6 +29,7 @@ pub struct Evaluation {
     pub allnrm: Option<f64>,
     pub sets: Vec<SetResult>,
     pub word_sets: Vec<SetResult>,
+    pub analogies: Vec<Analogies>,
     #[serde(skip)]
     pub ledger: Ledger,
 }
@@ -48,14 +51,33 @@ pub struct SetResult {
     gold: Vec<f64>,
 }
 
+/// Without a model, pairs get the baseline's scores.
 pub fn evaluate(
     paths: &[PathBuf],
     choices: &Choices,
-    compare: impl Fn(&Pair) -> Result<Comparison> + Sync,
+    model: Option<&Artifact>,
 ) -> Result<Evaluation> {
-    let (mut sets, mut word_sets, mut ledger) = (Vec::new(), Vec::new(), Ledger::default());
+    let compare = |pair: &Pair| {
+        model.map_or_else(|| Ok(baseline(pair)), |model| model.compare(&pair.first, &pair.second))
+    };
+    let (mut sets, mut word_sets, mut analogies, mut ledger) =
+        (Vec::new(), Vec::new(), Vec::new(), Ledger::default());
     for path in paths {
-        for mut set in sets::read(path, choices)? {
+        let found = Found::at(path, choices, &mut ledger)?;
+        for path in &found.analogies {
+            match model.filter(|model| model.vectors().is_ok()) {
+                Some(model) => analogies.push(analogies::evaluate(path, model, &mut ledger)?),
+                None if !found.sets.is_empty() => {
+                    ledger.skip_file(path, "analogies need word vectors")
+                }
+                None => {
+                    return Err(Error::usage("analogies need word vectors").file(path).remedy(
+                        "name a model of kind `lsa`, `wordspace`, `word2vec` or `import`",
+                    ));
+                }
+            }
+        }
+        for mut set in found.sets {
             ledger.merge(std::mem::take(&mut set.ledger));
             let results = if set.task == Task::Sentences { &mut sets } else { &mut word_sets };
             results.push(measure(set, &compare)?);
@@ -70,6 +92,7 @@ pub fn evaluate(
         allnrm: pearson(&joined(&|set| fit_line(&set.scores, &set.gold)), &gold),
         sets,
         word_sets,
+        analogies,
         ledger,
     })
 }

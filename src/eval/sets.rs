@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::analogies;
 use crate::formats::files::{self, How};
 use crate::formats::lines::Lines;
 use crate::formats::pairs::{Choices, Pair, Pairs, parse_score};
@@ -23,32 +24,43 @@ pub struct Set {
     pub ledger: Ledger,
 }
 
-/// The sets in a file or a folder. A folder with SemEval's files stands for those alone.
-pub fn read(path: &Path, choices: &Choices) -> Result<Vec<Set>> {
-    let found = files::expand(Path::new(""), path)?;
-    if let [files::Found { path, how: How::Named }] = &found[..] {
-        let input = path.with_file_name(file_name(path).replacen(".gs.", ".input.", 1));
-        let is_semeval = file_name(&input).contains(".input.");
-        return Ok(vec![if is_semeval { semeval(&input)? } else { table(path, choices)? }]);
-    }
-    let paths = found.iter().filter(|file| file.how != How::Hidden).map(|file| file.path.as_path());
-    let is_input =
-        |path: &&Path| file_name(path).contains(".input.") && file_name(path).ends_with(".txt");
-    if paths.clone().any(|path| is_input(&path)) {
-        return paths.filter(is_input).map(semeval).collect();
-    }
-    let (mut sets, mut skipped) = (Vec::new(), Ledger::default());
-    for path in paths {
-        match table(path, choices) {
-            Ok(set) => sets.push(set),
-            // A fault this early means another kind of file. A later one is a fault in a set.
-            Err(error) if error.is_in_first_lines(2) => skipped.skip_file(path, "not scored pairs"),
-            Err(error) => return Err(error),
+/// The sets in a file or a folder.
+#[derive(Default)]
+pub struct Found {
+    pub sets: Vec<Set>,
+    pub analogies: Vec<PathBuf>,
+}
+
+impl Found {
+    /// A folder with SemEval's files stands for those alone.
+    pub fn at(path: &Path, choices: &Choices, skipped: &mut Ledger) -> Result<Self> {
+        let (files, mut found) = (files::expand(Path::new(""), path)?, Self::default());
+        let is_input =
+            |path: &Path| file_name(path).contains(".input.") && file_name(path).ends_with(".txt");
+        let has_semeval = files.iter().any(|file| file.how == How::Listed && is_input(&file.path));
+        for files::Found { path, how } in files {
+            let input = path.with_file_name(file_name(&path).replacen(".gs.", ".input.", 1));
+            match how {
+                How::Named if file_name(&input).contains(".input.") => {
+                    found.sets.push(semeval(&input)?)
+                }
+                How::Listed if is_input(&path) => found.sets.push(semeval(&path)?),
+                _ if how == How::Hidden || has_semeval => {}
+                _ if path.is_file() && analogies::is_likely(&path) => found.analogies.push(path),
+                _ => match table(&path, choices) {
+                    // A fault this early means another kind of file. A later one is a fault in a set.
+                    Err(error) if how == How::Listed && error.is_in_first_lines(2) => {
+                        skipped.skip_file(&path, "not scored pairs")
+                    }
+                    set => found.sets.push(set?),
+                },
+            }
         }
+        if found.sets.is_empty() && found.analogies.is_empty() {
+            return Err(Error::data("there is no evaluation set here").file(path).remedy(LAYOUTS));
+        }
+        Ok(found)
     }
-    let none = || Error::data("there is no evaluation set here").file(path).remedy(LAYOUTS);
-    sets.first_mut().ok_or_else(none)?.ledger.merge(skipped);
-    Ok(sets)
 }
 
 const LAYOUTS: &str = "give STS.input.NAME.txt beside STS.gs.NAME.txt, or a table of two texts and a score; --columns names them";

@@ -9,7 +9,7 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex};
 
 use super::compression::Bytes;
-use super::stream::{Position, Stream};
+use super::stream::{Allowance, Position, Stream};
 use crate::run::error::{Error, IoContext, Result};
 
 const PART: usize = 256 << 10;
@@ -70,6 +70,57 @@ pub fn chooser(globs: &[String]) -> Result<Wanted> {
             name.split('/').any(|part| part.starts_with('.') && part != ".." || part == "__MACOSX");
         !is_hidden && (globs.is_empty() || globs.iter().any(matches))
     }))
+}
+
+/// A file itself, or if it is an archive its one member that is no read-me, or that `glob` chooses.
+/// Also returns how far the file has been read.
+pub fn only_file(
+    path: &Path,
+    glob: Option<&str>,
+    allowance: Allowance,
+    scratch: &Path,
+) -> Result<(Stream, Position)> {
+    let stream = Stream::open(path, allowance)?;
+    let Some(kind) = Kind::detect(&stream.head) else {
+        let position = stream.position.clone();
+        return Ok((stream, position));
+    };
+    if !path.is_file() {
+        return Err(Error::usage("an archive is read twice, so it must be a file")
+            .file(stream.path)
+            .remedy("save it first"));
+    }
+    let (mut members, mut names) =
+        (Members::open(kind, stream, Box::new(|_| false), scratch)?, Vec::new());
+    while let Some(Member::Unwanted(name)) = members.next()? {
+        names.push(name);
+    }
+    let is_chosen = chooser(&Vec::from_iter(glob.map(str::to_owned)))?;
+    let is_notice =
+        |name: &str| ["readme", "licen"].iter().any(|notice| name.to_lowercase().contains(notice));
+    let chosen = Vec::from_iter(
+        names.iter().filter(|name| is_chosen(name) && (glob.is_some() || !is_notice(name))),
+    );
+    let [name] = chosen[..] else {
+        let problem =
+            format!("one member of this archive is needed, and {} are chosen", chosen.len());
+        let remedy = format!("set `member` to one of {:?}", &names[..names.len().min(10)]);
+        return Err(Error::usage(problem).file(path).remedy(remedy));
+    };
+    let (stream, wanted) = (Stream::open(path, allowance)?, name.clone());
+    let (position, memory) = (stream.position.clone(), stream.memory);
+    let mut members = Members::open(kind, stream, Box::new(move |name| name == wanted), scratch)?;
+    while let Some(member) = members.next()? {
+        if let Member::Wanted(name, bytes) = member {
+            let mut stream =
+                Stream::new(&path.join(name.trim_start_matches('/')), bytes, allowance)?;
+            stream.memory += memory;
+            return Ok((stream, position));
+        }
+    }
+    Err(Error::data(format!("{name:?} is not a regular file"))
+        .file(path)
+        .remedy("set `member` to another"))
 }
 
 pub struct Members(Inbox);

@@ -87,10 +87,20 @@ impl Decoding {
             return Cow::Borrowed(text);
         }
         let mut text = String::with_capacity(bytes.len() + bytes.len() / 8);
-        let (mut start, mut line) = (0, line);
-        for end in memchr::memchr_iter(b'\n', bytes).map(|at| at + 1).chain([bytes.len()]) {
-            text.push_str(&self.decode_line(&bytes[start..end], line, ledger));
-            (start, line) = (end, line + 1);
+        let (mut rest, mut line) = (bytes, line);
+        while !rest.is_empty() {
+            // Once the ledger has its example, plain legacy lines need not be looked at one by one.
+            if self == Self::Detected && ledger.events.contains_key(&Event::LegacyBytes) {
+                let lines = rest.split_off(..without_utf8(rest)).unwrap_or_default();
+                let decoded = WINDOWS_1252.decode_without_bom_handling(lines).0;
+                let count = lines.iter().filter(|byte| !byte.is_ascii()).count();
+                ledger.record(Event::LegacyBytes, count as u64, None, "");
+                text.push_str(&decoded);
+                line += memchr::memchr_iter(b'\n', lines).count() as u64;
+            }
+            let end = memchr::memchr(b'\n', rest).map_or(rest.len(), |at| at + 1);
+            text.push_str(&self.decode_line(&rest[..end], line, ledger));
+            (rest, line) = (&rest[end..], line + 1);
         }
         Cow::Owned(text)
     }
@@ -113,6 +123,14 @@ impl Decoding {
         ledger.record(event, invalid as u64, Some(line), around(&text, first));
         text
     }
+}
+
+/// The length of the first lines, as far as no byte in them could continue a UTF-8 sequence.
+fn without_utf8(bytes: &[u8]) -> usize {
+    let continues =
+        |block: &[u8]| block.iter().fold(false, |any, byte| any | (byte & 0xc0 == 0x80));
+    let clean = bytes.chunks(32).take_while(|block| !continues(block)).map(<[u8]>::len).sum();
+    memchr::memrchr(b'\n', &bytes[..clean]).map_or(0, |at| at + 1)
 }
 
 /// Whether a line with invalid UTF-8 is Windows-1252. Such a line can hold a valid sequence by
@@ -141,6 +159,20 @@ mod tests {
         let account = |event| (ledger.events[&event].count, ledger.events[&event].line);
         assert_eq!(account(Event::LegacyBytes), (3, Some(7)));
         assert_eq!(account(Event::RepairedBytes), (2, Some(9)));
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::run::seeded(300))]
+        #[test]
+        fn many_lines_are_decoded_as_each_is_alone(
+            bytes in proptest::string::bytes_regex(r"(?-u:[a-z]{0,40}(\n|\xe9|\xfc\n|\xdf\xab|\xc3\xa9|\x80)){0,30}").unwrap(),
+        ) {
+            let (mut together, mut alone) = (Ledger::default(), Ledger::default());
+            let lines = bytes.split_inclusive(|&byte| byte == b'\n').zip(1..);
+            let each = lines.map(|(line, number)| Decoding::Detected.decode_line(line, number, &mut alone));
+            assert_eq!(Decoding::Detected.decode(&bytes, 1, &mut together), String::from_iter(each));
+            assert_eq!(together, alone);
+        }
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Other people's files: downloads, archives, decompression, decoding, corpora and sentence pairs.
+//! Other people's files: downloads, archives, decompression, decoding, corpora, pairs, vectors.
 
 mod archive;
 mod bzip2_blocks;
@@ -13,3 +13,4 @@ pub mod lines;
 pub mod pairs;
 pub mod pos;
 pub mod stream;
+pub mod vectors;

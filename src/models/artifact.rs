@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::words::{Spelling, Words};
-use super::{Embedding, Header, KINDS, Model};
+use super::words::{self, Spelling, Words};
+use super::{Contents, Embedding, Header, KINDS, Model, Vectors};
 use crate::corpus::WordId;
 use crate::corpus::vocabulary::Vocabulary;
 use crate::run::error::{Error, Result};
@@ -99,11 +99,7 @@ impl Artifact {
 
     /// The `top` words nearest to `word`, nearest first. An unknown word is an error.
     pub fn neighbors(&self, word: &str, top: usize) -> Result<Vec<Neighbor>> {
-        let id = match (self.vocabulary.id(word)?, self.read(word)?) {
-            (Some(id), _) => id,
-            (None, words) if words.tokens == 1 && words.known.len() == 1 => words.known[0],
-            _ => return Err(self.unknown_word(word)?),
-        };
+        let Some(id) = self.word_id(word)? else { return Err(self.unknown_word(word)?) };
         let mut ranked = Vec::from_iter(self.model.cosines(id)?.into_iter().zip((0..).map(WordId)));
         ranked.swap_remove(id.index());
         let nearer = |a: &(f32, WordId), b: &(f32, WordId)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
@@ -124,6 +120,44 @@ impl Artifact {
                 .file(self.file.path())
                 .remedy("name a model of kind `lda`")
         })
+    }
+
+    /// A word's own vector, before any weighting. None if the word is unknown.
+    ///
+    /// A model without word vectors, such as `lda`, is an error.
+    pub fn vector(&self, word: &str) -> Result<Option<Vec<f32>>> {
+        let vectors = self.vectors()?;
+        self.word_id(word)?.map(|id| vectors.sum([Ok((id, 1.0))])).transpose()
+    }
+
+    pub(crate) fn contents(&self) -> Contents<'_> {
+        self.model.contents()
+    }
+
+    pub(crate) fn vectors(&self) -> Result<&Vectors> {
+        let Contents::Vectors(vectors) = self.contents() else {
+            return Err(Error::usage(format!(
+                "a model of kind `{}` has no word vectors",
+                self.kind()
+            ))
+            .file(self.file.path())
+            .remedy("name a model of kind `lsa`, `wordspace`, `word2vec` or `import`"));
+        };
+        Ok(vectors)
+    }
+
+    /// A key as it is spelt, or else a text of one token, or else a phrase written with spaces.
+    pub(crate) fn word_id(&self, word: &str) -> Result<Option<WordId>> {
+        if let Some(id) = words::find(word, &self.header.view, &self.vocabulary)? {
+            return Ok(Some(id));
+        }
+        for text in [word, &word.trim().replace(' ', "_")] {
+            let words = self.read(text)?;
+            if let (1, &[id]) = (words.tokens, &words.known[..]) {
+                return Ok(Some(id));
+            }
+        }
+        Ok(None)
     }
 
     /// Embeds tokens that are a space apart, and a newline between sentences. Also returns how many

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::corpus::{Corpus, Statistics, View};
 use crate::run::error::Result;
+use crate::run::ledger::Ledger;
 use crate::store::{Container, Writer};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,24 +20,27 @@ pub struct Header {
     pub corpus: Statistics,
     pub metrics: Value,
     pub warnings: Vec<String>,
+    /// What was repaired or skipped in the model's own files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ledger: Option<Ledger>,
 }
 
 impl Header {
-    pub fn new(corpus: &Corpus, settings: Value) -> Self {
+    pub fn new(view: View, corpus: Statistics, settings: Value) -> Self {
+        let (model, metrics) = (Value::Null, Value::Null);
+        Self { view, model, settings, corpus, metrics, warnings: Vec::new(), ledger: None }
+    }
+
+    /// For a model that was trained on this corpus.
+    pub fn of(corpus: &Corpus, settings: Value) -> Self {
         let Statistics { tokens_read, tokens_kept, .. } = corpus.statistics;
         let thin = (tokens_kept * 4 < tokens_read).then(|| {
             format!(
                 "pruning keeps only {tokens_kept} of {tokens_read} tokens; try a lower `min_count`"
             )
         });
-        Self {
-            view: corpus.view.clone(),
-            model: Value::Null,
-            settings,
-            corpus: corpus.statistics,
-            metrics: Value::Null,
-            warnings: Vec::from_iter(thin),
-        }
+        let warnings = Vec::from_iter(thin);
+        Self { warnings, ..Self::new(corpus.view.clone(), corpus.statistics, settings) }
     }
 
     pub fn model<T: DeserializeOwned>(&self, file: &Container) -> Result<T> {

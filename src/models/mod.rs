@@ -3,28 +3,42 @@
 mod artifact;
 mod embedding;
 mod header;
+pub mod import;
 pub mod lda;
 pub mod pmi;
 pub mod space;
 pub mod tfidf;
 mod vectors;
 pub mod weighting;
+pub mod word2vec;
 mod words;
 
 pub(crate) use artifact::Comparison;
 pub use artifact::{Artifact, Neighbor, Topic};
 pub use embedding::Embedding;
 pub use header::Header;
-pub use vectors::Precision;
+pub use vectors::{Precision, Vectors};
 
 use crate::corpus::WordId;
 use crate::corpus::vocabulary::Vocabulary;
+use crate::math::sparse::Sparse;
 use crate::run::error::Result;
 use crate::store::Container;
+
+/// What a model holds.
+#[derive(Clone, Copy)]
+pub enum Contents<'a> {
+    Vectors(&'a Vectors),
+    DocumentsByWords(&'a Sparse),
+    WordsByContexts(&'a Sparse),
+    Topics(&'a lda::Topics),
+}
 
 trait Model: Send + Sync {
     /// The length of an embedding.
     fn dimensions(&self) -> usize;
+
+    fn contents(&self) -> Contents<'_>;
 
     fn embed(&self, words: &[WordId]) -> Result<Embedding>;
 
@@ -43,9 +57,11 @@ trait Model: Send + Sync {
 type Open = fn(&Container, &Header, usize) -> Result<Box<dyn Model>>;
 
 /// Each kind of artifact, and how to open it given its header and its number of words.
-const KINDS: [(&str, Open); 5] = [
+const KINDS: [(&str, Open); 7] = [
     ("lsa", space::open),
     ("wordspace", space::open),
+    ("word2vec", space::open),
+    ("import", space::open),
     ("lda", lda::open),
     ("tfidf", tfidf::open),
     ("pmi", pmi::open),

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::weighting::Composition;
-use super::{Embedding, Header, Model};
+use super::weighting::{Composition, Frequencies};
+use super::{Contents, Embedding, Header, Model};
 use crate::corpus::{Corpus, WordId};
 use crate::math::simd;
 use crate::math::sparse::{Cell, Sparse};
@@ -30,7 +30,7 @@ pub fn write(
     matrix.copy_to(out)?;
     header.metrics = json!({ "rows": matrix.shape.rows, "columns": matrix.shape.columns, "cells": matrix.cells() });
     out.section("norms", &norms)?;
-    out.section("weights", &composition.weights(corpus, &norms)?)
+    out.section("weights", &composition.weights(&Frequencies::of(corpus)?, &norms))
 }
 
 struct Matrix {
@@ -64,6 +64,10 @@ impl Matrix {
 impl Model for Matrix {
     fn dimensions(&self) -> usize {
         self.matrix.shape.columns
+    }
+
+    fn contents(&self) -> Contents<'_> {
+        Contents::WordsByContexts(&self.matrix)
     }
 
     fn embed(&self, words: &[WordId]) -> Result<Embedding> {

@@ -1,13 +1,13 @@
-//! Vector spaces from an SVD: LSA over tf-idf, and the word space over PMI.
+//! Word vectors as a model, whatever made them. A text's vector is a weighted sum of them.
 //!
-//! A word's vector is its row of singular vectors times Σ^power. A text's vector is a weighted sum.
+//! [`write`] takes them from an SVD: a word's vector is its row of singular vectors times Σ^power.
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::vectors::{Precision, VectorWriter, Vectors};
-use super::weighting::{Composition, Weighting};
-use super::{Embedding, Header, Model};
+use super::weighting::{Composition, Frequencies, Weighting};
+use super::{Contents, Embedding, Header, Model};
 use crate::corpus::{Corpus, WordId};
 use crate::math::svd::{Factors, Report};
 use crate::matrix::tfidf::TfIdf;
@@ -24,6 +24,13 @@ const NOISE: f32 = 1e-9;
 pub struct Settings {
     pub dim: usize,
     pub power: f64,
+    #[serde(flatten)]
+    pub storage: Storage,
+}
+
+/// How vectors are kept, and summed.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Storage {
     pub precision: Precision,
     #[serde(flatten)]
     pub composition: Composition,
@@ -32,10 +39,16 @@ pub struct Settings {
 #[derive(Serialize, Deserialize)]
 struct Parameters {
     dim: usize,
-    power: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    power: Option<f64>,
     precision: Precision,
     /// With it, `weights` holds idf and a text is folded in.
     fold_in: Option<TfIdf>,
+}
+
+/// The `model` of a header, for vectors that are not from an SVD.
+pub fn plain(dim: usize, precision: Precision) -> Value {
+    json!(Parameters { dim, power: None, precision, fold_in: None })
 }
 
 /// `scheme` is the weighting of the matrix, if that was tf-idf.
@@ -49,12 +62,13 @@ pub fn write(
     out: &mut Writer,
 ) -> Result<()> {
     let (report, words) = (&factors.report, corpus.vocabulary.len());
-    let rank = report.singular_values.len();
+    let (rank, Storage { precision, composition }) =
+        (report.singular_values.len(), settings.storage);
     let sigmas = &report.singular_values[..settings.dim.min(rank)];
     let powers = Vec::from_iter(sigmas.iter().map(|&s| libm::pow(s, settings.power) as f32));
 
     run.progress.step("writing", words as u64, Measure::Words);
-    let (mut vectors, mut vector) = (VectorWriter::new(out, settings.precision)?, Vec::new());
+    let (mut vectors, mut vector) = (VectorWriter::new(out, precision)?, Vec::new());
     let step = (MIB / 2).div_ceil(rank);
     for first in (0..words).step_by(step) {
         run.check()?;
@@ -70,16 +84,16 @@ pub fn write(
         run.progress.advance((rows.len() / rank) as u64);
     }
     let norms = vectors.finish()?;
-    let fold_in = scheme.filter(|_| settings.composition.weighting == Weighting::FoldIn);
+    let fold_in = scheme.filter(|_| composition.weighting == Weighting::FoldIn);
     let weights = match fold_in {
         Some(scheme) => scheme.idf.weights(corpus)?,
-        None => settings.composition.weights(corpus, &norms)?,
+        None => composition.weights(&Frequencies::of(corpus)?, &norms),
     };
     out.section("weights", &weights)?;
     out.section("singular_values", sigmas)?;
     out.section("residuals", &report.residuals[..sigmas.len()])?;
 
-    let Settings { power, precision, .. } = *settings;
+    let power = Some(settings.power);
     header.model = json!(Parameters { dim: sigmas.len(), power, precision, fold_in });
     describe(report, settings.dim, header);
     Ok(())
@@ -120,9 +134,10 @@ struct Space {
 
 pub(super) fn open(file: &Container, header: &Header, words: usize) -> Result<Box<dyn Model>> {
     let Parameters { dim, power, precision, fold_in } = header.model(file)?;
-    let sigmas = file.sized::<f64>("singular_values", dim)?;
-    let undo =
-        |scheme| Ok((scheme, sigmas.all()?.iter().map(|&s| libm::pow(s, -power) as f32).collect()));
+    let undo = |scheme| {
+        let (sigmas, power) = (file.sized::<f64>("singular_values", dim)?, power.unwrap_or(0.0));
+        Ok((scheme, sigmas.all()?.iter().map(|&s| libm::pow(s, -power) as f32).collect()))
+    };
     let vectors = Vectors::open(file, precision, words, dim)?;
     let fold_in = fold_in.map(undo).transpose()?;
     Ok(Box::new(Space { vectors, weights: file.sized("weights", words)?, fold_in }))
@@ -131,6 +146,10 @@ pub(super) fn open(file: &Container, header: &Header, words: usize) -> Result<Bo
 impl Model for Space {
     fn dimensions(&self) -> usize {
         self.vectors.dim
+    }
+
+    fn contents(&self) -> Contents<'_> {
+        Contents::Vectors(&self.vectors)
     }
 
     fn embed(&self, words: &[WordId]) -> Result<Embedding> {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Embedding, Header, Model};
+use super::{Contents, Embedding, Header, Model};
 use crate::corpus::{Corpus, WordId};
 use crate::math::simd;
 use crate::math::sparse::Sparse;
@@ -37,6 +37,10 @@ pub(super) fn open(file: &Container, header: &Header, words: usize) -> Result<Bo
 impl Model for Matrix {
     fn dimensions(&self) -> usize {
         self.idf.len()
+    }
+
+    fn contents(&self) -> Contents<'_> {
+        Contents::DocumentsByWords(&self.matrix)
     }
 
     fn embed(&self, words: &[WordId]) -> Result<Embedding> {

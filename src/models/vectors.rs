@@ -1,15 +1,18 @@
 //! Word vectors in f32, f16 or int8. A word's vector is its stored row times its scale.
 
+use std::ops::Range;
+
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 use serde::{Deserialize, Serialize};
 
 use crate::corpus::WordId;
 use crate::math::simd;
+use crate::run::budget::MIB;
 use crate::run::error::Result;
 use crate::store::{Container, Section, Writer};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Precision {
     #[default]
@@ -89,6 +92,9 @@ pub struct Vectors {
 
 impl Vectors {
     pub fn open(file: &Container, precision: Precision, words: usize, dim: usize) -> Result<Self> {
+        if dim == 0 {
+            return Err(file.damaged("its vectors have no dimensions"));
+        }
         let len = words.saturating_mul(dim);
         let stored = match precision {
             Precision::F32 => Stored::F32(file.sized("vectors", len)?),
@@ -113,6 +119,27 @@ impl Vectors {
             Stored::Int8(rows) => widen(rows.get(range)?, buffer),
         }
         Ok((buffer, scale))
+    }
+
+    /// The vectors of these words, end to end, through a window.
+    pub fn read(&self, words: Range<usize>) -> Result<Vec<f32>> {
+        let range = words.start * self.dim..words.end * self.dim;
+        let mut values = vec![0.0; range.len()];
+        match &self.stored {
+            Stored::F32(rows) => values.copy_from_slice(&rows.window(range)?),
+            Stored::F16(rows) => rows.window(range)?.convert_to_f32_slice(&mut values),
+            Stored::Int8(rows) => widen(&rows.window(range)?, &mut values),
+        }
+        for (row, scale) in values.chunks_exact_mut(self.dim).zip(self.scales.get(words)?) {
+            row.iter_mut().for_each(|value| *value *= scale);
+        }
+        Ok(values)
+    }
+
+    /// Runs of the first `words` words that take about a megabyte each.
+    pub fn parts(&self, words: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+        let step = (MIB / 4).div_ceil(self.dim);
+        (0..words).step_by(step).map(move |first| first..words.min(first + step))
     }
 
     pub fn sum(

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::corpus::Corpus;
+use crate::corpus::vocabulary::Vocabulary;
+use crate::corpus::{Corpus, Statistics};
 use crate::run::error::Result;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Weighting {
     /// Unit vectors times a / (a + p(word)): smooth inverse frequency (Arora, Liang and Ma 2017).
@@ -17,6 +18,7 @@ pub enum Weighting {
     /// The vectors at their own lengths.
     Sum,
     /// For LSA: the text's tf-idf row times V, the textbook way to add a document.
+    #[value(skip)]
     FoldIn,
 }
 
@@ -26,22 +28,58 @@ pub struct Composition {
     pub sif_a: f64,
 }
 
-impl Composition {
-    /// What each word's vector is multiplied by, given the vectors' lengths.
-    pub fn weights(self, corpus: &Corpus, norms: &[f32]) -> Result<Vec<f32>> {
-        let tokens = corpus.statistics.tokens_read as f64;
-        let sif = |&count: &u64| (self.sif_a / (self.sif_a + count as f64 / tokens)) as f32;
-        let idf =
-            |&df: &u64| libm::log((corpus.statistics.documents + 1) as f64 / df as f64) as f32;
-        let mut weights = match self.weighting {
-            Weighting::Sif => corpus.vocabulary.counts.load()?.iter().map(sif).collect(),
-            Weighting::Idf => corpus.vocabulary.documents.load()?.iter().map(idf).collect(),
-            Weighting::Uniform => vec![1.0; norms.len()],
-            Weighting::Sum | Weighting::FoldIn => return Ok(vec![1.0; norms.len()]),
-        };
-        for (weight, &norm) in weights.iter_mut().zip(norms) {
-            *weight = if norm > 0.0 { *weight / norm } else { 0.0 };
+/// How common each word is.
+pub enum Frequencies {
+    Counted {
+        statistics: Statistics,
+        counts: Vec<u64>,
+        documents: Vec<u64>,
+    },
+    /// By the Zipf-Mandelbrot law, from the order of the words.
+    ByRank,
+}
+
+impl Frequencies {
+    pub fn of(corpus: &Corpus) -> Result<Self> {
+        let Vocabulary { counts, documents, .. } = &corpus.vocabulary;
+        let (counts, documents) = (counts.load()?.to_vec(), documents.load()?.to_vec());
+        Ok(Self::Counted { statistics: corpus.statistics, counts, documents })
+    }
+
+    fn probability(&self, word: usize) -> f64 {
+        match self {
+            Self::Counted { statistics, counts, .. } => {
+                counts[word] as f64 / statistics.tokens_read as f64
+            }
+            Self::ByRank => 0.1 / (word as f64 + 2.7),
         }
-        Ok(weights)
+    }
+
+    fn idf(&self, word: usize) -> f64 {
+        libm::log(match self {
+            Self::Counted { statistics, documents, .. } => {
+                (statistics.documents + 1) as f64 / documents[word].max(1) as f64
+            }
+            // As if documents were sentences of 20 tokens.
+            Self::ByRank => -1.0 / libm::expm1(-20.0 * self.probability(word)),
+        })
+    }
+}
+
+impl Composition {
+    pub const SIF_A: f64 = 0.001;
+
+    /// What each word's vector is multiplied by, given the vectors' lengths.
+    pub fn weights(self, frequencies: &Frequencies, norms: &[f32]) -> Vec<f32> {
+        let weight = |(word, &norm): (usize, &f32)| {
+            let of_unit_vector = match self.weighting {
+                Weighting::Sif => self.sif_a / (self.sif_a + frequencies.probability(word)),
+                Weighting::Idf => frequencies.idf(word),
+                Weighting::Uniform => 1.0,
+                Weighting::Sum | Weighting::FoldIn => return 1.0,
+            };
+            if norm > 0.0 { of_unit_vector as f32 / norm } else { 0.0 }
+        };
+        norms.iter().enumerate().map(weight).collect()
     }
 }

@@ -7,7 +7,7 @@ use crate::corpus::vocabulary::Vocabulary;
 use crate::corpus::{Form, View, WordId};
 use crate::formats::pos::Pos;
 use crate::run::error::Result;
-use crate::text::Tokens;
+use crate::text::{self, Tokens};
 
 /// Tokens, each after a space, or after a newline if it starts a sentence.
 pub struct Spelling {
@@ -64,35 +64,47 @@ impl Words {
     pub fn look_up(spelling: &str, view: &View, vocabulary: &Vocabulary) -> Result<Self> {
         let (mut words, mut joiner, mut finished) =
             (Self::default(), Joiner::default(), Vec::new());
+        let id = |token: &str| find(token, view, vocabulary);
         let sentences =
             spelling.split('\n').flat_map(|sentence| sentence.split_ascii_whitespace().enumerate());
         for (place, token) in sentences {
             let token = if view.token == Form::LemmaPos {
-                tagged(token, vocabulary)?
+                tagged(token, view, vocabulary)?
             } else {
                 token.into()
             };
             if view.phrases {
-                let is_phrase = |joined: &str| Ok(vocabulary.id(joined)?.is_some());
-                joiner.push(&token, place == 0, is_phrase, |token, _| {
-                    finished.push(vocabulary.id(token))
-                })?;
+                let is_phrase = |joined: &str| Ok(id(joined)?.is_some());
+                joiner.push(&token, place == 0, is_phrase, |token, _| finished.push(id(token)))?;
             } else {
-                finished.push(vocabulary.id(&token));
+                finished.push(id(&token));
             }
         }
-        joiner.flush(|token, _| finished.push(vocabulary.id(token)));
+        joiner.flush(|token, _| finished.push(id(token)));
         words.tokens = finished.len();
         words.known = finished.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
         Ok(words)
     }
 }
 
+/// A token as it is, and then in lower case if the view says so.
+#[inline]
+pub fn find(token: &str, view: &View, vocabulary: &Vocabulary) -> Result<Option<WordId>> {
+    match vocabulary.id(token)? {
+        // The two differ in Greek's final sigma, which our own models fold.
+        None if view.lowercase_fallback => match vocabulary.id(&token.to_lowercase())? {
+            None if !token.is_ascii() => vocabulary.id(&text::fold(token)),
+            found => Ok(found),
+        },
+        found => Ok(found),
+    }
+}
+
 /// A word without a tag stands for the commonest key that has it as its lemma.
-fn tagged<'a>(token: &'a str, vocabulary: &'a Vocabulary) -> Result<Cow<'a, str>> {
+fn tagged<'a>(token: &'a str, view: &View, vocabulary: &'a Vocabulary) -> Result<Cow<'a, str>> {
     let ids = Pos::SUFFIXES
         .iter()
-        .filter_map(|suffix| vocabulary.id(&format!("{token}{suffix}")).transpose());
+        .filter_map(|suffix| find(&format!("{token}{suffix}"), view, vocabulary).transpose());
     let commonest = ids.collect::<Result<Vec<_>>>()?.into_iter().min();
     Ok(commonest.map(|id| vocabulary.word(id)).transpose()?.unwrap_or(token).into())
 }

@@ -41,7 +41,7 @@ pub fn execute(
 /// Refuses before the first of these stages what the hungriest of them would refuse.
 fn check_budget<'a>(run: &Run, stages: impl Iterator<Item = &'a Stage<'a>>) -> Result<()> {
     let needs =
-        stages.map(|stage| Ok((stage.least_memory().map_err(|e| name_stage(e, stage))?, stage)));
+        stages.map(|stage| Ok((stage.least_memory(run).map_err(|e| name_stage(e, stage))?, stage)));
     let needs: Vec<_> = needs.collect::<Result<_>>()?;
     let Some((bytes, stage)) = needs.into_iter().max_by_key(|need| need.0) else { return Ok(()) };
     let task = match stage.is_heavy() {

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::cache::{self, Entry};
 use super::config::{ModelConfig, Pipeline};
-use super::kinds::{Inputs, Recipe, Step};
+use super::kinds::{Given, Recipe, Step};
+use super::resources::Resource;
 use super::sources::Sources;
 use crate::corpus::encode::{self, Gaps};
 use crate::corpus::{Corpus, View, census, duplicates};
@@ -14,7 +15,7 @@ use crate::math::simd;
 use crate::matrix::collocations::encode_with_phrases;
 use crate::release::Out;
 use crate::run::Run;
-use crate::run::error::Result;
+use crate::run::error::{IoContext, Result};
 use crate::store::Writer;
 
 // Raise these whenever the same shards would give another output.
@@ -34,7 +35,15 @@ pub enum Job<'a> {
     Tokenize(Sources<'a>),
     Deduplicate { corpus: &'a str, shards: Vec<PathBuf>, entry: Entry },
     Vocabulary { shards: Vec<PathBuf>, view: &'a View, recipe: &'a Recipe, entry: Entry },
-    Step { step: &'a Step, corpus: PathBuf, previous: PathBuf, entry: Entry },
+    Step(StepJob<'a>),
+}
+
+pub struct StepJob<'a> {
+    step: &'a Step,
+    corpus: Option<PathBuf>,
+    previous: PathBuf,
+    files: Vec<Resource>,
+    entry: Entry,
 }
 
 pub struct Graph<'a> {
@@ -44,7 +53,7 @@ pub struct Graph<'a> {
 }
 
 impl<'a> Graph<'a> {
-    /// Only the corpora of the models for which `fetch` is true are downloaded.
+    /// Only the inputs of the models for which `fetch` is true are downloaded.
     pub fn new(
         run: &Run,
         pipeline: &'a Pipeline,
@@ -64,12 +73,9 @@ impl<'a> Graph<'a> {
         }
         for model in &pipeline.models {
             let inputs = model.corpora.iter().map(|&index| places[index]).collect();
-            graph.add_model(
-                model,
-                &pipeline.corpora[model.corpora[0]].reading.view,
-                inputs,
-                &out.cache(),
-            );
+            let view = model.corpora.first().map(|&index| &pipeline.corpora[index].reading.view);
+            let words = view.map(|view| graph.add_vocabulary(model, view, inputs, &out.cache()));
+            graph.add_steps(run, model, words, &out.cache(), fetch(model))?;
         }
         Ok(graph)
     }
@@ -97,29 +103,49 @@ impl<'a> Graph<'a> {
         entries.map(|entry| (&*entry.key, entry.path.clone())).unzip()
     }
 
-    fn add_model(
+    fn add_vocabulary(
         &mut self,
         model: &'a ModelConfig,
         view: &'a View,
         inputs: Vec<usize>,
         cache: &Path,
-    ) {
+    ) -> usize {
         let ((keys, shards), recipe) = (self.outputs(&inputs), &model.recipe);
         let (name, settings) = (format!("{}/vocabulary", model.name), recipe.words());
-        let mut last = Entry::new(cache, "corpus", VOCABULARY_VERSION, &settings, &keys);
-        let corpus = last.path.clone();
-        let job = Job::Vocabulary { shards, view, recipe, entry: last.clone() };
-        let mut place = self.add(Stage { name, settings, inputs, job });
+        let entry = Entry::new(cache, "corpus", VOCABULARY_VERSION, &settings, &keys);
+        self.add(Stage {
+            name,
+            settings,
+            inputs,
+            job: Job::Vocabulary { shards, view, recipe, entry },
+        })
+    }
+
+    /// `vocabulary` is the place of the stage that has the model's corpus.
+    fn add_steps(
+        &mut self,
+        run: &Run,
+        model: &'a ModelConfig,
+        vocabulary: Option<usize>,
+        cache: &Path,
+        fetch: bool,
+    ) -> Result<()> {
+        let mut inputs = Vec::from_iter(vocabulary);
+        let corpus = self.outputs(&inputs).1.pop();
         for step in &model.recipe.steps {
-            let inputs = [last.key.as_str(), if step.floats { simd::path() } else { "" }];
-            let entry = Entry::new(cache, step.name, step.version, &step.settings, &inputs);
-            let previous = std::mem::replace(&mut last, entry.clone()).path;
-            let job = Job::Step { step, corpus: corpus.clone(), previous, entry };
-            let name = format!("{}/{}", model.name, step.name);
-            place =
-                self.add(Stage { name, settings: step.settings.clone(), inputs: vec![place], job });
+            let files = step.files.iter().map(|input| Resource::survey(run, input, cache, fetch));
+            let (files, (mut keys, mut paths)) =
+                (files.collect::<Result<Vec<_>>>()?, self.outputs(&inputs));
+            keys.push(if step.floats { simd::path() } else { "" });
+            keys.extend(files.iter().map(|file| file.record.blake3.as_str()));
+            let entry = Entry::new(cache, step.name, step.version, &step.settings, &keys);
+            let (corpus, previous) = (corpus.clone(), paths.pop().unwrap_or_default());
+            let job = Job::Step(StepJob { step, corpus, previous, files, entry });
+            let (name, settings) = (format!("{}/{}", model.name, step.name), step.settings.clone());
+            inputs = vec![self.add(Stage { name, settings, inputs, job })];
         }
-        self.models.push((model, place));
+        self.models.push((model, inputs[0]));
+        Ok(())
     }
 
     fn add(&mut self, stage: Stage<'a>) -> usize {
@@ -151,8 +177,13 @@ impl Stage<'_> {
         if let Job::Tokenize(sources) = &self.job { Some(sources) } else { None }
     }
 
+    /// The user's files that a step reads.
+    pub fn files(&self) -> &[Resource] {
+        if let Job::Step(job) = &self.job { &job.files } else { &[] }
+    }
+
     pub fn is_heavy(&self) -> bool {
-        matches!(self.job, Job::Step { .. })
+        matches!(self.job, Job::Step(_))
     }
 
     /// Its one file in the cache. Tokenizing has a file for each input instead.
@@ -161,7 +192,7 @@ impl Stage<'_> {
             Job::Tokenize(_) => None,
             Job::Deduplicate { entry, .. }
             | Job::Vocabulary { entry, .. }
-            | Job::Step { entry, .. } => Some(entry),
+            | Job::Step(StepJob { entry, .. }) => Some(entry),
         }
     }
 
@@ -184,12 +215,12 @@ impl Stage<'_> {
     }
 
     /// The least memory that it can run in. A heavy step knows that once its vocabulary is built.
-    pub fn least_memory(&self) -> Result<usize> {
+    pub fn least_memory(&self, run: &Run) -> Result<usize> {
         match &self.job {
             Job::Tokenize(sources) => Ok(sources.need().least()),
             Job::Deduplicate { .. } => Ok(duplicates::NEED.least()),
             Job::Vocabulary { .. } => Ok(census::LEAST_MEMORY),
-            Job::Step { step, corpus, .. } => Ok((step.need)(&Corpus::open(corpus)?)?.least()),
+            Job::Step(job) => Ok((job.step.need)(&job.given(run)?)?.least()),
         }
     }
 
@@ -208,10 +239,27 @@ impl Stage<'_> {
                     None => encode::write(run, shards, view, pruning, Gaps::Close, writer(entry)?),
                 }
             }
-            Job::Step { step, corpus, previous, entry } => (step.work)(
-                Inputs { run, corpus: &Corpus::open(corpus)?, previous },
-                writer(entry)?,
-            ),
+            Job::Step(job) => job.run(run),
         }
+    }
+}
+
+impl StepJob<'_> {
+    fn given<'a>(&'a self, run: &'a Run) -> Result<Given<'a>> {
+        let corpus = self.corpus.as_deref().map(Corpus::open).transpose()?;
+        let files = self.files.iter().map(|file| file.path.clone()).collect();
+        Ok(Given { run, corpus, previous: &self.previous, files })
+    }
+
+    fn run(&self, run: &Run) -> Result<()> {
+        let path = &self.entry.path;
+        let outcome = (self.step.work)(&self.given(run)?, Writer::create(path, &run.scratch)?);
+        outcome
+            .map_err(|error| self.files.iter().fold(error, |error, file| file.name_in(error)))?;
+        // What was made from a file that changed on the way must not be kept under its old hash.
+        let changed = self.files.iter().find_map(|file| file.check_unchanged().err());
+        changed.map_or(Ok(()), |error| {
+            std::fs::remove_file(path).cannot("remove", path).and(Err(error))
+        })
     }
 }

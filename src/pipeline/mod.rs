@@ -9,8 +9,10 @@ pub mod init;
 mod kinds;
 mod publish;
 mod reasons;
+mod resources;
 mod sources;
 
 pub use build::{Build, Outcome};
 pub use config::MAX_THREADS;
 pub use publish::Status;
+pub use sources::read_corpus;

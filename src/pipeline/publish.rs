@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::graph::{Graph, Job};
+use super::graph::{Graph, Job, Stage};
 use crate::models::Artifact;
 use crate::release::manifest::{ArtifactRecord, Manifest};
 use crate::release::{self, Draft, Out};
@@ -68,7 +68,7 @@ pub fn publish(
         let stage = &graph.stages[place];
         artifacts.push((
             model,
-            stage.key(),
+            place,
             Artifact::open(stage.output().expect("a step has one file"))?,
         ));
     }
@@ -78,20 +78,28 @@ pub fn publish(
         artifacts.iter().map(|(.., a)| a.file.bytes()).sum(),
         Measure::Bytes,
     );
-    for (model, key, Artifact { file: cached, header, .. }) in artifacts {
+    for (model, place, Artifact { file: cached, header, .. }) in artifacts {
         let file = format!("{}.ssm", model.name);
         let digest = draft.add(run, &file, &cached)?;
+        let stages = graph.schedule([place]).into_iter().map(|place| &graph.stages[place]);
+        let inputs = Vec::from_iter(stages.flat_map(Stage::files).map(|file| file.record.clone()));
+        let ledger = header
+            .ledger
+            .zip(inputs.last())
+            .map(|(ledger, file)| ledger.in_file(file.path.as_ref()));
         let record = ArtifactRecord {
             file,
             kind: cached.kind().to_owned(),
             bytes: digest.bytes,
             blake3: digest.blake3,
-            key,
+            key: graph.stages[place].key(),
             corpora: model.corpus_names.clone(),
             settings: header.settings,
             corpus: header.corpus,
             metrics: header.metrics,
             warnings: header.warnings,
+            inputs,
+            ledger,
         };
         manifest.artifacts.insert(model.name.clone(), record);
     }

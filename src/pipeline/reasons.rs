@@ -47,6 +47,9 @@ fn reason(stage: &Stage, before: Option<&StageRecord>, changed_input: Option<&St
             )
         }
         (_, Some(input)) => format!("its input {} has changed", input.name),
+        _ if !stage.files().is_empty() => {
+            "a file that it reads, this program or the processor has changed".into()
+        }
         _ if before.inputs.len() != stage.inputs.len() => "it has other inputs".into(),
         _ => "its inputs, this program or the processor have changed".into(),
     }

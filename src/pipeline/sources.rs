@@ -1,26 +1,27 @@
 //! A corpus's files: fetched, hashed, and each tokenized once for each way of reading it.
 
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use rayon::prelude::*;
 use serde_json::json;
 
 use super::cache::Entry;
 use super::config::{CorpusConfig, Input};
+use super::resources::Stamp;
+use crate::corpus::census::Pruning;
 use crate::corpus::documents::Reading;
-use crate::corpus::shards;
+use crate::corpus::encode::{self, Gaps};
+use crate::corpus::{Corpus, shards};
 use crate::formats::checksum;
 use crate::formats::corpus::{CHUNK, Format, Limits};
-use crate::formats::files::{Found, How};
+use crate::formats::files::{self, Found, How};
 use crate::formats::stream::Allowance;
 use crate::release::Out;
 use crate::release::manifest::{CorpusRecord, InputRecord};
 use crate::run::Run;
 use crate::run::budget::{MIB, Need};
-use crate::run::error::{Error, IoContext, Result};
-use crate::run::ledger::{Event, Ledger};
+use crate::run::error::{IoContext, Result};
+use crate::run::ledger::{Event, Ledger, MAX_BAD_SHARE};
 use crate::run::progress::Measure;
 use crate::store::{Container, Writer};
 
@@ -47,18 +48,24 @@ pub struct Source {
     memory: usize,
 }
 
-/// What tells that a file has changed since it was hashed.
-#[derive(Clone, Copy, PartialEq)]
-struct Stamp {
-    bytes: u64,
-    modified: Option<SystemTime>,
-}
-
-impl Stamp {
-    fn of(path: &Path) -> Result<Self> {
-        let metadata = fs::metadata(path).cannot("open", path)?;
-        Ok(Self { bytes: metadata.len(), modified: metadata.modified().ok() })
+/// All the words of some files, read with the defaults and outside any build.
+pub fn read_corpus(run: &Run, patterns: &[PathBuf]) -> Result<(Corpus, Ledger)> {
+    let mut inputs = Vec::new();
+    for pattern in patterns {
+        inputs.extend(files::expand(Path::new(""), pattern)?.into_iter().map(Input::Local));
     }
+    let (name, reading) = ("corpus".to_owned(), Reading::default());
+    let config =
+        CorpusConfig { name, inputs, reading, deduplicate: false, max_bad_share: MAX_BAD_SHARE };
+    let folder = run.temporary_folder()?;
+    let (out, path) = (Out { root: folder.path().to_owned() }, folder.path().join("corpus"));
+    std::fs::create_dir(out.cache()).cannot("create the folder", out.cache())?;
+    let sources = Sources::survey(run, &config, &out, false)?;
+    sources.tokenize(run)?;
+    let shards = Vec::from_iter(sources.files.iter().map(|file| file.shards.path.clone()));
+    let writer = Writer::create(&path, &run.scratch)?;
+    encode::write(run, &shards, &config.reading.view, &Pruning::NONE, Gaps::Close, writer)?;
+    Ok((Corpus::open(&path)?, sources.record()?.ledger))
 }
 
 impl<'a> Sources<'a> {
@@ -197,12 +204,7 @@ impl Source {
         let name = url.clone().map_or(file.path.clone(), PathBuf::from);
         let (mut stamp, mut blake3, mut memory) = (None, url.clone().unwrap_or_default(), 0);
         if url.is_none() || file.path.exists() {
-            if file.how == How::Named && !file.path.is_file() {
-                let remedy = "save it to a file first; a build reads its input twice";
-                return Err(Error::usage("this is not a regular file")
-                    .file(file.path)
-                    .remedy(remedy));
-            }
+            stamp = Some(Stamp::of(&file.path)?);
             let limits = Limits { scratch: out.scratch_or_temporary(), ..Limits::unbounded(1) };
             let Some(chunks) = reading
                 .open(&file, limits, skipped)
@@ -210,7 +212,7 @@ impl Source {
             else {
                 return Ok(None);
             };
-            (memory, stamp) = (chunks.memory, Some(Stamp::of(&file.path)?));
+            memory = chunks.memory;
             drop(chunks);
             blake3 = checksum::blake3(run, &file.path)?;
         }
@@ -225,11 +227,7 @@ impl Source {
 
     fn tokenize(&self, run: &Run, reading: &Reading, limits: Limits) -> Result<()> {
         let (path, workers) = (&self.file.path, limits.allowance.threads);
-        let changed = || {
-            Error::data("the file changed while it was being read")
-                .file(path)
-                .remedy("build again once it is complete")
-        };
+        let changed = || Stamp::changed(path);
         let chunks =
             reading.open(&self.file, limits, &mut Ledger::default())?.ok_or_else(changed)?;
         // Shards of a file that changed on the way must not be kept under its old hash.

@@ -79,6 +79,12 @@ pub struct ArtifactRecord {
     pub corpus: Statistics,
     pub metrics: Value,
     pub warnings: Vec<String>,
+    /// The files that it was made from, apart from its corpora.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<InputRecord>,
+    /// What was repaired or skipped in those.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ledger: Option<Ledger>,
 }
 
 impl Manifest {

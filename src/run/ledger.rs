@@ -29,6 +29,9 @@ pub enum Event {
     EmptyDocuments,
     DuplicateDocuments,
     StaleDownloads,
+    RepeatedKeys,
+    EmptyKeys,
+    ControlsInKeys,
 }
 
 impl Event {
@@ -48,6 +51,9 @@ impl Event {
             Self::UnknownTags => "unknown tags read as `other`",
             Self::DuplicateDocuments => "duplicate documents emptied",
             Self::StaleDownloads => "earlier downloads used without a word from their server",
+            Self::RepeatedKeys => "rows with the key of an earlier one skipped",
+            Self::EmptyKeys => "rows without a key skipped",
+            Self::ControlsInKeys => "keys with control characters repaired",
             Self::EmptyDocuments => "documents without a token",
         }
     }

@@ -66,8 +66,8 @@ impl Run {
     /// Fails once the build has been told to stop.
     pub fn check(&self) -> Result<()> {
         if self.cancelled.load(Ordering::Relaxed) {
-            return Err(Error::new(ErrorKind::TryAgain, "the build was told to stop")
-                .remedy("run it again; the stages that finished are kept"));
+            return Err(Error::new(ErrorKind::TryAgain, "the work was told to stop")
+                .remedy("run it again; a build keeps the stages that finished"));
         }
         Ok(())
     }
@@ -89,4 +89,12 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
         failure_persistence: None,
         ..Default::default()
     }
+}
+
+/// The same, but `SEMSPACE_FUZZ=CASES` makes the test a fuzzer with fresh seeds.
+#[cfg(test)]
+pub fn fuzzed(cases: u32) -> proptest::test_runner::Config {
+    let Ok(cases) = std::env::var("SEMSPACE_FUZZ") else { return seeded(cases) };
+    let rng_seed = proptest::test_runner::RngSeed::Random;
+    proptest::test_runner::Config { rng_seed, ..seeded(cases.parse().unwrap()) }
 }

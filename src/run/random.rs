@@ -9,6 +9,9 @@ pub enum Purpose {
     Sketch = 1,
     Gibbs = 2,
     HeldOut = 3,
+    StartVectors = 4,
+    Shuffle = 5,
+    Windows = 6,
 }
 
 pub fn stream(seed: u64, purpose: Purpose, round: u64, position: u64) -> Stream {

@@ -1,12 +1,14 @@
 //! The one file container of artifacts and cached stages: versioned, checksummed, aligned, mapped
 //! and written atomically. `docs/artifact-format.md` specifies it.
 
+mod destination;
 mod layout;
 mod map;
 mod reader;
 mod scratch;
 mod writer;
 
+pub use destination::{check_destination, folder_of, temporary_file};
 pub use layout::Element;
 pub use reader::{Container, Section, Window};
 pub use scratch::{Scratch, Spool};

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use tempfile::NamedTempFile;
 
+use super::destination::temporary_file;
 use super::layout::{self, ALIGNMENT, BLOCK, Directory, Element, Footer, SectionEntry};
 use super::reader::Section;
 use super::scratch::Spool;
@@ -23,12 +24,8 @@ pub struct Writer {
 impl Writer {
     /// `scratch` holds the file until it is finished, and must be on the same file system.
     pub fn create(destination: &Path, scratch: &Path) -> Result<Self> {
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let file = builder.tempfile_in(scratch).cannot("create a file", scratch)?;
         let mut writer = Self {
-            file: BufWriter::with_capacity(BLOCK, file),
+            file: BufWriter::with_capacity(BLOCK, temporary_file(scratch)?),
             destination: destination.to_owned(),
             written: 0,
             block: crc32fast::Hasher::new(),

@@ -43,11 +43,29 @@ impl Packed {
         (token.len() <= Self::CAPACITY).then(|| Self(Self::pad(token.as_bytes())))
     }
 
+    /// This token of `len` bytes with `suffix` after it, if that fits.
     #[inline]
+    pub fn with_suffix(self, len: usize, suffix: &str) -> Option<Self> {
+        let shifted = || Self::pad(suffix.as_bytes()).unbounded_shl(8 * len as u32);
+        (len + suffix.len() <= Self::CAPACITY).then(|| Self(self.0 | shifted()))
+    }
+
+    /// By loads that overlap, which is quicker than a copy of any length.
+    #[inline(always)]
     fn pad(bytes: &[u8]) -> u128 {
-        let mut padded = [0; Self::CAPACITY];
-        padded[..bytes.len()].copy_from_slice(bytes);
-        u128::from_le_bytes(padded)
+        let len = bytes.len();
+        if let (Some(&first), Some(&last)) = (bytes.first_chunk(), bytes.last_chunk()) {
+            let [first, last] = [first, last].map(|half| u128::from(u64::from_le_bytes(half)));
+            first | last << (8 * (len - 8))
+        } else if let (Some(&first), Some(&last)) = (bytes.first_chunk(), bytes.last_chunk()) {
+            let [first, last] = [first, last].map(|half| u64::from(u32::from_le_bytes(half)));
+            (first | last << (8 * (len - 4))).into()
+        } else if len > 0 {
+            let byte = |at: usize| u32::from(bytes[at]) << (8 * at);
+            (byte(0) | byte(len / 2) | byte(len - 1)).into()
+        } else {
+            0
+        }
     }
 
     pub fn as_bytes(&self) -> &[u8] {

@@ -63,9 +63,10 @@ impl Tokenizer {
         out: &mut impl Tokens,
     ) -> Result<()> {
         let (packed, len) = Packed::leading(token.as_bytes(), self.lowercase);
-        if len == token.len() && len > 0 && suffix.is_empty() {
-            out.packed(packed);
-        } else if unicode::copy_token(token, buffer) {
+        let is_short = len == token.len() && len > 0;
+        if let Some(key) = packed.with_suffix(len, suffix).filter(|_| is_short) {
+            out.packed(key);
+        } else if token.len() > 1 && unicode::copy_token(token, buffer) {
             check_length(buffer)?;
             unicode::normalize(buffer, self.lowercase);
             buffer.push_str(suffix);

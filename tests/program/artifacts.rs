@@ -13,7 +13,7 @@ fn a_cut_or_flipped_artifact_gives_an_error_and_never_a_wrong_answer() {
         let model = Artifact::open(path)?;
         Ok((model.score("the judge and jury", "a court of law")?, model.neighbors("oven", 3)?))
     };
-    for model in ["lsa", "words", "topics", "tfidf", "pmi"] {
+    for model in ["lsa", "words", "topics", "tfidf", "pmi", "w2v"] {
         let name = format!("out/current/{model}.ssm");
         let (whole, expected) = (project.read(&name), answers(&project.path(&name)).unwrap());
         for at in (0..whole.len()).step_by(whole.len() / 60).chain(whole.len() - 40..whole.len()) {
@@ -33,7 +33,7 @@ fn a_cut_or_flipped_artifact_gives_an_error_and_never_a_wrong_answer() {
 #[test]
 fn verify_and_score_exit_with_3_on_damage() {
     let project = Project::built(ALL_KINDS);
-    assert_eq!(project.run("verify out/current").ok().lines().count(), 5);
+    assert_eq!(project.run("verify out/current").ok().lines().count(), 6);
     let mut bytes = project.read("out/current/lsa.ssm");
     project.write("cut.ssm", &bytes[..bytes.len() / 2]);
     bytes[1000] ^= 1;
@@ -64,7 +64,7 @@ fn a_release_of_format_1_opens_and_scores_as_it_did() {
     let (project, fixture) =
         (Project::empty(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"));
     std::os::unix::fs::symlink(&fixture, project.path("old")).unwrap();
-    assert_eq!(project.run("verify old/release").ok().lines().count(), 6);
+    assert_eq!(project.run("verify old/release").ok().lines().count(), 8);
     project.run("build old/pipeline.toml --out out").ok();
     for line in String::from_utf8(project.read("old/scores.txt")).unwrap().lines() {
         let (model, expected) = line.split_once(' ').unwrap();

@@ -93,7 +93,7 @@ fn only_builds_one_model_and_never_publishes_part_of_a_release() {
     assert_eq!(project.artifacts(partial["folder"].as_str().unwrap()).len(), 1);
     project.build("");
     let report = project.build("--only lsa --set model.lsa.dim=3");
-    assert!(report["status"] == "published" && project.artifacts("out/current").len() == 5);
+    assert!(report["status"] == "published" && project.artifacts("out/current").len() == 6);
     project.run("build pipeline.toml --only topic").fails(2, &["did you mean `topics`"]);
 }
 

@@ -51,3 +51,31 @@ fn a_word_set_skips_and_counts_unknown_words() {
     assert!(set["pairs"] == 3 && set["unknown_pairs"] == 1 && set["spearman"] == 1.0, "{set}");
     assert!(result["mean"].is_null());
 }
+
+#[test]
+fn analogies_agree_with_a_plain_search_and_skip_unknown_words() {
+    let project = Project::built(LSA);
+    project.run("export out/current/lsa.ssm v.npy --format npy").ok();
+    let model = semspace::Artifact::open(project.path("out/current/lsa.ssm")).unwrap();
+    let vocabulary = String::from_utf8(project.read("v.vocab.txt")).unwrap();
+    let words = Vec::from_iter(vocabulary.lines());
+    let unit =
+        |word: &&str| nalgebra::DVector::from(model.vector(word).unwrap().unwrap()).normalize();
+    let units = Vec::from_iter(words.iter().map(unit));
+    let (mut right, mut wrong) = (String::new(), String::new());
+    for [a, b, c] in (0..40).map(|n| [n, n + 40, 3 * n + 80]) {
+        let goal = &units[b] - &units[a] + &units[c];
+        let mut others = Vec::from_iter((0..words.len()).filter(|id| ![a, b, c].contains(id)));
+        others.sort_by(|&x, &y| units[y].dot(&goal).total_cmp(&units[x].dot(&goal)));
+        let question = format!("{} {} {}", words[a].to_uppercase(), words[b], words[c]);
+        right += &format!("{question} {}\n", words[others[0]]);
+        wrong += &format!("{question} {}\n", words[others[5]]);
+    }
+    project.write("q.txt", format!(": right\n{right}\n: wrong\n{wrong}oven xyzzy planet orbit\n"));
+    let set = &project.run("eval out/current/lsa.ssm q.txt --json").json()["analogies"][0];
+    assert!(set["sections"][0]["correct"] == 40 && set["sections"][1]["correct"] == 0, "{set}");
+    assert!(set["accuracy"] == 0.5 && set["unknown_questions"] == 1, "{set}");
+
+    project.write("q.txt", ": short\noven planet orbit\n");
+    project.run("eval out/current/lsa.ssm q.txt").fails(3, &["q.txt:2", "four words"]);
+}

@@ -31,7 +31,7 @@ fn artifacts_are_the_same_at_any_thread_count_and_budget_and_keep_to_the_budget(
     let project = large_project();
     project.build("--threads 1 --memory 8G");
     let expected = project.artifacts("out/current");
-    assert_eq!(expected.len(), 5);
+    assert_eq!(expected.len(), 6);
     for threads in [2, 7] {
         project.build(&format!("--threads {threads} --memory 8G --out large{threads}"));
         assert_eq!(

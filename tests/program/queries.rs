@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::support::*;
 
-const MODELS: [&str; 5] = ["lsa", "words", "topics", "tfidf", "pmi"];
+const MODELS: [&str; 6] = ["lsa", "words", "topics", "tfidf", "pmi", "w2v"];
 
 #[test]
 fn every_kind_scores_by_the_same_rules() {

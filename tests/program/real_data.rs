@@ -52,7 +52,7 @@ fn eval_reproduces_the_official_baseline() {
 
 #[test]
 #[ignore = "needs SEMSPACE_DATA"]
-fn the_shipped_pipeline_learns_from_the_start_of_each_corpus_within_its_budget() {
+fn the_shipped_pipelines_learn_from_the_start_of_each_corpus_within_their_budget() {
     let project = project();
     for name in ["europarl-en", "simplewiki", "enwiki", "tatoeba", "captions"]
         .map(|name| format!("corpora/{name}.txt.xz"))
@@ -62,12 +62,14 @@ fn the_shipped_pipeline_learns_from_the_start_of_each_corpus_within_its_budget()
         liblzma::read::XzDecoder::new(file).take(12 << 20).read_to_end(&mut text).unwrap();
         project.write(&format!("reduced/{name}"), text);
     }
-    let mut command = project.command("build --json --memory 160M --set model.topics.sweeps=40");
-    command
-        .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("pipelines/spaces.toml"))
-        .env("SEMSPACE_DATA", "reduced");
-    let report = finish(&mut command, b"").json();
-    assert!(figure(&report["peak_memory"]) < f64::from(160 << 20), "{}", report["peak_memory"]);
+    let build = |pipeline: &str, flags: &str| {
+        let mut command = project.command(&format!("build --json --memory 160M {flags}"));
+        command.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("pipelines").join(pipeline));
+        let report = finish(command.env("SEMSPACE_DATA", "reduced"), b"").json();
+        assert!(figure(&report["peak_memory"]) < f64::from(160 << 20), "{}", report["peak_memory"]);
+        report
+    };
+    let report = build("spaces.toml", "--set model.topics.sweeps=40");
     assert!(figure(&report["artifacts"]["topics"]["metrics"]["coherence"]) > 0.1);
 
     let videos = |model: &str| {
@@ -82,6 +84,10 @@ fn the_shipped_pipeline_learns_from_the_start_of_each_corpus_within_its_budget()
     }
     let near = project.run("neighbors out/current/words.ssm france").ok();
     assert!(near.contains("spain") && near.contains("italy"), "{near}");
+
+    build("word2vec.toml", "--set model.word2vec.epochs=10");
+    let pairs = project.run("eval out/current/word2vec.ssm data/wordsim/EN-MEN-TR-3k.txt --json");
+    assert!(figure(&pairs.json()["word_sets"][0]["spearman"]) > 0.45);
 }
 
 #[test]
@@ -132,5 +138,28 @@ fn the_pair_samples_give_a_score_for_every_pair() {
     {
         let result = project.run(&format!("eval baseline data/formats/pairs/{file} --json")).json();
         assert!(result["sets"][0]["pairs"] == pairs && figure(&result["mean"]) > 0.2, "{result}");
+    }
+}
+
+#[test]
+#[ignore = "needs SEMSPACE_DATA"]
+fn the_vector_samples_import_with_their_known_shapes() {
+    let project = project();
+    for (file, words, dim) in [
+        ("similarity.bin", 41, 100),
+        ("similarity.txt", 41, 100),
+        ("euclidean_vectors.bin", 2747, 10),
+        ("lee_fasttext.vec", 1762, 10),
+        ("test_glove.txt", 76, 50),
+    ] {
+        let report =
+            project.run(&format!("import data/formats/vectors/{file} {file}.ssm --json")).json();
+        assert!(report["words"] == words && report["dim"] == dim, "{report}");
+    }
+    let [binary, text] = ["bin", "txt"].map(|kind| {
+        project.run(&format!("export similarity.{kind}.ssm - --format word2vec-text")).ok()
+    });
+    for (a, b) in binary.split_whitespace().zip(text.split_whitespace()) {
+        assert!(a == b || (a.parse::<f32>().unwrap() - b.parse::<f32>().unwrap()).abs() < 1e-5);
     }
 }

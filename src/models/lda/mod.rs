@@ -20,7 +20,7 @@ use serde_json::json;
 use self::chain::Chain;
 use self::priors::Priors;
 pub use self::quality::need as writing_need;
-use self::topics::Topics;
+pub use self::topics::Topics;
 use super::{Header, Model};
 use crate::corpus::Corpus;
 use crate::run::Run;

@@ -89,7 +89,7 @@ fn build(text: &str, settings: &Settings, threads: usize) -> Artifact {
     let (run, _folder) = run::for_test(threads, "1G");
     let corpus = corpus(&run, text);
     let ((trained, trained_path), (mut out, path)) = (output(&run, "gibbs"), output(&run, "lda"));
-    let mut header = Header::new(&corpus, json!({}));
+    let mut header = Header::new(corpus.view.clone(), corpus.statistics, json!({}));
     run.install(|| {
         train(&run, &corpus, settings, trained)?;
         write(

@@ -10,7 +10,7 @@ use super::counts::TopicCount;
 use crate::corpus::WordId;
 use crate::corpus::vocabulary::Vocabulary;
 use crate::math::simd;
-use crate::models::{Embedding, Model, Topic};
+use crate::models::{Contents, Embedding, Model, Topic};
 use crate::run::error::Result;
 use crate::store::{Container, Section, Writer};
 
@@ -21,7 +21,7 @@ const TOLERANCE: f64 = 1e-4;
 pub struct Topics {
     pub alpha: Vec<f64>,
     beta: f64,
-    totals: Vec<u64>,
+    pub totals: Vec<u64>,
     /// 1 / (n_k + Vβ)
     scales: Vec<f64>,
     offsets: Section<u64>,
@@ -57,6 +57,22 @@ impl Topics {
             return Err(self.counts.container().damaged("a topic is out of range"));
         }
         Ok(row)
+    }
+
+    /// φ for one topic and every word.
+    pub fn distribution(&self, topic: usize) -> Result<Vec<f64>> {
+        let probability = |word| {
+            let cell = self.row(word)?.iter().find(|cell| cell.topic as usize == topic);
+            Ok((cell.map_or(0.0, |cell| cell.count.into()) + self.beta) * self.scales[topic])
+        };
+        self.words().map(probability).collect()
+    }
+
+    /// How often each word was seen in training.
+    pub fn word_counts(&self) -> Result<Vec<u64>> {
+        self.words()
+            .map(|word| Ok(self.row(word)?.iter().map(|cell| u64::from(cell.count)).sum()))
+            .collect()
     }
 
     /// Each topic's `top` likeliest words, with their counts.
@@ -152,6 +168,10 @@ impl TopicModel {
 impl Model for TopicModel {
     fn dimensions(&self) -> usize {
         self.prior.len()
+    }
+
+    fn contents(&self) -> Contents<'_> {
+        Contents::Topics(&self.topics)
     }
 
     fn embed(&self, words: &[WordId]) -> Result<Embedding> {

@@ -29,6 +29,12 @@ pub enum Input {
 }
 
 impl Input {
+    /// One file, by its path or its address.
+    pub fn one(field: Field) -> Result<Self> {
+        let several = field.error("this is more than one file").remedy("name just one");
+        <[Self; 1]>::try_from(expand(field)?).map(|[input]| input).map_err(|_| several)
+    }
+
     fn local(&self) -> Option<&Found> {
         if let Self::Local(file) = self { Some(file) } else { None }
     }
@@ -71,11 +77,12 @@ impl CorpusConfig {
 
 const WHAT_TO_NAME: &str = "name a file, a folder, a glob or a URL";
 
+pub fn encoding_name(field: &Field) -> Result<String> {
+    let encoding = encoding::by_label(field.text()?).map_err(|problem| field.error(problem))?;
+    Ok(encoding.name().to_owned())
+}
+
 fn options(table: &mut Table) -> Result<Options> {
-    let label = |field: &Field| match encoding::by_label(field.text()?) {
-        Ok(encoding) => Ok(encoding.name().to_owned()),
-        Err(problem) => Err(field.error(problem)),
-    };
     let name_or_number = |field: &Field| match &field.node.value {
         Value::Integer(number) => Ok(number.to_string()),
         _ => field.text().map(str::to_owned),
@@ -87,7 +94,7 @@ fn options(table: &mut Table) -> Result<Options> {
     };
     Ok(Options {
         format: table.optional("format", Field::choice)?,
-        encoding: table.optional("encoding", label)?,
+        encoding: table.optional("encoding", encoding_name)?,
         text: table.optional("text", name_or_number)?,
         header: table.optional("header", Field::flag)?,
         members: table.list("members", glob)?,
@@ -101,7 +108,12 @@ fn view(table: &mut Table) -> Result<View> {
     pos.sort_unstable();
     pos.dedup();
     let tokenizer = Tokenizer { lowercase: table.flag("lowercase", true)? };
-    Ok(View { tokenizer, token: table.choice("token", Default::default())?, pos, phrases: false })
+    Ok(View {
+        tokenizer,
+        token: table.choice("token", Default::default())?,
+        pos,
+        ..View::default()
+    })
 }
 
 /// A path, a glob, a URL, or a table of `url` and `checksum`.
@@ -111,7 +123,7 @@ fn expand(item: Field) -> Result<Vec<Input>> {
         Err(problem) => Err(url.error(problem)),
     };
     if let Value::Table(_) = item.node.value {
-        let mut table = Table::new("an entry of `files`".into(), item.node)?;
+        let mut table = Table::new("a file's entry".into(), item.node)?;
         let url = table.require("url", "\"https://…\"")?;
         let checksum = table.optional("checksum", |field| {
             field.text()?.parse().map_err(|problem| field.error(problem))

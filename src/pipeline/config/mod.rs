@@ -7,11 +7,11 @@ mod vars;
 
 use std::path::{Path, PathBuf};
 
-pub use self::corpus::{CorpusConfig, Input};
+pub use self::corpus::{CorpusConfig, Input, encoding_name};
 pub use self::table::{Field, Table};
 use self::tree::Node;
 use self::vars::Vars;
-use super::kinds::{self, Recipe};
+use super::kinds::{CorpusUse, Kind, Recipe};
 use crate::run::budget::ByteSize;
 use crate::run::error::{Error, Result};
 
@@ -97,26 +97,31 @@ fn named_table(group: &str, name: &str, node: Node) -> Result<Table> {
 impl ModelConfig {
     fn read((name, node): (String, Node), all: &[CorpusConfig], seed: u64) -> Result<Self> {
         let mut table = named_table("model", &name, node)?;
-        let (kind, names) =
-            (table.require("kind", "\"lsa\"")?, table.require("corpus", "\"NAME\"")?);
-        let find = |item: &Field| {
-            let (name, known) = (item.text()?, all.iter().map(|corpus| corpus.name.as_str()));
-            known.clone().position(|known| known == name).ok_or_else(|| item.not_among(name, known))
+        let kind = Kind::named(&table.require("kind", "\"lsa\"")?)?;
+        let names = match kind.corpus {
+            CorpusUse::Trains(_) => Some(table.require("corpus", "\"NAME\"")?),
+            CorpusUse::Counts => table.get("corpus"),
         };
-        let corpora: Vec<usize> = names.items().iter().map(find).collect::<Result<_>>()?;
-        let Some(&first) = corpora.first() else {
-            return Err(names.error("the list is empty").remedy("name a [corpus.NAME] table"));
-        };
-        if corpora.iter().any(|&other| all[other].reading.view != all[first].reading.view) {
-            let remedy =
-                "give them the same `lowercase`, `token` and `pos`; a model has one tokenizer";
-            return Err(names
-                .error("these corpora are tokenized in different ways")
-                .remedy(remedy));
-        }
-        let recipe = kinds::read(&kind, &mut table, seed)?;
+        let corpora = names.map_or(Ok(Vec::new()), |names| find_corpora(&names, all))?;
+        let recipe = kind.recipe(&mut table, seed)?;
         table.finish()?;
         let corpus_names = corpora.iter().map(|&place| all[place].name.clone()).collect();
         Ok(Self { name, corpora, corpus_names, recipe })
     }
+}
+
+fn find_corpora(names: &Field, all: &[CorpusConfig]) -> Result<Vec<usize>> {
+    let find = |item: &Field| {
+        let (name, known) = (item.text()?, all.iter().map(|corpus| corpus.name.as_str()));
+        known.clone().position(|known| known == name).ok_or_else(|| item.not_among(name, known))
+    };
+    let corpora: Vec<usize> = names.items().iter().map(find).collect::<Result<_>>()?;
+    let Some(&first) = corpora.first() else {
+        return Err(names.error("the list is empty").remedy("name a [corpus.NAME] table"));
+    };
+    if corpora.iter().any(|&other| all[other].reading.view != all[first].reading.view) {
+        let remedy = "give them the same `lowercase`, `token` and `pos`; a model has one tokenizer";
+        return Err(names.error("these corpora are tokenized in different ways").remedy(remedy));
+    }
+    Ok(corpora)
 }

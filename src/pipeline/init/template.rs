@@ -75,6 +75,14 @@ stop_words = "english" # for another language, name a file of words or use drop_
 topics = {topics}
 sweeps = {sweeps}
 optimize_alpha = true
+
+# word2vec wants millions of tokens.
+# [model.word2vec]
+# kind = "word2vec"
+# corpus = {corpus}
+# min_count = {min_count}
+# dim = {dim}
+# reproducible = true # the same bytes every time, at some cost in speed
 "#,
         about(tokens)
     )

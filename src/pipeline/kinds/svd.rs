@@ -34,7 +34,12 @@ pub fn composition(
         weighting => Ok(weighting),
     };
     let weighting = table.optional("weighting", weighting)?.unwrap_or(default);
-    Ok(Composition { weighting, sif_a: table.float("sif_a", 0.001, 1e-9..=1.0)? })
+    Ok(Composition { weighting, sif_a: table.float("sif_a", Composition::SIF_A, 1e-9..=1.0)? })
+}
+
+pub fn storage(table: &mut Table, default: Weighting, can_fold_in: bool) -> Result<space::Storage> {
+    let precision = table.choice("precision", Precision::F32)?;
+    Ok(space::Storage { precision, composition: composition(table, default, can_fold_in)? })
 }
 
 pub fn space(
@@ -61,8 +66,7 @@ pub fn space(
     let settings = space::Settings {
         dim,
         power: table.float("power", 0.5, -1.0..=2.0)?,
-        precision: table.choice("precision", Precision::F32)?,
-        composition: composition(table, source.weighting, source.scheme.is_some())?,
+        storage: storage(table, source.weighting, source.scheme.is_some())?,
     };
     let need = move |corpus: &Corpus| Ok(svd::need(shape(corpus), &factoring));
     recipe.step(("svd", 1), factoring, need, move |inputs, out| {

@@ -1,0 +1,119 @@
+"""Has other tools read semspace's exports, and semspace read gensim's."""
+
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pyLDAvis
+from gensim.models import KeyedVectors, Word2Vec
+from safetensors.numpy import load_file
+from scipy.io import mmread
+
+from .container import Container
+from .harness import Bars, build, run
+
+PIPELINE = """
+corpus.text.files = ["corpus.txt"]
+[model]
+w2v = { kind = "word2vec", corpus = "text", min_count = 2, dim = 20, epochs = 30, sample = 0 }
+small = { kind = "wordspace", corpus = "text", min_count = 2, dim = 20, precision = "int8" }
+tfidf = { kind = "tfidf", corpus = "text", min_count = 2 }
+pmi = { kind = "pmi", corpus = "text", min_count = 2 }
+topics = { kind = "lda", corpus = "text", min_count = 2, topics = 6, sweeps = 20, held_out = 0 }
+"""
+
+
+def export(artifact: Path, file: Path, format_name: str, *flags: str) -> Path:
+    run("semspace", "export", artifact, file, "--format", format_name, *flags)
+    return file
+
+
+def labels(file: Path, suffix: str) -> list[str]:
+    return file.with_suffix(suffix).read_text().splitlines()
+
+
+def check_vectors(artifact: Path, work: Path, bars: Bars) -> None:
+    model = Container(artifact)
+    found = {}
+    for name, is_binary in [("word2vec-text", False), ("word2vec-binary", True)]:
+        loaded = KeyedVectors.load_word2vec_format(export(artifact, work / "v.gz", name), binary=is_binary)
+        found[f"gensim, {name}"] = loaded.index_to_key, loaded.vectors
+    file = export(artifact, work / "a.npy", "npy")
+    found["NumPy"] = labels(file, ".vocab.txt"), np.load(file, mmap_mode="r")
+    file = export(artifact, work / "b.safetensors", "safetensors")
+    found["safetensors"] = labels(file, ".vocab.txt"), load_file(file)["embeddings"]
+    file = export(artifact, work / "c.tsv", "projector")
+    found["NumPy, projector"] = labels(file, ".metadata.tsv"), np.loadtxt(file, np.float32, delimiter="\t")
+    for name, (words, vectors) in found.items():
+        is_same = words == model.words() and np.array_equal(vectors, model.vectors())
+        bars.at_most(f"{artifact.stem} differs in {name}", not is_same, 0)
+    halves = [
+        np.load(export(artifact, work / "a.npy", "npy", "--precision", "f16")),
+        load_file(export(artifact, work / "b.safetensors", "safetensors", "--precision", "f16"))["embeddings"],
+    ]
+    is_same = all(np.array_equal(half, model.vectors().astype(np.float16)) for half in halves)
+    bars.at_most(f"{artifact.stem} differs in f16", not is_same, 0)
+
+
+def check_matrix(artifact: Path, work: Path, bars: Bars) -> None:
+    file = export(artifact, work / "m.mtx", "matrix-market")
+    matrix = mmread(file).astype(np.float32)
+    bars.at_most(f"{artifact.stem} in SciPy", abs(matrix - Container(artifact).matrix()).max(), 0)
+    shape = len(labels(file, ".rows.txt")), len(labels(file, ".columns.txt"))
+    bars.at_most(f"{artifact.stem}: labels do not fit", shape != matrix.shape, 0)
+
+
+def check_topics(artifact: Path, work: Path, bars: Bars) -> None:
+    arguments = json.loads(export(artifact, work / "topics.json", "ldavis").read_text())
+    prepared = pyLDAvis.prepare(**arguments, sort_topics=False, n_jobs=1)
+    model = Container(artifact)
+    counts, words = model.topic_counts().toarray(), model.words()
+    shares = prepared.topic_coordinates["Freq"].to_numpy() / 100
+    bars.at_most("pyLDAvis: the topics' shares", abs(shares - counts.sum(axis=0) / counts.sum()).max(), 1e-9)
+    smoothed = counts + model.meta["model"]["beta"]
+    expected = np.log(smoothed / smoothed.sum(axis=0))
+    shown = prepared.topic_info[prepared.topic_info["Category"] != "Default"].itertuples()
+    errors = [
+        row.logprob - expected[words.index(row.Term), int(row.Category.removeprefix("Topic")) - 1] for row in shown
+    ]
+    bars.at_most("pyLDAvis: the words' log-probabilities", np.abs(errors).max(), 1e-4)
+
+
+def check_gensim(corpus: Path, work: Path, bars: Bars) -> None:
+    """Its vectors keep their values, their neighbours and their answers to analogies."""
+    sentences = [line.split() for line in run("semspace", "tokens", corpus).output.splitlines()]
+    vectors = Word2Vec(sentences, vector_size=20, min_count=2, sg=1, epochs=30, workers=1).wv
+    words, artifact = vectors.index_to_key, work / "gensim.ssm"
+    for name, options in [("g.bin.bz2", {"binary": True}), ("g.txt.gz", {}), ("glove.txt", {"write_header": False})]:
+        vectors.save_word2vec_format(str(work / name), **options)
+        run("semspace", "import", work / name, artifact)
+        model = Container(artifact)
+        is_same = model.words() == words and np.array_equal(model.vectors(), vectors.vectors)
+        bars.at_most(f"gensim's {name} differs once imported", not is_same, 0)
+    near = [line.split()[0] for line in run("semspace", "neighbors", artifact, words[50]).output.splitlines()]
+    bars.at_most("neighbours differ from gensim's", near != [word for word, _ in vectors.most_similar(words[50])], 0)
+    questions = [words[n : n + 3] for n in range(0, 300, 3)]
+    lines = [f"{a} {b} {c} {vectors.most_similar([b, c], [a])[0][0]}\n" for a, b, c in questions]
+    (work / "questions.txt").write_text(": gensim\n" + "".join(lines))
+    result = run("semspace", "eval", artifact, work / "questions.txt", "--json").report["analogies"][0]
+    bars.at_least("analogies answered as gensim does", result["correct"], len(questions))
+
+
+def check(work: Path, bars: Bars) -> None:
+    run("semspace", "demo", work / "demo")
+    (work / "demo" / "check.toml").write_text(PIPELINE)
+    release = Path(build(work / "demo" / "check.toml", work / "out").report["folder"])
+    for name in ("w2v", "small"):
+        check_vectors(release / f"{name}.ssm", work, bars)
+    for name in ("tfidf", "pmi"):
+        check_matrix(release / f"{name}.ssm", work, bars)
+    check_topics(release / "topics.ssm", work, bars)
+    check_gensim(work / "demo" / "corpus.txt", work, bars)
+
+
+if __name__ == "__main__":
+    results = Bars()
+    with tempfile.TemporaryDirectory() as folder:
+        check(Path(folder), results)
+    results.exit()

@@ -1,0 +1,39 @@
+use std::path::PathBuf;
+
+use super::output::{Output, log};
+use super::progress;
+use crate::export::{self, Options};
+use crate::models::Artifact;
+use crate::run::error::Result;
+use crate::run::{Run, machine};
+
+/// Write a model in another tool's format
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example: semspace export out/current/words.ssm words.bin --format word2vec-binary"
+)]
+pub struct Args {
+    /// A model's .ssm file
+    #[arg(value_name = "IN")]
+    artifact: PathBuf,
+    /// The file to write, in gzip if it ends in .gz; `-` is standard output
+    #[arg(value_name = "OUT")]
+    file: PathBuf,
+    #[command(flatten)]
+    options: Options,
+}
+
+impl Args {
+    pub fn run(self, out: &mut Output) -> Result<()> {
+        let model = Artifact::open(&self.artifact)?;
+        let run = Run::new(machine::cores(), machine::default_memory(), std::env::temp_dir());
+        let report = progress::show(run, "export", |run| {
+            export::write(run, &model, &self.file, self.options)
+        })?;
+        report.warnings.iter().for_each(|warning| log(format_args!("warning: {warning}")));
+        if out.json && !report.files.is_empty() {
+            return out.json_object(&report);
+        }
+        report.files.iter().try_for_each(|file| writeln!(out, "{}", file.display()))
+    }
+}

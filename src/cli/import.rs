@@ -1,0 +1,124 @@
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::output::{Output, grouped, log, log_remarks};
+use super::{progress, reading};
+use crate::corpus::Corpus;
+use crate::formats::files;
+use crate::formats::vectors::{Format, Options};
+use crate::models::space::Storage;
+use crate::models::weighting::{Composition, Weighting};
+use crate::models::{Artifact, Precision, import};
+use crate::run::budget::ByteSize;
+use crate::run::error::{Error, IoContext, Result};
+use crate::run::{Run, machine};
+use crate::store::{self, Writer};
+
+/// Make an artifact of word2vec, GloVe or fastText vectors
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example: semspace import GoogleNews-vectors-negative300.bin.gz news.ssm --max-words 500000"
+)]
+pub struct Args {
+    /// A file of vectors, compressed or archived as it is; `-` is standard input
+    #[arg(value_name = "IN")]
+    file: PathBuf,
+    /// The .ssm file to write
+    #[arg(value_name = "OUT")]
+    artifact: PathBuf,
+    /// The file's format [default: detected]
+    #[arg(long)]
+    format: Option<Format>,
+    /// Such as latin1 or shift_jis [default: UTF-8]
+    #[arg(long, value_name = "NAME", value_parser = reading::encoding_name)]
+    encoding: Option<String>,
+    /// The member to read, of an archive that has several
+    #[arg(long, value_name = "GLOB")]
+    member: Option<String>,
+    /// Read only the first N words
+    #[arg(long, visible_alias = "limit", value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_words: Option<u32>,
+    /// How to store the vectors
+    #[arg(long, default_value = "f32")]
+    precision: Precision,
+    /// How much each word counts in a text's vector
+    #[arg(long, default_value = "sif")]
+    weighting: Weighting,
+    /// Text to take word frequencies from; may be repeated [default: estimated from rank]
+    #[arg(long, value_name = "FILE")]
+    corpus: Vec<PathBuf>,
+    /// Join two words of a query where the vectors have them as New_York
+    #[arg(long)]
+    phrases: bool,
+    /// The limit on peak resident memory, such as 1G [default: 3/4 of the machine's]
+    #[arg(long, value_name = "SIZE")]
+    memory: Option<ByteSize>,
+}
+
+impl Args {
+    pub fn run(self, out: &mut Output) -> Result<()> {
+        self.check_destination()?;
+        let memory = self.memory.unwrap_or_else(machine::default_memory);
+        let run = Run::new(machine::cores(), memory, store::folder_of(&self.artifact).to_owned());
+        progress::show(run, "import", |run| self.import(run))?;
+
+        let model = Artifact::open(&self.artifact)?;
+        let ledger = model.header.ledger.clone().unwrap_or_default().in_file(&self.file);
+        let (words, dim, bytes) = (model.vocabulary.len(), model.dimensions(), model.file.bytes());
+        log_remarks(&ledger);
+        model.header.warnings.iter().for_each(|warning| log(format_args!("warning: {warning}")));
+        if out.json {
+            let (file, events) = (self.artifact.to_string_lossy(), ledger.events);
+            let warnings = &model.header.warnings;
+            return out.json_object(&json!({ "file": file, "words": words, "dim": dim, "bytes": bytes, "events": events, "warnings": warnings }));
+        }
+        let (path, words) = (self.artifact.display(), grouped(words as u64));
+        writeln!(out, "{path}  {words} words, {dim} dimensions, {}", ByteSize(bytes))
+    }
+
+    /// Only an artifact is ever replaced, in case the two files are named the wrong way round.
+    fn check_destination(&self) -> Result<()> {
+        let path = &self.artifact;
+        store::check_destination(path, &self.file)?;
+        let is_taken = path.metadata().is_ok_and(|file| {
+            !file.is_file() || file.len() > 0 && path.extension().is_none_or(|e| e != "ssm")
+        });
+        if path == Path::new("-") || is_taken && Artifact::open(path).is_err() {
+            return Err(Error::usage("this is no artifact, so it is not replaced")
+                .file(path)
+                .remedy("give the vectors first, and then a name such as vectors.ssm"));
+        }
+        Ok(())
+    }
+
+    fn import(&self, run: &Run) -> Result<()> {
+        let (format, encoding, member) = (self.format, self.encoding.clone(), self.member.clone());
+        let composition = Composition { weighting: self.weighting, sif_a: Composition::SIF_A };
+        let settings = import::Settings {
+            max_words: self.max_words.map(|most| most as usize),
+            phrases: self.phrases,
+            storage: Storage { precision: self.precision, composition },
+        };
+        if self.file != Path::new("-") {
+            self.file
+                .try_exists()
+                .cannot("open", &self.file)?
+                .then_some(())
+                .ok_or_else(|| files::missing(&self.file))?;
+        }
+        let corpus = (!self.corpus.is_empty()).then(|| count(run, &self.corpus)).transpose()?;
+        run.budget.require(import::need(corpus.as_ref()).least(), "to import vectors")?;
+        let (file, out) = (
+            (self.file.as_path(), &Options { format, encoding, member }),
+            Writer::create(&self.artifact, &run.scratch)?,
+        );
+        import::write(run, file, corpus.as_ref(), &settings, out)
+    }
+}
+
+fn count(run: &Run, patterns: &[PathBuf]) -> Result<Corpus> {
+    let (corpus, ledger) = crate::pipeline::read_corpus(run, patterns)?;
+    log_remarks(&ledger);
+    Ok(corpus)
+}

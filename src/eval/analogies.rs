@@ -1,0 +1,154 @@
+//! "a is to b as c is to d", answered by 3CosAdd: the word, other than those three, whose unit
+//! vector is nearest to b − a + c.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::corpus::WordId;
+use crate::formats::lines::Lines;
+use crate::formats::pairs::parse_score;
+use crate::models::{Artifact, Vectors};
+use crate::run::error::{Error, Result};
+use crate::run::ledger::Ledger;
+
+/// Only this many of the commonest words take part, as in gensim.
+const CANDIDATES: usize = 300_000;
+/// Questions are answered this many at a time, which bounds the memory.
+const BATCH: usize = 2048;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Tally {
+    pub name: String,
+    /// Those whose four words are all known.
+    pub questions: usize,
+    pub unknown_questions: usize,
+    pub correct: usize,
+    pub accuracy: Option<f64>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Analogies {
+    #[serde(flatten)]
+    pub total: Tally,
+    pub file: String,
+    pub sections: Vec<Tally>,
+}
+
+/// Whether a file starts with `: section`, or with lines of four words.
+pub fn is_likely(path: &Path) -> bool {
+    let head = Lines::open(path).map(|lines| lines.head().0).unwrap_or_default();
+    let mut lines = head.lines().filter(|line| !line.trim().is_empty()).take(20).peekable();
+    let is_word = |word: &&str| parse_score(word).is_none() && !word.contains([',', ';']);
+    let is_question = |line: &str| {
+        line.split_whitespace().count() == 4 && line.split_whitespace().all(|word| is_word(&word))
+    };
+    lines.peek().is_some_and(|first| first.starts_with(": "))
+        || lines.peek().is_some() && lines.all(is_question)
+}
+
+pub fn evaluate(path: &Path, model: &Artifact, ledger: &mut Ledger) -> Result<Analogies> {
+    let (vectors, words) = (model.vectors()?, model.vocabulary.len().min(CANDIDATES));
+    let (mut lines, mut sections) = (Lines::open(path)?, Vec::<Tally>::new());
+    let (mut questions, mut places) = (Vec::new(), Vec::new());
+    while let Some(line) = lines.read()? {
+        let fields = Vec::from_iter(line.split_whitespace());
+        if let Some(name) = line.strip_prefix(':').filter(|_| fields.len() != 4 || fields[0] == ":")
+        {
+            sections.push(Tally { name: name.trim().into(), ..Tally::default() });
+        } else if fields.len() == 4 {
+            sections.resize_with(sections.len().max(1), Tally::default);
+            let ids = fields.iter().filter_map(|word| model.word_id(word).transpose());
+            let mut ids: Vec<WordId> = ids.collect::<Result<_>>()?;
+            ids.retain(|id| id.index() < words);
+            let section = sections.len() - 1;
+            match <[WordId; 4]>::try_from(ids) {
+                Ok(question) => {
+                    questions.push(question);
+                    places.push(section);
+                }
+                Err(_) => sections[section].unknown_questions += 1,
+            }
+        } else if !fields.is_empty() {
+            let problem = format!("an analogy has four words, not {}", fields.len());
+            return Err(lines
+                .error(problem)
+                .remedy("write `man king woman queen`, or `: name` to start a section"));
+        }
+    }
+    if questions.is_empty() && sections.iter().all(|section| section.unknown_questions == 0) {
+        return Err(Error::data("there is no analogy in this set")
+            .file(path)
+            .remedy("give four words a line"));
+    }
+    let answers = questions.chunks(BATCH).map(|batch| answer(batch, vectors, words));
+    let answers = answers.collect::<Result<Vec<_>>>()?.concat();
+    for ((question, section), answer) in questions.iter().zip(places).zip(answers) {
+        sections[section].questions += 1;
+        sections[section].correct += usize::from(answer == Some(question[3]));
+    }
+    ledger.merge(lines.ledger.in_file(path));
+    Ok(summary(path, sections))
+}
+
+fn summary(path: &Path, mut sections: Vec<Tally>) -> Analogies {
+    let sum = |part: fn(&Tally) -> usize| sections.iter().map(part).sum();
+    let mut total = Tally {
+        name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+        questions: sum(|section| section.questions),
+        unknown_questions: sum(|section| section.unknown_questions),
+        correct: sum(|section| section.correct),
+        accuracy: None,
+    };
+    sections.retain(|section| !section.name.is_empty());
+    for tally in sections.iter_mut().chain([&mut total]).filter(|tally| tally.questions > 0) {
+        tally.accuracy = Some(tally.correct as f64 / tally.questions as f64);
+    }
+    Analogies { total, file: path.display().to_string(), sections }
+}
+
+/// Unit vectors as columns.
+fn units(dim: usize, values: Vec<f32>) -> DMatrix<f32> {
+    let mut columns = DMatrix::from_vec(dim, values.len() / dim, values);
+    columns.column_iter_mut().for_each(|mut column| _ = column.try_normalize_mut(0.0));
+    columns
+}
+
+/// Questions share most of their words, so each word's cosines are taken once.
+fn answer(
+    questions: &[[WordId; 4]],
+    vectors: &Vectors,
+    words: usize,
+) -> Result<Vec<Option<WordId>>> {
+    let mut asked = BTreeMap::from_iter(questions.iter().flat_map(|q| &q[..3]).map(|&id| (id, 0)));
+    asked.values_mut().enumerate().for_each(|(place, column)| *column = place);
+    let values =
+        asked.keys().map(|&id| vectors.sum([Ok((id, 1.0))])).collect::<Result<Vec<_>>>()?;
+    let (queries, none) =
+        (units(vectors.dim, values.concat()), vec![(f32::MIN, None); questions.len()]);
+    let best_in = |part: Range<usize>| {
+        let cosines = units(vectors.dim, vectors.read(part.clone())?).transpose() * &queries;
+        let best = |question: &[WordId; 4]| {
+            let [a, b, c] = [0, 1, 2]
+                .map(|at| &cosines.as_slice()[asked[&question[at]] * part.len()..][..part.len()]);
+            let mut best = (f32::MIN, None);
+            for (((a, b), c), id) in a.iter().zip(b).zip(c).zip(part.start as u32..) {
+                if b - a + c > best.0 && !question[..3].contains(&WordId(id)) {
+                    best = (b - a + c, Some(WordId(id)));
+                }
+            }
+            best
+        };
+        Ok(Vec::from_iter(questions.iter().map(best)))
+    };
+    let better = |first: Vec<(f32, _)>, later: Vec<(f32, _)>| {
+        Ok(first.into_iter().zip(later).map(|(a, b)| if b.0 > a.0 { b } else { a }).collect())
+    };
+    let parts = Vec::from_iter(vectors.parts(words)).into_par_iter();
+    let best = parts.map(best_in).try_reduce(|| none.clone(), better)?;
+    Ok(best.into_iter().map(|best| best.1).collect())
+}

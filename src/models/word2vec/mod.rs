@@ -1,0 +1,167 @@
+//! word2vec with negative sampling: skip-gram and CBOW (Mikolov et al. 2013).
+//!
+//! An input x, which is a context word's vector or for CBOW the mean of them all, descends on
+//! −ln σ(x·o_centre) − Σ ln σ(−x·o_negative). The context words of one window share their negatives.
+//!
+//! [`plan`] draws the windows, [`network`] learns one, and [`schedule`] spreads them over threads.
+
+mod kernel;
+mod network;
+mod noise;
+mod plan;
+mod schedule;
+#[cfg(test)]
+mod tests;
+
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use self::network::Network;
+use self::plan::Planner;
+use super::Header;
+use super::space::{self, Storage};
+use super::vectors::VectorWriter;
+use super::weighting::Frequencies;
+use crate::corpus::Corpus;
+use crate::run::Run;
+use crate::run::budget::{MIB, Need};
+use crate::run::buffer::Buffer;
+use crate::run::error::{Error, Result};
+use crate::run::progress::Measure;
+use crate::run::random::{self, Purpose};
+use crate::store::{Container, Writer};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Architecture {
+    #[serde(alias = "skip-gram", alias = "skip_gram")]
+    Skipgram,
+    Cbow,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Settings {
+    pub architecture: Architecture,
+    pub dim: usize,
+    pub window: usize,
+    pub negatives: usize,
+    /// Words with a larger share of the tokens are thinned out. Zero keeps all.
+    pub sample: f64,
+    /// Negatives are drawn by their counts to this power.
+    pub smoothing: f64,
+    pub epochs: usize,
+    pub learning_rate: f64,
+    pub min_learning_rate: f64,
+    pub reproducible: bool,
+    pub seed: u64,
+}
+
+impl Settings {
+    /// Rows are padded with zeros to whole cache lines.
+    fn stride(&self) -> usize {
+        self.dim.next_multiple_of(16)
+    }
+
+    /// The rate once this share of the training is done.
+    fn rate(&self, done: f64) -> f32 {
+        (self.learning_rate + done * (self.min_learning_rate - self.learning_rate)) as f32
+    }
+}
+
+/// What one epoch learned from.
+#[derive(Clone, Copy, Debug, Default)]
+struct Loss {
+    sum: f64,
+    /// Pairs for skip-gram, windows for CBOW.
+    examples: u64,
+}
+
+impl std::ops::AddAssign for Loss {
+    fn add_assign(&mut self, other: Self) {
+        self.sum += other.sum;
+        self.examples += other.examples;
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Epoch {
+    epoch: usize,
+    /// For each example, just before it was learned.
+    loss: f64,
+    examples: u64,
+}
+
+pub fn need(corpus: &Corpus, settings: &Settings) -> Need {
+    let (words, plan) = (corpus.vocabulary.len(), schedule::need(settings));
+    Need { fixed: words * (8 * settings.stride() + 112) + plan.fixed + 8 * MIB, ..plan }
+}
+
+pub fn train(run: &Run, corpus: &Corpus, settings: &Settings, mut out: Writer) -> Result<()> {
+    let (words, dim, stride) = (corpus.vocabulary.len(), settings.dim, settings.stride());
+    let workers = run.workers(need(corpus, settings), "to train word2vec")?;
+    let (mut inputs, mut outputs) = (start(words, settings)?, Buffer::zeroed(words * stride)?);
+    let network = Network::new(&mut inputs, &mut outputs, settings);
+    let planner = Planner::new(corpus, settings)?;
+    let tokens = corpus.tokens.len() as u64;
+    run.progress.step("training", tokens.saturating_mul(settings.epochs as u64), Measure::Tokens);
+    let mut epochs = Vec::new();
+    for epoch in 1..=settings.epochs {
+        let Loss { sum, examples } = schedule::epoch(run, workers, &network, &planner, epoch)?;
+        let loss = sum / examples.max(1) as f64;
+        if !loss.is_finite() || loss > 100.0 * (1 + settings.negatives) as f64 {
+            return Err(Error::usage(format!("the training diverged in epoch {epoch}"))
+                .remedy(format!("lower `learning_rate` (now {})", settings.learning_rate)));
+        }
+        run.progress.note(&format!("epoch {epoch}: loss {loss:.4} over {examples} examples"));
+        epochs.push(Epoch { epoch, loss, examples });
+    }
+    if epochs.iter().all(|epoch| epoch.examples == 0) {
+        return Err(Error::data("no two words that were kept share a sentence")
+            .remedy("use more text, or set `sample = 0` or a lower `min_count`"));
+    }
+    drop(network);
+    out.begin::<f32>("vectors")?;
+    inputs.chunks_exact(stride).try_for_each(|row| out.append(&row[..dim]))?;
+    out.finish("sgd", &epochs)
+}
+
+/// Input vectors start small and random, and output vectors at zero.
+fn start(words: usize, settings: &Settings) -> Result<Buffer<f32>> {
+    let mut inputs = Buffer::zeroed(words * settings.stride())?;
+    let mut random = random::stream(settings.seed, Purpose::StartVectors, 0, 0);
+    for row in inputs.chunks_exact_mut(settings.stride()) {
+        row[..settings.dim].fill_with(|| random.random_range(-1.0..1.0) / settings.dim as f32);
+    }
+    Ok(inputs)
+}
+
+/// `trained` is what [`train`] wrote.
+pub fn write(
+    corpus: &Corpus,
+    trained: &Container,
+    dim: usize,
+    storage: Storage,
+    header: &mut Header,
+    out: &mut Writer,
+) -> Result<()> {
+    let (words, epochs) = (corpus.vocabulary.len(), trained.meta::<Vec<Epoch>>()?);
+    let rows = trained.sized::<f32>("vectors", words * dim)?;
+    let (mut vectors, step) = (VectorWriter::new(out, storage.precision)?, MIB / 2 / dim * dim);
+    for first in (0..rows.len()).step_by(step) {
+        let mut part = rows.window(first..rows.len().min(first + step))?.to_vec();
+        part.chunks_exact_mut(dim).try_for_each(|row| vectors.push(row))?;
+    }
+    let norms = vectors.finish()?;
+    out.section("weights", &storage.composition.weights(&Frequencies::of(corpus)?, &norms))?;
+    header.model = space::plain(dim, storage.precision);
+    header.metrics = json!({ "loss": epochs.last().map(|epoch| epoch.loss), "epochs": epochs });
+    let examples: u64 = epochs.iter().map(|epoch| epoch.examples).sum();
+    if examples < 100 * words as u64 {
+        header.warnings.push(format!(
+            "{examples} examples are few for {words} words, so the vectors are still mostly \
+             noise; raise `epochs` or `sample`, or use more text"
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,127 @@
+//! A model as a chain of steps, of which the last writes the artifact.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::corpus::Corpus;
+use crate::corpus::census::Pruning;
+use crate::matrix::collocations;
+use crate::models::Header;
+use crate::pipeline::config::Input;
+use crate::run::Run;
+use crate::run::budget::Need;
+use crate::run::error::Result;
+use crate::store::Writer;
+
+/// What any step works from.
+pub struct Given<'a> {
+    pub run: &'a Run,
+    pub corpus: Option<Corpus>,
+    /// The output of the step before.
+    pub previous: &'a Path,
+    /// Where [`Step::files`] are.
+    pub files: Vec<PathBuf>,
+}
+
+/// What a step of a model that is trained on a corpus works from.
+pub struct Inputs<'a> {
+    pub run: &'a Run,
+    pub corpus: &'a Corpus,
+    pub previous: &'a Path,
+}
+
+impl Given<'_> {
+    fn inputs(&self) -> Inputs<'_> {
+        let corpus = self.corpus.as_ref().expect("this kind requires a corpus");
+        Inputs { run: self.run, corpus, previous: self.previous }
+    }
+}
+
+type Estimate = Box<dyn Fn(&Given) -> Result<Need> + Send + Sync>;
+type Work = Box<dyn Fn(&Given, Writer) -> Result<()> + Send + Sync>;
+
+pub struct Step {
+    pub name: &'static str,
+    /// Raise it whenever the step would write other bytes from the same input.
+    pub version: u32,
+    pub floats: bool,
+    /// Everything that the output depends on, apart from the step before and the files.
+    pub settings: Value,
+    pub files: Vec<Input>,
+    pub need: Estimate,
+    pub work: Work,
+}
+
+pub struct Recipe {
+    pub kind: &'static str,
+    pub(super) seed: u64,
+    pub pruning: Pruning,
+    pub phrases: Option<collocations::Settings>,
+    pub steps: Vec<Step>,
+}
+
+impl Recipe {
+    /// The settings that choose the words.
+    pub fn words(&self) -> Value {
+        merged([json!(self.pruning), json!(self.phrases)])
+    }
+
+    /// Adds a step that may have no corpus.
+    pub(super) fn any_step(
+        &mut self,
+        (name, version): (&'static str, u32),
+        settings: impl Serialize,
+        need: impl Fn(&Given) -> Result<Need> + Send + Sync + 'static,
+        work: impl Fn(&Given, Writer) -> Result<()> + Send + Sync + 'static,
+    ) -> &mut Step {
+        let (settings, need, work) = (json!(settings), Box::new(need), Box::new(work));
+        self.steps.push(Step {
+            name,
+            version,
+            floats: true,
+            settings,
+            files: Vec::new(),
+            need,
+            work,
+        });
+        self.steps.last_mut().expect("one was just added")
+    }
+
+    pub(super) fn step(
+        &mut self,
+        name: (&'static str, u32),
+        settings: impl Serialize,
+        need: impl Fn(&Corpus) -> Result<Need> + Send + Sync + 'static,
+        work: impl Fn(Inputs, Writer) -> Result<()> + Send + Sync + 'static,
+    ) -> &mut Step {
+        let need = move |given: &Given| need(given.inputs().corpus);
+        self.any_step(name, settings, need, move |given, out| work(given.inputs(), out))
+    }
+
+    /// The last step. `write` adds the model's sections, and fills in the header.
+    pub(super) fn artifact(
+        &mut self,
+        version: u32,
+        settings: impl Serialize,
+        need: impl Fn(&Corpus) -> Result<Need> + Send + Sync + 'static,
+        write: impl Fn(&Inputs, &mut Header, &mut Writer) -> Result<()> + Send + Sync + 'static,
+    ) {
+        let mut own = json!(settings);
+        own["kind"] = json!(self.kind);
+        let parts = [self.words()].into_iter().chain(self.steps.iter().map(|s| s.settings.clone()));
+
+        let (kind, all) = (self.kind, merged(parts.chain([json!(settings)])));
+        self.step(("artifact", version), own, need, move |inputs, mut out| {
+            let mut header = Header::of(inputs.corpus, all.clone());
+            write(&inputs, &mut header, &mut out)?;
+            header.finish(kind, inputs.corpus, out)
+        });
+    }
+}
+
+/// One object with the fields of all. Anything else among them is passed over.
+pub(super) fn merged(parts: impl IntoIterator<Item = Value>) -> Value {
+    parts.into_iter().filter_map(|part| part.as_object().cloned()).flatten().collect()
+}
