@@ -204,7 +204,11 @@ impl Source {
         let name = url.clone().map_or(file.path.clone(), PathBuf::from);
         let (mut stamp, mut blake3, mut memory) = (None, url.clone().unwrap_or_default(), 0);
         if url.is_none() || file.path.exists() {
-            stamp = Some(Stamp::of(&file.path)?);
+            // What a folder holds need not be a file. It is then skipped and counted.
+            stamp = match Stamp::of(&file.path) {
+                Err(error) if file.how == How::Named => return Err(error),
+                stamp => stamp.ok(),
+            };
             let limits = Limits { scratch: out.scratch_or_temporary(), ..Limits::unbounded(1) };
             let Some(chunks) = reading
                 .open(&file, limits, skipped)

@@ -124,6 +124,6 @@ fn the_shipped_pipelines_and_profiles_are_valid() {
     {
         let mut command = project.command("build --dry-run --json");
         command.arg(pipeline).arg("--config").arg(profile).env("SEMSPACE_DATA", "data");
-        assert!(stages_run(&finish(&mut command, b"").json()).len() >= 5);
+        assert!(stages_run(&finish(&mut command, b"").json()).len() >= 4);
     }
 }

@@ -67,7 +67,7 @@ fn analogies_agree_with_a_plain_search_and_skip_unknown_words() {
         let goal = &units[b] - &units[a] + &units[c];
         let mut others = Vec::from_iter((0..words.len()).filter(|id| ![a, b, c].contains(id)));
         others.sort_by(|&x, &y| units[y].dot(&goal).total_cmp(&units[x].dot(&goal)));
-        let question = format!("{} {} {}", words[a].to_uppercase(), words[b], words[c]);
+        let question = format!("{} {} {}", words[a].replace('e', "E"), words[b], words[c]);
         right += &format!("{question} {}\n", words[others[0]]);
         wrong += &format!("{question} {}\n", words[others[5]]);
     }

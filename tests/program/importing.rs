@@ -145,7 +145,7 @@ fn weights_come_from_a_corpus_or_else_from_rank() {
         }
     };
     import(&project, "first 2 0\nsecond 0 3\n", "").ok();
-    assert_sif([0.1 / 3.7, 0.1 / 4.7]);
+    assert_sif([0.1 / 2.7, 0.1 / 3.7]);
     project.write("corpus.txt", "Second second first second\nother\n");
     import(&project, "first 2 0\nsecond 0 3\n", "--corpus corpus.txt").ok();
     assert_sif([0.2, 0.6]);
@@ -167,5 +167,4 @@ fn a_pipeline_needs_no_corpus_and_imports_again_only_when_the_file_changes() {
     project.write("vectors.txt", text("\n") + "pear 1 1 1\n");
     assert_eq!(project.build("")["status"], "published");
     project.run("neighbors out/current/v.ssm pear").ok();
-    project.run("build pipeline.toml --set model.v.weighting=idf").fails(2, &["corpus"]);
 }

@@ -97,6 +97,8 @@ fn the_seed_changes_what_is_random_and_nothing_else() {
         "words/artifact",
         "topics/gibbs",
         "topics/artifact",
+        "w2v/sgd",
+        "w2v/artifact",
     ];
     assert_eq!(stages_run(&report), expected);
 }

@@ -41,8 +41,8 @@ fn every_token_of_a_very_long_sentence_is_trained_on() {
 #[test]
 fn a_change_of_precision_does_not_train_again() {
     let project = Project::built(PIPELINE);
-    assert_eq!(stages_run(&project.build("--set model.w2v.precision=f16")), ["artifact"]);
-    assert_eq!(stages_run(&project.build("--set model.w2v.epochs=1")), ["sgd", "artifact"]);
+    assert_eq!(stages_run(&project.build("--set model.w2v.precision=f16")), ["w2v/artifact"]);
+    assert_eq!(stages_run(&project.build("--set model.w2v.epochs=1")), ["w2v/sgd", "w2v/artifact"]);
 }
 
 #[test]
@@ -50,5 +50,5 @@ fn text_that_teaches_little_or_nothing_is_reported() {
     let project = Project::new(PIPELINE);
     project.run("build pipeline.toml --set model.w2v.sample=1e-5").says(&["are few for"]).ok();
     project.write("corpus.txt", "alone\nsingle\n".repeat(9));
-    project.run("build pipeline.toml").fails(3, &["share a sentence"]);
+    project.run("build pipeline.toml").fails(3, &["share a document"]);
 }

@@ -1,10 +1,10 @@
 //! One step of gradient descent: an input vector against a few output vectors.
 
-use fearless_simd::{Simd, f32x8, prelude::*};
+use fearless_simd::{Simd, f32x16, prelude::*};
 
 use crate::math::simd::prefetch;
 
-pub type Row = [[f32; 8]];
+pub type Row = [[f32; 16]];
 
 /// Outputs are taken this many at a time, so that their sums and gradients stay in registers.
 const TILE: usize = 6;
@@ -42,7 +42,7 @@ pub struct Descent<'a, S> {
     pub logistic: &'a Logistic,
     pub rate: f32,
     /// Rows that will be needed soon. Each pass over the vectors fetches one on its way.
-    pub upcoming: &'a mut Vec<*const [f32; 8]>,
+    pub upcoming: &'a mut Vec<*const [f32; 16]>,
 }
 
 impl<S: Simd> Descent<'_, S> {
@@ -78,13 +78,13 @@ impl<S: Simd> Descent<'_, S> {
             *row = &mut output.as_mut()[..len];
         }
 
-        let (mut sums, ahead) = ([f32x8::splat(simd, 0.0); N], self.upcoming.pop());
+        let (mut sums, ahead) = ([f32x16::splat(simd, 0.0); N], self.upcoming.pop());
         let ahead = ahead.unwrap_or(input.as_ptr());
         for at in 0..len {
             prefetch(ahead.wrapping_add(at));
-            let x = f32x8::from_slice(simd, &input[at]);
+            let x = f32x16::from_slice(simd, &input[at]);
             for (sum, row) in sums.iter_mut().zip(&rows) {
-                *sum = f32x8::from_slice(simd, &row[at]).mul_add(x, *sum);
+                *sum = f32x16::from_slice(simd, &row[at]).mul_add(x, *sum);
             }
         }
 
@@ -92,17 +92,17 @@ impl<S: Simd> Descent<'_, S> {
         for (index, gradient) in gradients.iter_mut().enumerate() {
             let sign = if has_centre && index == 0 { -1.0 } else { 1.0 };
             let [error, own_loss] = self.logistic.at(sign * gradient.reduce_sum());
-            *gradient = f32x8::splat(simd, -sign * self.rate * error);
+            *gradient = f32x16::splat(simd, -sign * self.rate * error);
             loss += own_loss;
         }
 
         let ahead = self.upcoming.pop().unwrap_or(input.as_ptr());
         for at in 0..len {
             prefetch(ahead.wrapping_add(at));
-            let x = f32x8::from_slice(simd, &input[at]);
+            let x = f32x16::from_slice(simd, &input[at]);
             let mut moved = x;
             for (&gradient, row) in gradients.iter().zip(&mut rows) {
-                let output = f32x8::from_slice(simd, &row[at]);
+                let output = f32x16::from_slice(simd, &row[at]);
                 moved = output.mul_add(gradient, moved);
                 x.mul_add(gradient, output).store_slice(&mut row[at]);
             }

@@ -94,7 +94,11 @@ struct Epoch {
 
 pub fn need(corpus: &Corpus, settings: &Settings) -> Need {
     let (words, plan) = (corpus.vocabulary.len(), schedule::need(settings));
-    Need { fixed: words * (8 * settings.stride() + 112) + plan.fixed + 8 * MIB, ..plan }
+    let pieces = corpus.tokens.len() / plan::PIECE;
+    Need {
+        fixed: words * (8 * settings.stride() + 112) + pieces * 32 + plan.fixed + 8 * MIB,
+        ..plan
+    }
 }
 
 pub fn train(run: &Run, corpus: &Corpus, settings: &Settings, mut out: Writer) -> Result<()> {
@@ -117,7 +121,7 @@ pub fn train(run: &Run, corpus: &Corpus, settings: &Settings, mut out: Writer) -
         epochs.push(Epoch { epoch, loss, examples });
     }
     if epochs.iter().all(|epoch| epoch.examples == 0) {
-        return Err(Error::data("no two words that were kept share a sentence")
+        return Err(Error::data("no two words that were kept share a document")
             .remedy("use more text, or set `sample = 0` or a lower `min_count`"));
     }
     drop(network);

@@ -34,7 +34,7 @@ impl AsMut<Row> for Held<'_, '_> {
 impl<'a> Table<'a> {
     fn new(values: &'a mut [f32], stride: usize) -> Self {
         let address = values.as_ptr().addr();
-        let rows = values.as_chunks_mut().0.chunks_exact_mut(stride / 8).map(Mutex::new).collect();
+        let rows = values.as_chunks_mut().0.chunks_exact_mut(stride / 16).map(Mutex::new).collect();
         Self { rows, address, row_bytes: stride * size_of::<f32>() }
     }
 
@@ -51,7 +51,7 @@ impl<'a> Table<'a> {
 
     /// Fetches a row's lock, and returns the row's address.
     #[inline(always)]
-    fn announce(&self, word: u32) -> *const [f32; 8] {
+    fn announce(&self, word: u32) -> *const [f32; 16] {
         prefetch(self.rows.as_ptr().wrapping_add(word as usize));
         std::ptr::without_provenance(self.address + word as usize * self.row_bytes)
     }
@@ -75,7 +75,7 @@ impl<'a> Network<'a> {
     }
 
     pub fn learner(&self) -> Learner<'_, 'a> {
-        let row = vec![[0.0; 8]; self.inputs.row_bytes / size_of::<[f32; 8]>()];
+        let row = vec![[0.0; 16]; self.inputs.row_bytes / size_of::<[f32; 16]>()];
         let (level, held, upcoming) = (Level::new(), Vec::new(), Vec::new());
         Learner { network: self, level, held, upcoming, mean: row.clone(), moved: row }
     }
@@ -86,9 +86,9 @@ pub struct Learner<'n, 'a> {
     network: &'n Network<'a>,
     level: Level,
     held: Vec<Held<'n, 'a>>,
-    upcoming: Vec<*const [f32; 8]>,
-    mean: Vec<[f32; 8]>,
-    moved: Vec<[f32; 8]>,
+    upcoming: Vec<*const [f32; 16]>,
+    mean: Vec<[f32; 16]>,
+    moved: Vec<[f32; 16]>,
 }
 
 impl Learner<'_, '_> {
@@ -104,7 +104,7 @@ impl Learner<'_, '_> {
         let loss = dispatch!(self.level, simd => self.descend(simd, window, rate));
         self.held.clear();
         for row in self.upcoming.drain(..) {
-            (0..self.mean.len()).step_by(2).for_each(|at| prefetch(row.wrapping_add(at)));
+            (0..self.mean.len()).for_each(|at| prefetch(row.wrapping_add(at)));
         }
         loss
     }
@@ -121,7 +121,7 @@ impl Learner<'_, '_> {
             }
             return Loss { sum: sum.into(), examples: count as u64 };
         }
-        self.mean.fill([0.0; 8]);
+        self.mean.fill([0.0; 16]);
         for word in window.inputs() {
             add(&mut self.mean, 1.0 / count as f32, inputs.hold(word).as_mut());
         }

@@ -16,8 +16,10 @@ use crate::run::random::{self, Purpose, Stream};
 pub const PIECE: usize = 4096;
 /// A piece's windows reach this many times `window` tokens into its neighbours.
 pub const MARGIN: usize = 8;
-/// A negative that the window has already is drawn again, this often at most.
-const REDRAWS: usize = 4;
+/// Fetching a negative's row from memory takes longer than using it, so it serves this many windows.
+const USES: usize = 4;
+/// Those are this many times `window` apart, so that they have no context in common.
+const APART: usize = 3;
 
 /// One word to predict from its context.
 #[derive(Clone, Copy, Debug)]
@@ -78,6 +80,8 @@ pub struct Planner<'a> {
     /// Each word's chance to be kept, out of 2³².
     keep: Vec<u32>,
     noise: Noise,
+    /// For each piece and two more, the first document that starts in or after its margin.
+    documents: Vec<usize>,
 }
 
 impl<'a> Planner<'a> {
@@ -89,7 +93,16 @@ impl<'a> Planner<'a> {
         };
         let weights = counts.iter().map(|&count| libm::pow(count as f64, settings.smoothing));
         let noise = Noise::new(weights.collect());
-        Ok(Self { corpus, settings, keep: counts.iter().map(keep).collect(), noise })
+        let (mut documents, mut document) = (Vec::new(), 0);
+        corpus.offsets.scan(0..corpus.offsets.len(), |starts| {
+            for &start in starts {
+                documents.resize((start as usize + MARGIN * settings.window) / PIECE + 1, document);
+                document += 1;
+            }
+            Ok(())
+        })?;
+        documents.resize(corpus.tokens.len().div_ceil(PIECE) + 2, document);
+        Ok(Self { corpus, settings, keep: counts.iter().map(keep).collect(), noise, documents })
     }
 
     /// Every piece, shuffled, so that no part of the corpus has the last word.
@@ -106,11 +119,18 @@ impl<'a> Planner<'a> {
         let reach = own.start.saturating_sub(margin)..all.min(own.end + margin);
         let mut random =
             random::stream(self.settings.seed, Purpose::Windows, epoch as u64, piece as u64);
-        let (mut sentence, mut centres) = (plan.words.len(), plan.words.len()..plan.words.len());
-        for (token, at) in self.corpus.tokens.window(reach.clone())?.iter().zip(reach) {
-            if token.starts_sentence() {
-                self.add_sentence(sentence, centres.clone(), &mut random, plan);
-                sentence = plan.words.len();
+        let mut starts_document = vec![false; reach.len()];
+        self.corpus.offsets.scan(self.documents[piece]..self.documents[piece + 2], |starts| {
+            let within = starts.iter().filter(|&&start| start < reach.end as u64);
+            within.for_each(|&start| starts_document[start as usize - reach.start] = true);
+            Ok(())
+        })?;
+        let (mut document, mut centres) = (plan.words.len(), plan.words.len()..plan.words.len());
+        let (tokens, first_window) = (self.corpus.tokens.window(reach.clone())?, plan.len());
+        for ((token, at), is_start) in tokens.iter().zip(reach).zip(starts_document) {
+            if is_start {
+                self.add_windows(document, centres.clone(), &mut random, plan);
+                document = plan.words.len();
             }
             let is_kept = random.next_u32() <= self.keep[token.word().index()];
             plan.words.push(token.word().0);
@@ -121,12 +141,13 @@ impl<'a> Planner<'a> {
                 centres.end = plan.words.len();
             }
         }
-        self.add_sentence(sentence, centres, &mut random, plan);
+        self.add_windows(document, centres, &mut random, plan);
+        self.add_outputs(first_window, &mut random, plan);
         Ok(own.len() as u64)
     }
 
-    /// The sentence is the plan's words from `start`. Only those among `centres` get a window.
-    fn add_sentence(
+    /// The document is the plan's words from `start`. Only those among `centres` get a window.
+    fn add_windows(
         &self,
         start: usize,
         centres: Range<usize>,
@@ -139,19 +160,31 @@ impl<'a> Planner<'a> {
         }
         for centre in start.max(centres.start)..centres.end {
             let reach = 1 + random.next_u32() as usize % self.settings.window;
-            let first = plan.outputs.len();
-            plan.outputs.push(plan.words[centre]);
-            for _ in 0..self.settings.negatives {
-                let mut draws = (0..=REDRAWS).map(|_| self.noise.draw(random.next_u64()));
-                let negative = draws.find(|word| !plan.outputs[first..].contains(word));
-                plan.outputs.extend(negative);
-            }
             plan.windows.push(Places {
                 first: centre.saturating_sub(reach).max(start) as u32,
                 centre: centre as u32,
                 end: end.min(centre + reach + 1) as u32,
-                outputs: first as u32..plan.outputs.len() as u32,
+                outputs: 0..0,
             });
+        }
+    }
+
+    /// A negative that is the centre, or was drawn twice for one window, is left out.
+    fn add_outputs(&self, first_window: usize, random: &mut Stream, plan: &mut Plan) {
+        let Settings { window, negatives, .. } = *self.settings;
+        let mut drawn = vec![0; APART * window * negatives];
+        for windows in plan.windows[first_window..].chunks_mut(USES * APART * window) {
+            drawn.fill_with(|| self.noise.draw(random.next_u64()));
+            for (places, negatives) in windows.iter_mut().zip(drawn.chunks(negatives).cycle()) {
+                let first = plan.outputs.len();
+                plan.outputs.push(plan.words[places.centre as usize]);
+                for &negative in negatives {
+                    if !plan.outputs[first..].contains(&negative) {
+                        plan.outputs.push(negative);
+                    }
+                }
+                places.outputs = first as u32..plan.outputs.len() as u32;
+            }
         }
     }
 }

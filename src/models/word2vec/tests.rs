@@ -135,10 +135,10 @@ fn negatives_come_in_proportion_to_their_weights() {
 }
 
 #[test]
-fn every_neighbour_in_a_sentence_of_any_length_is_a_context_and_no_other_word_is() {
+fn every_neighbour_in_a_document_of_any_length_is_a_context_and_no_other_word_is() {
     let (run, _folder) = crate::run::for_test(1, "1G");
     let long = Vec::from_iter((0..3 * PIECE + 5).map(|at| format!("w{}", at % 1000))).join(" ");
-    let text = format!("alone\n{long}\na b\nc d e");
+    let text = format!("alone\n{long}\na b\n{}c d e", "f g h\n".repeat(PIECE));
     let corpus = corpus(&run, &text);
     let (mut found, mut expected) = (BTreeMap::new(), BTreeMap::new());
     for words in text.lines().map(|line| Vec::from_iter(line.split(' '))) {
