@@ -17,7 +17,7 @@ pub const PIECE: usize = 4096;
 /// A piece's windows reach this many times `window` tokens into its neighbours.
 pub const MARGIN: usize = 8;
 /// Fetching a negative's row from memory takes longer than using it, so it serves this many windows.
-const USES: usize = 4;
+const USES: usize = 2;
 /// Those are this many times `window` apart, so that they have no context in common.
 const APART: usize = 3;
 
