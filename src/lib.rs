@@ -26,11 +26,13 @@
 //! # }
 //! ```
 
+mod annotator;
 mod cli;
 mod corpus;
 mod eval;
 mod export;
 mod formats;
+mod lexicon;
 mod math;
 mod matrix;
 mod models;

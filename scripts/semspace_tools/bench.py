@@ -8,11 +8,12 @@ import os
 import shutil
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .harness import SPACES, WORD2VEC, Bars, Ran, build, data_folder, median, run, word_quality
+from .harness import ANNOTATOR, SPACES, WORD2VEC, Bars, Ran, build, data_folder, median, run, word_quality
 
 TARGET_LIKELIHOOD = -8.87
 
@@ -42,7 +43,7 @@ class Bench:
         return median([self.build(model, settings, keep) for _ in range(self.repeats)])
 
     def tokens(self, file: Path, *flags: str) -> Ran:
-        return median([run("semspace", "tokens", file, *flags, keep_output=False) for _ in range(self.repeats)])
+        return median([run("semspace", "tokens", file, *flags, into=Path(os.devnull)) for _ in range(self.repeats)])
 
     def token_ids(self) -> Path:
         return next((self.work / "out" / "cache").glob("corpus-*"))
@@ -93,7 +94,7 @@ def lda(bench: Bench) -> None:
 def word2vec(bench: Bench) -> None:
     """From text to artifact. gensim's vectors are imported, so that one program scores both."""
     text, tokens, vectors = bench.text("simplewiki"), bench.work / "tokens.txt", bench.work / "gensim.bin"
-    tokens.write_text(run("semspace", "tokens", text, "--document", "block").output)
+    run("semspace", "tokens", text, "--document", "block", into=tokens)
     theirs = peer("word2vec", tokens, vectors)
     run("semspace", "import", vectors, vectors.with_suffix(".ssm"))
     their_quality = word_quality(vectors.with_suffix(".ssm"))
@@ -129,8 +130,34 @@ def wacky(bench: Bench) -> None:
             bench.bars.at_least(f"WaCky, {name}, as {form}: MB/s", speed, 150)
 
 
+def annotator(bench: Bench) -> None:
+    """Training on two cores. Then whole processes on one, from the raw text of simplewiki's first 20 MB."""
+    built = build(ANNOTATOR, bench.work / "out", "--only", "english", "--threads", "2")
+    artifact, text, conllu = (
+        Path(built.report["folder"]) / "english.ssm",
+        bench.text("simplewiki"),
+        bench.work / "conllu",
+    )
+    print(f"\nAnnotator\n      trained in {built.peak_mib:.0f} MiB")
+    bench.bars.at_most("Annotator: training, s", built.seconds, 300)
+    bench.bars.at_most("Annotator: artifact, MB", artifact.stat().st_size / 1e6, 25)
+    os.truncate(text, 20_000_000)
+    run("semspace", "annotate", artifact, text, into=conllu)
+    with conllu.open() as lines:
+        ids = Counter(line.partition("\t")[0] for line in lines if line[0].isdigit())
+    sentences, words = ids["1"], sum(count for number, count in ids.items() if number.isdigit())
+    print(f"      {sentences} sentences, {words} words")
+
+    def seconds(*flags: str) -> float:
+        command = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), "semspace", "annotate", *flags]
+        return median([run(*command, artifact, text, into=Path(os.devnull)) for _ in range(bench.repeats)]).seconds
+
+    bench.bars.at_least("Annotator: words tagged and lemmatized a second", words / seconds("--no-parse"), 400_000)
+    bench.bars.at_least("Annotator: sentences tagged and parsed a second", sentences / seconds(), 2000)
+
+
 WORKLOADS: dict[str, Callable[[Bench], None]] = {
-    workload.__name__: workload for workload in [lsa, wordspace, lda, word2vec, wikipedia, wacky]
+    workload.__name__: workload for workload in [lsa, wordspace, lda, word2vec, wikipedia, wacky, annotator]
 }
 
 

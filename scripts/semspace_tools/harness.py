@@ -12,6 +12,7 @@ from typing import Any
 
 ROOT = Path(__file__).parents[2]
 SPACES = ROOT / "pipelines" / "spaces.toml"
+ANNOTATOR = ROOT / "pipelines" / "annotator.toml"
 WORD2VEC = ROOT / "pipelines" / "word2vec.toml"
 
 
@@ -32,11 +33,14 @@ class Ran:
         return json.loads(self.output)
 
 
-def run(*command: str | Path, keep_output: bool = True) -> Ran:
-    """Times a whole process, and takes its peak resident size from the kernel."""
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as log:
+def run(*command: str | Path, into: Path | None = None) -> Ran:
+    """Times a whole process, and takes its peak resident size from the kernel.
+
+    That is never less than this process's own, so large output must go `into` a file.
+    """
+    with open(into, "w") if into else tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=out if keep_output else subprocess.DEVNULL, stderr=log)
+        process = subprocess.Popen(command, stdout=out, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
@@ -44,7 +48,8 @@ def run(*command: str | Path, keep_output: bool = True) -> Ran:
         log.seek(0)
         if process.returncode != 0:
             sys.exit(f"{' '.join(map(str, command))} failed:\n{log.read()}")
-        return Ran(seconds, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10), out.read())
+        peak_mib = usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+        return Ran(seconds, peak_mib, "" if into else out.read())
 
 
 def median(runs: list[Ran]) -> Ran:

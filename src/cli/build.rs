@@ -100,14 +100,13 @@ fn print_outcome(Outcome { status, folder, manifest }: &Outcome, out: &mut Outpu
         return out.json_object(&report);
     }
     for artifact in manifest.artifacts.values() {
-        let (path, words) = (folder.join(&artifact.file), grouped(artifact.corpus.words_kept));
-        writeln!(
-            out,
-            "{}  {}, {words} words, {}",
-            path.display(),
-            artifact.kind,
-            ByteSize(artifact.bytes)
-        )?;
+        let (path, kind, bytes) =
+            (folder.join(&artifact.file), &artifact.kind, ByteSize(artifact.bytes));
+        let size = match artifact.corpus.words_kept {
+            0 => format!("from {} sentences", grouped(artifact.corpus.documents)),
+            words => format!("{} words", grouped(words)),
+        };
+        writeln!(out, "{}  {kind}, {size}, {bytes}", path.display())?;
     }
     let verdict = match status {
         Status::Published => format!("published {} as current", manifest.release),

@@ -44,8 +44,11 @@ struct Row<'a> {
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let model = Artifact::open(&self.artifact)?;
-        let reading =
-            &Reading { accepts_untagged: true, ..self.input.reading(model.header.view.clone()) };
+        let reading = &Reading {
+            accepts_untagged: true,
+            annotator: model.annotator.clone(),
+            ..self.input.reading(model.header.view.clone())
+        };
         let (mut batch, mut open, mut unknown) = (Vec::new(), Document::default(), 0);
         let outcome =
             self.input.read(Transcriber { reading, sentence_break: b'\n', workers: 1 }, |piece| {

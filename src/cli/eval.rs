@@ -1,18 +1,24 @@
 use std::path::{Path, PathBuf};
 
+use serde_json::json;
+
 use super::output::{Output, log_remarks};
+use crate::annotator::Annotator;
+use crate::eval::treebanks::TreebankResult;
 use crate::eval::{self, Analogies, SetResult};
 use crate::formats::pairs::Choices;
-use crate::models::Artifact;
+use crate::models::{Artifact, annotator};
 use crate::run::error::Result;
+use crate::run::ledger::Ledger;
+use crate::store::Container;
 
-/// Correlate a model's scores with human judgements of sentences or words, or test its analogies
+/// Correlate a model's scores with human judgements, or test it on analogies or an annotator on treebanks
 #[derive(clap::Args)]
 #[command(after_help = "Example: semspace eval out/current/words.ssm sts/2012-test wordsim353.tsv")]
 pub struct Args {
     /// A model's .ssm file, or `baseline` for SemEval's word-overlap baseline
     artifact: PathBuf,
-    /// SemEval STS files or a year's folder; files of two words or sentences and a score; analogies
+    /// SemEval STS files or a year's folder; files of two words or sentences and a score; analogies; CoNLL-U
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -22,6 +28,9 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let is_baseline = self.artifact == Path::new("baseline") && !self.artifact.is_file();
+        if !is_baseline && Container::open(&self.artifact)?.kind() == annotator::KIND {
+            return self.treebanks(out);
+        }
         let model = (!is_baseline).then(|| Artifact::open(&self.artifact)).transpose()?;
         let result = eval::evaluate(&self.paths, &self.choices, model.as_ref())?;
         log_remarks(&result.ledger);
@@ -51,6 +60,34 @@ impl Args {
             print_analogies(set, out)?;
         }
         Ok(())
+    }
+
+    fn treebanks(&self, out: &mut Output) -> Result<()> {
+        let mut ledger = Ledger::default();
+        let results =
+            eval::treebanks::evaluate(&self.paths, &Annotator::open(&self.artifact)?, &mut ledger)?;
+        log_remarks(&ledger);
+        if out.json {
+            return out.json_object(&json!({ "treebanks": results }));
+        }
+        let width =
+            results.iter().map(|result| result.name.len()).max().unwrap_or(0).max("treebank".len());
+        let titles = ["tokens", "words", "sentences", "UPOS", "XPOS", "lemmas", "UAS", "LAS"];
+        let row = |cells: [String; 8]| cells.map(|cell| format!("{cell:>10}")).concat();
+        writeln!(out, "{:width$}{}", "treebank", row(titles.map(str::to_owned)))?;
+        results.iter().try_for_each(|TreebankResult { name, accuracy: it, .. }| {
+            let shares = [
+                Some(it.token_f1),
+                Some(it.word_f1),
+                Some(it.sentence_f1),
+                it.upos,
+                it.xpos,
+                it.lemmas,
+                it.uas,
+                it.las,
+            ];
+            writeln!(out, "{name:width$}{}", row(shares.map(figure)))
+        })
     }
 }
 

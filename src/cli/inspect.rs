@@ -3,9 +3,11 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::output::Output;
-use crate::models::Artifact;
+use crate::annotator::Annotator;
+use crate::models::{Artifact, Header, annotator};
 use crate::release::manifest::Manifest;
 use crate::run::error::Result;
+use crate::store::Container;
 
 /// Lists longer than this are left to `--json`.
 const MAX_ITEMS: usize = 24;
@@ -29,15 +31,17 @@ impl Args {
 }
 
 fn describe(path: &Path) -> Result<Value> {
-    let model = Artifact::open(path)?;
-    let (file, header) = (&model.file, &model.header);
+    let file = Container::open(path)?;
+    let model = (file.kind() != annotator::KIND).then(|| Artifact::open(path)).transpose()?;
+    let header: Header = file.meta()?;
     let mut report = json!({
-        "kind": model.kind(),
+        "kind": file.kind(),
         "format_version": file.version(),
         "bytes": file.bytes(),
-        "words": model.vocabulary.len(),
-        "dim": model.dimensions(),
-        "tokenizer": header.view,
+        "words": model.as_ref().map(|model| model.vocabulary.len()),
+        "dim": model.as_ref().map(Artifact::dimensions),
+        "has_annotator": Annotator::within(&file)?.is_some(),
+        "tokenizer": model.as_ref().map(|_| header.view),
         "settings": header.settings,
         "corpus": header.corpus,
         "metrics": header.metrics,

@@ -1,5 +1,6 @@
 //! The command line: arguments, printing and exit codes. Each command has its own file.
 
+mod annotate;
 mod build;
 mod demo;
 mod embed;
@@ -46,6 +47,7 @@ enum Command {
     Neighbors(neighbors::Args),
     Topics(topics::Args),
     Eval(eval::Args),
+    Annotate(annotate::Args),
     Import(import::Args),
     Export(export::Args),
     Inspect(inspect::Args),
@@ -64,6 +66,7 @@ impl Command {
             Self::Neighbors(args) => args.run(out),
             Self::Topics(args) => args.run(out),
             Self::Eval(args) => args.run(out),
+            Self::Annotate(args) => args.run(out),
             Self::Import(args) => args.run(out),
             Self::Export(args) => args.run(out),
             Self::Inspect(args) => args.run(out),

@@ -74,6 +74,7 @@ fn rate(per_second: f64, measure: Measure) -> String {
         Measure::Tokens => "tokens",
         Measure::Cells => "cells",
         Measure::Words => "words",
+        Measure::Sentences => "sentences",
     };
     format!("{} {unit}/s", grouped(per_second as u64))
 }

@@ -6,9 +6,10 @@ use crate::corpus::View;
 use crate::corpus::documents::{Reading, Unit};
 use crate::corpus::transcript::{Piece, Transcriber};
 use crate::formats::corpus::{Format, Options, Oversize};
-use crate::formats::{encoding, files};
+use crate::formats::encoding;
+use crate::formats::files::{self, Found};
 use crate::run::error::Result;
-use crate::run::ledger::MAX_BAD_SHARE;
+use crate::run::ledger::{Ledger, MAX_BAD_SHARE};
 use crate::run::{Run, machine};
 
 #[derive(clap::Args)]
@@ -59,7 +60,7 @@ impl Input {
             oversize: self.oversize,
             guess: false,
         };
-        Reading { document: self.document, options, view, accepts_untagged: false }
+        Reading { document: self.document, options, view, ..Reading::default() }
     }
 
     pub fn read(
@@ -67,12 +68,20 @@ impl Input {
         transcriber: Transcriber,
         take: impl FnMut(Piece) -> Result<()> + Send,
     ) -> Result<()> {
+        self.with_files(|run, files| transcriber.read(run, files, take))
+    }
+
+    /// Has `read` go through the files, and reports on its ledger.
+    pub fn with_files(
+        &self,
+        read: impl FnOnce(&Run, &[Found]) -> Result<Ledger> + Send,
+    ) -> Result<()> {
         let mut found = Vec::new();
         for pattern in &self.files {
             found.extend(files::expand(Path::new(""), pattern)?);
         }
         let run = Run::new(machine::cores(), machine::default_memory(), std::env::temp_dir());
-        let ledger = run.install(|| transcriber.read(&run, &found, take))?;
+        let ledger = run.install(|| read(&run, &found))?;
         ledger.check(self.max_bad_share)?;
         super::output::log_remarks(&ledger);
         Ok(())

@@ -19,7 +19,7 @@ const SERIAL: usize = 64;
 pub struct Args {
     /// A model's .ssm file
     artifact: PathBuf,
-    /// Two sentences a line with a tab between them, or a CSV or TSV table; `-` is standard input
+    /// Two sentences a line with a tab between them, a CSV or TSV table, or CoNLL-U; `-` is standard input
     pairs: PathBuf,
     #[command(flatten)]
     choices: Choices,
@@ -39,7 +39,7 @@ impl Args {
             let place = |error: crate::Error| {
                 if error.path().is_some() { error } else { error.file(&path).line(line) }
             };
-            Ok((line, model.compare(&pair.first, &pair.second).map_err(place)?))
+            Ok((line, model.compare(&pair).map_err(place)?))
         };
 
         loop {

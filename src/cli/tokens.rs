@@ -1,7 +1,11 @@
+use std::path::PathBuf;
+
 use serde_json::json;
 
 use super::output::Output;
 use super::reading::Input;
+use crate::annotator::Annotator;
+use crate::corpus::documents::Reading;
 use crate::corpus::transcript::{Piece, Transcriber};
 use crate::corpus::{Form, View};
 use crate::formats::pos::Pos;
@@ -24,18 +28,22 @@ pub struct Args {
     /// Keep only these parts of speech of a tagged corpus
     #[arg(long, value_delimiter = ',')]
     pos: Vec<Pos>,
+    /// Cut, tag and lemmatize untagged text with this artifact
+    #[arg(long, value_name = "ARTIFACT")]
+    annotator: Option<PathBuf>,
 }
 
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let (mut id, mut text) = (String::new(), String::new());
         let tokenizer = Tokenizer { lowercase: self.lowercase };
-        let reading = &self.input.reading(View {
-            tokenizer,
-            token: self.token,
-            pos: self.pos,
-            ..View::default()
-        });
+        let view = View { tokenizer, token: self.token, pos: self.pos, ..View::default() };
+        let annotator = self.annotator.as_deref().map(Annotator::open).transpose()?;
+        let reading = &Reading {
+            accepts_untagged: annotator.is_some(),
+            annotator,
+            ..self.input.reading(view)
+        };
         self.input.read(
             Transcriber { reading, sentence_break: b' ', workers: machine::cores() },
             |piece| {

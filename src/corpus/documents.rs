@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::view::{Form, View};
+use super::view::View;
+use crate::annotator::{Annotator, Models};
 use crate::formats::corpus::{
     Chunk, Chunks, Events, Limits, Opened, Options, Origin, Oversize, Part, Tagged,
 };
 use crate::formats::files::{Found, How};
-use crate::formats::pos::Pos;
 use crate::formats::stream::Stream;
+use crate::formats::treebank::Sentence as Annotated;
 use crate::run::error::{Error, Result};
 use crate::run::ledger::{Event, Ledger};
-use crate::text::{Packed, Tokens};
+use crate::text::{Packed, Tokens, sentences};
 
 /// What counts as one document.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -29,6 +30,17 @@ pub enum Unit {
     File,
 }
 
+impl Unit {
+    pub fn starts_with(self, part: Part) -> bool {
+        matches!(
+            (part, self),
+            (Part::File, Self::File)
+                | (Part::Block, Self::Block)
+                | (Part::Line | Part::Sentence, Self::Line)
+        )
+    }
+}
+
 /// How a corpus is read.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Reading {
@@ -37,9 +49,11 @@ pub struct Reading {
     pub options: Options,
     #[serde(flatten)]
     pub view: View,
-    /// For queries: text without tags gives its words, whatever the view.
+    /// Whether text without tags will do for any view: an annotator tags it, or else it gives its words.
     #[serde(skip)]
     pub accepts_untagged: bool,
+    #[serde(skip)]
+    pub annotator: Option<Annotator>,
 }
 
 /// Where a document starts.
@@ -99,15 +113,47 @@ impl Reading {
             return Err(Error::usage(
                 "this file has no lemmas or parts of speech, which `token` and `pos` need",
             )
-            .remedy("use a WaCky or CoNLL-U corpus, or leave those keys out"));
+            .remedy(
+                "name an `annotator`, use a WaCky or CoNLL-U corpus, or leave those keys out",
+            ));
         }
+        Ok(())
+    }
+
+    /// The document of text from this place.
+    pub fn unit(&self, origin: &Origin) -> Unit {
+        let natural =
+            if origin.description.natural == Part::Line { Unit::Line } else { Unit::Block };
+        // Tagged text without documents has no blocks either.
+        let is_possible = |&unit: &Unit| unit != Unit::Block || !origin.description.is_tagged();
+        self.document.filter(is_possible).unwrap_or(natural)
+    }
+
+    pub fn oversize(&self, error: Error, line: u64, ledger: &mut Ledger) -> Result<()> {
+        if self.options.oversize == Oversize::Refuse {
+            return Err(error
+                .line(line)
+                .remedy("mend it, or pass over such records with `oversize = \"skip\"`"));
+        }
+        ledger.record(Event::BadRecords, 1, Some(line), error.problem());
         Ok(())
     }
 
     pub fn read(&self, chunk: &Chunk, out: &mut impl Documents) -> Result<Ledger> {
         let (place, key, ledger) = Default::default();
         let (unit, sentence, splits) = (Unit::Line, Sentence::Ended, true);
-        chunk.parse(&mut Cutter { reading: self, out, unit, sentence, splits, place, key, ledger })
+        let models = self.annotator.as_ref().map(Annotator::tagging).transpose()?;
+        chunk.parse(&mut Cutter {
+            reading: self,
+            models,
+            out,
+            unit,
+            sentence,
+            splits,
+            place,
+            key,
+            ledger,
+        })
     }
 }
 
@@ -122,6 +168,7 @@ enum Sentence {
 
 struct Cutter<'a, D> {
     reading: &'a Reading,
+    models: Option<Models<'a>>,
     out: &'a mut D,
     unit: Unit,
     sentence: Sentence,
@@ -145,6 +192,18 @@ impl<D: Documents> Cutter<'_, D> {
         }
     }
 
+    fn annotate<'s>(
+        &mut self,
+        models: Models<'s>,
+        mut sentence: Annotated<'s>,
+        line: u64,
+    ) -> Result<()> {
+        if self.reading.view.needs_tags() {
+            models.annotate(&mut sentence.words);
+        }
+        sentence.words.iter().try_for_each(|word| self.word(word.tagged(), line))
+    }
+
     /// Counts a token, and says whether it starts a sentence.
     #[inline(always)]
     fn count(&mut self) -> bool {
@@ -159,14 +218,7 @@ impl<D: Documents> Cutter<'_, D> {
 
 impl<D: Documents> Events for Cutter<'_, D> {
     fn begin(&mut self, origin: &Origin, continues_sentence: bool) -> Result<()> {
-        let natural =
-            if origin.description.natural == Part::Line { Unit::Line } else { Unit::Block };
-        // Tagged text without documents has no blocks either.
-        let chosen = self
-            .reading
-            .document
-            .filter(|&unit| unit != Unit::Block || !origin.description.is_tagged());
-        (self.unit, self.place.member) = (chosen.unwrap_or(natural), origin.member.clone());
+        (self.unit, self.place.member) = (self.reading.unit(origin), origin.member.clone());
         self.sentence = if continues_sentence { Sentence::Running } else { Sentence::Ended };
         self.reading.check(origin)
     }
@@ -174,10 +226,7 @@ impl<D: Documents> Events for Cutter<'_, D> {
     fn open(&mut self, part: Part, line: u64, id: Option<&str>) {
         (self.place.line, self.sentence, self.splits) =
             (line, Sentence::Ended, part != Part::Sentence);
-        if let (Part::File, Unit::File)
-        | (Part::Block, Unit::Block)
-        | (Part::Line | Part::Sentence, Unit::Line) = (part, self.unit)
-        {
+        if self.unit.starts_with(part) {
             self.document(id);
         }
         if part == Part::Sentence {
@@ -188,7 +237,17 @@ impl<D: Documents> Events for Cutter<'_, D> {
 
     fn text(&mut self, text: &str, line: u64) -> Result<()> {
         self.place.line = line;
-        self.reading.view.tokenizer.tokenize(text, self).or_else(|error| self.oversize(error, line))
+        let Some(models) = self.models else {
+            let outcome = self.reading.view.tokenizer.tokenize(text, self);
+            return outcome.or_else(|error| self.oversize(error, line));
+        };
+        for (index, text) in sentences::split(text, self.splits).enumerate() {
+            if index > 0 {
+                Tokens::end_sentence(self);
+            }
+            self.annotate(models, models.segment(text), line)?;
+        }
+        Ok(())
     }
 
     fn end_sentence(&mut self) {
@@ -196,23 +255,24 @@ impl<D: Documents> Events for Cutter<'_, D> {
     }
 
     fn word(&mut self, word: Tagged, line: u64) -> Result<()> {
-        let view = &self.reading.view;
-        let (text, mut suffix) =
-            (if view.token == Form::Word { word.word } else { word.lemma }, "");
-        if view.token == Form::LemmaPos || !view.pos.is_empty() {
-            let pos = word.pos().unwrap_or_else(|| {
-                self.ledger.record(Event::UnknownTags, 1, Some(line), word.tag);
-                Pos::Other
-            });
-            if !view.pos.is_empty() && !view.pos.contains(&pos) {
-                return Ok(());
-            }
-            suffix = if view.token == Form::LemmaPos { pos.suffix() } else { "" };
-        }
-        let mut key = std::mem::take(&mut self.key);
-        let outcome = view.tokenizer.whole(text, suffix, &mut key, self);
+        let (view, mut key) = (&self.reading.view, std::mem::take(&mut self.key));
+        let outcome = view.key(&word, &mut key, self);
         self.key = key;
-        outcome.or_else(|error| self.oversize(error, line))
+        match outcome {
+            Ok(true) => {}
+            Ok(false) => self.ledger.record(Event::UnknownTags, 1, Some(line), word.tag),
+            Err(error) => return self.oversize(error, line),
+        }
+        Ok(())
+    }
+
+    /// The annotator adds what is missing. A sentence that is not well formed is left to the parser.
+    fn takes_conllu(&mut self, block: &str, line: u64) -> Result<bool> {
+        let sentence =
+            self.models.and_then(|models| Some((models, Annotated::parse(block, line).ok()?)));
+        sentence.map_or(Ok(false), |(models, sentence)| {
+            self.annotate(models, sentence, line).map(|()| true)
+        })
     }
 
     fn ledger(&mut self) -> &mut Ledger {
@@ -220,13 +280,7 @@ impl<D: Documents> Events for Cutter<'_, D> {
     }
 
     fn oversize(&mut self, error: Error, line: u64) -> Result<()> {
-        if self.reading.options.oversize == Oversize::Refuse {
-            return Err(error
-                .line(line)
-                .remedy("mend it, or pass over such records with `oversize = \"skip\"`"));
-        }
-        self.bad_record(line, error.problem());
-        Ok(())
+        self.reading.oversize(error, line, &mut self.ledger)
     }
 }
 

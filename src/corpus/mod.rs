@@ -3,6 +3,7 @@
 //! [`shards`] tokenizes one file into shards with local vocabularies. [`census`] counts and prunes
 //! the words of many such files, and [`encode`] writes the [`Corpus`] that every model reads.
 
+pub mod annotating;
 pub mod census;
 pub mod documents;
 pub mod duplicates;

@@ -76,7 +76,8 @@ fn check(format: Format, start: &'static str, own: &'static [&'static str]) {
                 token: if is_tagged { Form::LemmaPos } else { Form::Word },
                 ..View::default()
             };
-            let reading = Reading { document, options, view, accepts_untagged: true };
+            let reading =
+                Reading { document, options, view, accepts_untagged: true, annotator: None };
             let [whole, cut] = [CHUNK, size]
                 .map(|size| read(&bytes, &reading, size).map_err(|error| error.to_string()));
             prop_assert_eq!(whole, cut, "{:?}", String::from_utf8_lossy(&bytes));

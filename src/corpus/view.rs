@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::formats::corpus::Tagged;
 use crate::formats::pos::Pos;
-use crate::text::Tokenizer;
+use crate::run::error::Result;
+use crate::text::{Tokenizer, Tokens};
 
 /// What stands for a token of a tagged corpus.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -35,5 +37,20 @@ pub struct View {
 impl View {
     pub fn needs_tags(&self) -> bool {
         self.token != Form::Word || !self.pos.is_empty()
+    }
+
+    /// Hands over what stands for a tagged word, if it is kept. Says whether its tag was known or
+    /// was not needed. `buffer` is only to save allocations.
+    #[inline]
+    pub fn key(&self, word: &Tagged, buffer: &mut String, out: &mut impl Tokens) -> Result<bool> {
+        let is_needed = self.token == Form::LemmaPos || !self.pos.is_empty();
+        let known = if is_needed { word.pos() } else { Some(Pos::Other) };
+        let pos = known.unwrap_or(Pos::Other);
+        if self.pos.is_empty() || self.pos.contains(&pos) {
+            let text = if self.token == Form::Word { word.word } else { word.lemma };
+            let suffix = if self.token == Form::LemmaPos { pos.suffix() } else { "" };
+            self.tokenizer.whole(text, suffix, buffer, out)?;
+        }
+        Ok(known.is_some())
     }
 }

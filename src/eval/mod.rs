@@ -1,8 +1,9 @@
-//! Scores against human judgements: the SemEval STS sets, word-similarity sets and analogies.
+//! Scores against human judgements: the SemEval STS sets, word-similarity sets, analogies and treebanks.
 
 mod analogies;
 mod baseline;
 mod sets;
+pub mod treebanks;
 
 use std::path::{Path, PathBuf};
 
@@ -57,9 +58,8 @@ pub fn evaluate(
     choices: &Choices,
     model: Option<&Artifact>,
 ) -> Result<Evaluation> {
-    let compare = |pair: &Pair| {
-        model.map_or_else(|| Ok(baseline(pair)), |model| model.compare(&pair.first, &pair.second))
-    };
+    let compare =
+        |pair: &Pair| model.map_or_else(|| Ok(baseline(pair)), |model| model.compare(pair));
     let (mut sets, mut word_sets, mut analogies, mut ledger) =
         (Vec::new(), Vec::new(), Vec::new(), Ledger::default());
     for path in paths {

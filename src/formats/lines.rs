@@ -22,7 +22,12 @@ pub struct Lines {
 
 impl Lines {
     pub fn open(path: &Path) -> Result<Self> {
-        let text = Stream::open(path, Allowance::ONE_THREAD)?.into_text(None)?.text(path)?;
+        Self::new(Stream::open(path, Allowance::ONE_THREAD)?)
+    }
+
+    pub fn new(stream: Stream) -> Result<Self> {
+        let path = stream.path.clone();
+        let text = stream.into_text(None)?.text(&path)?;
         let ledger = Ledger::default();
         Ok(Self { text, buffer: Vec::new(), start: 0, ended: false, number: 0, next: 1, ledger })
     }

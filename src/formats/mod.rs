@@ -13,4 +13,6 @@ pub mod lines;
 pub mod pairs;
 pub mod pos;
 pub mod stream;
+pub mod treebank;
 pub mod vectors;
+pub mod wordnet;

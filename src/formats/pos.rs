@@ -53,7 +53,7 @@ impl Pos {
                 Self::Adverb
             }
             "PART" | "INTJ" | "SYM" | "PUNCT" | "X" | "POS" | "UH" | "FW" | "LS" | "SENT"
-            | "HYPH" | "NFP" => Self::Other,
+            | "HYPH" | "NFP" | "SPACE" | "_SP" => Self::Other,
             "ADD" | "AFX" | "GW" | "XX" | "FM" | "ITJ" | "XY" | "TRUNC" | "PTKA" | "PTKANT"
             | "-LRB-" | "-RRB-" => Self::Other,
             _ => match tag.as_bytes() {

@@ -5,11 +5,15 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::words::{self, Spelling, Words};
-use super::{Contents, Embedding, Header, KINDS, Model, Vectors};
+use super::{Contents, Embedding, Header, KINDS, Model, Vectors, annotator};
+use crate::annotator::Annotator;
 use crate::corpus::WordId;
 use crate::corpus::vocabulary::Vocabulary;
+use crate::formats::pairs::Pair;
+use crate::formats::treebank::Sentence;
 use crate::run::error::{Error, Result};
 use crate::store::Container;
+use crate::text::sentences;
 
 /// A model in an `.ssm` file. It is mapped, not loaded, and many threads can query it at once.
 ///
@@ -18,6 +22,8 @@ pub struct Artifact {
     pub(crate) file: Container,
     pub(crate) header: Header,
     pub(crate) vocabulary: Vocabulary,
+    /// The one that tagged its corpus.
+    pub(crate) annotator: Option<Annotator>,
     model: Box<dyn Model>,
 }
 
@@ -61,6 +67,11 @@ impl Artifact {
     /// Opens an artifact and checks its structure, without reading its bulk.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let file = Container::open(path.as_ref())?;
+        if file.kind() == annotator::KIND {
+            return Err(Error::usage("this is an annotator, which has no vectors or topics")
+                .file(path)
+                .remedy("use it with `semspace annotate`, or `eval` it on a treebank"));
+        }
         let Some((_, open)) = KINDS.iter().find(|(kind, _)| *kind == file.kind()) else {
             return Err(Error::data(format!(
                 "`{}` is not a kind of model known here",
@@ -71,7 +82,7 @@ impl Artifact {
         };
         let (header, vocabulary) = (file.meta()?, Vocabulary::open(&file)?);
         let model = open(&file, &header, vocabulary.len())?;
-        Ok(Self { file, header, vocabulary, model })
+        Ok(Self { annotator: Annotator::within(&file)?, file, header, vocabulary, model })
     }
 
     /// The `kind` that the pipeline gave it, such as `lsa`.
@@ -89,7 +100,7 @@ impl Artifact {
     /// Texts with the same tokens score 1, unless they have none. Otherwise a text with no known
     /// word scores 0.
     pub fn score(&self, first: &str, second: &str) -> Result<f32> {
-        Ok(self.compare(first, second)?.score)
+        Ok(self.compare_spellings(self.spell(first)?, self.spell(second)?)?.score)
     }
 
     /// A text's vector or topic distribution. Without a known word it is zero, or LDA's prior.
@@ -167,9 +178,12 @@ impl Artifact {
         Ok((self.model.embed(&known)?, known.len()))
     }
 
-    pub(crate) fn compare(&self, first: &str, second: &str) -> Result<Comparison> {
-        let (first, second) =
-            (Spelling::of(first, &self.header.view)?, Spelling::of(second, &self.header.view)?);
+    pub(crate) fn compare(&self, pair: &Pair) -> Result<Comparison> {
+        let spell = if pair.is_annotated { Self::spell_annotated } else { Self::spell };
+        self.compare_spellings(spell(self, &pair.first)?, spell(self, &pair.second)?)
+    }
+
+    fn compare_spellings(&self, first: Spelling, second: Spelling) -> Result<Comparison> {
         let (a, b) = (self.look_up(&first.text)?, self.look_up(&second.text)?);
         let unknown_texts = usize::from(a.known.is_empty()) + usize::from(b.known.is_empty());
         let score = if a.tokens > 0 && first.has_the_tokens_of(&second) {
@@ -185,7 +199,34 @@ impl Artifact {
     }
 
     fn read(&self, text: &str) -> Result<Words> {
-        self.look_up(&Spelling::of(text, &self.header.view)?.text)
+        self.look_up(&self.spell(text)?.text)
+    }
+
+    fn spell(&self, text: &str) -> Result<Spelling> {
+        let view = &self.header.view;
+        match &self.annotator {
+            Some(annotator) if !words::is_spelt_out(text, view, &self.vocabulary)? => {
+                let (models, texts) = (
+                    annotator.tagging()?,
+                    text.lines().flat_map(|line| sentences::split(line, true)),
+                );
+                Spelling::of_sentences(texts.map(|text| models.segment(text)), view, Some(models))
+            }
+            _ => Spelling::of(text, view),
+        }
+    }
+
+    /// A model of plain words cuts the text in its own way.
+    fn spell_annotated(&self, conllu: &str) -> Result<Spelling> {
+        let (view, sentences) = (&self.header.view, Sentence::all_of(conllu)?);
+        if self.annotator.is_none() && !view.needs_tags() {
+            return Spelling::of(
+                &Vec::from_iter(sentences.iter().map(Sentence::text)).join(" "),
+                view,
+            );
+        }
+        let models = self.annotator.as_ref().map(Annotator::tagging).transpose()?;
+        Spelling::of_sentences(sentences.into_iter(), view, models)
     }
 
     fn look_up(&self, tokens: &str) -> Result<Words> {

@@ -1,5 +1,6 @@
 //! The models. Each kind writes its artifact, and answers queries from it through [`Model`].
 
+pub mod annotator;
 mod artifact;
 mod embedding;
 mod header;

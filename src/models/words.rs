@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 
+use crate::annotator::Models;
 use crate::corpus::phrases::Joiner;
 use crate::corpus::vocabulary::Vocabulary;
 use crate::corpus::{Form, View, WordId};
 use crate::formats::pos::Pos;
+use crate::formats::treebank::Sentence;
 use crate::run::error::Result;
 use crate::text::{self, Tokens};
 
@@ -42,6 +44,27 @@ impl Spelling {
                 }
                 None => view.tokenizer.tokenize(part, &mut spelling)?,
             }
+        }
+        Ok(spelling)
+    }
+
+    /// Sentences whose words are cut already. `models` adds what they lack.
+    pub fn of_sentences<'a>(
+        sentences: impl Iterator<Item = Sentence<'a>>,
+        view: &View,
+        models: Option<Models<'a>>,
+    ) -> Result<Self> {
+        let (mut spelling, mut buffer) =
+            (Self { text: String::new(), separator: '\n' }, String::new());
+        for mut sentence in sentences {
+            models
+                .iter()
+                .filter(|_| view.needs_tags())
+                .for_each(|models| models.annotate(&mut sentence.words));
+            for word in &sentence.words {
+                view.key(&word.tagged(), &mut buffer, &mut spelling)?;
+            }
+            spelling.end_sentence();
         }
         Ok(spelling)
     }
@@ -98,6 +121,20 @@ pub fn find(token: &str, view: &View, vocabulary: &Vocabulary) -> Result<Option<
         },
         found => Ok(found),
     }
+}
+
+/// Whether a text needs no annotator: it has keys such as `dog::n`, or is one word, which has no
+/// context to tell its tag, and is the lemma of a key.
+pub fn is_spelt_out(text: &str, view: &View, vocabulary: &Vocabulary) -> Result<bool> {
+    if view.token != Form::LemmaPos {
+        return Ok(false);
+    }
+    if text.trim().contains(char::is_whitespace) || text.contains("::") {
+        let is_key = |part: &str| Pos::SUFFIXES.iter().any(|suffix| part.ends_with(suffix));
+        return Ok(text.contains("::") && text.split_whitespace().any(is_key));
+    }
+    let tokens = view.tokenizer.tokens(text)?;
+    Ok(tokens.len() == 1 && tagged(&tokens[0], view, vocabulary)? != tokens[0])
 }
 
 /// A word without a tag stands for the commonest key that has it as its lemma.

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::graph::{Graph, Stage};
+use super::graph::{Graph, Phase, Stage};
 use crate::release::manifest::StageRecord;
 use crate::run::error::{Error, Result};
 use crate::run::{Run, machine};
@@ -19,7 +19,7 @@ pub fn execute(
         |stage: &Stage| stage.sources().map_or(Ok(()), |sources| sources.record().map(drop));
     stages.clone().filter(|stage| stage.is_cached()).try_for_each(check_records)?;
     let mut pending = Vec::from_iter(stages.zip(records).filter(|(stage, _)| !stage.is_cached()));
-    for phase in pending.chunk_by_mut(|a, b| a.0.is_heavy() == b.0.is_heavy()) {
+    for phase in pending.chunk_by_mut(|a, b| a.0.phase() == b.0.phase()) {
         check_budget(run, phase.iter().map(|(stage, _)| *stage))?;
         for (stage, record) in phase {
             run.check()?;
@@ -44,9 +44,9 @@ fn check_budget<'a>(run: &Run, stages: impl Iterator<Item = &'a Stage<'a>>) -> R
         stages.map(|stage| Ok((stage.least_memory(run).map_err(|e| name_stage(e, stage))?, stage)));
     let needs: Vec<_> = needs.collect::<Result<_>>()?;
     let Some((bytes, stage)) = needs.into_iter().max_by_key(|need| need.0) else { return Ok(()) };
-    let task = match stage.is_heavy() {
-        true => format!("for {}", stage.name),
-        false => "to read the corpus; what the models need is known after that".to_owned(),
+    let task = match stage.phase() {
+        Phase::Reading => "to read the corpus; what the models need is known after that".to_owned(),
+        _ => format!("for {}", stage.name),
     };
     run.budget.require(bytes, &task)
 }

@@ -5,14 +5,16 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::cache::{self, Entry};
-use super::config::{ModelConfig, Pipeline};
+use super::config::{CorpusConfig, ModelConfig, Pipeline, Tagging};
 use super::kinds::{Given, Recipe, Step};
 use super::resources::Resource;
-use super::sources::Sources;
+use super::sources::{Sources, Tagger};
 use crate::corpus::encode::{self, Gaps};
 use crate::corpus::{Corpus, View, census, duplicates};
+use crate::formats::checksum;
 use crate::math::simd;
 use crate::matrix::collocations::encode_with_phrases;
+use crate::models::annotator;
 use crate::release::Out;
 use crate::run::Run;
 use crate::run::error::{IoContext, Result};
@@ -38,9 +40,18 @@ pub enum Job<'a> {
     Step(StepJob<'a>),
 }
 
+/// In their order. Each tells what memory the next will take.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    Taggers,
+    Reading,
+    Models,
+}
+
 pub struct StepJob<'a> {
     step: &'a Step,
     corpus: Option<PathBuf>,
+    annotator: Option<PathBuf>,
     previous: PathBuf,
     files: Vec<Resource>,
     entry: Entry,
@@ -61,17 +72,33 @@ impl<'a> Graph<'a> {
         fetch: impl Fn(&ModelConfig) -> bool,
     ) -> Result<Self> {
         let mut graph = Self { stages: Vec::new(), models: Vec::new() };
+        let (annotators, others): (Vec<_>, Vec<_>) =
+            pipeline.models.iter().partition(|model| model.recipe.kind == annotator::KIND);
+        let readers = |corpus: usize| {
+            pipeline.models.iter().filter(move |model| model.corpora.contains(&corpus))
+        };
+        let mut taggers = Vec::new();
+        for model in annotators {
+            let own = Some(Tagging::Model(model.name.clone()));
+            let mut corpora =
+                (0..pipeline.corpora.len()).filter(|&at| pipeline.corpora[at].annotator == own);
+            let fetch = fetch(model) || corpora.any(|corpus| readers(corpus).any(&fetch));
+            taggers.push((own, graph.add_steps(run, model, None, &out.cache(), fetch)?));
+        }
         let mut places = vec![0; pipeline.corpora.len()];
         for (index, config) in pipeline.corpora.iter().enumerate() {
-            let mut readers = pipeline.models.iter().filter(|model| model.corpora.contains(&index));
-            if readers.clone().next().is_some() {
-                places[index] = graph.add_corpus(
-                    Sources::survey(run, config, out, readers.any(&fetch))?,
-                    &out.cache(),
-                );
+            if readers(index).next().is_some() {
+                let stage = taggers
+                    .iter()
+                    .find(|tagger| tagger.0 == config.annotator)
+                    .map(|tagger| tagger.1);
+                let annotator = graph.tagger(run, config, stage)?;
+                let sources =
+                    Sources::survey(run, config, annotator, out, readers(index).any(&fetch))?;
+                places[index] = graph.add_corpus(sources, stage, &out.cache());
             }
         }
-        for model in &pipeline.models {
+        for model in others {
             let inputs = model.corpora.iter().map(|&index| places[index]).collect();
             let view = model.corpora.first().map(|&index| &pipeline.corpora[index].reading.view);
             let words = view.map(|view| graph.add_vocabulary(model, view, inputs, &out.cache()));
@@ -80,11 +107,33 @@ impl<'a> Graph<'a> {
         Ok(graph)
     }
 
+    /// What tags a corpus: the output of this stage, or else the artifact that it names.
+    fn tagger(
+        &self,
+        run: &Run,
+        config: &CorpusConfig,
+        stage: Option<usize>,
+    ) -> Result<Option<Tagger>> {
+        if let Some(Tagging::Artifact(file)) = &config.annotator {
+            return Ok(Some(Tagger {
+                path: file.path.clone(),
+                key: checksum::blake3(run, &file.path)?,
+            }));
+        }
+        let entry = stage.and_then(|place| self.stages[place].entry());
+        Ok(entry.map(|entry| Tagger { path: entry.path.clone(), key: entry.key.clone() }))
+    }
+
     /// Returns the place of the stage that has the corpus's shards.
-    fn add_corpus(&mut self, sources: Sources<'a>, cache: &Path) -> usize {
+    fn add_corpus(&mut self, sources: Sources<'a>, tagger: Option<usize>, cache: &Path) -> usize {
         let (config, place) = (sources.config, self.stages.len());
         let (name, settings) = (format!("{}/tokenize", config.name), json!(config.reading));
-        self.stages.push(Stage { name, settings, inputs: Vec::new(), job: Job::Tokenize(sources) });
+        self.stages.push(Stage {
+            name,
+            settings,
+            inputs: Vec::from_iter(tagger),
+            job: Job::Tokenize(sources),
+        });
         if config.deduplicate {
             let (keys, shards) = self.outputs(&[place]);
             let entry = Entry::new(cache, "unique", DEDUPLICATE_VERSION, &json!({}), &keys);
@@ -121,7 +170,8 @@ impl<'a> Graph<'a> {
         })
     }
 
-    /// `vocabulary` is the place of the stage that has the model's corpus.
+    /// `vocabulary` is the place of the stage that has the model's corpus. Returns the place of its
+    /// first step.
     fn add_steps(
         &mut self,
         run: &Run,
@@ -129,9 +179,14 @@ impl<'a> Graph<'a> {
         vocabulary: Option<usize>,
         cache: &Path,
         fetch: bool,
-    ) -> Result<()> {
+    ) -> Result<usize> {
         let mut inputs = Vec::from_iter(vocabulary);
         let corpus = self.outputs(&inputs).1.pop();
+        let earlier =
+            self.schedule(vocabulary).into_iter().filter_map(|place| self.stages[place].sources());
+        let annotator =
+            earlier.filter_map(|sources| Some(sources.annotator.as_ref()?.path.clone())).next();
+        let mut places = Vec::new();
         for step in &model.recipe.steps {
             let files = step.files.iter().map(|input| Resource::survey(run, input, cache, fetch));
             let (files, (mut keys, mut paths)) =
@@ -140,12 +195,20 @@ impl<'a> Graph<'a> {
             keys.extend(files.iter().map(|file| file.record.blake3.as_str()));
             let entry = Entry::new(cache, step.name, step.version, &step.settings, &keys);
             let (corpus, previous) = (corpus.clone(), paths.pop().unwrap_or_default());
-            let job = Job::Step(StepJob { step, corpus, previous, files, entry });
+            let job = Job::Step(StepJob {
+                step,
+                corpus,
+                annotator: annotator.clone(),
+                previous,
+                files,
+                entry,
+            });
             let (name, settings) = (format!("{}/{}", model.name, step.name), step.settings.clone());
             inputs = vec![self.add(Stage { name, settings, inputs, job })];
+            places.push(inputs[0]);
         }
         self.models.push((model, inputs[0]));
-        Ok(())
+        Ok(places[0])
     }
 
     fn add(&mut self, stage: Stage<'a>) -> usize {
@@ -156,8 +219,7 @@ impl<'a> Graph<'a> {
         })
     }
 
-    /// The stages that the given ones need, themselves included, in the order in which they run:
-    /// every vocabulary comes before any heavy step, since it tells what memory that will take.
+    /// The stages that the given ones need, themselves included, in the order in which they run.
     pub fn schedule(&self, targets: impl IntoIterator<Item = usize>) -> Vec<usize> {
         let mut wanted = vec![false; self.stages.len()];
         targets.into_iter().for_each(|place| wanted[place] = true);
@@ -167,7 +229,7 @@ impl<'a> Graph<'a> {
             }
         }
         let mut order = Vec::from_iter((0..wanted.len()).filter(|&place| wanted[place]));
-        order.sort_by_key(|&place| self.stages[place].is_heavy());
+        order.sort_by_key(|&place| self.stages[place].phase());
         order
     }
 }
@@ -182,8 +244,12 @@ impl Stage<'_> {
         if let Job::Step(job) = &self.job { &job.files } else { &[] }
     }
 
-    pub fn is_heavy(&self) -> bool {
-        matches!(self.job, Job::Step(_))
+    pub fn phase(&self) -> Phase {
+        match &self.job {
+            Job::Step(job) if job.step.tags_corpora => Phase::Taggers,
+            Job::Step(_) => Phase::Models,
+            _ => Phase::Reading,
+        }
     }
 
     /// Its one file in the cache. Tokenizing has a file for each input instead.
@@ -248,7 +314,13 @@ impl StepJob<'_> {
     fn given<'a>(&'a self, run: &'a Run) -> Result<Given<'a>> {
         let corpus = self.corpus.as_deref().map(Corpus::open).transpose()?;
         let files = self.files.iter().map(|file| file.path.clone()).collect();
-        Ok(Given { run, corpus, previous: &self.previous, files })
+        Ok(Given {
+            run,
+            corpus,
+            previous: &self.previous,
+            annotator: self.annotator.as_deref(),
+            files,
+        })
     }
 
     fn run(&self, run: &Run) -> Result<()> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use super::graph::{Graph, Job, Stage};
-use crate::models::Artifact;
+use crate::models::Header;
 use crate::release::manifest::{ArtifactRecord, Manifest};
 use crate::release::{self, Draft, Out};
 use crate::run::error::{IoContext, Result};
@@ -69,20 +69,20 @@ pub fn publish(
         artifacts.push((
             model,
             place,
-            Artifact::open(stage.output().expect("a step has one file"))?,
+            Container::open(stage.output().expect("a step has one file"))?,
         ));
     }
     run.progress.begin("release");
-    run.progress.step(
-        "copying",
-        artifacts.iter().map(|(.., a)| a.file.bytes()).sum(),
-        Measure::Bytes,
-    );
-    for (model, place, Artifact { file: cached, header, .. }) in artifacts {
+    run.progress.step("copying", artifacts.iter().map(|(.., a)| a.bytes()).sum(), Measure::Bytes);
+    for (model, place, cached) in artifacts {
+        let header: Header = cached.meta()?;
         let file = format!("{}.ssm", model.name);
         let digest = draft.add(run, &file, &cached)?;
         let stages = graph.schedule([place]).into_iter().map(|place| &graph.stages[place]);
-        let inputs = Vec::from_iter(stages.flat_map(Stage::files).map(|file| file.record.clone()));
+        let mut inputs = Vec::new();
+        for file in stages.flat_map(Stage::files) {
+            inputs.extend((!inputs.contains(&file.record)).then(|| file.record.clone()));
+        }
         let ledger = header
             .ledger
             .zip(inputs.last())

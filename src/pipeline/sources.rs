@@ -8,6 +8,7 @@ use serde_json::json;
 use super::cache::Entry;
 use super::config::{CorpusConfig, Input};
 use super::resources::Stamp;
+use crate::annotator::Annotator;
 use crate::corpus::census::Pruning;
 use crate::corpus::documents::Reading;
 use crate::corpus::encode::{self, Gaps};
@@ -33,7 +34,15 @@ const SURVEY_MEMORY: usize = 8 * MIB;
 pub struct Sources<'a> {
     pub config: &'a CorpusConfig,
     pub files: Vec<Source>,
+    pub annotator: Option<Tagger>,
     skipped: Ledger,
+}
+
+/// The file that a corpus is tagged with, which an earlier stage may still have to write.
+pub struct Tagger {
+    pub path: PathBuf,
+    /// Its key in the cache, or the hash of its content.
+    pub key: String,
 }
 
 pub struct Source {
@@ -55,12 +64,18 @@ pub fn read_corpus(run: &Run, patterns: &[PathBuf]) -> Result<(Corpus, Ledger)> 
         inputs.extend(files::expand(Path::new(""), pattern)?.into_iter().map(Input::Local));
     }
     let (name, reading) = ("corpus".to_owned(), Reading::default());
-    let config =
-        CorpusConfig { name, inputs, reading, deduplicate: false, max_bad_share: MAX_BAD_SHARE };
+    let config = CorpusConfig {
+        name,
+        inputs,
+        reading,
+        annotator: None,
+        deduplicate: false,
+        max_bad_share: MAX_BAD_SHARE,
+    };
     let folder = run.temporary_folder()?;
     let (out, path) = (Out { root: folder.path().to_owned() }, folder.path().join("corpus"));
     std::fs::create_dir(out.cache()).cannot("create the folder", out.cache())?;
-    let sources = Sources::survey(run, &config, &out, false)?;
+    let sources = Sources::survey(run, &config, None, &out, false)?;
     sources.tokenize(run)?;
     let shards = Vec::from_iter(sources.files.iter().map(|file| file.shards.path.clone()));
     let writer = Writer::create(&path, &run.scratch)?;
@@ -70,7 +85,13 @@ pub fn read_corpus(run: &Run, patterns: &[PathBuf]) -> Result<(Corpus, Ledger)> 
 
 impl<'a> Sources<'a> {
     /// Without `fetch`, nothing is downloaded or revalidated.
-    pub fn survey(run: &Run, config: &'a CorpusConfig, out: &Out, fetch: bool) -> Result<Self> {
+    pub fn survey(
+        run: &Run,
+        config: &'a CorpusConfig,
+        annotator: Option<Tagger>,
+        out: &Out,
+        fetch: bool,
+    ) -> Result<Self> {
         let (mut found, mut skipped) = (Vec::new(), Ledger::default());
         // A corpus folder may hold the output folder, whose files are no part of the corpus.
         let own = Out::CONTENTS.map(|name| out.root.join(name).canonicalize().ok());
@@ -98,7 +119,8 @@ impl<'a> Sources<'a> {
         run.progress.step(&format!("hashing {}", config.name), total, Measure::Bytes);
         let survey = |_: &mut (), (file, url)| {
             let mut skipped = Ledger::default();
-            Ok((Source::survey(run, file, url, &config.reading, out, &mut skipped)?, skipped))
+            let reading = (&config.reading, annotator.as_ref());
+            Ok((Source::survey(run, file, url, reading, out, &mut skipped)?, skipped))
         };
         let (mut files, workers) =
             (Vec::new(), (run.budget.usable() / SURVEY_MEMORY).clamp(1, run.threads));
@@ -113,7 +135,7 @@ impl<'a> Sources<'a> {
                 Ok(())
             },
         )?;
-        Ok(Self { config, files, skipped })
+        Ok(Self { config, files, annotator, skipped })
     }
 
     /// The files that are not in the cache, largest first, and each content once.
@@ -126,7 +148,10 @@ impl<'a> Sources<'a> {
 
     pub fn need(&self) -> Need {
         let decoder = self.pending().iter().map(|file| file.memory).max().unwrap_or(0);
-        Need { fixed: decoder + 2 * MIB, per_worker: Limits::WORKER_MEMORY }
+        let annotator = self.annotator.as_ref().and_then(|it| it.path.metadata().ok());
+        let (mapped, own) =
+            annotator.map_or((0, 0), |file| (file.len() as usize, Annotator::WORKER_MEMORY));
+        Need { fixed: decoder + mapped + 2 * MIB, per_worker: Limits::WORKER_MEMORY + own }
     }
 
     /// Several files at once keep the cores busy while each is decompressed. A file that would
@@ -139,13 +164,15 @@ impl<'a> Sources<'a> {
             run.workers(need, task)?,
             run.workers(Need { fixed: 0, per_worker: need.least() }, task)?,
         );
+        let annotator = self.annotator.as_ref().map(|it| Annotator::open(&it.path)).transpose()?;
+        let reading = Reading { annotator, ..self.config.reading.clone() };
         let tokenize = |file: &Source, lanes: usize, threads: usize| {
             let memory = run.budget.usable() / lanes - threads * need.per_worker - 2 * MIB;
             let (allowance, budget) =
                 (Allowance { memory, threads }, Some((run.budget, lanes * threads)));
             file.tokenize(
                 run,
-                &self.config.reading,
+                &reading,
                 Limits { chunk: CHUNK, allowance, budget, scratch: run.scratch.clone() },
             )
         };
@@ -197,7 +224,7 @@ impl Source {
         run: &Run,
         file: Found,
         url: Option<String>,
-        reading: &Reading,
+        (reading, annotator): (&Reading, Option<&Tagger>),
         out: &Out,
         skipped: &mut Ledger,
     ) -> Result<Option<Self>> {
@@ -221,7 +248,8 @@ impl Source {
             blake3 = checksum::blake3(run, &file.path)?;
         }
         let settings = json!([reading, Format::hinted_by(&file.path)]);
-        let shards = Entry::new(&out.cache(), "shards", VERSION, &settings, &[&blake3]);
+        let keys = Vec::from_iter([&*blake3].into_iter().chain(annotator.map(|it| &*it.key)));
+        let shards = Entry::new(&out.cache(), "shards", VERSION, &settings, &keys);
         Ok(Some(Self { name, file, shards, stamp, blake3, memory }))
     }
 

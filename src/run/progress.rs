@@ -7,6 +7,7 @@ pub enum Measure {
     Tokens,
     Cells,
     Words,
+    Sentences,
 }
 
 /// Stages run one at a time, and so do the steps within one.

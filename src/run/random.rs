@@ -12,6 +12,7 @@ pub enum Purpose {
     StartVectors = 4,
     Shuffle = 5,
     Windows = 6,
+    Perceptron = 7,
 }
 
 pub fn stream(seed: u64, purpose: Purpose, round: u64, position: u64) -> Stream {

@@ -3,6 +3,7 @@
 
 mod destination;
 mod layout;
+pub mod lookup;
 mod map;
 mod reader;
 mod scratch;

@@ -68,6 +68,15 @@ impl Container {
         &self.0.directory.sections
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.sections().iter().any(|section| section.name == name)
+    }
+
+    /// A section of JSON.
+    pub fn json<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        serde_json::from_slice(&self.section(name)?.load()?).map_err(|cause| self.damaged(cause))
+    }
+
     pub fn section<T: Element>(&self, name: &str) -> Result<Section<T>> {
         let fits = |entry: &&SectionEntry| {
             let bytes = entry.count.saturating_mul(size_of::<T>() as u64);

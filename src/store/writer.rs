@@ -8,7 +8,7 @@ use tempfile::NamedTempFile;
 
 use super::destination::temporary_file;
 use super::layout::{self, ALIGNMENT, BLOCK, Directory, Element, Footer, SectionEntry};
-use super::reader::Section;
+use super::reader::{Container, Section};
 use super::scratch::Spool;
 use crate::run::error::{IoContext, Result};
 
@@ -65,6 +65,21 @@ impl Writer {
     pub fn copy<T: Element>(&mut self, name: &str, section: &Section<T>) -> Result<()> {
         self.begin::<T>(name)?;
         section.scan(0..section.len(), |elements| self.append(elements))
+    }
+
+    /// Adds the chosen sections of another container, which hold bytes or whole numbers.
+    pub fn copy_all(&mut self, file: &Container, is_chosen: impl Fn(&str) -> bool) -> Result<()> {
+        let mut chosen = file.sections().iter().filter(|section| is_chosen(&section.name));
+        chosen.try_for_each(|SectionEntry { name, element, .. }| match element.as_str() {
+            i8::NAME => self.copy::<i8>(name, &file.section(name)?),
+            u32::NAME => self.copy::<u32>(name, &file.section(name)?),
+            u64::NAME => self.copy::<u64>(name, &file.section(name)?),
+            _ => self.copy::<u8>(name, &file.section(name)?),
+        })
+    }
+
+    pub fn json(&mut self, name: &str, value: &impl Serialize) -> Result<()> {
+        self.section(name, &serde_json::to_vec(value).expect("a section is plain data"))
     }
 
     pub fn finish(mut self, kind: &str, meta: &impl Serialize) -> Result<()> {

@@ -9,6 +9,9 @@ const ABBREVIATIONS: [&str; 40] = [
 /// Words of their own too, so abbreviations only before a number.
 const BEFORE_NUMBERS: [&str; 9] = ["art", "ca", "ch", "fig", "no", "nos", "nr", "pp", "vol"];
 
+/// A longer run of text is cut, which bounds the memory that a sentence takes.
+pub const MAX_SENTENCE: usize = 128 << 10;
+
 const CLOSERS: [char; 10] = ['"', '\'', ')', ']', '’', '”', '»', '“', '«', '›'];
 const OPENERS: [char; 12] = ['"', '\'', '(', '[', '‘', '“', '«', '»', '„', '¿', '¡', '‹'];
 
@@ -35,6 +38,25 @@ pub fn ends_sentence(before: &str, terminator: char, after: &str) -> bool {
         return false;
     }
     terminator != '.' || !is_abbreviation(before, next.is_some_and(|c| c.is_ascii_digit()))
+}
+
+/// The sentences of a line, for work that needs them whole. They keep their punctuation.
+/// Unless `at_stops`, only a line past [`MAX_SENTENCE`] is cut.
+pub fn split(mut text: &str, at_stops: bool) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let limit = text.floor_char_boundary(MAX_SENTENCE);
+        let mut stops = text[..limit].char_indices().filter(|&(_, c)| at_stops && is_terminator(c));
+        let end = stops.find_map(|(at, c)| {
+            let after = &text[at + c.len_utf8()..];
+            let is_end = ends_sentence(&text[..at], c, after)
+                && !after.trim_start().starts_with(is_terminator);
+            is_end.then(|| text.len() - after.trim_start_matches(CLOSERS).len())
+        });
+        let at_space = || text[..limit].rfind(' ').filter(|&at| at > 0 && limit < text.len());
+        let sentence;
+        (sentence, text) = text.split_at(end.or_else(at_space).unwrap_or(limit));
+        (!sentence.is_empty()).then_some(sentence)
+    })
 }
 
 fn is_abbreviation(before: &str, number_follows: bool) -> bool {

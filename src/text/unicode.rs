@@ -100,6 +100,11 @@ pub fn fold(word: &str) -> String {
     word
 }
 
+pub fn capitalize(word: &str) -> String {
+    let mut rest = word.chars();
+    rest.next().into_iter().flat_map(char::to_uppercase).chain(rest).collect()
+}
+
 /// NFKC, and lower case if `fold`.
 pub fn normalize(word: &mut String, fold: bool) {
     if !word.is_ascii() && is_nfkc_quick(word.chars()) != IsNormalized::Yes {

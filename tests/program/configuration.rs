@@ -119,10 +119,21 @@ fn the_shipped_pipelines_and_profiles_are_valid() {
     for name in ["europarl-en", "simplewiki", "enwiki", "tatoeba", "captions"] {
         project.write(&format!("data/corpora/{name}.txt.xz"), SAMPLE);
     }
+    for part in ["train", "dev"] {
+        project.write(&format!("data/ud/en_ewt-ud-{part}.conllu.xz"), "");
+    }
     for (pipeline, profile) in
         files_in(&root.join("pipelines")).iter().zip(files_in(&root.join("configs")).iter().cycle())
     {
         let mut command = project.command("build --dry-run --json");
+        if pipeline.ends_with("annotator.toml") {
+            command.args([
+                "--set",
+                "model.english.wordnet=false",
+                "--set",
+                "model.english.dictionary=false",
+            ]);
+        }
         command.arg(pipeline).arg("--config").arg(profile).env("SEMSPACE_DATA", "data");
         assert!(stages_run(&finish(&mut command, b"").json()).len() >= 4);
     }

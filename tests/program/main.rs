@@ -1,5 +1,6 @@
 //! The `semspace` program, used as a user would use it.
 
+mod annotating;
 mod artifacts;
 mod building;
 mod configuration;
@@ -9,10 +10,13 @@ mod exporting;
 mod formats;
 mod importing;
 mod inputs;
+mod lexicons;
 mod pairs;
 mod promises;
 mod queries;
 mod real_data;
 mod refining;
 mod support;
+mod tagged_corpora;
+mod treebank;
 mod word2vec;

@@ -163,3 +163,31 @@ fn the_vector_samples_import_with_their_known_shapes() {
         assert!(a == b || (a.parse::<f32>().unwrap() - b.parse::<f32>().unwrap()).abs() < 1e-5);
     }
 }
+
+/// It needs WordNet and an English Hunspell dictionary too.
+#[test]
+#[ignore = "needs SEMSPACE_DATA"]
+fn the_shipped_annotator_meets_its_bars_and_finds_the_systems_lexicons() {
+    let project = project();
+    let mut command = project.command("build --json --only english --memory 512M");
+    command.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("pipelines/annotator.toml"));
+    let report = finish(command.env("SEMSPACE_DATA", "data"), b"").json();
+    assert!(figure(&report["artifacts"]["english"]["bytes"]) < 25e6);
+    let artifact = format!("{}/english.ssm", report["folder"].as_str().unwrap());
+    let result =
+        project.run(&format!("eval {artifact} data/ud/en_ewt-ud-test.conllu.xz --json")).json();
+    for (measure, bar) in
+        [("upos", 0.94), ("lemmas", 0.96), ("uas", 0.82), ("las", 0.78), ("token_f1", 0.98)]
+    {
+        assert!(figure(&result["treebanks"][0][measure]) >= bar, "{measure}: {result}");
+    }
+    let text = "Dr. Lee's geese won't recieve a dog, and it's raining.";
+    let found =
+        project.feed(&format!("annotate {artifact} - --expand --correct --synsets"), text).ok();
+    assert!(found.contains("# text = Doctor Lee's geese will not"), "{found}");
+    assert!(found.contains("and it is raining.") && !found.contains("\trecieve"), "{found}");
+    assert!(
+        found.contains("Base=goose") && found.contains("Base=dog|Synsets=02084071-n,"),
+        "{found}"
+    );
+}

@@ -1,6 +1,7 @@
 //! CoNLL-U: a word a line in ten columns, and a blank line after each sentence.
 
-use super::{Description, Events, Format, Parser, Part, Start, Tagged, columns, lines};
+use super::{Description, Events, Format, Parser, Part, Start, Tagged, columns, lines, newlines};
+use crate::formats::treebank::block_len;
 use crate::run::error::Result;
 
 pub struct Conllu {
@@ -54,38 +55,45 @@ impl Parser for Conllu {
         if start == Start::File && self.starts_inside {
             events.open(Part::Block, first_line, None);
         }
-        let (mut in_sentence, mut id) = (false, None);
-        for (line, number) in lines(text).zip(first_line..) {
-            if line.trim().is_empty() {
-                (in_sentence, id) = (false, None);
-                continue;
-            }
-            if let Some(comment) = line.strip_prefix('#') {
-                let value = comment.split_once('=').map(|(_, value)| value.trim());
-                if is_new_document(line) {
-                    events.open(Part::Block, number, value);
-                } else if comment.trim_start().starts_with("sent_id") {
-                    id = value;
-                }
-                continue;
-            }
-            if !std::mem::replace(&mut in_sentence, true) {
-                events.open(Part::Sentence, number, id);
-            }
-            events.ledger().records += 1;
-            match columns::<10>(line) {
-                // A range (1-2) repeats the words after it, and an empty node (8.1) was never said.
-                Some([index, ..]) if index.contains(['-', '.']) => {}
-                Some([_, word, lemma, universal, specific, _, _, _, _, _]) => {
-                    let (lemma, tag) = (
-                        if lemma == "_" { word } else { lemma },
-                        if universal == "_" { specific } else { universal },
-                    );
-                    events.word(Tagged { word, lemma, tag }, number)?;
-                }
-                None => events.bad_record(number, &format!("not 10 columns: {line}")),
-            }
+        let (mut rest, mut line) = (text, first_line);
+        while let Some(len) = block_len(rest.as_bytes(), true) {
+            let block;
+            (block, rest) = rest.split_at(len);
+            parse_sentence(block, line, events)?;
+            line += newlines(block.as_bytes());
         }
         Ok(())
     }
+}
+
+fn parse_sentence(block: &str, first_line: u64, events: &mut dyn Events) -> Result<()> {
+    let (mut is_taken, mut id) = (None, None);
+    for (line, number) in lines(block).zip(first_line..).filter(|line| !line.0.trim().is_empty()) {
+        if let Some(comment) = line.strip_prefix('#') {
+            let value = comment.split_once('=').map(|(_, value)| value.trim());
+            if is_new_document(line) {
+                events.open(Part::Block, number, value);
+            } else if comment.trim_start().starts_with("sent_id") {
+                id = value;
+            }
+            continue;
+        }
+        if is_taken.is_none() {
+            events.open(Part::Sentence, number, id);
+            is_taken = Some(events.takes_conllu(block, first_line)?);
+        }
+        events.ledger().records += 1;
+        match columns::<10>(line) {
+            _ if is_taken == Some(true) => {}
+            // A range (1-2) repeats the words after it, and an empty node (8.1) was never said.
+            Some([index, ..]) if index.contains(['-', '.']) => {}
+            Some([_, word, lemma, universal, specific, _, _, _, _, _]) => {
+                let lemma = if lemma == "_" { word } else { lemma };
+                let tag = if universal == "_" { specific } else { universal };
+                events.word(Tagged { word, lemma, tag }, number)?;
+            }
+            None => events.bad_record(number, &format!("not 10 columns: {line}")),
+        }
+    }
+    Ok(())
 }

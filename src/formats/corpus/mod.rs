@@ -22,6 +22,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use self::chunks::{Chunk, Chunks, Limits, Opened};
+pub use self::conllu::Conllu;
 use super::pos::Pos;
 use crate::run::budget::MIB;
 use crate::run::error::{Error, Result};
@@ -132,6 +133,11 @@ pub trait Events {
 
     fn word(&mut self, word: Tagged, line: u64) -> Result<()>;
 
+    /// Offers a sentence of CoNLL-U whole, with its comments. If it is not taken, its words follow.
+    fn takes_conllu(&mut self, _block: &str, _line: u64) -> Result<bool> {
+        Ok(false)
+    }
+
     fn ledger(&mut self) -> &mut Ledger;
 
     /// Something is past a limit. It is an error, unless the user chose to skip such things.
@@ -220,7 +226,7 @@ fn attribute<'a>(tag: &'a str, name: &str) -> Option<&'a str> {
 
 /// The tab-separated fields of a line, if there are exactly `N`.
 #[inline]
-fn columns<const N: usize>(line: &str) -> Option<[&str; N]> {
+pub(super) fn columns<const N: usize>(line: &str) -> Option<[&str; N]> {
     let (mut fields, mut count, mut start) = ([""; N], 0, 0);
     for (at, _) in line.bytes().enumerate().filter(|&(_, byte)| byte == b'\t') {
         *fields.get_mut(count)? = &line[start..at];

@@ -1,11 +1,14 @@
 //! Sentence pairs: SemEval's files, the STS Benchmark, SICK, and users' own tables.
 
+mod conllu;
 mod layout;
 
 use std::path::Path;
 
+use self::conllu::Annotated;
 pub use self::layout::Choices;
 use self::layout::Layout;
+use super::corpus::Conllu;
 use super::delimited::Field;
 pub use super::delimited::number as parse_score;
 use super::lines::Lines;
@@ -16,6 +19,8 @@ use crate::run::ledger::Event;
 pub struct Pair {
     pub first: String,
     pub second: String,
+    /// Whether the two texts are CoNLL-U.
+    pub is_annotated: bool,
     /// The line that it starts on.
     pub line: u64,
     /// The field of the gold score, if the file has such a column.
@@ -25,6 +30,7 @@ pub struct Pair {
 pub struct Pairs {
     pub lines: Lines,
     layout: Layout,
+    annotated: Option<Annotated>,
     /// Blank lines that are pairs only if another follows, and that pair.
     blanks: std::ops::Range<u64>,
     after_blanks: Option<Pair>,
@@ -34,6 +40,12 @@ impl Pairs {
     pub fn open(path: &Path, choices: &Choices) -> Result<Self> {
         let lines = Lines::open(path)?;
         let (head, is_all) = lines.head();
+        if Conllu::is_likely(&head) {
+            return Ok(Self {
+                annotated: Some(Annotated::new(&head)),
+                ..Self::with(lines, Layout::SEMEVAL)?
+            });
+        }
         let layout =
             Layout::detect(&head, is_all, choices).map_err(|error| error.file(lines.path()))?;
         Self::with(lines, layout)
@@ -45,7 +57,7 @@ impl Pairs {
     }
 
     fn with(lines: Lines, layout: Layout) -> Result<Self> {
-        let mut pairs = Self { lines, layout, blanks: 0..0, after_blanks: None };
+        let mut pairs = Self { lines, layout, annotated: None, blanks: 0..0, after_blanks: None };
         for _ in 0..pairs.layout.skipped {
             let fields = pairs.row()?.unwrap_or_default();
             if fields.iter().any(|field| !field.trim().is_empty()) {
@@ -77,6 +89,9 @@ impl Pairs {
     /// The next pair. Between plain pairs a blank line is a pair of empty sentences, so that lines
     /// keep their places. In a table it is passed over.
     pub fn read(&mut self) -> Result<Option<Pair>> {
+        if let Some(annotated) = &mut self.annotated {
+            return annotated.read(&mut self.lines);
+        }
         while self.after_blanks.is_none() {
             let Some(fields) = self.row()? else { return Ok(None) };
             let line = self.lines.number;
@@ -113,6 +128,7 @@ impl Pairs {
             return Err(self.lines.error(problem).remedy(remedy));
         }
         let [first, second] = texts.map(|column| fields[column].clone());
-        Ok(Pair { first, second, line, gold: gold.and_then(|column| fields.get(column).cloned()) })
+        let gold = gold.and_then(|column| fields.get(column).cloned());
+        Ok(Pair { first, second, line, gold, is_annotated: false })
     }
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::tree::{Node, Value};
 use super::{Field, Table, named_table};
+use crate::annotator::Annotator;
 use crate::corpus::View;
 use crate::corpus::documents::Reading;
 use crate::formats::corpus::Options;
@@ -19,10 +20,40 @@ pub struct CorpusConfig {
     pub name: String,
     pub inputs: Vec<Input>,
     pub reading: Reading,
+    pub annotator: Option<Tagging>,
     pub deduplicate: bool,
     pub max_bad_share: f64,
 }
 
+/// What tags a corpus.
+#[derive(Clone, PartialEq)]
+pub enum Tagging {
+    /// The name of a model of kind `annotator`.
+    Model(String),
+    Artifact(Found),
+}
+
+impl Tagging {
+    /// `models` are the pipeline's annotators.
+    fn read(field: &Field, models: &[String]) -> Result<Self> {
+        let (name, base) = field.path()?;
+        if models.iter().any(|model| model == name) {
+            Ok(Self::Model(name.to_owned()))
+        } else if name.ends_with(".ssm") {
+            let path = base.join(name);
+            Annotator::open(&path).map_err(|error| {
+                if path.exists() { error } else { field.node.origin.locate(files::missing(&path)) }
+            })?;
+            Ok(Self::Artifact(Found { path, how: How::Named }))
+        } else if models.is_empty() {
+            Err(field.error(format_args!("no annotator is called `{name}`")).remedy(format!("add [model.{name}] with kind = \"annotator\" and a `treebank`, or name an .ssm file")))
+        } else {
+            Err(field.not_among(name, models.iter().map(String::as_str)))
+        }
+    }
+}
+
+#[derive(Clone)]
 pub enum Input {
     Local(Found),
     Remote(Remote),
@@ -35,20 +66,26 @@ impl Input {
         <[Self; 1]>::try_from(expand(field)?).map(|[input]| input).map_err(|_| several)
     }
 
+    pub fn all(field: Field) -> Result<Vec<Self>> {
+        expand(field)
+    }
+
     fn local(&self) -> Option<&Found> {
         if let Self::Local(file) = self { Some(file) } else { None }
     }
 }
 
 impl CorpusConfig {
-    pub(super) fn read((name, node): (String, Node)) -> Result<Self> {
+    pub(super) fn read((name, node): (String, Node), annotators: &[String]) -> Result<Self> {
         let mut table = named_table("corpus", &name, node)?;
         let files = table.require("files", "[\"corpus.txt\"]")?;
+        let annotator = table.optional("annotator", |field| Tagging::read(field, annotators))?;
         let reading = Reading {
             document: table.optional("document", Field::choice)?,
             options: options(&mut table)?,
             view: view(&mut table)?,
-            accepts_untagged: false,
+            accepts_untagged: annotator.is_some(),
+            annotator: None,
         };
         let (deduplicate, max_bad_share) = (
             table.flag("deduplicate", false)?,
@@ -71,7 +108,7 @@ impl CorpusConfig {
         if inputs.is_empty() {
             return Err(files.error("the list is empty").remedy(WHAT_TO_NAME));
         }
-        Ok(Self { name, inputs, reading, deduplicate, max_bad_share })
+        Ok(Self { name, inputs, reading, annotator, deduplicate, max_bad_share })
     }
 }
 
@@ -122,7 +159,7 @@ fn expand(item: Field) -> Result<Vec<Input>> {
         Ok(remote) => Ok(vec![Input::Remote(remote)]),
         Err(problem) => Err(url.error(problem)),
     };
-    if let Value::Table(_) = item.node.value {
+    if item.is_table() {
         let mut table = Table::new("a file's entry".into(), item.node)?;
         let url = table.require("url", "\"https://…\"")?;
         let checksum = table.optional("checksum", |field| {

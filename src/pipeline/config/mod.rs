@@ -7,11 +7,12 @@ mod vars;
 
 use std::path::{Path, PathBuf};
 
-pub use self::corpus::{CorpusConfig, Input, encoding_name};
+pub use self::corpus::{CorpusConfig, Input, Tagging, encoding_name};
 pub use self::table::{Field, Table};
 use self::tree::Node;
 use self::vars::Vars;
 use super::kinds::{CorpusUse, Kind, Recipe};
+use crate::models::annotator;
 use crate::run::budget::ByteSize;
 use crate::run::error::{Error, Result};
 
@@ -58,7 +59,13 @@ impl Pipeline {
             root.get("build").map(|field| Machine::read(Table::new("[build]".into(), field.node)?));
         let (corpora, models) = (root.entries("corpus")?, root.entries("model")?);
         root.finish()?;
-        let corpora: Vec<_> = corpora.into_iter().map(CorpusConfig::read).collect::<Result<_>>()?;
+        let annotators =
+            models.iter().filter(|model| is_annotator(&model.1)).map(|model| model.0.clone());
+        let annotators = Vec::from_iter(annotators);
+        let corpora: Vec<_> = corpora
+            .into_iter()
+            .map(|corpus| CorpusConfig::read(corpus, &annotators))
+            .collect::<Result<_>>()?;
         let models: Vec<_> = models
             .into_iter()
             .map(|m| ModelConfig::read(m, &corpora, seed))
@@ -84,6 +91,13 @@ impl Machine {
     }
 }
 
+/// Corpora name annotators, and are read before the models that name corpora.
+fn is_annotator(model: &Node) -> bool {
+    let kind =
+        Table::new(String::new(), model.clone()).ok().and_then(|mut table| table.get("kind"));
+    kind.is_some_and(|kind| kind.text().is_ok_and(|kind| kind == annotator::KIND))
+}
+
 /// Names become file names, so they are kept plain.
 fn named_table(group: &str, name: &str, node: Node) -> Result<Table> {
     let is_plain = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-');
@@ -101,6 +115,7 @@ impl ModelConfig {
         let names = match kind.corpus {
             CorpusUse::Trains(_) => Some(table.require("corpus", "\"NAME\"")?),
             CorpusUse::Counts => table.get("corpus"),
+            CorpusUse::None => None,
         };
         let corpora = names.map_or(Ok(Vec::new()), |names| find_corpora(&names, all))?;
         let recipe = kind.recipe(&mut table, seed)?;
@@ -122,6 +137,12 @@ fn find_corpora(names: &Field, all: &[CorpusConfig]) -> Result<Vec<usize>> {
     if corpora.iter().any(|&other| all[other].reading.view != all[first].reading.view) {
         let remedy = "give them the same `lowercase`, `token` and `pos`; a model has one tokenizer";
         return Err(names.error("these corpora are tokenized in different ways").remedy(remedy));
+    }
+    let mut annotators = corpora.iter().filter_map(|&place| all[place].annotator.as_ref());
+    if annotators.next().is_some_and(|first| annotators.any(|other| other != first)) {
+        return Err(names
+            .error("these corpora have different annotators")
+            .remedy("give them the same; a model has one"));
     }
     Ok(corpora)
 }

@@ -1,5 +1,6 @@
 //! Reads typed values out of a table, and reports what is wrong or left over with its line.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::ops::{Bound, RangeBounds};
 
@@ -19,6 +20,7 @@ pub struct Table {
 }
 
 /// A value with its key.
+#[derive(Clone)]
 pub struct Field {
     key: String,
     pub node: Node,
@@ -110,6 +112,16 @@ impl Table {
         Ok(table.transpose()?.map_or_else(Vec::new, |table| table.entries))
     }
 
+    /// Each value of the table under `key` as `read` reads it.
+    pub fn map<T>(
+        &mut self,
+        key: &'static str,
+        read: impl Fn(&Field) -> Result<T>,
+    ) -> Result<BTreeMap<String, T>> {
+        let entry = |(key, node): (String, Node)| Ok((key.clone(), read(&Field { key, node })?));
+        self.entries(key)?.into_iter().map(entry).collect()
+    }
+
     pub fn nodes(&mut self) -> impl Iterator<Item = &mut Node> {
         self.entries.iter_mut().map(|entry| &mut entry.1)
     }
@@ -155,6 +167,10 @@ impl Field {
 
     pub fn flag(&self) -> Result<bool> {
         self.parsed().ok_or_else(|| self.expected("true or false"))
+    }
+
+    pub fn is_table(&self) -> bool {
+        matches!(self.node.value, Value::Table(_))
     }
 
     pub fn text(&self) -> Result<&str> {

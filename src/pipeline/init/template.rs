@@ -140,6 +140,11 @@ fn write_corpus(text: &mut String, survey: &Survey, reading: &Reading) -> std::f
             text,
             "# token = \"lemma::pos\" # or \"lemma\"\n# pos = [\"noun\", \"verb\", \"adjective\", \"adverb\"]"
         )?;
+    } else {
+        writeln!(
+            text,
+            "# annotator = \"english.ssm\" # with token = \"lemma::pos\", for lemmas and parts of speech"
+        )?;
     }
     writeln!(text, "# deduplicate = true # drop documents that repeat an earlier one")
 }

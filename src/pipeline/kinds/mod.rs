@@ -1,5 +1,6 @@
 //! For each kind of model: its keys with their defaults, and the steps that build it.
 
+mod annotator;
 mod documents;
 mod lda;
 mod pruning;
@@ -22,6 +23,7 @@ pub enum CorpusUse {
     Trains(&'static str),
     /// It may name one, to learn how common its words are.
     Counts,
+    None,
 }
 
 #[derive(Clone, Copy)]
@@ -32,7 +34,7 @@ pub struct Kind {
     read: fn(&mut Table, &mut Recipe) -> Result<()>,
 }
 
-const KINDS: [Kind; 7] = [
+const KINDS: [Kind; 8] = [
     Kind { name: "lsa", corpus: CorpusUse::Trains("none"), read: documents::lsa },
     Kind { name: "wordspace", corpus: CorpusUse::Trains("none"), read: words::wordspace },
     Kind { name: "word2vec", corpus: CorpusUse::Trains("none"), read: vectors::word2vec },
@@ -40,6 +42,7 @@ const KINDS: [Kind; 7] = [
     Kind { name: "lda", corpus: CorpusUse::Trains("english"), read: lda::lda },
     Kind { name: "tfidf", corpus: CorpusUse::Trains("none"), read: documents::tfidf },
     Kind { name: "pmi", corpus: CorpusUse::Trains("none"), read: words::pmi },
+    Kind { name: "annotator", corpus: CorpusUse::None, read: annotator::annotator },
 ];
 
 impl Kind {

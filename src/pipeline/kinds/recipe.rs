@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::annotator::Annotator;
 use crate::corpus::Corpus;
 use crate::corpus::census::Pruning;
 use crate::matrix::collocations;
@@ -21,6 +22,8 @@ pub struct Given<'a> {
     pub corpus: Option<Corpus>,
     /// The output of the step before.
     pub previous: &'a Path,
+    /// The file of the annotator that tagged the corpus.
+    pub annotator: Option<&'a Path>,
     /// Where [`Step::files`] are.
     pub files: Vec<PathBuf>,
 }
@@ -47,6 +50,8 @@ pub struct Step {
     /// Raise it whenever the step would write other bytes from the same input.
     pub version: u32,
     pub floats: bool,
+    /// Whether its output is what tags the corpora that name this model.
+    pub tags_corpora: bool,
     /// Everything that the output depends on, apart from the step before and the files.
     pub settings: Value,
     pub files: Vec<Input>,
@@ -81,6 +86,7 @@ impl Recipe {
             name,
             version,
             floats: true,
+            tags_corpora: false,
             settings,
             files: Vec::new(),
             need,
@@ -113,9 +119,12 @@ impl Recipe {
         let parts = [self.words()].into_iter().chain(self.steps.iter().map(|s| s.settings.clone()));
 
         let (kind, all) = (self.kind, merged(parts.chain([json!(settings)])));
-        self.step(("artifact", version), own, need, move |inputs, mut out| {
+        let need = move |given: &Given| need(given.inputs().corpus);
+        self.any_step(("artifact", version), own, need, move |given, mut out| {
+            let inputs = given.inputs();
             let mut header = Header::of(inputs.corpus, all.clone());
             write(&inputs, &mut header, &mut out)?;
+            given.annotator.map_or(Ok(()), |path| Annotator::open(path)?.copy_tagger(&mut out))?;
             header.finish(kind, inputs.corpus, out)
         });
     }

@@ -1,0 +1,250 @@
+//! From raw text to words, tags, lemmas and dependency trees, as a treebank has them.
+//!
+//! The features and their hashes are part of the artifacts' format. To change one, raise
+//! [`FEATURES`], and keep the old ones for the artifacts that name them.
+
+pub mod accuracy;
+mod lemmas;
+mod parser;
+mod perceptron;
+mod rewriting;
+mod segmenter;
+mod tagger;
+#[cfg(test)]
+mod tests;
+pub mod training;
+mod traits;
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use self::lemmas::{Lemmatizer, Rule};
+use self::parser::Parser;
+use self::perceptron::{MAX_CLASSES, Weights};
+pub use self::rewriting::Rewriter;
+use self::segmenter::Segmenter;
+use self::tagger::{Item, Tagger, Tags};
+use crate::formats::pos::Pos;
+use crate::formats::treebank::{Sentence, Word};
+use crate::lexicon::wordnet::{self, WordNet};
+use crate::run::budget::MIB;
+use crate::run::error::{Error, Result};
+use crate::store::lookup::Lookup;
+use crate::store::{Container, Section, Writer};
+
+const FEATURES: u32 = 1;
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Settings {
+    pub epochs: usize,
+    pub seed: u64,
+}
+
+/// The section `tagger`.
+#[derive(Serialize, Deserialize)]
+struct Tables {
+    features: u32,
+    segmenter: segmenter::Tables,
+    tags: Tags,
+    lemma_rules: Vec<Rule>,
+}
+
+/// The annotator in an artifact: its own, or that of a model whose corpus it tagged.
+#[derive(Clone)]
+pub struct Annotator(Arc<Stored>);
+
+struct Stored {
+    file: Container,
+    tables: Tables,
+    /// The segmenter's and the tagger's.
+    weights: [Section<i8>; 2],
+    /// The contractions, the words' usual tags, and their lemma rules.
+    lookups: [Section<u64>; 3],
+    wordnet: Option<wordnet::Stored>,
+    /// The relations, and the weights of moves and of labels.
+    parser: Option<(Vec<String>, [Section<i8>; 2])>,
+}
+
+impl Annotator {
+    /// What a thread takes for the longest sentence.
+    pub const WORKER_MEMORY: usize = 48 * MIB;
+
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = Container::open(path)?;
+        Self::within(&file)?.ok_or_else(|| {
+            Error::usage(format!("this artifact of kind `{}` has no annotator", file.kind()))
+                .file(path)
+                .remedy("name a model of kind `annotator`")
+        })
+    }
+
+    pub fn within(file: &Container) -> Result<Option<Self>> {
+        if !file.has("tagger") {
+            return Ok(None);
+        }
+        let (weights, lookup) =
+            (|name| Weights::section(file, name), |name| Lookup::section(file, name));
+        let parser =
+            || Ok((file.json("parser")?, [weights("parser_moves")?, weights("parser_labels")?]));
+        let stored = Stored {
+            file: file.clone(),
+            tables: file.json("tagger")?,
+            weights: [weights("tagger_cuts")?, weights("tagger_tags")?],
+            lookups: [
+                lookup("tagger_contractions")?,
+                lookup("tagger_words")?,
+                lookup("tagger_lemmas")?,
+            ],
+            wordnet: wordnet::Stored::open(file)?,
+            parser: file.has("parser").then(parser).transpose()?,
+        };
+        stored.check().map(|()| Some(Self(Arc::new(stored))))
+    }
+
+    pub fn file(&self) -> &Container {
+        &self.0.file
+    }
+
+    pub fn has_parser(&self) -> bool {
+        self.0.parser.is_some()
+    }
+
+    /// Copies all that tags and lemmatizes into another artifact.
+    pub fn copy_tagger(&self, out: &mut Writer) -> Result<()> {
+        out.copy_all(self.file(), |name| name.starts_with("tagger") || name.starts_with("wordnet"))
+    }
+
+    /// The parts that tag and lemmatize. Their blocks are checked the first time.
+    pub fn tagging(&self) -> Result<Models<'_>> {
+        let Stored {
+            tables,
+            weights: [cuts, tags],
+            lookups: [contractions, words, lemmas],
+            wordnet,
+            ..
+        } = &*self.0;
+        Ok(Models {
+            segmenter: Segmenter {
+                tables: &tables.segmenter,
+                weights: Weights(cuts.all()?),
+                contractions: Lookup(contractions.all()?),
+            },
+            tagger: Tagger {
+                tags: &tables.tags,
+                weights: Weights(tags.all()?),
+                lexicon: Lookup(words.all()?),
+            },
+            lemmatizer: Lemmatizer { rules: &tables.lemma_rules, lookup: Lookup(lemmas.all()?) },
+            wordnet: wordnet.as_ref().map(wordnet::Stored::load).transpose()?,
+            parser: None,
+        })
+    }
+
+    /// The same with the parser, if there is one.
+    pub fn parsing(&self) -> Result<Models<'_>> {
+        let Some((relations, [moves, labels])) = &self.0.parser else { return self.tagging() };
+        let parser =
+            Parser { relations, moves: Weights(moves.all()?), labels: Weights(labels.all()?) };
+        Ok(Models { parser: Some(parser), ..self.tagging()? })
+    }
+}
+
+impl std::fmt::Debug for Annotator {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Annotator({:?})", self.file().path())
+    }
+}
+
+impl Stored {
+    fn check(&self) -> Result<()> {
+        let Tables { features, tags: Tags { names, pairs }, .. } = &self.tables;
+        if *features != FEATURES {
+            return Err(Error::data("a later semspace trained this annotator")
+                .file(self.file.path())
+                .remedy("upgrade semspace"));
+        }
+        let relations = self.parser.as_ref().map_or(1, |parser| parser.0.len());
+        let is_whole =
+            [names.len(), pairs.len(), relations].iter().all(|len| (1..=MAX_CLASSES).contains(len))
+                && pairs.as_flattened().iter().all(|&place| place < names.len());
+        if is_whole { Ok(()) } else { Err(self.file.damaged("the annotator's tags do not fit")) }
+    }
+}
+
+/// An annotator, ready for work on any number of threads.
+#[derive(Clone, Copy)]
+pub struct Models<'a> {
+    segmenter: Segmenter<'a>,
+    tagger: Tagger<'a>,
+    lemmatizer: Lemmatizer<'a>,
+    pub wordnet: Option<WordNet<'a>>,
+    parser: Option<Parser<'a>>,
+}
+
+impl<'a> Models<'a> {
+    /// The words of a text that is one sentence.
+    pub fn segment(self, text: &'a str) -> Sentence<'a> {
+        let mut words = Vec::with_capacity(text.len().min(1000) / 4 + 1);
+        self.segmenter.segment(text, &mut words);
+        Sentence { words, ..Sentence::default() }
+    }
+
+    pub fn without_parser(self) -> Self {
+        Self { parser: None, ..self }
+    }
+
+    /// Fills in what the words lack: tags, lemmas, and with a parser a tree.
+    pub fn annotate(self, words: &mut [Word<'a>]) {
+        let parser = self.parser.filter(|_| words.iter().any(|word| word.head.is_none()));
+        let is_tagged = |word: &Word| !word.tag().is_empty() && !word.lemma.is_empty();
+        if parser.is_none() && words.iter().all(is_tagged) {
+            return;
+        }
+        let items = self.tagger.tag(words);
+        for (word, item) in words.iter_mut().zip(&items) {
+            if word.tag().is_empty() {
+                [word.upos, word.xpos] = self.tagger.tags.name(item.tag);
+            }
+            if word.lemma.is_empty() {
+                word.lemma = match &word.form {
+                    Cow::Borrowed(form) => self.lemma(form, item),
+                    Cow::Owned(form) => self.lemma(form, item).into_owned().into(),
+                };
+            }
+        }
+        parser.into_iter().for_each(|parser| parser.parse(&items, self.tagger.tags, words));
+    }
+
+    /// WordNet mends a guess that is no word of its own.
+    #[inline]
+    fn lemma<'f>(self, form: &'f str, &Item { ref traits, tag, .. }: &Item) -> Cow<'f, str> {
+        self.lemmatizer.known(form, traits, tag).unwrap_or_else(|| {
+            let (guess, upos) =
+                (self.lemmatizer.guess(form, traits, tag), self.tagger.tags.name(tag)[0]);
+            let mended = self.wordnet.filter(|_| upos != "PROPN").and_then(|wordnet| {
+                let pos = Pos::from_tag(upos, form)
+                    .filter(|&pos| !wordnet.has(&guess.to_lowercase(), pos))?;
+                wordnet.base_form(&form.to_lowercase(), pos)
+            });
+            mended.map_or(guess, Cow::Owned)
+        })
+    }
+}
+
+/// Each key's commonest value, and of several the least.
+fn commonest<V: Ord + Clone>(seen: impl Iterator<Item = (u64, V)>) -> BTreeMap<u64, V> {
+    let mut seen = Vec::from_iter(seen);
+    seen.sort_unstable();
+    let winner = |of_key: &[(u64, V)]| {
+        of_key
+            .chunk_by(|a, b| a == b)
+            .rev()
+            .max_by_key(|same| same.len())
+            .map(|same| same[0].clone())
+    };
+    seen.chunk_by(|a, b| a.0 == b.0).filter_map(winner).collect()
+}

@@ -1,0 +1,95 @@
+//! Changes a tagged sentence's words before it is annotated for good: short forms to full ones, and
+//! misspelt words to right ones.
+
+use std::collections::BTreeMap;
+
+use crate::formats::treebank::{Sentence, Word};
+use crate::lexicon::expansions::contraction;
+use crate::lexicon::spelling::Speller;
+use crate::text::capitalize;
+
+#[derive(Default)]
+pub struct Rewriter {
+    /// With these, contractions are expanded too.
+    pub abbreviations: Option<BTreeMap<String, String>>,
+    pub speller: Option<Speller>,
+}
+
+impl Rewriter {
+    pub fn is_idle(&self) -> bool {
+        self.abbreviations.is_none() && self.speller.is_none()
+    }
+
+    /// Says whether anything changed. If so, the sentence has lost its annotation.
+    pub fn rewrite(&self, sentence: &mut Sentence) -> bool {
+        let before = sentence.text();
+        let mut words = sentence.words.clone();
+        if let Some(abbreviations) = &self.abbreviations {
+            expand_contractions(&mut words);
+            words = replace(words, |form| {
+                let as_first_word = || Some(capitalize(abbreviations.get(&uncapitalize(form))?));
+                abbreviations.get(form).cloned().or_else(as_first_word)
+            });
+        }
+        if let Some(speller) = &self.speller {
+            words = replace(words, |form| speller.correct(form));
+        }
+        let mut rewritten = Sentence { words, ..sentence.clone() };
+        rewritten.clear_annotation();
+        let is_changed = rewritten.text() != before;
+        if is_changed {
+            *sentence = rewritten;
+        }
+        is_changed
+    }
+}
+
+fn uncapitalize(form: &str) -> String {
+    let mut rest = form.chars();
+    rest.next().into_iter().flat_map(char::to_lowercase).chain(rest).collect()
+}
+
+fn expand_contractions(words: &mut [Word]) {
+    // The words of the multiword token that the stem is in.
+    let mut token = 0..0;
+    for at in 1..words.len() {
+        token = words[at - 1].multiword.map_or(token, |all| at - 1..at - 1 + all.words);
+        let is_joined = token.contains(&(at - 1)) && token.contains(&at);
+        let full =
+            (is_joined || words[at - 1].is_glued).then(|| contraction(&words[at - 1], &words[at]));
+        let Some((stem, clitic)) = full.flatten() else { continue };
+        if is_joined && words[token.start].multiword.take().is_some() {
+            words[token.start..token.end - 1].iter_mut().for_each(|word| word.is_glued = true);
+        }
+        if let Some(stem) = stem {
+            let is_capital = words[at - 1].form.starts_with(char::is_uppercase);
+            words[at - 1].form = if is_capital { capitalize(stem).into() } else { stem.into() };
+        }
+        (words[at - 1].is_glued, words[at].form) = (false, clitic.into());
+    }
+}
+
+/// Replaces tokens of one word, perhaps by several. A full stop after one may be part of it.
+fn replace<'a>(words: Vec<Word<'a>>, full: impl Fn(&str) -> Option<String>) -> Vec<Word<'a>> {
+    let (mut words, mut replaced) = (words.into_iter().peekable(), Vec::new());
+    while let Some(mut word) = words.next() {
+        if let Some(all) = word.multiword {
+            replaced.extend([word].into_iter().chain(words.by_ref().take(all.words - 1)));
+            continue;
+        }
+        let has_stop = word.is_glued && words.peek().is_some_and(|next| next.form == ".");
+        let with_stop = has_stop.then(|| full(&format!("{}.", word.form))).flatten();
+        // The last stop ends the sentence too, so it stays.
+        if with_stop.is_some() && words.len() > 1 {
+            word.is_glued = words.next().is_some_and(|stop| stop.is_glued);
+        }
+        let Some(text) = with_stop.or_else(|| full(&word.form)) else {
+            replaced.push(word);
+            continue;
+        };
+        let mut forms = Vec::from_iter(text.split_whitespace().map(str::to_owned));
+        let last = forms.pop().map_or(word.form.clone(), Into::into);
+        replaced.extend(forms.into_iter().map(Word::new).chain([Word { form: last, ..word }]));
+    }
+    replaced
+}

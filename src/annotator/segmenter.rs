@@ -1,0 +1,285 @@
+//! Cuts a sentence into tokens and words as its treebank does.
+//!
+//! A perceptron decides at each doubtful place between two characters. Then a table respells the
+//! tokens that cuts cannot explain, such as French `au` for `à le`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::perceptron::{self, Learner, Regime, Weights, best};
+use super::traits::{self, all, kind, plain};
+use super::{Settings, commonest};
+use crate::formats::treebank::{Multiword, Sentence, Token, Word};
+use crate::run::Run;
+use crate::run::error::Result;
+use crate::store::lookup::{EMPTY, Lookup, join};
+
+pub const REGIME: Regime = Regime { weights: 1_000_000, margin: 20, dropout: 25 };
+
+/// The classes: two tokens meet here, or nothing does, or two words of one token do.
+const TOKENS: usize = 0;
+const NOTHING: usize = 1;
+const WORDS: usize = 2;
+
+/// How many characters a feature looks at, at most.
+const REACH: usize = 12;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Tables {
+    /// Whether words often meet between two letters, as in Chinese or Arabic.
+    pub cuts_letters: bool,
+    /// The words of each token in the lookup.
+    pub contractions: Vec<Vec<String>>,
+}
+
+pub struct Trained {
+    pub tables: Tables,
+    pub weights: Vec<i8>,
+    pub contractions: Vec<u64>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Segmenter<'a> {
+    pub tables: &'a Tables,
+    pub weights: Weights<'a>,
+    pub contractions: Lookup<'a>,
+}
+
+/// A character with its accents and modifiers.
+#[derive(Clone, Copy, Default)]
+struct Unit {
+    at: usize,
+    plain: char,
+    kind: char,
+}
+
+impl Unit {
+    fn is_letter(self) -> bool {
+        matches!(self.kind, 'a' | 'A')
+    }
+
+    /// Few treebanks have any, so they are tokens by rule.
+    fn is_emoji(self) -> bool {
+        matches!(self.plain, '\u{2600}'..='\u{27bf}' | '\u{2b00}'..='\u{2bff}' | '\u{1f000}'..='\u{1faff}')
+    }
+}
+
+/// The runs of text between spaces, each with the kind of the next one's first character.
+fn runs(text: &str) -> impl Iterator<Item = (&str, char)> {
+    let is_gap =
+        |c: char| c.is_whitespace() || c.is_control() || matches!(c, '\u{200b}' | '\u{feff}');
+    let mut runs = text.split(is_gap).filter(|run| !run.is_empty()).peekable();
+    std::iter::from_fn(move || {
+        let run = runs.next()?;
+        Some((run, runs.peek().and_then(|next| next.chars().next()).map_or('\0', kind)))
+    })
+}
+
+/// Finds the cuts in a run. `decide` gets a place in bytes with its features, and gives its class.
+fn walk(
+    (run, next): (&str, char),
+    cuts_letters: bool,
+    units: &mut Vec<Unit>,
+    mut decide: impl FnMut(usize, &[u64; 24]) -> usize,
+    mut cut: impl FnMut(usize, usize),
+) {
+    if !cuts_letters && run.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+        return;
+    }
+    let unit = |(at, c)| Unit { at, plain: plain(c), kind: kind(c) };
+    units.clear();
+    match run.is_ascii() {
+        true => units.extend(run.char_indices().map(unit)),
+        false => units.extend(
+            run.grapheme_indices(true)
+                .filter_map(|(at, all)| Some(unit((at, all.chars().next()?)))),
+        ),
+    }
+    let is_address = run.contains("://") || run.contains("www.");
+    let context = [u64::from(is_address) + 2 * u64::from(run.contains('@')), next.into()];
+    let mut start = 0;
+    for at in 1..units.len() {
+        let (before, after) = (units[at - 1], units[at]);
+        let is_plainly_inside = before.kind == '0' && after.kind == '0'
+            || !cuts_letters
+                && before.is_letter()
+                && after.is_letter()
+                && units.get(at + 1).is_none_or(|unit| unit.kind != '\'');
+        let class = match before.is_emoji() || after.is_emoji() {
+            true => TOKENS,
+            false if is_plainly_inside => NOTHING,
+            false => decide(after.at, &features(units, start, at, context)),
+        };
+        if class != NOTHING {
+            cut(after.at, class);
+            start = at;
+        }
+    }
+}
+
+/// For a cut before `at`, where the word so far began at `start`.
+fn features(units: &[Unit], start: usize, at: usize, [address, next]: [u64; 2]) -> [u64; 24] {
+    let unit =
+        |offset: isize| units.get(at.wrapping_add_signed(offset)).copied().unwrap_or_default();
+    let [a, b, c, d, e, f] = [-3, -2, -1, 0, 1, 2].map(|offset| u64::from(unit(offset).plain));
+    let [ka, kb, kc, kd, ke, kf] = [-3, -2, -1, 0, 1, 2].map(|offset| u64::from(unit(offset).kind));
+    let text =
+        |units: &[Unit]| units.iter().fold(EMPTY, |hash, unit| join(hash, unit.plain.into()));
+    let shape = |units: &[Unit]| {
+        let runs = units.chunk_by(|a, b| a.kind == b.kind);
+        runs.fold(EMPTY, |hash, run| all!(hash, run[0].kind.into(), run.len().min(4) as u64))
+    };
+    let (left, right) =
+        (&units[start.max(at.saturating_sub(REACH))..at], &units[at..units.len().min(at + REACH)]);
+    // The letters on each side, beyond the mark that the cut may be about.
+    let letters_before =
+        units[..at - 1].iter().rev().take(REACH).take_while(|unit| unit.is_letter()).count();
+    let letters_after = right[1..].iter().take_while(|unit| unit.is_letter()).count();
+    let (stem, ending) =
+        (text(&units[at - 1 - letters_before..at]), text(&right[..=letters_after]));
+    let (pair, ended) = (all!(kc, kd), u64::from(start + 1 == at));
+    [
+        all!(pair, ended),
+        all!(c, d),
+        all!(b, c, d),
+        all!(c, d, e),
+        all!(b, c, d, e),
+        all!(a, b, c, kd),
+        all!(kc, d, e, f),
+        all!(kb, pair, ended),
+        all!(pair, ke),
+        all!(kb, pair, ke, ended),
+        all!(ka, kb, pair, ke, kf),
+        all!(pair, address),
+        all!(pair, ke, address, ended),
+        all!(pair, ke, next),
+        all!(text(left), kd),
+        all!(text(left), kd, ke, next),
+        all!(kc, text(right)),
+        all!(stem, kd),
+        all!(kc, ending),
+        all!(stem, ending),
+        all!(shape(left), kd, ke),
+        all!(shape(left), shape(right), next),
+        all!(kc, shape(right)),
+        all!(shape(left), shape(right)),
+    ]
+}
+
+impl<'a> Segmenter<'a> {
+    /// Adds the words of one sentence.
+    pub fn segment(self, text: &'a str, words: &mut Vec<Word<'a>>) {
+        let (mut units, mut scores) = (Vec::new(), [0; 16]);
+        for (run, next) in runs(text) {
+            let (mut token, mut word, mut first) = (0, 0, words.len());
+            let mut cut = |at: usize, class: usize| {
+                words.push(Word::new(&run[std::mem::replace(&mut word, at)..at]));
+                if class == TOKENS {
+                    self.end_token(&run[token..at], first, at < run.len(), words);
+                    (token, first) = (at, words.len());
+                }
+            };
+            let decide = |_, features: &_| {
+                self.weights.score(features, &mut scores);
+                best(0..3, |class| scores[class]).unwrap_or(TOKENS)
+            };
+            walk((run, next), self.tables.cuts_letters, &mut units, decide, &mut cut);
+            cut(run.len(), TOKENS);
+        }
+    }
+
+    /// The token's words are those from `first` on.
+    #[inline]
+    fn end_token(self, form: &'a str, first: usize, is_glued: bool, words: &mut Vec<Word<'a>>) {
+        let known = self.contractions.get(traits::word(form));
+        if let Some(parts) = known.and_then(|index| self.tables.contractions.get(index)) {
+            words.truncate(first);
+            respell(form, parts, words);
+        }
+        if words.len() > first + 1 {
+            words[first].multiword = Some(Multiword { form, words: words.len() - first, misc: "" });
+        }
+        words.last_mut().expect("a token has a word").is_glued = is_glued;
+    }
+}
+
+/// The words keep the token's own letters if they can, and else its first capital.
+fn respell<'a>(mut form: &'a str, parts: &'a [String], words: &mut Vec<Word<'a>>) {
+    let is_concatenated = parts.iter().flat_map(|part| part.chars()).eq(form.chars().map(plain));
+    for (index, part) in parts.iter().enumerate() {
+        words.push(if is_concatenated {
+            let end = form.char_indices().nth(part.chars().count()).map_or(form.len(), |end| end.0);
+            let own;
+            (own, form) = form.split_at(end);
+            Word::new(own)
+        } else if index == 0 && form.starts_with(char::is_uppercase) {
+            Word::new(crate::text::capitalize(part))
+        } else {
+            Word::new(part)
+        });
+    }
+}
+
+/// A sentence's text, and the class of each place where words meet.
+fn cuts(sentence: &Sentence) -> (String, BTreeMap<usize, usize>) {
+    let (mut cuts, mut at) = (BTreeMap::new(), 0);
+    for token in sentence.tokens() {
+        let mut end = at;
+        for word in token.words.iter().filter(|_| token.is_concatenated()) {
+            end += word.form.len();
+            cuts.insert(end, WORDS);
+        }
+        cuts.insert(at + token.form.len(), TOKENS);
+        at += token.form.len() + usize::from(!token.is_glued());
+    }
+    (sentence.text(), cuts)
+}
+
+fn is_between_letters(text: &str, at: usize) -> bool {
+    let (before, after) = text.split_at_checked(at).unwrap_or_default();
+    before.ends_with(char::is_alphabetic)
+        && after.starts_with(char::is_alphabetic)
+        && after.chars().nth(1).map(plain) != Some('\'')
+}
+
+pub fn train(
+    run: &Run,
+    sentences: &[Sentence],
+    words: usize,
+    settings: Settings,
+) -> Result<Trained> {
+    let examples = Vec::from_iter(sentences.iter().map(cuts));
+    let inside = examples
+        .iter()
+        .flat_map(|(text, cuts)| cuts.keys().filter(|&&at| is_between_letters(text, at)));
+    let cuts_letters = inside.count() * 100 > words;
+    let (mut learner, mut units, mut scores) =
+        (Learner::new(REGIME, words, settings.seed), Vec::new(), [0; 16]);
+    perceptron::train(run, &examples, (settings.epochs, settings.seed), |(text, cuts), _| {
+        for (run, next) in runs(text) {
+            let start = run.as_ptr().addr() - text.as_ptr().addr();
+            let decide = |at, features: &[u64; 24]| {
+                let right = cuts.get(&(start + at)).copied().unwrap_or(NOTHING);
+                learner.score(features, &mut scores);
+                learner.correct(&scores, 0..3, |class| class == right);
+                right
+            };
+            walk((run, next), cuts_letters, &mut units, decide, |_, _| {});
+        }
+    })?;
+
+    let parts = |token: &Token| match token.words.len() {
+        1 => Vec::new(),
+        _ => Vec::from_iter(
+            token.words.iter().map(|word| String::from_iter(word.form.chars().map(plain))),
+        ),
+    };
+    let tokens = sentences.iter().flat_map(Sentence::tokens);
+    let mut usual = commonest(tokens.map(|token| (traits::word(token.form), parts(&token))));
+    usual.retain(|_, parts| !parts.is_empty());
+    let contractions = Lookup::slots(&usual.keys().copied().zip(0..).collect());
+    let tables = Tables { cuts_letters, contractions: usual.into_values().collect() };
+    Ok(Trained { tables, weights: learner.finish(), contractions })
+}

@@ -1,0 +1,121 @@
+//! WordNet's database files, of version 3.0 or 3.1: `index.noun`, `noun.exc` and their like.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::archive::{Kind, Member, Members};
+use super::lines::Lines;
+use super::pos::Pos;
+use super::stream::{Allowance, Stream};
+use crate::run::error::{Error, Result};
+
+/// The parts of speech, as the files name them.
+pub const PARTS: [(Pos, &str); 4] =
+    [(Pos::Noun, "noun"), (Pos::Verb, "verb"), (Pos::Adjective, "adj"), (Pos::Adverb, "adv")];
+
+pub const HOW_TO_GET: &str = "install it (on Debian or Ubuntu, `apt install wordnet-base`), or name the folder or archive of WordNet 3.0 or 3.1 from wordnet.princeton.edu";
+
+/// Five times what WordNet has, in all files together.
+const MAX_BYTES: usize = 32 << 20;
+const MAX_EXCEPTION_BYTES: usize = 4 << 20;
+
+/// The indexes and then the lists of exceptions, each in the order of [`PARTS`].
+pub fn file_names() -> [String; 8] {
+    std::array::from_fn(|at| match PARTS[at % 4].1 {
+        part if at < 4 => format!("index.{part}"),
+        part => format!("{part}.exc"),
+    })
+}
+
+#[derive(Default)]
+pub struct Database {
+    pub version: Option<String>,
+    /// Each word with its synsets' offsets, the commonest first.
+    pub indexes: [Vec<(String, Vec<u32>)>; 4],
+    /// Each irregular form with its bases.
+    pub exceptions: [BTreeMap<String, Vec<String>>; 4],
+    bytes: [usize; 2],
+}
+
+impl Database {
+    /// From one archive, or from the files of [`file_names`].
+    pub fn read(files: &[PathBuf], scratch: &Path) -> Result<Self> {
+        let mut database = Self::default();
+        match files {
+            [archive] => database.add_archive(archive, scratch)?,
+            _ => files
+                .iter()
+                .enumerate()
+                .try_for_each(|(at, file)| database.add(at, Lines::open(file)?))?,
+        }
+        Ok(database)
+    }
+
+    fn add_archive(&mut self, path: &Path, scratch: &Path) -> Result<()> {
+        let refuse = |problem: String| Error::data(problem).file(path).remedy(HOW_TO_GET);
+        let place =
+            |member: &str| file_names().iter().position(|name| Path::new(member).ends_with(name));
+        let stream = Stream::open(path, Allowance::ONE_THREAD)?;
+        let kind = Kind::detect(&stream.head)
+            .ok_or_else(|| refuse("this is no tar or zip archive".into()))?;
+        let mut members =
+            Members::open(kind, stream, Box::new(move |name| place(name).is_some()), scratch)?;
+        let mut seen = [false; 8];
+        while let Some(member) = members.next()? {
+            if let Member::Wanted(name, bytes) = member
+                && let Some(at) = place(&name).filter(|&at| !std::mem::replace(&mut seen[at], true))
+            {
+                let name = path.join(name.trim_start_matches('/'));
+                self.add(at, Lines::new(Stream::new(&name, bytes, Allowance::ONE_THREAD)?)?)?;
+            }
+        }
+        let missing = seen.iter().position(|&seen| !seen);
+        missing
+            .map_or(Ok(()), |at| Err(refuse(format!("this archive has no `{}`", file_names()[at]))))
+    }
+
+    /// `at` is the file's place in [`file_names`].
+    fn add(&mut self, at: usize, mut lines: Lines) -> Result<()> {
+        while let Some(line) = lines.read()? {
+            let fields = Vec::from_iter(line.split_ascii_whitespace());
+            let fault = |problem: &str| lines.error(problem).remedy(HOW_TO_GET);
+            self.bytes[at / 4] += line.len() + 1;
+            if self.bytes[at / 4] > [MAX_BYTES, MAX_EXCEPTION_BYTES][at / 4] {
+                return Err(fault("this is far larger than WordNet"));
+            }
+            // The licence comes first, in lines that start with spaces.
+            if line.starts_with("  ") || fields.is_empty() {
+                if let [_, "WordNet", version, "Copyright", ..] = fields[..] {
+                    self.version = Some(version.to_owned());
+                }
+            } else if at < 4 {
+                let offsets =
+                    offsets(&fields).ok_or_else(|| fault("this is no line of a WordNet index"))?;
+                self.indexes[at].push((fields[0].to_owned(), offsets));
+            } else if let [form, bases @ ..] = &fields[..]
+                && !bases.is_empty()
+            {
+                let own = self.exceptions[at - 4].entry((*form).to_owned()).or_default();
+                own.extend(bases.iter().map(|&base| base.to_owned()));
+            } else {
+                return Err(fault("this line does not have a form and its base"));
+            }
+        }
+        if at < 4 && self.indexes[at].is_empty() {
+            return Err(Error::data("this index has no word")
+                .file(lines.path())
+                .remedy(HOW_TO_GET));
+        }
+        Ok(())
+    }
+}
+
+/// A line has a word, its part of speech, the numbers of its synsets and of its kinds of pointers,
+/// those kinds, two more counts, and the offsets.
+fn offsets(fields: &[&str]) -> Option<Vec<u32>> {
+    let (synsets, pointers): (usize, usize) =
+        (fields.get(2)?.parse().ok()?, fields.get(3)?.parse().ok()?);
+    let offsets =
+        fields.get(pointers.checked_add(6)?..).filter(|offsets| offsets.len() == synsets)?;
+    offsets.iter().map(|offset| offset.parse().ok().filter(|_| offset.len() == 8)).collect()
+}

@@ -1,0 +1,5 @@
+//! What is known of words apart from any corpus: WordNet, spelling, and short forms.
+
+pub mod expansions;
+pub mod spelling;
+pub mod wordnet;

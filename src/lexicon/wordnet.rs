@@ -1,0 +1,141 @@
+//! WordNet, compiled into an artifact: base forms, and each word's synsets, the commonest first.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use crate::formats::pos::Pos;
+use crate::formats::wordnet::{Database, PARTS};
+use crate::run::error::Result;
+use crate::store::lookup::{self, Lookup, join};
+use crate::store::{Container, Section, Writer};
+
+/// For each of [`PARTS`], the endings of regular forms and of their bases (WordNet's Morphy).
+const ENDINGS: [&[(&str, &str)]; 4] = [
+    &[
+        ("s", ""),
+        ("ses", "s"),
+        ("xes", "x"),
+        ("zes", "z"),
+        ("ches", "ch"),
+        ("shes", "sh"),
+        ("men", "man"),
+        ("ies", "y"),
+    ],
+    &[
+        ("s", ""),
+        ("ies", "y"),
+        ("es", "e"),
+        ("es", ""),
+        ("ed", "e"),
+        ("ed", ""),
+        ("ing", "e"),
+        ("ing", ""),
+    ],
+    &[("er", ""), ("est", ""), ("er", "e"), ("est", "e")],
+    &[],
+];
+
+/// By its offset in the database, which is its usual name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Synset {
+    offset: u32,
+    part: usize,
+}
+
+impl fmt::Display for Synset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:08}-{}", self.offset, ["n", "v", "a", "r"][self.part])
+    }
+}
+
+fn key(word: &str, part: usize) -> u64 {
+    join(lookup::hash(word.chars().map(|c| if c == ' ' { '_' } else { c })), part as u64)
+}
+
+fn part(pos: Pos) -> Option<usize> {
+    PARTS.iter().position(|part| part.0 == pos)
+}
+
+pub fn write(database: &Database, out: &mut Writer) -> Result<()> {
+    let (mut words, mut synsets) = (BTreeMap::new(), Vec::new());
+    let (mut exceptions, mut bases) = (BTreeMap::new(), Vec::new());
+    for (part, (index, irregular)) in database.indexes.iter().zip(&database.exceptions).enumerate()
+    {
+        for (word, offsets) in index {
+            words.insert(key(word, part), synsets.len());
+            synsets.extend([offsets.len() as u32].iter().chain(offsets));
+        }
+        for (form, own) in irregular {
+            exceptions.insert(key(form, part), bases.len());
+            bases.extend(own.join(" ").bytes().chain([b'\n']));
+        }
+    }
+    out.section("wordnet_words", &Lookup::slots(&words))?;
+    out.section::<u32>("wordnet_synsets", &synsets)?;
+    out.section("wordnet_exceptions", &Lookup::slots(&exceptions))?;
+    out.section("wordnet_bases", &bases)
+}
+
+pub struct Stored {
+    words: Section<u64>,
+    synsets: Section<u32>,
+    exceptions: Section<u64>,
+    bases: Section<u8>,
+}
+
+impl Stored {
+    pub fn open(file: &Container) -> Result<Option<Self>> {
+        let open = || {
+            Ok(Self {
+                words: Lookup::section(file, "wordnet_words")?,
+                synsets: file.section("wordnet_synsets")?,
+                exceptions: Lookup::section(file, "wordnet_exceptions")?,
+                bases: file.section("wordnet_bases")?,
+            })
+        };
+        file.has("wordnet_words").then(open).transpose()
+    }
+
+    pub fn load(&self) -> Result<WordNet<'_>> {
+        let (words, exceptions) = (Lookup(self.words.all()?), Lookup(self.exceptions.all()?));
+        Ok(WordNet { words, synsets: self.synsets.all()?, exceptions, bases: self.bases.all()? })
+    }
+}
+
+/// Words are asked for in lower case.
+#[derive(Clone, Copy)]
+pub struct WordNet<'a> {
+    words: Lookup<'a>,
+    /// For each word, their number and then their offsets.
+    synsets: &'a [u32],
+    exceptions: Lookup<'a>,
+    /// A line for each irregular form.
+    bases: &'a [u8],
+}
+
+impl<'a> WordNet<'a> {
+    pub fn synsets(self, lemma: &str, pos: Pos) -> impl Iterator<Item = Synset> + use<'a> {
+        let of_part = |part: usize| {
+            let (&len, rest) =
+                self.synsets.get(self.words.get(key(lemma, part))?..)?.split_first()?;
+            Some(rest.get(..len as usize)?.iter().map(move |&offset| Synset { offset, part }))
+        };
+        part(pos).and_then(of_part).into_iter().flatten()
+    }
+
+    pub fn has(self, lemma: &str, pos: Pos) -> bool {
+        self.synsets(lemma, pos).next().is_some()
+    }
+
+    /// The first that WordNet has of: an irregular form's bases, the word itself, and its regular bases.
+    pub fn base_form(self, word: &str, pos: Pos) -> Option<String> {
+        let part = part(pos)?;
+        let line = |start: usize| self.bases.get(start..)?.split(|&byte| byte == b'\n').next();
+        let irregular = self.exceptions.get(key(word, part)).and_then(line).unwrap_or_default();
+        let listed = str::from_utf8(irregular).ok()?.split_terminator(' ').chain([word]);
+        let regular = ENDINGS[part]
+            .iter()
+            .filter_map(|(old, new)| Some(word.strip_suffix(old)?.to_owned() + new));
+        listed.map(str::to_owned).chain(regular).find(|base| self.has(base, pos))
+    }
+}

@@ -1,0 +1,78 @@
+//! A stored table from hashed keys to small numbers, searched in place. The keys themselves are not
+//! kept: 40 bits of each hash tell them apart.
+
+use std::collections::BTreeMap;
+
+use super::{Container, Section};
+use crate::run::error::Result;
+
+const VALUE_BITS: u32 = 24;
+pub const MAX_VALUE: usize = (1 << VALUE_BITS) - 1;
+
+/// The hash of no text. These hashes are part of the artifacts' format.
+pub const EMPTY: u64 = 0xcbf2_9ce4_8422_2325;
+
+/// The hash of what `hash` stands for, followed by `next`.
+#[inline(always)]
+pub fn join(hash: u64, next: u64) -> u64 {
+    (hash.rotate_left(23) ^ next).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
+
+#[inline]
+pub fn hash(characters: impl IntoIterator<Item = char>) -> u64 {
+    characters.into_iter().map(u64::from).fold(EMPTY, join)
+}
+
+/// Each slot is zero, or holds a key's mark above its value.
+#[derive(Clone, Copy)]
+pub struct Lookup<'a>(pub &'a [u64]);
+
+/// A key's mark, which is never zero, and the slots to try for it.
+#[inline(always)]
+fn probes(key: u64, slots: usize) -> (u64, impl Iterator<Item = usize>) {
+    let first = (join(key, 0) >> 32) as usize;
+    (key >> VALUE_BITS | 1, (0..slots).map(move |step| (first + step) & (slots - 1)))
+}
+
+impl Lookup<'_> {
+    /// The slots for these keys and values.
+    pub fn slots(entries: &BTreeMap<u64, usize>) -> Vec<u64> {
+        let mut slots = vec![0; (entries.len() * 3 / 2 + 1).next_power_of_two()];
+        for (&key, &value) in entries {
+            assert!(value <= MAX_VALUE, "the caller keeps its values small");
+            let (mark, mut places) = probes(key, slots.len());
+            let free = places.find(|&place| slots[place] == 0).expect("there are spare slots");
+            slots[free] = mark << VALUE_BITS | value as u64;
+        }
+        slots
+    }
+
+    pub fn section(file: &Container, name: &str) -> Result<Section<u64>> {
+        let slots = file.section(name)?;
+        match slots.len().is_power_of_two() {
+            true => Ok(slots),
+            false => Err(file.damaged(format_args!("`{name}` has a wrong length"))),
+        }
+    }
+
+    #[inline]
+    pub fn get(self, key: u64) -> Option<usize> {
+        let (mark, places) = probes(key, self.0.len());
+        let mut slots = places.map(|place| self.0[place]).take_while(|&slot| slot != 0);
+        slots.find(|slot| slot >> VALUE_BITS == mark).map(|slot| slot as usize & MAX_VALUE)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_key_is_found_and_no_other() {
+        let key = |n: usize| hash(n.to_string().chars());
+        for len in [0, 1, 50_000] {
+            let slots = Lookup::slots(&(0..len).map(|n| (key(n), n)).collect());
+            assert!((0..100_000).all(|n| Lookup(&slots).get(key(n)) == (n < len).then_some(n)));
+        }
+    }
+}
