@@ -29,7 +29,7 @@ pub use self::rewriting::Rewriter;
 use self::segmenter::Segmenter;
 use self::tagger::{Item, Tagger, Tags};
 use crate::formats::pos::Pos;
-use crate::formats::treebank::{Sentence, Word};
+use crate::formats::treebank::{Sentence, Word, is_tree};
 use crate::lexicon::wordnet::{self, WordNet};
 use crate::run::budget::MIB;
 use crate::run::error::{Error, Result};
@@ -199,14 +199,17 @@ impl<'a> Models<'a> {
 
     /// Fills in what the words lack: tags, lemmas, and with a parser a tree.
     pub fn annotate(self, words: &mut [Word<'a>]) {
-        let parser = self.parser.filter(|_| words.iter().any(|word| word.head.is_none()));
-        let is_tagged = |word: &Word| !word.tag().is_empty() && !word.lemma.is_empty();
+        // Stanza and spaCy fill the heads with dummies when they have not parsed.
+        let has_tree =
+            |words: &[Word]| words.iter().all(|word| !word.relation.is_empty()) && is_tree(words);
+        let parser = self.parser.filter(|_| !has_tree(words));
+        let is_tagged = |word: &Word| ![word.upos, word.xpos, &word.lemma].contains(&"");
         if parser.is_none() && words.iter().all(is_tagged) {
             return;
         }
         let items = self.tagger.tag(words);
         for (word, item) in words.iter_mut().zip(&items) {
-            if word.tag().is_empty() {
+            if self.tagger.tags.agrees(item.tag, word) {
                 [word.upos, word.xpos] = self.tagger.tags.name(item.tag);
             }
             if word.lemma.is_empty() {

@@ -55,8 +55,8 @@ fn expand_contractions(words: &mut [Word]) {
     for at in 1..words.len() {
         token = words[at - 1].multiword.map_or(token, |all| at - 1..at - 1 + all.words);
         let is_joined = token.contains(&(at - 1)) && token.contains(&at);
-        let full =
-            (is_joined || words[at - 1].is_glued).then(|| contraction(&words[at - 1], &words[at]));
+        let full = (is_joined || words[at - 1].is_glued)
+            .then(|| contraction(&words[at - 1], &words[at], &words[at + 1..]));
         let Some((stem, clitic)) = full.flatten() else { continue };
         if is_joined && words[token.start].multiword.take().is_some() {
             words[token.start..token.end - 1].iter_mut().for_each(|word| word.is_glued = true);
@@ -89,7 +89,16 @@ fn replace<'a>(words: Vec<Word<'a>>, full: impl Fn(&str) -> Option<String>) -> V
         };
         let mut forms = Vec::from_iter(text.split_whitespace().map(str::to_owned));
         let last = forms.pop().map_or(word.form.clone(), Into::into);
-        replaced.extend(forms.into_iter().map(Word::new).chain([Word { form: last, ..word }]));
+        let had_last_stop =
+            word.form.ends_with('.') && words.peek().is_none() && !last.ends_with('.');
+        let last = Word { form: last, is_glued: word.is_glued || had_last_stop, ..word };
+        replaced.extend(
+            forms
+                .into_iter()
+                .map(Word::new)
+                .chain([last])
+                .chain(had_last_stop.then(|| Word::new("."))),
+        );
     }
     replaced
 }

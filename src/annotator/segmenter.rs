@@ -113,7 +113,9 @@ fn walk(
             false => decide(after.at, &features(units, start, at, context)),
         };
         if class != NOTHING {
-            cut(after.at, class);
+            let is_of_words =
+                before.is_letter() || units[at..].iter().take(2).any(|unit| unit.is_letter());
+            cut(after.at, if is_of_words { class } else { TOKENS });
             start = at;
         }
     }
@@ -277,8 +279,17 @@ pub fn train(
         ),
     };
     let tokens = sentences.iter().flat_map(Sentence::tokens);
-    let mut usual = commonest(tokens.map(|token| (traits::word(token.form), parts(&token))));
-    usual.retain(|_, parts| !parts.is_empty());
+    let mut usual =
+        commonest(tokens.clone().map(|token| (traits::word(token.form), parts(&token))));
+    // `lets` is a word of its own, and `plumbers` was a typo. To leave such tokens whole does less harm.
+    let mut uses = BTreeMap::<u64, [usize; 2]>::new();
+    tokens.for_each(|token| {
+        uses.entry(traits::word(token.form)).or_default()[usize::from(token.words.len() > 1)] += 1
+    });
+    usual.retain(|token, parts| {
+        let [whole, cut] = uses[token];
+        !parts.is_empty() && (cut >= 4 + 9 * whole || traits::word(&parts.concat()) != *token)
+    });
     let contractions = Lookup::slots(&usual.keys().copied().zip(0..).collect());
     let tables = Tables { cuts_letters, contractions: usual.into_values().collect() };
     Ok(Trained { tables, weights: learner.finish(), contractions })

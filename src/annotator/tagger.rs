@@ -69,6 +69,13 @@ impl Tags {
         self.pairs[tag].map(|place| &*self.names[place])
     }
 
+    /// Whether a tag has all that is known of a word's.
+    #[inline]
+    pub fn agrees(&self, tag: usize, word: &Word) -> bool {
+        let mut both = self.name(tag).into_iter().zip([word.upos, word.xpos]);
+        both.all(|(name, given)| given.is_empty() || name == given)
+    }
+
     /// A training word's tag.
     pub fn find(&self, word: &Word) -> Option<usize> {
         let with = |xpos| (0..self.pairs.len()).find(|&tag| self.name(tag) == [word.upos, xpos]);
@@ -175,16 +182,9 @@ impl Tagger<'_> {
         let all = 0..self.tags.pairs.len();
         walk(&mut items, |at, features| {
             self.weights.score(features, &mut scores);
-            let given = [words[at].upos, words[at].xpos];
-            let agrees = |&tag: &usize| {
-                self.tags
-                    .name(tag)
-                    .iter()
-                    .zip(given)
-                    .all(|(name, given)| given.is_empty() || *name == given)
-            };
-            let agreeing =
-                (given != [""; 2]).then(|| self.tags.best(all.clone().filter(agrees), &scores));
+            let agrees = |&tag: &usize| self.tags.agrees(tag, &words[at]);
+            let agreeing = (!words[at].tag().is_empty())
+                .then(|| self.tags.best(all.clone().filter(agrees), &scores));
             agreeing.flatten().or_else(|| self.tags.best(all.clone(), &scores)).unwrap_or(0)
         });
         items

@@ -134,6 +134,19 @@ proptest! {
 }
 
 #[test]
+fn ranges_must_span_words_that_follow_and_spaces_at_the_end_do_not_count() {
+    let rows = |ids: &str| {
+        String::from_iter(
+            ids.split(' ').map(|id| format!("{id}\ta{}\tSpaceAfter=No \n", "\t_".repeat(7))),
+        )
+    };
+    for ids in ["1-1 1", "1-2 1-2 1 2", "1-2 1 2-3 2 3", "1-3 1 2", "2"] {
+        assert!(Sentence::parse(&rows(ids), 1).is_err(), "{ids}");
+    }
+    assert_eq!(Sentence::parse(&rows("1 2-3 2 3 4"), 1).unwrap().text(), "aaa");
+}
+
+#[test]
 fn a_rule_carries_over_to_other_words() {
     for (form, lemma, other, expected) in [
         ("Flies", "fly", "tries", Some("try")),

@@ -12,7 +12,7 @@ use crate::formats::wordnet::Database;
 use crate::lexicon::wordnet;
 use crate::run::Run;
 use crate::run::budget::{MIB, Need};
-use crate::run::error::Result;
+use crate::run::error::{Error, Result};
 use crate::run::progress::Measure;
 use crate::store::lookup::Lookup;
 use crate::store::{Container, Writer};
@@ -70,6 +70,7 @@ pub fn tagger(
     if !wordnet.is_empty() {
         let database = Database::read(wordnet, &run.scratch)?;
         wordnet::write(&database, &mut out)?;
+        report.warnings.extend(database.ledger.remarks());
         report.wordnet = Some(database.version.unwrap_or_else(|| "unknown".to_owned()));
     }
     let files = Treebank::read(treebank)?;
@@ -78,6 +79,17 @@ pub fn tagger(
     let words = sentences.iter().flat_map(|sentence| &sentence.words);
     (report.sentences, report.words, report.tags) =
         (sentences.len(), words.clone().count(), tags.pairs.len());
+    if words.clone().all(|word| word.form == "_") {
+        return Err(Error::data("every word of this treebank is `_`")
+            .file(&treebank[0])
+            .remedy("merge its text into it, as its README says"));
+    }
+    if words.clone().all(|word| !word.is_glued) {
+        report.warnings.push(
+            "the treebank has neither `SpaceAfter` nor `# text`, so it does not show where to cut"
+                .to_owned(),
+        );
+    }
     report.warnings.extend(files.ledger.remarks());
     report.warnings.extend(
         (dropped > 0).then(|| format!("the {dropped} rarest specific tags are written as `_`")),
@@ -114,16 +126,14 @@ pub fn parser(
     let files = Treebank::read(treebank)?;
     let sentences = files.sentences()?;
     out.copy_all(tagged, |_| true)?;
-    let Some(first) = sentences.iter().position(Sentence::is_tree) else {
+    if !sentences.iter().any(Sentence::is_tree) {
         report
             .warnings
             .push("the treebank has no dependency trees, so there is no parser".to_owned());
         return out.finish("parser", &report);
-    };
+    }
     let trees = trees(run, workers, &sentences, &tags, settings)?;
-    if trees.len() < sentences.len() {
-        let first =
-            if first > 0 { 0 } else { sentences.iter().take_while(|it| it.is_tree()).count() };
+    if let Some(first) = sentences.iter().position(|it| !it.is_tree()) {
         let count = sentences.len() - trees.len();
         report.warnings.push(format!("sentences that are no single tree, and that the parser skips: {count}, first number {}", first + 1));
     }

@@ -46,6 +46,7 @@ impl Args {
         let model = Artifact::open(&self.artifact)?;
         let reading = &Reading {
             accepts_untagged: true,
+            is_query: true,
             annotator: model.annotator.clone(),
             ..self.input.reading(model.header.view.clone())
         };

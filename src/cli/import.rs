@@ -113,7 +113,7 @@ impl Args {
             (self.file.as_path(), &Options { format, encoding, member }),
             Writer::create(&self.artifact, &run.scratch)?,
         );
-        import::write(run, file, corpus.as_ref(), &settings, out)
+        import::write(run, file, (corpus.as_ref(), None), &settings, out)
     }
 }
 

@@ -133,7 +133,7 @@ impl Drafter<'_> {
         self.mark(Mark::Document(id.map(|id| id.replace(char::is_control, " ")), self.line));
     }
 
-    fn add(&mut self, mut sentence: Sentence, mark: Mark) {
+    fn add(&mut self, sentence: Sentence, mark: Mark) {
         let Annotating { models, rewriter, wordnet, .. } = self.job;
         if sentence.words.is_empty() {
             return;
@@ -141,7 +141,7 @@ impl Drafter<'_> {
         if self.unit == Unit::Sentence && matches!(mark, Mark::Sentence) {
             self.document(None);
         }
-        let (original, mut sentence) = (sentence.text(), std::mem::take(&mut sentence));
+        let (original, mut sentence) = (sentence.text(), sentence);
         let mut is_rewritten = false;
         if !rewriter.is_idle() {
             models.without_parser().annotate(&mut sentence.words);
@@ -162,7 +162,8 @@ fn add_synsets(word: &mut Word, wordnet: WordNet) {
     let lemma = Some(word.lemma.to_lowercase()).filter(|lemma| wordnet.has(lemma, pos));
     if let Some(base) = lemma.or_else(|| wordnet.base_form(&word.form.to_lowercase(), pos)) {
         let synsets = Vec::from_iter(wordnet.synsets(&base, pos).map(|synset| synset.to_string()));
-        word.add_misc(format_args!("Base={base}|Synsets={}", synsets.join(",")));
+        word.set_misc("Base", &base);
+        word.set_misc("Synsets", &synsets.join(","));
     }
 }
 

@@ -13,9 +13,13 @@ use crate::formats::corpus::{
 use crate::formats::files::{Found, How};
 use crate::formats::stream::Stream;
 use crate::formats::treebank::Sentence as Annotated;
+use crate::run::budget::MIB;
 use crate::run::error::{Error, Result};
 use crate::run::ledger::{Event, Ledger};
 use crate::text::{Packed, Tokens, sentences};
+
+/// A longer sentence of CoNLL-U would take an annotator more than its share of memory.
+const MAX_ANNOTATED: usize = MIB;
 
 /// What counts as one document.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -52,6 +56,9 @@ pub struct Reading {
     /// Whether text without tags will do for any view: an annotator tags it, or else it gives its words.
     #[serde(skip)]
     pub accepts_untagged: bool,
+    /// Whether the text may have keys such as `dog::n`.
+    #[serde(skip)]
+    pub is_query: bool,
     #[serde(skip)]
     pub annotator: Option<Annotator>,
 }
@@ -237,6 +244,13 @@ impl<D: Documents> Events for Cutter<'_, D> {
 
     fn text(&mut self, text: &str, line: u64) -> Result<()> {
         self.place.line = line;
+        if self.reading.is_query && self.reading.view.finds_keys_in(text) {
+            return self
+                .reading
+                .view
+                .tokenize(text, self)
+                .or_else(|error| self.oversize(error, line));
+        }
         let Some(models) = self.models else {
             let outcome = self.reading.view.tokenizer.tokenize(text, self);
             return outcome.or_else(|error| self.oversize(error, line));
@@ -266,13 +280,17 @@ impl<D: Documents> Events for Cutter<'_, D> {
         Ok(())
     }
 
-    /// The annotator adds what is missing. A sentence that is not well formed is left to the parser.
+    /// The annotator adds what is missing.
     fn takes_conllu(&mut self, block: &str, line: u64) -> Result<bool> {
-        let sentence =
-            self.models.and_then(|models| Some((models, Annotated::parse(block, line).ok()?)));
-        sentence.map_or(Ok(false), |(models, sentence)| {
-            self.annotate(models, sentence, line).map(|()| true)
-        })
+        let Some(models) = self.models else { return Ok(false) };
+        let too_long = || Err(Error::data("it is longer than 1 MiB"));
+        match if block.len() > MAX_ANNOTATED { too_long() } else { Annotated::parse(block, line) } {
+            Ok(sentence) => self.annotate(models, sentence, line).map(|()| true),
+            Err(why) => {
+                self.ledger.record(Event::UnannotatedSentences, 1, Some(line), why.problem());
+                Ok(false)
+            }
+        }
     }
 
     fn ledger(&mut self) -> &mut Ledger {

@@ -77,7 +77,7 @@ fn check(format: Format, start: &'static str, own: &'static [&'static str]) {
                 ..View::default()
             };
             let reading =
-                Reading { document, options, view, accepts_untagged: true, annotator: None };
+                Reading { document, options, view, accepts_untagged: true, ..Reading::default() };
             let [whole, cut] = [CHUNK, size]
                 .map(|size| read(&bytes, &reading, size).map_err(|error| error.to_string()));
             prop_assert_eq!(whole, cut, "{:?}", String::from_utf8_lossy(&bytes));

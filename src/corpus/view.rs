@@ -39,6 +39,24 @@ impl View {
         self.token != Form::Word || !self.pos.is_empty()
     }
 
+    /// Whether a query has keys such as `dog::n`, and so needs no annotator.
+    pub fn finds_keys_in(&self, text: &str) -> bool {
+        self.token == Form::LemmaPos
+            && text.contains("::")
+            && text.split_whitespace().any(|part| split_key(part).is_some())
+    }
+
+    /// Tokenizes a query, in which each key is one token.
+    pub fn tokenize(&self, text: &str, out: &mut impl Tokens) -> Result<()> {
+        if !self.finds_keys_in(text) {
+            return self.tokenizer.tokenize(text, out);
+        }
+        text.split_whitespace().try_for_each(|part| match split_key(part) {
+            Some((lemma, suffix)) => self.tokenizer.whole(lemma, suffix, &mut String::new(), out),
+            None => self.tokenizer.tokenize(part, out),
+        })
+    }
+
     /// Hands over what stands for a tagged word, if it is kept. Says whether its tag was known or
     /// was not needed. `buffer` is only to save allocations.
     #[inline]
@@ -53,4 +71,8 @@ impl View {
         }
         Ok(known.is_some())
     }
+}
+
+fn split_key(key: &str) -> Option<(&str, &str)> {
+    Pos::SUFFIXES.into_iter().find_map(|suffix| Some((key.strip_suffix(suffix)?, suffix)))
 }

@@ -39,16 +39,22 @@ pub struct Analogies {
     pub sections: Vec<Tally>,
 }
 
-/// Whether a file starts with `: section`, or with lines of four words.
+/// Whether a file starts with `: section`, or mostly with lines of four words.
 pub fn is_likely(path: &Path) -> bool {
     let head = Lines::open(path).map(|lines| lines.head().0).unwrap_or_default();
-    let mut lines = head.lines().filter(|line| !line.trim().is_empty()).take(20).peekable();
+    let lines = Vec::from_iter(
+        head.lines().filter(|line| !line.trim().is_empty() && !is_comment(line)).take(20),
+    );
     let is_word = |word: &&str| parse_score(word).is_none() && !word.contains([',', ';']);
     let is_question = |line: &str| {
         line.split_whitespace().count() == 4 && line.split_whitespace().all(|word| is_word(&word))
     };
-    lines.peek().is_some_and(|first| first.starts_with(": "))
-        || lines.peek().is_some() && lines.all(is_question)
+    lines.first().is_some_and(|first| first.starts_with(": "))
+        || 2 * lines.iter().filter(|line| is_question(line)).count() > lines.len()
+}
+
+fn is_comment(line: &str) -> bool {
+    line.starts_with("# ")
 }
 
 pub fn evaluate(path: &Path, model: &Artifact, ledger: &mut Ledger) -> Result<Analogies> {
@@ -56,7 +62,7 @@ pub fn evaluate(path: &Path, model: &Artifact, ledger: &mut Ledger) -> Result<An
     let (mut lines, mut sections) = (Lines::open(path)?, Vec::<Tally>::new());
     let (mut questions, mut places) = (Vec::new(), Vec::new());
     while let Some(line) = lines.read()? {
-        let fields = Vec::from_iter(line.split_whitespace());
+        let fields = Vec::from_iter(line.split_whitespace().filter(|_| !is_comment(&line)));
         if let Some(name) = line.strip_prefix(':').filter(|_| fields.len() != 4 || fields[0] == ":")
         {
             sections.push(Tally { name: name.trim().into(), ..Tally::default() });

@@ -88,6 +88,15 @@ impl Targets {
 
     /// Returns the files, the main one first.
     pub fn finish(self) -> Result<Vec<PathBuf>> {
+        // Labels without their main file are those of another export with this stem.
+        let differs = |(new, path): &&(TempPath, PathBuf)| {
+            path.exists() && std::fs::read(path).ok() != std::fs::read(new).ok()
+        };
+        if let Some((_, path)) = self.written.iter().filter(|_| !self.path.exists()).find(differs) {
+            return Err(Error::usage("this file has other labels, so it is not replaced")
+                .file(path)
+                .remedy("choose another name for the export, or remove it"));
+        }
         let name = |(file, path): (TempPath, PathBuf)| {
             file.persist(&path).map_err(|cause| cause.error).cannot("write", &path).map(|()| path)
         };

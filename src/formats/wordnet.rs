@@ -8,6 +8,7 @@ use super::lines::Lines;
 use super::pos::Pos;
 use super::stream::{Allowance, Stream};
 use crate::run::error::{Error, Result};
+use crate::run::ledger::Ledger;
 
 /// The parts of speech, as the files name them.
 pub const PARTS: [(Pos, &str); 4] =
@@ -34,6 +35,7 @@ pub struct Database {
     pub indexes: [Vec<(String, Vec<u32>)>; 4],
     /// Each irregular form with its bases.
     pub exceptions: [BTreeMap<String, Vec<String>>; 4],
+    pub ledger: Ledger,
     bytes: [usize; 2],
 }
 
@@ -106,6 +108,7 @@ impl Database {
                 .file(lines.path())
                 .remedy(HOW_TO_GET));
         }
+        self.ledger.merge(lines.ledger.in_file(file_names()[at].as_ref()));
         Ok(())
     }
 }

@@ -53,20 +53,32 @@ pub fn abbreviations(own: &BTreeMap<String, String>) -> BTreeMap<String, String>
 }
 
 /// For two tagged words that are written as one: the first in full if it is cut, and the second.
-pub fn contraction(stem: &Word, clitic: &Word) -> Option<(Option<&'static str>, &'static str)> {
+/// `rest` is what follows them.
+pub fn contraction(
+    stem: &Word,
+    clitic: &Word,
+    rest: &[Word],
+) -> Option<(Option<&'static str>, &'static str)> {
     // `5m` is none.
     if !matches!(clitic.upos, "AUX" | "VERB" | "PART" | "PRON" | "ADP" | "ADV") {
         return None;
     }
     let letters = |word: &Word| word.form.to_lowercase().replace(['\'', '’', '`'], "");
+    let next = rest
+        .iter()
+        .take(4)
+        .find(|word| word.form == "better" || !matches!(word.upos, "ADV" | "PART"));
+    let is_next = |forms: &[&str]| next.is_some_and(|next| forms.contains(&&*letters(next)));
+    let is_participle = next.is_some_and(|next| matches!(next.xpos, "VBN" | "VBD"));
     let second = match (&*letters(clitic), &*clitic.lemma) {
         ("nt" | "not", _) => "not",
         ("m", _) => "am",
         ("re", _) => "are",
         ("ve", _) => "have",
         ("ll", _) => "will",
-        ("d", "have") => "had",
+        ("d", lemma) if lemma == "have" || is_participle || is_next(&["better"]) => "had",
         ("d", _) => "would",
+        ("s", "be") if is_next(&["been", "got", "had"]) => "has",
         ("s", "be") => "is",
         ("s", "have") => "has",
         ("s", "we") => "us",
@@ -85,4 +97,29 @@ pub fn contraction(stem: &Word, clitic: &Word) -> Option<(Option<&'static str>, 
         _ => None,
     };
     Some((first, second))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_follows_a_clitic_tells_which_word_it_is() {
+        let word = |text: &'static str| {
+            let [form, lemma, upos, xpos] = Vec::from_iter(text.split('/'))[..] else { panic!() };
+            Word { lemma: lemma.into(), upos, xpos, ..Word::new(form) }
+        };
+        for (words, expected) in [
+            ("'s/be/AUX/VBZ fun/fun/ADJ/JJ", Some("is")),
+            ("’s/be/AUX/VBZ not/not/PART/RB been/be/AUX/VBN", Some("has")),
+            ("'s/'s/PART/POS dog/dog/NOUN/NN", None),
+            ("'d/would/AUX/MD go/go/VERB/VB", Some("would")),
+            ("'d/would/AUX/MD just/just/ADV/RB eaten/eat/VERB/VBN", Some("had")),
+            ("m/m/NOUN/NN", None),
+        ] {
+            let words = Vec::from_iter(words.split(' ').map(word));
+            let full = contraction(&Word::new("it"), &words[0], &words[1..]);
+            assert_eq!(full.map(|full| full.1), expected, "{words:?}");
+        }
+    }
 }

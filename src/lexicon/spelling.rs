@@ -85,6 +85,9 @@ impl Speller {
         }
         let mut suggestions = Vec::new();
         self.dictionary.suggest(word, &mut suggestions);
+        // `lab our` is as near to `labour` as `labor` is. Two words count only as the first suggestion.
+        let mut is_first = true;
+        suggestions.retain(|other| std::mem::take(&mut is_first) || !other.contains([' ', '-']));
         let rank = |other: &String| {
             (strsim::levenshtein(word, other), std::cmp::Reverse(other.chars().count()))
         };

@@ -36,15 +36,16 @@ pub fn need(dev: &[PathBuf], dictionary: &[PathBuf]) -> Result<Need> {
 /// `trained` is what the last stage of training wrote.
 pub fn write(trained: &Path, extras: &Extras, settings: Value, mut out: Writer) -> Result<()> {
     let annotator = Annotator::open(trained)?;
-    let Report { sentences, words, tags, relations, wordnet, warnings } =
+    let Report { sentences, words, tags, relations, wordnet, mut warnings } =
         annotator.file().meta()?;
     out.copy_all(annotator.file(), |_| true)?;
     out.json("abbreviations", &expansions::abbreviations(extras.abbreviations))?;
     if let [affixes, words] = extras.dictionary {
         spelling::write([affixes, words], &mut out)?;
     }
-    let measure =
-        || Ok(accuracy::measure(annotator.parsing()?, &Treebank::read(extras.dev)?.sentences()?));
+    let treebank = Treebank::read(extras.dev)?;
+    warnings.extend(treebank.ledger.remarks().map(|remark| format!("in `dev`, {remark}")));
+    let measure = || Ok(accuracy::measure(annotator.parsing()?, &treebank.sentences()?));
     let dev = (!extras.dev.is_empty()).then(measure).transpose()?;
     let (documents, tokens) = (sentences as u64, words as u64);
     let statistics =

@@ -216,17 +216,9 @@ impl Artifact {
         }
     }
 
-    /// A model of plain words cuts the text in its own way.
     fn spell_annotated(&self, conllu: &str) -> Result<Spelling> {
-        let (view, sentences) = (&self.header.view, Sentence::all_of(conllu)?);
-        if self.annotator.is_none() && !view.needs_tags() {
-            return Spelling::of(
-                &Vec::from_iter(sentences.iter().map(Sentence::text)).join(" "),
-                view,
-            );
-        }
         let models = self.annotator.as_ref().map(Annotator::tagging).transpose()?;
-        Spelling::of_sentences(sentences.into_iter(), view, models)
+        Spelling::of_sentences(Sentence::all_of(conllu)?.into_iter(), &self.header.view, models)
     }
 
     fn look_up(&self, tokens: &str) -> Result<Words> {

@@ -12,6 +12,7 @@ use super::Header;
 use super::space::{self, Storage};
 use super::vectors::VectorWriter;
 use super::weighting::Frequencies;
+use crate::annotator::Annotator;
 use crate::corpus::vocabulary::{Vocabulary, Word};
 use crate::corpus::{Corpus, Form, Statistics, View};
 use crate::formats::pos::Pos;
@@ -41,11 +42,12 @@ pub fn need(corpus: Option<&Corpus>) -> Need {
     Need { fixed: counts + 16 * MIB, per_worker: Reader::WORKER_MEMORY }
 }
 
-/// `corpus` tells how common the words are. Without it, their order does.
+/// `corpus` tells how common the words are. Without it, their order does. Its annotator is kept
+/// for `lemma::pos` keys.
 pub fn write(
     run: &Run,
     (file, options): (&Path, &Options),
-    corpus: Option<&Corpus>,
+    (corpus, annotator): (Option<&Corpus>, Option<&Path>),
     settings: &Settings,
     mut out: Writer,
 ) -> Result<()> {
@@ -78,15 +80,12 @@ pub fn write(
     });
     out.section("weights", &settings.storage.composition.weights(&frequencies, &norms))?;
     Vocabulary::write(&words, &mut out)?;
+    if let Some(path) = annotator.filter(|_| token == Form::LemmaPos) {
+        Annotator::open(path)?.copy_tagger(&mut out)?;
+    }
 
     let counted = words.iter().filter(|word| word.count > 0).count();
-    header.warnings.extend(match corpus {
-        Some(_) => (counted == 0).then_some("the corpus has none of these words, so all weigh the same"),
-        None => (rows > 100 && words.is_sorted_by(|a, b| a.text <= b.text)).then_some(
-            "the words are in alphabetical order, so their ranks say nothing of how common they \
-             are; name a corpus, or choose the `uniform` weighting",
-        ),
-    }.map(str::to_owned));
+    header.warnings = doubts(&words, dim, corpus.map(|_| counted));
     header.model = space::plain(dim, settings.storage.precision);
     header.metrics = json!({
         "frequencies": if corpus.is_some() { "corpus" } else { "rank" },
@@ -94,6 +93,25 @@ pub fn write(
     });
     header.ledger = (!ledger.events.is_empty()).then_some(ledger);
     out.finish("import", &header)
+}
+
+/// `counted` is how many of the words a corpus had.
+fn doubts(words: &[Word], dim: usize, counted: Option<usize>) -> Vec<String> {
+    let is_fraction = |word: &&Word| word.text.contains('.') && word.text.parse::<f32>().is_ok();
+    let is_sorted = words.len() > 100 && words.is_sorted_by(|a, b| a.text <= b.text);
+    let doubts = [
+        (dim == 1, "each row has one number, so this may be no file of vectors"),
+        (
+            words.iter().filter(is_fraction).count() * 2 > words.len(),
+            "most keys are numbers; each row must start with its word",
+        ),
+        (counted == Some(0), "the corpus has none of these words, so all weigh the same"),
+        (
+            counted.is_none() && is_sorted,
+            "the words are in alphabetical order, so their ranks say nothing of how common they are; name a corpus, or choose the `uniform` weighting",
+        ),
+    ];
+    doubts.into_iter().filter(|doubt| doubt.0).map(|doubt| doubt.1.to_owned()).collect()
 }
 
 /// The keys so far, each once.

@@ -29,23 +29,9 @@ impl Tokens for Spelling {
 }
 
 impl Spelling {
-    /// For a model of `lemma::pos` keys, such a key in the text is one token.
     pub fn of(text: &str, view: &View) -> Result<Self> {
         let mut spelling = Self { text: String::with_capacity(text.len() + 8), separator: '\n' };
-        if view.token != Form::LemmaPos || !text.contains("::") {
-            view.tokenizer.tokenize(text, &mut spelling)?;
-            return Ok(spelling);
-        }
-        for part in text.split_whitespace() {
-            match Pos::SUFFIXES.iter().find_map(|suffix| Some((part.strip_suffix(suffix)?, suffix)))
-            {
-                Some((lemma, suffix)) => {
-                    view.tokenizer.whole(lemma, suffix, &mut String::new(), &mut spelling)?
-                }
-                None => view.tokenizer.tokenize(part, &mut spelling)?,
-            }
-        }
-        Ok(spelling)
+        view.tokenize(text, &mut spelling).map(|()| spelling)
     }
 
     /// Sentences whose words are cut already. `models` adds what they lack.
@@ -96,7 +82,10 @@ impl Words {
             } else {
                 token.into()
             };
-            if view.phrases {
+            if let Some(parts) = penn_parts(&token, view, vocabulary)? {
+                joiner.flush(|token, _| finished.push(id(token)));
+                finished.extend(parts.map(id));
+            } else if view.phrases {
                 let is_phrase = |joined: &str| Ok(id(joined)?.is_some());
                 joiner.push(&token, place == 0, is_phrase, |token, _| finished.push(id(token)))?;
             } else {
@@ -123,15 +112,30 @@ pub fn find(token: &str, view: &View, vocabulary: &Vocabulary) -> Result<Option<
     }
 }
 
+/// Imported vectors such as GloVe's have `do` and `n't`, and no `don't`.
+#[inline]
+fn penn_parts<'a>(
+    token: &'a str,
+    view: &View,
+    vocabulary: &Vocabulary,
+) -> Result<Option<[&'a str; 2]>> {
+    let Some(at) = view.lowercase_fallback.then(|| token.rfind('\'')).flatten() else {
+        return Ok(None);
+    };
+    let is_negation = token.as_bytes()[at.saturating_sub(1)..].eq_ignore_ascii_case(b"n't");
+    let (stem, clitic) = token.split_at(at - usize::from(is_negation));
+    let is_known = |token| Ok(find(token, view, vocabulary)?.is_some());
+    Ok((!stem.is_empty() && !is_known(token)? && is_known(clitic)?).then_some([stem, clitic]))
+}
+
 /// Whether a text needs no annotator: it has keys such as `dog::n`, or is one word, which has no
 /// context to tell its tag, and is the lemma of a key.
 pub fn is_spelt_out(text: &str, view: &View, vocabulary: &Vocabulary) -> Result<bool> {
-    if view.token != Form::LemmaPos {
-        return Ok(false);
-    }
-    if text.trim().contains(char::is_whitespace) || text.contains("::") {
-        let is_key = |part: &str| Pos::SUFFIXES.iter().any(|suffix| part.ends_with(suffix));
-        return Ok(text.contains("::") && text.split_whitespace().any(is_key));
+    if view.token != Form::LemmaPos
+        || text.contains("::")
+        || text.trim().contains(char::is_whitespace)
+    {
+        return Ok(view.finds_keys_in(text));
     }
     let tokens = view.tokenizer.tokens(text)?;
     Ok(tokens.len() == 1 && tagged(&tokens[0], view, vocabulary)? != tokens[0])

@@ -19,8 +19,10 @@ pub fn execute(
         |stage: &Stage| stage.sources().map_or(Ok(()), |sources| sources.record().map(drop));
     stages.clone().filter(|stage| stage.is_cached()).try_for_each(check_records)?;
     let mut pending = Vec::from_iter(stages.zip(records).filter(|(stage, _)| !stage.is_cached()));
+    let stand_alone = Vec::from_iter(pending.iter().map(|it| it.0).filter(|it| it.has_no_corpus()));
+    check_budget(run, stand_alone.into_iter())?;
     for phase in pending.chunk_by_mut(|a, b| a.0.phase() == b.0.phase()) {
-        check_budget(run, phase.iter().map(|(stage, _)| *stage))?;
+        check_budget(run, phase.iter().map(|it| it.0).filter(|it| !it.has_no_corpus()))?;
         for (stage, record) in phase {
             run.check()?;
             let start = Instant::now();

@@ -244,6 +244,11 @@ impl Stage<'_> {
         if let Job::Step(job) = &self.job { &job.files } else { &[] }
     }
 
+    /// Such a step knows from the start what memory it will take.
+    pub fn has_no_corpus(&self) -> bool {
+        matches!(&self.job, Job::Step(job) if job.corpus.is_none())
+    }
+
     pub fn phase(&self) -> Phase {
         match &self.job {
             Job::Step(job) if job.step.tags_corpora => Phase::Taggers,

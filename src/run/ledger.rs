@@ -32,6 +32,7 @@ pub enum Event {
     RepeatedKeys,
     EmptyKeys,
     ControlsInKeys,
+    UnannotatedSentences,
 }
 
 impl Event {
@@ -54,6 +55,7 @@ impl Event {
             Self::RepeatedKeys => "rows with the key of an earlier one skipped",
             Self::EmptyKeys => "rows without a key skipped",
             Self::ControlsInKeys => "keys with control characters repaired",
+            Self::UnannotatedSentences => "sentences of CoNLL-U read without the annotator",
             Self::EmptyDocuments => "documents without a token",
         }
     }

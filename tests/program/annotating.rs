@@ -19,10 +19,15 @@ fn assert_is_tree(sentence: &Value) {
             .map(|word| word["head"].as_u64().unwrap() as usize),
     );
     assert_eq!(heads.iter().filter(|&&head| head == 0).count(), 1);
+    let mut reaches_root = vec![false; heads.len() + 1];
     for start in 1..=heads.len() {
-        let way =
-            std::iter::successors(Some(start), |&at| Some(heads[at - 1]).filter(|&head| head > 0));
-        assert!(way.take(heads.len() + 1).count() <= heads.len(), "a cycle");
+        let (mut at, mut way) = (start, Vec::new());
+        while at != 0 && !reaches_root[at] {
+            assert!(way.len() < heads.len(), "a cycle");
+            way.push(at);
+            at = heads[at - 1];
+        }
+        way.into_iter().for_each(|word| reaches_root[word] = true);
     }
 }
 
@@ -101,13 +106,17 @@ fn empty_lines_emoji_and_very_long_sentences_are_annotated() {
     assert!(ran.says(&["without a token: 3"]).ok().starts_with("# newdoc id = 3\n"));
     let emoji = annotate(&project, "wow👩‍👩‍👧👍🏽🇩🇪🇫🇷❤️x cafe\u{301}\u{b}#", "");
     assert_eq!(column(&emoji, 1), "wow 👩‍👩‍👧 👍🏽 🇩🇪 🇫🇷 ❤️ x cafe\u{301} #");
-    for (text, words) in
-        [("the dogs follow the cats ".repeat(1000), 5000), ("🙂".repeat(5000), 5000)]
-    {
+    for (text, words) in [
+        ("the dogs follow the cats ".repeat(1000), 5000),
+        ("🙂".repeat(5000), 5000),
+        ("a ".repeat(60_000), 60_000),
+    ] {
         let [sentence] = &sentences(&project, &text, "")[..] else { panic!("one sentence") };
         assert_eq!(sentence["words"].as_array().unwrap().len(), words);
         assert_is_tree(sentence);
     }
+    let long_line = sentences(&project, &"The dogs followed the gardens. ".repeat(10_000), "");
+    assert_eq!(long_line.len(), 10_000);
     let found = sentences(&project, SAMPLE, "");
     found.iter().for_each(assert_is_tree);
     let texts = found.iter().flat_map(|sentence| sentence["text"].as_str().unwrap().split(' '));
@@ -117,8 +126,20 @@ fn empty_lines_emoji_and_very_long_sentences_are_annotated() {
 #[test]
 fn conllu_keeps_what_it_has_and_gets_what_it_lacks() {
     let (project, (conllu, _)) = (trained(""), generate(10, 3));
-    assert_eq!(annotate(&project, &without(&conllu, 2..8), ""), conllu);
-    assert_eq!(annotate(&project, &without(&conllu, 6..8), ""), conllu);
+    for missing in [2..8, 6..8, 3..4, 4..5] {
+        assert_eq!(annotate(&project, &without(&conllu, missing), ""), conllu);
+    }
+    let dummies = |head: &str| {
+        String::from_iter([(1, "dogs", "0"), (2, "called", head)].map(|(id, form, head)| {
+            format!(
+                "{id}\t{form}\t_\t_\t_\t_\t{head}\t{}\t_\t_\n",
+                if head == "0" { "ROOT" } else { "_" }
+            )
+        }))
+    };
+    for head in ["0", "1"] {
+        assert_eq!(column(&annotate(&project, &dummies(head), ""), 7), "nsubj root");
+    }
     let foreign = "# generator = another tool\n# newdoc\n# sent_id = 0\n# text = Dogs  watch\n\
         1\tDogs\tDog\tPROPN\tNNP\tNumber=Sing\t2\tcompound\t2:dep\tstart_char=0|SpacesAfter=\\s\\s\n\
         1.1\tdo\t_\t_\t_\t_\t_\t_\t2:aux\t_\n\
@@ -154,14 +175,42 @@ fn a_bad_treebank_is_refused_and_a_poor_one_does_what_it_can() {
         (SAMPLE.to_owned(), &["train.conllu:1", "not 10"][..]),
         (String::new(), &["train.conllu", "no sentence"]),
         (conllu.replacen("\t0\troot", "\t99\troot", 1), &["train.conllu:1", "no word 99"]),
+        (without(&conllu, 1..2), &["train.conllu", "is `_`"]),
         (without(&conllu, 3..4), &["train.conllu", "0 universal tags"]),
     ] {
         project.write("train.conllu", text);
         project.run("build pipeline.toml").fails(3, message);
     }
-    project.write("train.conllu", without(&without(&conllu, 4..8), 2..3));
+    project.write("train.conllu", without(&without(&conllu, 4..10), 2..3));
     project.run("build pipeline.toml").says(&["no lemmas", "no parser"]).ok();
-    let found = annotate(&project, "The dogs", "");
-    assert!(found.contains("\n2\tdogs\tdogs\tNOUN\t_\t_\t_\t_\t_\t_\n"), "{found}");
+    let found = annotate(&project, "The dogs.", "");
+    assert!(found.contains("\n2\tdogs\tdogs\tNOUN\t_\t_\t_\t_\t_\tSpaceAfter=No\n"), "{found}");
     project.feed("score out/current/english.ssm -", "a\tb").fails(2, &["annotate"]);
+}
+
+#[test]
+fn the_budget_that_a_refusal_names_does_for_all_stages_and_is_kept() {
+    let project = project("");
+    let sentence = |n: usize| format!("1\tword{n}\tlemma\tX\t_\t_\t0\troot\t_\t_\n\n");
+    project.write("train.conllu", String::from_iter((0..40_000).map(sentence)));
+    let advice = project.run("build pipeline.toml --memory 1M").fails(2, &["too small"]).err;
+    let budget: u64 =
+        advice.split("--memory ").nth(1).unwrap().split('M').next().unwrap().parse().unwrap();
+    let report = project.build(&format!("--memory {budget}M --set model.english.epochs=1"));
+    assert!(report["peak_memory"].as_u64().is_none_or(|peak| peak < budget << 20), "{report}");
+}
+
+#[test]
+fn a_token_is_respelt_only_if_it_nearly_always_is() {
+    let (project, row) =
+        (project(""), |id: &str, form: &str| format!("{id}\t{form}\t_\tX{}\n", "\t_".repeat(6)));
+    let split =
+        |a: &str, b: &str| row("1-2", &format!("{a}{b}")) + &row("1", a) + &row("2", b) + "\n";
+    let rest = split("let", "s").repeat(5)
+        + &split("do", "nt").repeat(4)
+        + &split("king", "s")
+        + &(row("1", "lets") + "\n").repeat(2);
+    project.write("train.conllu", (row("1", "other") + "\n").repeat(2000) + &rest);
+    project.build("");
+    assert_eq!(column(&annotate(&project, "lets Dont kings", ""), 1), "lets Do nt kings");
 }

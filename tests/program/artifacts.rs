@@ -58,13 +58,13 @@ fn verify_and_score_exit_with_3_on_damage() {
     project.run("verify out").fails(3, &["lsa.ssm", "missing"]);
 }
 
-/// The folder holds a release as that version wrote it, and the scores that it gave then.
+/// The folder holds a release as that version wrote it, and the results that it gave then.
 #[test]
 fn a_release_of_format_1_opens_and_scores_as_it_did() {
     let (project, fixture) =
         (Project::empty(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"));
     std::os::unix::fs::symlink(&fixture, project.path("old")).unwrap();
-    assert_eq!(project.run("verify old/release").ok().lines().count(), 8);
+    assert_eq!(project.run("verify old/release").ok().lines().count(), 10);
     project.run("build old/pipeline.toml --out out").ok();
     for line in String::from_utf8(project.read("old/scores.txt")).unwrap().lines() {
         let (model, expected) = line.split_once(' ').unwrap();
@@ -72,4 +72,7 @@ fn a_release_of_format_1_opens_and_scores_as_it_did() {
         assert_eq!(scores.trim().replace('\n', " "), expected, "{model}");
         project.run(&format!("inspect old/release/{model}.ssm")).ok();
     }
+    let annotated =
+        project.run("annotate old/release/english.ssm old/text.txt --expand --correct --synsets");
+    assert_eq!(annotated.ok().as_bytes(), project.read("old/text.conllu"));
 }

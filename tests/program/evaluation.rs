@@ -76,6 +76,6 @@ fn analogies_agree_with_a_plain_search_and_skip_unknown_words() {
     assert!(set["sections"][0]["correct"] == 40 && set["sections"][1]["correct"] == 0, "{set}");
     assert!(set["accuracy"] == 0.5 && set["unknown_questions"] == 1, "{set}");
 
-    project.write("q.txt", ": short\noven planet orbit\n");
+    project.write("q.txt", "# four words a line\noven planet orbit\na b c d\na b c d\n");
     project.run("eval out/current/lsa.ssm q.txt").fails(3, &["q.txt:2", "four words"]);
 }

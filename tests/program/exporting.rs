@@ -43,6 +43,9 @@ fn every_vector_format_holds_the_models_own_values() {
         }
         assert_eq!(export("few.npy --format npy --max-words 7")["rows"], 7);
         assert_eq!(lines(&project, "few.vocab.txt"), words[..7]);
+        project
+            .run(&format!("export {path} few.safetensors --format safetensors"))
+            .fails(2, &["few.vocab.txt"]);
     }
 }
 

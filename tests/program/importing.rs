@@ -168,3 +168,18 @@ fn a_pipeline_needs_no_corpus_and_imports_again_only_when_the_file_changes() {
     assert_eq!(project.build("")["status"], "published");
     project.run("neighbors out/current/v.ssm pear").ok();
 }
+
+#[test]
+fn a_contraction_is_found_in_two_parts_if_the_file_has_it_so() {
+    let project = Project::empty();
+    import(&project, "do 1 0\nn't 0 1\n'll 0 -1\nwon't -1 0\nboth 1 1\n", "--weighting uniform")
+        .ok();
+    assert!(score(&project, "Don’t", "both") > 0.999);
+    assert_eq!([score(&project, "won't", "do"), score(&project, "it'll", "n't")], [-1.0, -1.0]);
+}
+
+#[test]
+fn tables_that_only_look_like_vectors_get_a_warning() {
+    import(&Project::empty(), "0.5\t1\t2\n-0.25\t3\t4\n", "").says(&["keys are numbers"]).ok();
+    import(&Project::empty(), "cat\tdog\t7.5\ncar\tbus\t6\n", "").says(&["one number"]).ok();
+}

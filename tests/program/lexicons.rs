@@ -34,6 +34,7 @@ fn wordnet_gives_base_forms_and_synsets_in_order_from_a_folder_or_an_archive() {
     assert_eq!(column(&found, 2), "the dog follow the goose at the fox");
     let synsets = "Base=dog|Synsets=00000020-n,00000010-n Base=follow|Synsets=00000060-v,00000050-v _ Base=goose";
     assert!(column(&found, 9).contains(synsets), "{found}");
+    assert_eq!(annotate(&project, &found, "--synsets"), found);
 }
 
 #[test]
@@ -43,11 +44,14 @@ fn a_misspelt_word_becomes_the_nearest_suggestion_and_of_several_the_longest() {
         "small.aff",
         "SET ISO8859-1\nTRY abcdefghijklmnopqrstuvwxyz\nSFX S Y 1\nSFX S 0 s .\n",
     );
-    project.write("small.dic", b"7\nthe\ncat/S\ncart/S\ncut\nfollow\ngarden/S\ncaf\xe9\n");
+    project.write(
+        "small.dic",
+        b"10\nlab\nour\nlabor\nthe\ncat/S\ncart/S\ncut\nfollow\ngarden/S\ncaf\xe9\n",
+    );
     project.build("");
-    let found = annotate(&project, "The gardns can't folow x 4wd crt café", "--correct");
+    let found = annotate(&project, "The gardns can't folow x 4wd crt labour café", "--correct");
     assert!(found.contains("# original_text = The gardns can't"), "{found}");
-    assert!(found.contains("# text = The gardens can't follow x 4wd cart café\n"), "{found}");
+    assert!(found.contains("# text = The gardens can't follow x 4wd cart labor café\n"), "{found}");
     assert!(column(&found, 2).starts_with("the garden can not follow"), "{found}");
     assert!(!annotate(&project, "The cats", "--correct").contains("original"));
     project.write("small.dic", "seven\nthe\n");

@@ -50,6 +50,8 @@ fn a_model_alone_tags_its_queries_as_its_corpus_was() {
     );
     assert_eq!(project.feed("score keys.ssm -", pairs).numbers(), [1.0, 0.0, 1.0]);
     assert!(project.feed("embed keys.ssm - --json", text).ok().contains("\"known_tokens\":5"));
+    let embed = |text: &str| project.feed("embed keys.ssm -", text).ok();
+    assert_eq!(embed("the::d duck::n duck::v the::d watch::n"), embed(text));
     assert!(project.run("neighbors keys.ssm horses").ok().contains("::"));
     let ran = project.feed("annotate keys.ssm -", text).says(&["no parser"]);
     assert_eq!(column(&ran.ok(), 3), "DET NOUN VERB DET NOUN PUNCT");
@@ -68,7 +70,10 @@ fn pairs_in_conllu_score_as_their_text_does_and_keep_their_own_tags() {
     let by_documents = annotate(&project, "The dog! The cats!\nThe dogs the cat\n", "");
     assert_eq!(score(&by_documents).numbers(), [1.0]);
     score(&generate(3, 7).0).fails(3, &["no partner"]);
-    score(&annotate(&project, "a\n\nb\nc\nd\n", "")).fails(3, &["document 2 is missing"]);
+    score(&annotate(&project, "a\n\nb\nc\nd\n", "")).fails(3, &["document 2 is empty"]);
+    score(&annotate(&project, "\n\na\nb\n", "")).fails(3, &["document 1 is empty"]);
+    let dog = format!("# newdoc\n1\tdog{}\n\n", "\t_".repeat(8));
+    assert_eq!(score(&format!("{dog}# newdoc\n\n{dog}{dog}")).numbers(), [0.0, 1.0]);
 }
 
 #[test]
@@ -83,4 +88,31 @@ fn a_corpus_is_tagged_again_only_when_its_tagger_changes() {
     assert!(!stages_run(&report).contains(&"english/parser"));
     project.run("build pipeline.toml --set corpus.text.annotator=englsh").fails(2, &["`english`"]);
     project.run("build pipeline.toml --set corpus.text.annotator=no.ssm").fails(2, &["no.ssm"]);
+}
+
+#[test]
+fn imported_keys_carry_the_tagger_of_their_corpus() {
+    let project = built();
+    project.write("v.txt", "duck::n 1 0\nduck::v 0 1\n");
+    project.build("--set model.v.kind=import --set model.v.file=v.txt --set model.v.corpus=text");
+    let pairs = "The kings ducked\tduck::v\nThe ducks called\tduck::v\n";
+    assert_eq!(project.feed("score out/current/v.ssm -", pairs).numbers(), [1.0, 0.0]);
+}
+
+#[test]
+fn words_that_would_be_cut_in_two_ways_are_refused_and_unannotated_sentences_are_counted() {
+    let project = built();
+    let mixed = "--set corpus.text.token=word --set corpus.raw.files=text --set model.keys.corpus=['text','raw']";
+    project.run(&format!("build pipeline.toml {mixed}")).fails(2, &["different annotators"]);
+    let word = |id: usize| format!("{id}\tdogs{}\n", "\t_".repeat(8));
+    project.write(
+        "text",
+        format!("{}\n{}\n{}", word(1), word(7), String::from_iter((1..60_000).map(word))),
+    );
+    let events = &project.build("")["ledger"]["events"];
+    assert!(
+        events["unannotated_sentences"]["count"] == 2
+            && events["unannotated_sentences"]["line"] == 3,
+        "{events}"
+    );
 }

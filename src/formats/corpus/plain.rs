@@ -62,9 +62,19 @@ impl Parser for Plain {
     }
 }
 
-/// A space between two letters can end neither a token nor a sentence, so the tokens are the same
-/// as without the cut. Text that has none is cut between tokens as well as bytes can tell.
+/// A stop between a long word and a capital surely ends a sentence, and a space between two letters
+/// surely does not. At either, the tokens are the same as without the cut. Text that has neither is
+/// cut between tokens as well as bytes can tell.
 fn cut_in_line(bytes: &[u8]) -> Option<(usize, Start)> {
+    let ends_sentence = |&at: &usize| {
+        let is_long = bytes[..at]
+            .last_chunk::<7>()
+            .is_some_and(|word| word.iter().all(u8::is_ascii_lowercase));
+        is_long && bytes.get(at + 2).is_some_and(u8::is_ascii_uppercase)
+    };
+    if let Some(at) = memchr::memmem::rfind_iter(bytes, ". ").find(ends_sentence) {
+        return Some((at + 2, Start::InLine));
+    }
     let is_letter = |lead: u8| matches!(lead, 0xc3..=0xdf | 0xe0 | 0xe1 | 0xe4..=0xed);
     let is_continuation = |byte: u8| byte & 0xc0 == 0x80;
     let between_words = |&at: &usize| {

@@ -1,24 +1,26 @@
-//! Pairs that another tool has annotated: each two sentences of a CoNLL-U file, or each two
-//! documents if it has several.
+//! Pairs that are annotated already: each two sentences of a CoNLL-U file, or each two documents
+//! if it has several.
 
 use super::Pair;
 use crate::formats::lines::Lines;
-use crate::formats::treebank::{Sentence, read_block};
+use crate::formats::treebank::{Sentence, block_len};
 use crate::run::error::{Error, Result};
 
 pub struct Annotated {
     by_documents: bool,
-    /// The sentence that was read last, with its line.
+    /// The lines that were read last, with the number of the first.
     ahead: Option<(String, u64)>,
     texts: u64,
-    /// Whether the documents' ids have been their positions so far.
-    is_numbered: bool,
+}
+
+fn documents(text: &str) -> usize {
+    let comments = text.lines().filter_map(|line| line.strip_prefix('#'));
+    comments.filter(|comment| comment.trim_start().starts_with("newdoc")).count()
 }
 
 impl Annotated {
     pub fn new(head: &str) -> Self {
-        let by_documents = head.lines().filter(|line| line.starts_with("# newdoc")).count() > 1;
-        Self { by_documents, ahead: None, texts: 0, is_numbered: by_documents }
+        Self { by_documents: documents(head) > 1, ahead: None, texts: 0 }
     }
 
     pub fn read(&mut self, lines: &mut Lines) -> Result<Option<Pair>> {
@@ -35,39 +37,46 @@ impl Annotated {
         Ok(Some(Pair { first, second, line, is_annotated: true, gold: None }))
     }
 
+    fn block(&mut self, lines: &mut Lines) -> Result<Option<(String, u64)>> {
+        match self.ahead.take() {
+            None => Ok(lines.read_record(block_len)?.map(|block| (block, lines.number))),
+            ahead => Ok(ahead),
+        }
+    }
+
+    /// A document of nothing but comments is an empty text.
     fn text(&mut self, lines: &mut Lines) -> Result<Option<(String, u64)>> {
         let mut text: Option<(String, u64)> = None;
-        while let Some((block, line)) =
-            self.ahead.take().map_or_else(|| read_block(lines), |ahead| Ok(Some(ahead)))?
-        {
-            let place = |error: Error| error.file(lines.path());
-            let id = Sentence::parse(&block, line).map_err(place)?.comment("newdoc");
-            match &mut text {
-                Some((text, _)) if self.by_documents && id.is_none() => text.extend(["\n", &block]),
-                Some(_) => {
-                    self.ahead = Some((block, line));
-                    break;
-                }
-                None => {
-                    self.count(id).map_err(|error| place(error.line(line)))?;
-                    text = Some((block, line));
-                }
+        while let Some((block, line)) = self.block(lines)? {
+            let has_words = Sentence::is_in(&block);
+            let starts = if self.by_documents { documents(&block) > 0 } else { has_words };
+            if starts && text.is_some() {
+                self.ahead = Some((block, line));
+                break;
+            }
+            self.texts += u64::from(starts || has_words && text.is_none());
+            self.check(&block, line).map_err(|error| error.file(lines.path()))?;
+            if starts || has_words {
+                text.get_or_insert((String::new(), line)).0.push_str(&block);
             }
         }
         Ok(text)
     }
 
-    /// CoNLL-U cannot hold an empty text, and one that is left out would shift all later pairs.
-    fn count(&mut self, id: Option<&str>) -> Result<()> {
-        self.texts += 1;
-        let number = id.and_then(|id| id.parse::<u64>().ok());
-        if self.is_numbered
-            && number.is_some_and(|number| number > self.texts && (self.texts > 1 || number == 2))
-        {
-            return Err(Error::data(format!("document {} is missing", self.texts))
-                .remedy("remove pairs with an empty text before you annotate, or give the documents other ids"));
+    /// An empty text that was left out would shift all later pairs. `annotate` numbers its documents.
+    fn check(&self, block: &str, line: u64) -> Result<()> {
+        let sentence = Sentence::is_in(block).then(|| Sentence::parse(block, line)).transpose()?;
+        let numbered = sentence.filter(|_| self.by_documents).and_then(|sentence| {
+            let id = sentence
+                .comment("newdoc")
+                .filter(|&id| sentence.comment("sent_id") == Some(&format!("{id}-1")));
+            id?.parse::<u64>().ok()
+        });
+        if documents(block) > 1 || numbered.is_some_and(|number| number > self.texts) {
+            return Err(Error::data(format!("document {} is empty or missing", self.texts))
+                .line(line)
+                .remedy("remove the pairs that have an empty text, and annotate the rest again"));
         }
-        self.is_numbered &= number == Some(self.texts);
         Ok(())
     }
 }

@@ -17,7 +17,7 @@ use crate::run::budget::{ByteSize, MIB};
 use crate::run::error::{Error, Result};
 
 /// The usual size of a batch.
-const BATCH: usize = MIB;
+const BATCH: usize = MIB / 2;
 const MAX_DIM: usize = 16_384;
 /// Room for the longest key and for the most numbers at their longest.
 const MAX_ROW: usize = MIB;

@@ -85,7 +85,7 @@ impl CorpusConfig {
             options: options(&mut table)?,
             view: view(&mut table)?,
             accepts_untagged: annotator.is_some(),
-            annotator: None,
+            ..Reading::default()
         };
         let (deduplicate, max_bad_share) = (
             table.flag("deduplicate", false)?,

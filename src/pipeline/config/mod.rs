@@ -138,7 +138,10 @@ fn find_corpora(names: &Field, all: &[CorpusConfig]) -> Result<Vec<usize>> {
         let remedy = "give them the same `lowercase`, `token` and `pos`; a model has one tokenizer";
         return Err(names.error("these corpora are tokenized in different ways").remedy(remedy));
     }
-    let mut annotators = corpora.iter().filter_map(|&place| all[place].annotator.as_ref());
+    // Where tags are needed, a corpus without an annotator has its own. Otherwise it is cut in another way.
+    let annotators = corpora.iter().map(|&place| &all[place].annotator);
+    let mut annotators =
+        annotators.filter(|it| it.is_some() || !all[first].reading.view.needs_tags());
     if annotators.next().is_some_and(|first| annotators.any(|other| other != first)) {
         return Err(names
             .error("these corpora have different annotators")

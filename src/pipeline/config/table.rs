@@ -22,7 +22,7 @@ pub struct Table {
 /// A value with its key.
 #[derive(Clone)]
 pub struct Field {
-    key: String,
+    pub key: String,
     pub node: Node,
 }
 

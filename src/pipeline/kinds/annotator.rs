@@ -35,7 +35,13 @@ pub fn annotator(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
     let has_parser = table.flag("parser", true)?;
     let wordnet = table.optional("wordnet", wordnet_files)?.unwrap_or_default();
     let dictionary = table.optional("dictionary", dictionary_files)?.unwrap_or_default();
-    let abbreviations = table.map("abbreviations", |field| field.text().map(str::to_owned))?;
+    let abbreviations =
+        table.map("abbreviations", |field| match field.key.contains(char::is_whitespace) {
+            true => Err(field
+                .error("an abbreviation is one token")
+                .remedy("leave out the spaces, or the entry")),
+            false => field.text().map(str::to_owned),
+        })?;
 
     let (len, has_wordnet) = (treebank.len(), !wordnet.is_empty());
     let own = merged([json!(settings), json!({ "wordnet": has_wordnet })]);
