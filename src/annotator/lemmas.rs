@@ -75,7 +75,9 @@ impl Rule {
     pub(super) fn apply<'a>(&self, form: &'a str) -> Option<Cow<'a, str>> {
         let Self(case, [old_start, start], [old_end, end]) = self;
         let cased = case.apply(form);
-        let len = cased.strip_prefix(old_start)?.strip_suffix(old_end)?.len();
+        // Most edits are empty, and a call to compare nothing is slow.
+        let rest = if old_start.is_empty() { &cased } else { cased.strip_prefix(old_start)? };
+        let len = if old_end.is_empty() { rest.len() } else { rest.strip_suffix(old_end)?.len() };
         let kept = old_start.len()..old_start.len() + len;
         let lemma = match cased {
             Cow::Borrowed(form) if start.is_empty() && end.is_empty() => form[kept].into(),

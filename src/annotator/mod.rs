@@ -203,7 +203,8 @@ impl<'a> Models<'a> {
         let has_tree =
             |words: &[Word]| words.iter().all(|word| !word.relation.is_empty()) && is_tree(words);
         let parser = self.parser.filter(|_| !has_tree(words));
-        let is_tagged = |word: &Word| ![word.upos, word.xpos, &word.lemma].contains(&"");
+        let is_tagged =
+            |word: &Word| ![word.upos, word.xpos, &word.lemma].into_iter().any(str::is_empty);
         if parser.is_none() && words.iter().all(is_tagged) {
             return;
         }

@@ -4,6 +4,8 @@
 //! its weights for the classes stand side by side from there. So no feature is stored, scoring is a
 //! few vector additions, and all the arithmetic is in integers.
 
+use std::ops::AddAssign;
+
 use fearless_simd::{Level, dispatch};
 use rand::Rng;
 use rand::seq::SliceRandom;
@@ -25,25 +27,31 @@ fn place(template: usize, feature: u64, weights: usize) -> usize {
 
 /// Room for the scores of this many classes.
 pub fn scores(classes: usize) -> Vec<i32> {
-    vec![0; classes.next_multiple_of(LANES)]
+    vec![0; classes.next_multiple_of(2 * LANES)]
 }
 
+/// Adds up `WIDTH` classes at a time, in sums of type `S`.
 #[inline(always)]
-fn add_up<W: Copy + Into<i32>>(weights: &[W], places: &[usize], scores: &mut [i32]) {
-    for (part, scores) in scores.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-        let mut sums = [0; LANES];
+fn add_up<W: Copy, S, const WIDTH: usize>(weights: &[W], places: &[usize], scores: &mut [i32])
+where
+    S: Copy + Default + From<W> + Into<i32> + AddAssign,
+{
+    for (part, scores) in scores.as_chunks_mut::<WIDTH>().0.iter_mut().enumerate() {
+        let mut sums = [S::default(); WIDTH];
         for place in places {
-            let row = &weights[place + part * LANES..][..LANES];
+            let row = &weights[place + part * WIDTH..][..WIDTH];
             sums.iter_mut().zip(row).for_each(|(sum, &weight)| *sum += weight.into());
         }
-        *scores = sums;
+        *scores = sums.map(Into::into);
     }
 }
 
 /// The first of the classes with the highest score.
 #[inline(always)]
 pub fn best(classes: impl Iterator<Item = usize>, score: impl Fn(usize) -> i32) -> Option<usize> {
-    classes.min_by_key(|&class| -score(class))
+    // One number for both, so that no branch depends on the scores.
+    let key = |class: usize| i64::from(score(class)) << 32 | i64::from(!(class as u32));
+    classes.map(key).max().map(|key| !(key as u32) as usize)
 }
 
 #[derive(Clone, Copy)]
@@ -61,7 +69,11 @@ impl Weights<'_> {
     #[inline]
     pub fn score<const N: usize>(self, features: &[u64; N], scores: &mut [i32]) {
         let places: [usize; N] = std::array::from_fn(|at| place(at, features[at], self.0.len()));
-        dispatch!(Level::new(), _simd => add_up(self.0, &places, scores));
+        const { assert!(N < 256, "the sums must fit 16 bits") };
+        dispatch!(Level::new(), _simd => match scores.len() {
+            LANES => add_up::<_, i16, LANES>(self.0, &places, scores),
+            _ => add_up::<_, i16, { 2 * LANES }>(self.0, &places, scores),
+        });
     }
 }
 
@@ -112,7 +124,7 @@ impl Learner {
                 self.places.push(place(template, feature, self.weights.len()));
             }
         }
-        dispatch!(Level::new(), _simd => add_up(&self.weights, &self.places, scores));
+        dispatch!(Level::new(), _simd => add_up::<_, i32, LANES>(&self.weights, &self.places, scores));
     }
 
     pub fn is_unsure(&self, right_score: i32, wrong_score: i32) -> bool {
