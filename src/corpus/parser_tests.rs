@@ -95,7 +95,7 @@ fn plain() {
     check(
         Format::Plain,
         "",
-        &["dd ee ", "Mr. ", ". ", "\n\n", "don't ", "3,5", "。", "?) ", "   "],
+        &["dd ee ", "Mr. ", ". ", "\n\n", "don't ", "3,5", "。", "?) ", "   ", "× ", "sentence. "],
     );
 }
 

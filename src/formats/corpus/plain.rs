@@ -1,5 +1,7 @@
 //! Plain text: a paragraph or a sentence a line, and blank lines between blocks.
 
+use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
+
 use super::{CHUNK, Description, Events, Format, Parser, Part, Start, europarl, lines};
 use crate::run::error::Result;
 
@@ -75,12 +77,18 @@ fn cut_in_line(bytes: &[u8]) -> Option<(usize, Start)> {
     if let Some(at) = memchr::memmem::rfind_iter(bytes, ". ").find(ends_sentence) {
         return Some((at + 2, Start::InLine));
     }
-    let is_letter = |lead: u8| matches!(lead, 0xc3..=0xdf | 0xe0 | 0xe1 | 0xe4..=0xed);
     let is_continuation = |byte: u8| byte & 0xc0 == 0x80;
+    let is_letter = |c: char| {
+        c.is_ascii_digit() || c.general_category_group() == GeneralCategoryGroup::Letter && c != 'ʼ'
+    };
     let between_words = |&at: &usize| {
-        let before = bytes[..at].iter().rev().take(3).find(|&&byte| !is_continuation(byte));
-        let sides = [before, bytes.get(at + 1)];
-        sides.iter().all(|b| b.is_some_and(|&b| b.is_ascii_alphanumeric() || is_letter(b)))
+        let before = bytes[at.saturating_sub(4)..at]
+            .utf8_chunks()
+            .last()
+            .filter(|it| it.invalid().is_empty());
+        let after = bytes[at + 1..bytes.len().min(at + 5)].utf8_chunks().next();
+        before.is_some_and(|it| it.valid().ends_with(is_letter))
+            && after.is_some_and(|it| it.valid().starts_with(is_letter))
     };
     if let Some(at) = memchr::memrchr_iter(b' ', bytes).find(between_words) {
         return Some((at + 1, Start::InSentence));
