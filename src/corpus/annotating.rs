@@ -12,7 +12,7 @@ use crate::lexicon::wordnet::WordNet;
 use crate::run::Run;
 use crate::run::error::{Error, Result};
 use crate::run::ledger::{Event, Ledger};
-use crate::text::sentences;
+use crate::text::sentences::{self, MAX_SENTENCE};
 
 #[derive(Clone, Copy)]
 pub struct Annotating<'a> {
@@ -62,7 +62,7 @@ impl Annotating<'_> {
         let (mut ledger, mut documents, mut id, mut sentences) =
             (Ledger::default(), 0, String::new(), 0);
         for file in files {
-            let limits = Limits { chunk: 128 << 10, ..Limits::unbounded(run.threads) };
+            let limits = Limits { chunk: MAX_SENTENCE, ..Limits::unbounded(run.threads) };
             let Some(chunks) = self.reading.open(file, limits, &mut ledger)? else { continue };
             let (path, mut empty, mut empties) = (chunks.path.clone(), None, Ledger::default());
             let mut count_empty = |line: Option<u64>| {
