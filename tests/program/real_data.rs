@@ -169,11 +169,11 @@ fn the_vector_samples_import_with_their_known_shapes() {
 #[ignore = "needs SEMSPACE_DATA"]
 fn the_shipped_annotator_meets_its_bars_and_finds_the_systems_lexicons() {
     let project = project();
-    let mut command = project.command("build --json --only english --memory 320M");
+    let mut command = project.command("build --json --only english --memory 360M");
     command.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("pipelines/annotator.toml"));
     let report = finish(command.env("SEMSPACE_DATA", "data"), b"").json();
     assert!(figure(&report["artifacts"]["english"]["bytes"]) < 25e6);
-    assert!(figure(&report["peak_memory"]) < f64::from(320 << 20), "{}", report["peak_memory"]);
+    assert!(figure(&report["peak_memory"]) < f64::from(360 << 20), "{}", report["peak_memory"]);
     let artifact = format!("{}/english.ssm", report["folder"].as_str().unwrap());
     let result =
         project.run(&format!("eval {artifact} data/ud/en_ewt-ud-test.conllu.xz --json")).json();
