@@ -39,11 +39,18 @@ fn kibibytes(file: &str, field: &str) -> Option<u64> {
 }
 
 /// Hands freed heap memory back to the system, so that it does not count against the next stage.
+/// The pool's other threads must be idle.
 #[allow(unsafe_code)]
 pub fn release_memory() {
-    // SAFETY: `malloc_trim` takes no pointer and may be called from any thread at any time.
+    // SAFETY: `mallopt` and `malloc_trim` take no pointer, and lock what they change.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     unsafe {
+        // `malloc_trim` leaves the top of each thread's own heap, which only a large `free` cuts back.
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 0);
+        rayon::broadcast(|_| drop(std::hint::black_box(Vec::<u8>::with_capacity(100 << 10))));
         libc::malloc_trim(0);
+        // That ended glibc's own tuning. With these, a stage still reuses its buffers.
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 16 << 20);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 8 << 20);
     }
 }
