@@ -1,7 +1,7 @@
 //! semspace turns raw corpora into LSA spaces, PMI word spaces, LDA topic models and word2vec
 //! vectors, and answers queries from the memory-mapped artifacts that it publishes.
 //!
-//! [`Build`] runs a pipeline file. [`Artifact`] opens what it made.
+//! [`Build`] runs a pipeline file. [`Artifact`] opens a model that it made, and [`Scorer`] a scorer.
 //!
 //! ```
 //! use semspace::{Artifact, Build};
@@ -39,6 +39,7 @@ mod models;
 mod pipeline;
 mod release;
 mod run;
+mod scoring;
 mod store;
 mod text;
 
@@ -47,3 +48,4 @@ pub use cli::main as cli_main;
 pub use models::{Artifact, Embedding, Neighbor, Topic};
 pub use pipeline::{Build, Outcome};
 pub use run::error::{Error, ErrorKind, Result};
+pub use scoring::Scorer;

@@ -70,7 +70,8 @@ fn segmentation(models: Models, gold: &[Sentence]) -> [f64; 3] {
         };
         let text =
             String::from_iter(paragraph.iter().map(|sentence| sentence.text() + gap(sentence)));
-        let found = sentences::split(&text, true).map(|text| models.segment(text));
+        let found =
+            sentences::split(Default::default(), &text, true).map(|text| models.segment(text));
         let found = Vec::from_iter(found.filter(|sentence| !sentence.words.is_empty()));
         for (kind, (found, right)) in spans(&found).iter().zip(spans(paragraph)).enumerate() {
             common[kind] += 2 * found.intersection(&right).count();

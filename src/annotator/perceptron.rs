@@ -10,6 +10,7 @@ use fearless_simd::{Level, dispatch};
 use rand::Rng;
 use rand::seq::SliceRandom;
 
+use crate::math::simd;
 use crate::run::Run;
 use crate::run::error::Result;
 use crate::run::random::{self, Purpose, Stream};
@@ -70,6 +71,11 @@ impl Weights<'_> {
     pub fn score<const N: usize>(self, features: &[u64; N], scores: &mut [i32]) {
         let places: [usize; N] = std::array::from_fn(|at| place(at, features[at], self.0.len()));
         const { assert!(N < 256, "the sums must fit 16 bits") };
+        if scores.len() > 2 * LANES {
+            // Or the ends of the rows would be waited for after their starts.
+            let last = self.0.as_ptr().wrapping_add(scores.len() - 1);
+            places.iter().for_each(|&place| simd::prefetch(last.wrapping_add(place)));
+        }
         dispatch!(Level::new(), _simd => match scores.len() {
             LANES => add_up::<_, i16, LANES>(self.0, &places, scores),
             _ => add_up::<_, i16, { 2 * LANES }>(self.0, &places, scores),

@@ -107,7 +107,7 @@ proptest! {
     #![proptest_config(crate::run::fuzzed(1000))]
     #[test]
     fn sentences_add_up_to_their_line(text in "([A-Za-z]{1,3}|[ .!?\"”。…]|.){0,30}") {
-        prop_assert_eq!(String::from_iter(sentences::split(&text, true)), text);
+        prop_assert_eq!(String::from_iter(sentences::split(Default::default(), &text, true)), text);
     }
 
     #[test]

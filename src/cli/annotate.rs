@@ -49,7 +49,7 @@ impl Args {
             return Err(lacks(&annotator, "WordNet", " that was built with `wordnet = true`"));
         }
         let job = Annotating {
-            reading: &self.input.reading(View::default()),
+            reading: &self.input.reading(View::default(), &Default::default()),
             models,
             rewriter: &rewriter(&annotator, self.expand, self.correct)?,
             splits: !self.no_split,

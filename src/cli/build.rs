@@ -1,9 +1,12 @@
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::output::{Output, grouped, log, log_remarks};
-use super::progress;
+use super::output::{LOGS_JSON, Output, grouped, log, log_remarks};
+use super::{exit_code, json_log, progress, prometheus};
+use crate::models::SCORER;
 use crate::pipeline::{Build, MAX_THREADS, Outcome, Status};
 use crate::release::manifest::StageRecord;
 use crate::run::budget::ByteSize;
@@ -36,22 +39,59 @@ pub struct Args {
     /// Say what would run and why, and write nothing
     #[arg(long)]
     dry_run: bool,
+    /// Read every input for its hash, even if its size, times and inode are as before
+    #[arg(long)]
+    rehash: bool,
+    /// Publish even what was rolled back
+    #[arg(long)]
+    republish: bool,
+    /// How to write standard error
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    log: Log,
+    /// How often a JSON log says that the build is alive
+    #[arg(long, value_name = "TIME", default_value = "30s")]
+    heartbeat: humantime::Duration,
+    /// Write how the build went to this file, in Prometheus's text format
+    #[arg(long, value_name = "FILE", conflicts_with = "dry_run")]
+    metrics: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Log {
+    Text,
+    Json,
 }
 
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let mut build = Build::new(self.pipeline);
+        LOGS_JSON.store(self.log == Log::Json, Ordering::Relaxed);
+        self.metrics.iter().try_for_each(|file| prometheus::check(file, &self.pipeline))?;
+        let (mut build, start) = (Build::new(self.pipeline), Instant::now());
+        (build.rehash, build.republish) = (self.rehash, self.republish);
+        build.no_input = self.metrics.as_ref().and_then(|file| file.canonicalize().ok());
         (build.out, build.overlays, build.set, build.only) =
             (self.out, self.config, self.set, self.only);
         (build.threads, build.memory) = (self.threads.map(usize::from), self.memory);
         if self.dry_run {
             return print_plan(&build.dry_run()?, out);
         }
-        build.progress = progress::display();
+        build.progress = match self.log {
+            Log::Text => progress::display(),
+            Log::Json => json_log::start(Duration::from_millis(1).max(*self.heartbeat)),
+        };
         progress::stop_on_signals(&build.cancelled);
-        let outcome = build.run()?;
-        summarize(&outcome);
-        print_outcome(&outcome, out)
+        let attempt = build.attempt();
+        drop(build);
+        let (verdict, outcome) = match attempt {
+            Ok(outcome) => (outcome.check(), Some(outcome)),
+            Err(error) => (Err(error), None),
+        };
+        let code = verdict.as_ref().map_or_else(exit_code, |()| 0);
+        let write =
+            |file: &PathBuf| prometheus::write(file, code, start.elapsed(), outcome.as_ref());
+        let written = self.metrics.iter().try_for_each(write);
+        outcome.iter().for_each(summarize);
+        verdict.and(written).and(outcome.iter().try_for_each(|outcome| print_outcome(outcome, out)))
     }
 }
 
@@ -103,14 +143,26 @@ fn print_outcome(Outcome { status, folder, manifest }: &Outcome, out: &mut Outpu
         let (path, kind, bytes) =
             (folder.join(&artifact.file), &artifact.kind, ByteSize(artifact.bytes));
         let size = match artifact.corpus.words_kept {
+            _ if kind == SCORER => describe_scorer(&artifact.metrics),
             0 => format!("from {} sentences", grouped(artifact.corpus.documents)),
             words => format!("{} words", grouped(words)),
         };
         writeln!(out, "{}  {kind}, {size}, {bytes}", path.display())?;
+        print_test(&artifact.metrics["test"], out)?;
+    }
+    for (gate, number) in manifest.gates.iter().zip(1..) {
+        let verdict = if gate.passed { "passed" } else { "failed" };
+        let value = gate.value.map_or("undefined".into(), |value| (value as f32).to_string());
+        writeln!(out, "gate {number} {verdict}: {} of {} is {value}", gate.metric, gate.model)?;
     }
     let verdict = match status {
         Status::Published => format!("published {} as current", manifest.release),
         Status::Unchanged => format!("nothing changed; {} stays current", manifest.release),
+        Status::Rejected => "not published, since a gate failed".to_owned(),
+        Status::Withdrawn => format!(
+            "not published, since the same was rolled back; {} stays current, unless you add --republish",
+            manifest.release
+        ),
         Status::Partial => "not published, since the other models are not built".to_owned(),
     };
     let ran = manifest.stages.iter().filter(|stage| !stage.cached).count();
@@ -124,4 +176,28 @@ fn print_outcome(Outcome { status, folder, manifest }: &Outcome, out: &mut Outpu
         manifest.stages.len(),
         manifest.seconds
     )
+}
+
+fn describe_scorer(metrics: &Value) -> String {
+    let pairs = grouped(metrics["pairs"].as_u64().unwrap_or_default());
+    match metrics["regressors"][0]["held_out_mean"].as_f64() {
+        Some(mean) => format!("from {pairs} pairs, cross-validated Mean {mean:.4}"),
+        None if metrics["pairs"] == 0 => "unsupervised".to_owned(),
+        None => format!("from {pairs} pairs"),
+    }
+}
+
+/// A scorer's Pearson correlations on its test sets, if it has any.
+fn print_test(test: &Value, out: &mut Output) -> Result<()> {
+    let sets = ["sets", "word_sets"].into_iter().filter_map(|key| test[key].as_array()).flatten();
+    let sets = sets.map(|set| (set["name"].as_str().unwrap_or_default(), &set["pearson"]));
+    let overall = [("Mean", &test["mean"]), ("ALL", &test["all"]), ("ALLnrm", &test["allnrm"])];
+    let figures = overall
+        .into_iter()
+        .chain(sets)
+        .filter_map(|(name, value)| Some(format!("{name} {:.4}", value.as_f64()?)));
+    match Vec::from_iter(figures).join(", ") {
+        line if line.is_empty() => Ok(()),
+        line => writeln!(out, "  test: {line}"),
+    }
 }

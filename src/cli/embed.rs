@@ -1,15 +1,18 @@
 use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use serde::Serialize;
+use serde_json::{Map, Value};
 
-use super::output::{Output, log};
+use super::output::{Output, cell, log};
 use super::reading::Input;
 use crate::corpus::documents::Reading;
-use crate::corpus::transcript::{Piece, Transcriber};
-use crate::models::{Artifact, Embedding};
-use crate::run::error::Result;
+use crate::corpus::transcript::{Heading, Piece, Transcriber};
+use crate::formats::corpus::{Labelling, as_text};
+use crate::models::index::{self, Index, Reason};
+use crate::models::{Artifact, Contents, Embedding};
+use crate::run::error::{Error, Result};
 
 /// Documents are embedded in parallel, this many at a time.
 const BATCH: usize = 256;
@@ -24,18 +27,33 @@ pub struct Args {
     artifact: PathBuf,
     #[command(flatten)]
     input: Input,
+    #[command(flatten)]
+    labelling: Labelling,
+    /// Print only each document's N largest topics, with their numbers
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    top: Option<u32>,
 }
 
 #[derive(Default)]
 struct Document {
-    id: String,
+    heading: Heading,
     tokens: String,
 }
 
 #[derive(Serialize)]
 struct Row<'a> {
     id: &'a str,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    fields: &'a Map<String, Value>,
+    /// Why the record could not be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<u64>,
     known_tokens: usize,
+    /// Why there are none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<Reason>,
     #[serde(skip_serializing_if = "Option::is_none")]
     indices: Option<&'a [u32]>,
     vector: &'a [f32],
@@ -44,53 +62,83 @@ struct Row<'a> {
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let model = Artifact::open(&self.artifact)?;
-        let reading = &Reading {
+        if self.top.is_some() && !matches!(model.contents(), Contents::Topics(_)) {
+            return Err(Error::usage("--top is for an `lda` model").remedy("leave the flag out"));
+        }
+        let mut reading = Reading {
             accepts_untagged: true,
             is_query: true,
             annotator: model.annotator.clone(),
-            ..self.input.reading(model.header.view.clone())
+            ..self.input.reading(model.header.view.clone(), &self.labelling)
         };
+        reading.options.goes_on = out.json && self.input.files == [Path::new("-")];
+        if index::is_in(&model.file) {
+            reading.options.usual_text = Index::of(&model)?.description.text_fields;
+        }
         let (mut batch, mut open, mut unknown) = (Vec::new(), Document::default(), 0);
-        let outcome =
-            self.input.read(Transcriber { reading, sentence_break: b'\n', workers: 1 }, |piece| {
+        let outcome = self.input.read(
+            Transcriber { reading: &reading, sentence_break: b'\n', workers: 1 },
+            |piece| {
+                let is_pause = matches!(piece, Piece::Pause);
                 match piece {
-                    Piece::Start(id) => open.id = id.to_owned(),
+                    Piece::Start(heading) => open.heading = heading,
+                    Piece::Pause => {}
                     Piece::Tokens(tokens) => open.tokens.push_str(tokens),
                     Piece::End => batch.push(std::mem::take(&mut open)),
                 }
-                if batch.len() == BATCH {
-                    unknown += print(&model, &std::mem::take(&mut batch), out)?;
+                if batch.len() == BATCH || is_pause {
+                    unknown += self.print(&model, &std::mem::take(&mut batch), out)?;
+                    out.flush()?;
                 }
                 Ok(())
-            });
-        unknown += outcome.and(print(&model, &batch, out))?;
+            },
+        );
+        unknown += outcome.and(self.print(&model, &batch, out))?;
         if unknown > 0 {
             log(format_args!("note: documents with no known word: {unknown}"));
         }
         Ok(())
     }
+
+    /// Returns how many of the documents had no known word.
+    fn print(&self, model: &Artifact, batch: &[Document], out: &mut Output) -> Result<usize> {
+        let json = out.json;
+        let line = |document: &Document| {
+            let (mut embedding, known) = model.embed_tokens(&document.tokens)?;
+            if let Some((topics, shares)) = self.top.map(|top| embedding.largest(top as usize)) {
+                embedding = Embedding::Sparse(topics, shares);
+            }
+            Ok((format(document, &self.labelling.keep, &embedding, known, json), known))
+        };
+        let lines: Vec<(String, usize)> = batch.par_iter().map(line).collect::<Result<_>>()?;
+        lines.iter().try_for_each(|(line, _)| writeln!(out, "{line}"))?;
+        Ok(lines.iter().filter(|(_, known)| *known == 0).count())
+    }
 }
 
-/// Returns how many of the documents had no known word.
-fn print(model: &Artifact, batch: &[Document], out: &mut Output) -> Result<usize> {
-    let json = out.json;
-    let line = |document: &Document| {
-        let (embedding, known) = model.embed_tokens(&document.tokens)?;
-        Ok((format(&document.id, &embedding, known, json), known))
-    };
-    let lines: Vec<(String, usize)> = batch.par_iter().map(line).collect::<Result<_>>()?;
-    lines.iter().try_for_each(|(line, _)| writeln!(out, "{line}"))?;
-    Ok(lines.iter().filter(|(_, known)| *known == 0).count())
-}
-
-fn format(id: &str, embedding: &Embedding, known_tokens: usize, json: bool) -> String {
+fn format(
+    Document { heading: Heading { id, fields, fault }, tokens }: &Document,
+    keep: &[String],
+    embedding: &Embedding,
+    known_tokens: usize,
+    json: bool,
+) -> String {
     let indices =
         if let Embedding::Sparse(indices, _) = embedding { Some(&indices[..]) } else { None };
-    let row = Row { id, known_tokens, indices, vector: embedding.values() };
+    let (line, error) = fault.as_ref().map(|(line, why)| (*line, why.as_str())).unzip();
+    let reason = (known_tokens == 0).then_some(match error {
+        Some(_) => Reason::BadRecord,
+        None if tokens.is_empty() => Reason::Empty,
+        None => Reason::NoKnownWord,
+    });
+    let row =
+        Row { id, fields, error, line, known_tokens, reason, indices, vector: embedding.values() };
     if json {
         return serde_json::to_string(&row).expect("a row is plain data");
     }
-    let mut line = format!("{}\t", row.id);
+    let kept = keep.iter().map(|name| as_text(fields.get(name).unwrap_or(&Value::Null)));
+    let mut line =
+        String::from_iter([id.into()].into_iter().chain(kept).map(|text| cell(&text) + "\t"));
     for (at, value) in row.vector.iter().enumerate() {
         let space = if at == 0 { "" } else { " " };
         let _ = match indices {

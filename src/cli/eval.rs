@@ -2,27 +2,40 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::output::{Output, log_remarks};
+use super::output::{Output, log, log_remarks};
 use crate::annotator::Annotator;
 use crate::eval::treebanks::TreebankResult;
-use crate::eval::{self, Analogies, SetResult};
+use crate::eval::{self, Analogies, Duplicates, Interval, MeasureResult, Overall, SetResult};
 use crate::formats::pairs::Choices;
-use crate::models::{Artifact, annotator};
-use crate::run::error::Result;
+use crate::models::annotator;
+use crate::run::error::{Error, Result};
 use crate::run::ledger::Ledger;
+use crate::scoring::{Judge, Scorer};
 use crate::store::Container;
 
-/// Correlate a model's scores with human judgements, or test it on analogies or an annotator on treebanks
+/// Correlate a scorer's or a model's scores with human judgements, or test a model on analogies or an annotator on treebanks
 #[derive(clap::Args)]
 #[command(after_help = "Example: semspace eval out/current/words.ssm sts/2012-test wordsim353.tsv")]
 pub struct Args {
-    /// A model's .ssm file, or `baseline` for SemEval's word-overlap baseline
+    /// An .ssm file, or `baseline` for SemEval's word-overlap baseline
     artifact: PathBuf,
-    /// SemEval STS files or a year's folder; files of two words or sentences and a score; analogies; CoNLL-U
+    /// SemEval STS files or a year's folder; files of two words, sentences or ids and a score or a yes or no; analogies; CoNLL-U
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
     choices: Choices,
+    /// Evaluate each of a scorer's measures alone too
+    #[arg(long)]
+    measures: bool,
+    /// Use a scorer's regressor for this collection [default: the one of each set's name, if it has one]
+    #[arg(long, value_name = "NAME")]
+    domain: Option<String>,
+    /// How many bootstrap samples the 95% intervals come from; 0 for none
+    #[arg(long, value_name = "N", default_value_t = eval::RESAMPLES as u32, value_parser = clap::value_parser!(u32).range(..=100_000))]
+    resamples: u32,
+    /// For pairs of a model's ids: score and rank them with this scorer, as `similar --rerank` does
+    #[arg(long, value_name = "SCORER")]
+    rerank: Option<PathBuf>,
 }
 
 impl Args {
@@ -31,9 +44,24 @@ impl Args {
         if !is_baseline && Container::open(&self.artifact)?.kind() == annotator::KIND {
             return self.treebanks(out);
         }
-        let model = (!is_baseline).then(|| Artifact::open(&self.artifact)).transpose()?;
-        let result = eval::evaluate(&self.paths, &self.choices, model.as_ref())?;
+        let judge = (!is_baseline).then(|| Judge::open(&self.artifact)).transpose()?;
+        if (self.measures || self.domain.is_some()) && !matches!(judge, Some(Judge::Scorer(_))) {
+            let error = Error::usage("only a scorer has measures and domains").file(&self.artifact);
+            return Err(error.remedy("leave out --measures and --domain"));
+        }
+        let domain =
+            judge.as_ref().zip(self.domain.as_ref()).map(|(judge, name)| judge.domain(name));
+        let domain = domain.transpose().map_err(|error| error.file(&self.artifact))?;
+        let reranker = self.rerank.as_ref().map(Scorer::open).transpose()?;
+        let options = eval::Options {
+            resamples: self.resamples as usize,
+            measures: self.measures,
+            domain,
+            reranker: reranker.as_ref(),
+        };
+        let result = eval::evaluate(&self.paths, &self.choices, judge.as_ref(), &options)?;
         log_remarks(&result.ledger);
+        result.warnings.iter().for_each(|warning| log(format_args!("warning: {warning}")));
         if out.json {
             return out.json_object(&result);
         }
@@ -41,10 +69,11 @@ impl Args {
         let width = names.max().unwrap_or(0).max("word set".len());
         if !result.sets.is_empty() {
             print_table("STS set", "unknown", &result.sets, width, out)?;
-            for (name, value) in
-                [("Mean", result.mean), ("ALL", result.all), ("ALLnrm", result.allnrm)]
-            {
-                writeln!(out, "{name:width$}  {:6}  {:>8}", "", figure(value))?;
+            print_overall(&result.overall, width, out)?;
+            for MeasureResult { name, overall, sets } in &result.measures {
+                writeln!(out, "\nmeasure {name}")?;
+                print_table("STS set", "unknown", sets, width, out)?;
+                print_overall(overall, width, out)?;
             }
         }
         if !result.word_sets.is_empty() {
@@ -58,6 +87,12 @@ impl Args {
                 "\n"
             })?;
             print_analogies(set, out)?;
+        }
+        for (index, set) in result.duplicates.iter().enumerate() {
+            let before =
+                index + result.sets.len() + result.word_sets.len() + result.analogies.len();
+            out.text(if before == 0 { "" } else { "\n" })?;
+            print_duplicates(set, out)?;
         }
         Ok(())
     }
@@ -91,6 +126,25 @@ impl Args {
     }
 }
 
+fn print_duplicates(set: &Duplicates, out: &mut Output) -> Result<()> {
+    let Duplicates { name, pairs, duplicates, unknown_pairs, queries, candidates, .. } = set;
+    writeln!(
+        out,
+        "{name}: {duplicates} duplicates in {pairs} pairs; {unknown_pairs} more have an unknown id"
+    )?;
+    if let Some(it) = &set.separation {
+        writeln!(out, "average precision  {:.4}", it.average_precision)?;
+        writeln!(
+            out,
+            "threshold          {:.6}  F1 {:.4}, precision {:.4}, recall {:.4}",
+            it.threshold, it.f1, it.precision, it.recall
+        )?;
+    }
+    set.recall_at.iter().try_for_each(|(k, recall)| {
+        writeln!(out, "recall at {k:<9}{recall:.4}    of {queries}, each among {candidates}")
+    })
+}
+
 fn print_analogies(set: &Analogies, out: &mut Output) -> Result<()> {
     let rows = set.sections.iter().chain([&set.total]);
     let width = rows.clone().map(|row| row.name.len()).max().unwrap_or(0).max("analogies".len());
@@ -113,15 +167,34 @@ fn print_table(
     width: usize,
     out: &mut Output,
 ) -> Result<()> {
-    writeln!(out, "{title:width$}   pairs   pearson  spearman  {unknown}")?;
+    let intervals = "       pearson 95%      spearman 95%";
+    writeln!(
+        out,
+        "{title:width$}   pairs   pearson  spearman  {unknown}{intervals}  unknown words"
+    )?;
     sets.iter().try_for_each(|set| {
-        let (name, pearson, spearman) = (&set.name, figure(set.pearson), figure(set.spearman));
-        writeln!(
-            out,
-            "{name:width$}  {:6}  {pearson:>8}  {spearman:>8}  {:7}",
-            set.pairs, set.unknown_pairs
-        )
+        let SetResult { name, pairs, unknown_pairs, unknown_token_share, figures, domain, .. } = set;
+        let [pearson, spearman] = [figures.pearson, figures.spearman].map(figure);
+        let intervals = [figures.pearson_interval, figures.spearman_interval].map(interval).concat();
+        let share = 100.0 * unknown_token_share;
+        let domain = domain.as_ref().map(|name| format!("  by the regressor of {name}")).unwrap_or_default();
+        writeln!(out, "{name:width$}  {pairs:6}  {pearson:>8}  {spearman:>8}  {unknown_pairs:7}{intervals}  {share:12.1}%{domain}")
     })
+}
+
+fn print_overall(it: &Overall, width: usize, out: &mut Output) -> Result<()> {
+    let rows = [
+        ("Mean", it.mean, it.mean_interval),
+        ("ALL", it.all, it.all_interval),
+        ("ALLnrm", it.allnrm, it.allnrm_interval),
+    ];
+    rows.into_iter().try_for_each(|(name, value, ends)| {
+        writeln!(out, "{name:width$}  {:>16}  {:17}{}", figure(value), "", interval(ends))
+    })
+}
+
+fn interval(ends: Interval) -> String {
+    format!("{:>18}", ends.map_or("-".to_owned(), |[low, high]| format!("{low:.3}..{high:.3}")))
 }
 
 fn figure(correlation: Option<f64>) -> String {

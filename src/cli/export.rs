@@ -7,7 +7,7 @@ use crate::models::Artifact;
 use crate::run::error::Result;
 use crate::run::{Run, machine};
 
-/// Write a model in another tool's format
+/// Write a model in another tool's format, or its documents as a table
 #[derive(clap::Args)]
 #[command(
     after_help = "Example: semspace export out/current/words.ssm words.bin --format word2vec-binary"

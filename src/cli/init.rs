@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::output::Output;
-use super::reading::Input;
+use super::reading::{Input, Spelling};
 use crate::pipeline::init;
 use crate::run::error::Result;
 
@@ -11,11 +11,16 @@ use crate::run::error::Result;
 pub struct Args {
     #[command(flatten)]
     input: Input,
+    #[command(flatten)]
+    spelling: Spelling,
 }
 
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let reading = self.input.reading(Default::default());
+        let mut reading = self.input.reading(self.spelling.view(true)?, &Default::default());
+        if self.spelling.language.is_none() {
+            reading.view.tokenizer.language = init::language(&self.input.files, &reading)?;
+        }
         let corpora = init::survey(&self.input.files, &reading)?;
         let pipeline = init::pipeline(&corpora, &reading);
         if out.json {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::output::Output;
 use crate::annotator::Annotator;
-use crate::models::{Artifact, Header, annotator};
+use crate::models::{Artifact, Header, SCORER, annotator};
 use crate::release::manifest::Manifest;
 use crate::run::error::Result;
 use crate::store::Container;
@@ -32,7 +32,8 @@ impl Args {
 
 fn describe(path: &Path) -> Result<Value> {
     let file = Container::open(path)?;
-    let model = (file.kind() != annotator::KIND).then(|| Artifact::open(path)).transpose()?;
+    let is_model = ![annotator::KIND, SCORER].contains(&file.kind());
+    let model = is_model.then(|| Artifact::open(path)).transpose()?;
     let header: Header = file.meta()?;
     let mut report = json!({
         "kind": file.kind(),
@@ -40,10 +41,10 @@ fn describe(path: &Path) -> Result<Value> {
         "bytes": file.bytes(),
         "words": model.as_ref().map(|model| model.vocabulary.len()),
         "dim": model.as_ref().map(Artifact::dimensions),
-        "has_annotator": Annotator::within(&file)?.is_some(),
+        "has_annotator": Annotator::within(&file)?.is_some() || file.has("annotator"),
         "tokenizer": model.as_ref().map(|_| header.view),
         "settings": header.settings,
-        "corpus": header.corpus,
+        "corpus": (file.kind() != SCORER).then_some(header.corpus),
         "metrics": header.metrics,
         "warnings": header.warnings,
         "ledger": header.ledger,

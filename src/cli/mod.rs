@@ -6,14 +6,20 @@ mod demo;
 mod embed;
 mod eval;
 mod export;
+mod found;
+mod gc;
 mod import;
 mod init;
 mod inspect;
+mod json_log;
 mod neighbors;
 mod output;
 mod progress;
+mod prometheus;
 mod reading;
+mod rollback;
 mod score;
+mod similar;
 mod tokens;
 mod topics;
 mod verify;
@@ -23,7 +29,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use self::output::{Output, log};
-use crate::run::error::{ErrorKind, Result};
+use crate::run::error::{Error, ErrorKind, Result};
 
 /// Turns raw corpora into LSA spaces, PMI word spaces, LDA topic models and word2vec vectors
 #[derive(Parser)]
@@ -44,6 +50,7 @@ enum Command {
     Tokens(tokens::Args),
     Score(score::Args),
     Embed(embed::Args),
+    Similar(similar::Args),
     Neighbors(neighbors::Args),
     Topics(topics::Args),
     Eval(eval::Args),
@@ -52,6 +59,8 @@ enum Command {
     Export(export::Args),
     Inspect(inspect::Args),
     Verify(verify::Args),
+    Rollback(rollback::Args),
+    Gc(gc::Args),
 }
 
 impl Command {
@@ -63,6 +72,7 @@ impl Command {
             Self::Tokens(args) => args.run(out),
             Self::Score(args) => args.run(out),
             Self::Embed(args) => args.run(out),
+            Self::Similar(args) => args.run(out),
             Self::Neighbors(args) => args.run(out),
             Self::Topics(args) => args.run(out),
             Self::Eval(args) => args.run(out),
@@ -71,6 +81,8 @@ impl Command {
             Self::Export(args) => args.run(out),
             Self::Inspect(args) => args.run(out),
             Self::Verify(args) => args.run(out),
+            Self::Rollback(args) => args.run(out),
+            Self::Gc(args) => args.run(out),
         }
     }
 }
@@ -85,10 +97,15 @@ pub fn main() -> ExitCode {
         _ => return ExitCode::SUCCESS,
     };
     log(format_args!("error: {error}"));
-    ExitCode::from(match error.kind() {
+    ExitCode::from(exit_code(&error))
+}
+
+fn exit_code(error: &Error) -> u8 {
+    match error.kind() {
         ErrorKind::Failure => 1,
         ErrorKind::Usage => 2,
         ErrorKind::Data | ErrorKind::Damaged => 3,
+        ErrorKind::Gate => 4,
         ErrorKind::TryAgain => 75,
-    })
+    }
 }

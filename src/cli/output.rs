@@ -2,10 +2,13 @@
 
 use std::fmt::{self, Display};
 use std::io::{self, BufWriter, Stdout, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::SystemTime;
 
 use serde::Serialize;
+use serde_json::{Value, json};
 
-use crate::run::error::{IoContext, Result};
+use crate::run::error::{Error, ErrorKind, IoContext, Result};
 use crate::run::ledger::Ledger;
 
 pub struct Output {
@@ -40,9 +43,60 @@ impl Output {
     }
 }
 
+/// What a co-process does with bad lines: it answers each with an error, and fails only at the end.
+pub struct BadLines {
+    goes_on: bool,
+    count: usize,
+    first: Option<Error>,
+}
+
+impl BadLines {
+    pub fn new(goes_on: bool) -> Self {
+        Self { goes_on, count: 0, first: None }
+    }
+
+    pub fn report(&mut self, error: Error, out: &mut Output) -> Result<()> {
+        if !self.goes_on || error.kind() != ErrorKind::Data {
+            return Err(error);
+        }
+        out.json_line(&json!({ "error": error.problem(), "line": error.line_number() }))?;
+        self.count += 1;
+        self.first.get_or_insert(error);
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.first.map_or(Ok(()), |first| {
+            Err(first.about(format_args!("bad lines: {}, and the first", self.count)))
+        })
+    }
+}
+
+/// Users' text as one cell of a line with tabs.
+pub fn cell(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+/// Whether standard error has a JSON object a line.
+pub static LOGS_JSON: AtomicBool = AtomicBool::new(false);
+
 /// A closed standard error is no reason to stop.
 pub fn log(message: impl Display) {
-    let _ = writeln!(io::stderr(), "{message}");
+    if !LOGS_JSON.load(Ordering::Relaxed) {
+        return drop(writeln!(io::stderr(), "{message}"));
+    }
+    let text = message.to_string();
+    let marked = text.split_once(": ").filter(|it| ["note", "warning", "error"].contains(&it.0));
+    let (event, message) = marked.unwrap_or(("note", &text));
+    log_event(event, json!({ "message": message }));
+}
+
+/// `fields` is an object.
+pub fn log_event(event: &str, fields: Value) {
+    let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
+    let mut line = json!({ "time": time, "event": event });
+    fields.as_object().into_iter().flatten().for_each(|(key, value)| line[key] = value.clone());
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
 pub fn log_remarks(ledger: &Ledger) {

@@ -9,7 +9,7 @@ use indicatif::{
     HumanDuration, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressState, ProgressStyle,
 };
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 
 use super::output::{grouped, log};
 use crate::run::Run;
@@ -22,6 +22,8 @@ const QUIET: Duration = Duration::from_secs(10);
 
 /// A second signal ends the process at once. Without a handler the first one does, which is safe too.
 pub fn stop_on_signals(cancelled: &Arc<AtomicBool>) {
+    // With a handler, a write past `ulimit -f` fails like any other.
+    let _ = signal_hook::flag::register(SIGXFSZ, Arc::default());
     for signal in [SIGINT, SIGTERM] {
         let _ = signal_hook::flag::register_conditional_shutdown(signal, 75, cancelled.clone());
         let _ = signal_hook::flag::register(signal, cancelled.clone());
@@ -75,6 +77,9 @@ fn rate(per_second: f64, measure: Measure) -> String {
         Measure::Cells => "cells",
         Measure::Words => "words",
         Measure::Sentences => "sentences",
+        Measure::Documents => "documents",
+        Measure::Pairs => "pairs",
+        Measure::Fits => "fits",
     };
     format!("{} {unit}/s", grouped(per_second as u64))
 }

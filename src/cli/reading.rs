@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use crate::corpus::View;
 use crate::corpus::documents::{Reading, Unit};
 use crate::corpus::transcript::{Piece, Transcriber};
-use crate::formats::corpus::{Format, Options, Oversize};
+use crate::formats::corpus::{Format, Labelling, Options, Oversize};
 use crate::formats::encoding;
 use crate::formats::files::{self, Found};
 use crate::run::error::Result;
 use crate::run::ledger::{Ledger, MAX_BAD_SHARE};
 use crate::run::{Run, machine};
+use crate::text::cleaning::Cleaning;
+use crate::text::{Language, Tokenizer};
 
 #[derive(clap::Args)]
 pub struct Input {
@@ -26,9 +28,9 @@ pub struct Input {
     /// Such as latin1 or shift_jis [default: detected]
     #[arg(long, value_name = "NAME", value_parser = encoding_name)]
     encoding: Option<String>,
-    /// The field or column that holds the text [default: detected]
+    /// The field or column that holds the text; may be repeated [default: detected]
     #[arg(long, value_name = "FIELD")]
-    text: Option<String>,
+    text: Vec<String>,
     /// Whether the first row of a table names its columns [default: detected]
     #[arg(long, value_name = "BOOL")]
     header: Option<bool>,
@@ -43,12 +45,37 @@ pub struct Input {
     max_bad_share: f64,
 }
 
+/// The keys that say how text becomes tokens.
+#[derive(clap::Args)]
+pub struct Spelling {
+    /// The text's language [default: en; `init` detects it]
+    #[arg(long, value_name = "CODE")]
+    pub language: Option<Language>,
+    /// Cut words to their Snowball stems
+    #[arg(long)]
+    stem: bool,
+    #[command(flatten)]
+    cleaning: Cleaning,
+}
+
+impl Spelling {
+    pub fn view(&self, lowercase: bool) -> Result<View> {
+        let tokenizer =
+            Tokenizer { lowercase, language: self.language.unwrap_or_default(), stem: self.stem };
+        tokenizer.check().map(|()| View {
+            tokenizer,
+            cleaning: self.cleaning.clone(),
+            ..View::default()
+        })
+    }
+}
+
 pub fn encoding_name(label: &str) -> Result<String, String> {
     encoding::by_label(label).map(|encoding| encoding.name().to_owned())
 }
 
 impl Input {
-    pub fn reading(&self, view: View) -> Reading {
+    pub fn reading(&self, view: View, labelling: &Labelling) -> Reading {
         let (encoding, text, members) =
             (self.encoding.clone(), self.text.clone(), self.members.clone());
         let options = Options {
@@ -58,7 +85,8 @@ impl Input {
             text,
             members,
             oversize: self.oversize,
-            guess: false,
+            labelling: labelling.clone(),
+            ..Options::default()
         };
         Reading { document: self.document, options, view, ..Reading::default() }
     }

@@ -1,15 +1,17 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use serde::Serialize;
 
-use super::output::{Output, log, log_remarks};
+use super::output::{BadLines, Output, log, log_remarks};
 use crate::formats::pairs::{Choices, Pair, Pairs};
-use crate::models::{Artifact, Comparison};
+use crate::models::Comparison;
 use crate::run::error::Result;
+use crate::scoring::{AlignedWords, Judge, MAX_SCORE, Question, Verdict};
 
 const BATCH: usize = 4096;
-/// Fewer pairs than this are not worth starting threads for.
-const SERIAL: usize = 64;
+/// The pairs that one thread takes at a time.
+const GROUP: usize = 64;
 
 /// Print the similarity of each pair of sentences, one a line
 #[derive(clap::Args)]
@@ -17,54 +19,82 @@ const SERIAL: usize = 64;
     after_help = "Example: printf 'A dog runs.\\tA puppy plays.\\n' | semspace score out/current/words.ssm -"
 )]
 pub struct Args {
-    /// A model's .ssm file
+    /// A scorer's or a model's .ssm file
     artifact: PathBuf,
     /// Two sentences a line with a tab between them, a CSV or TSV table, or CoNLL-U; `-` is standard input
     pairs: PathBuf,
     #[command(flatten)]
     choices: Choices,
-    /// Add how many tokens each pair has, and how many of them are unknown
+    /// Add how many tokens each pair has and how many are unknown, and a scorer's measures and word alignment
     #[arg(long)]
     explain: bool,
+    /// Use the regressor that a scorer has for this collection [default: the one for any text]
+    #[arg(long, value_name = "NAME")]
+    domain: Option<String>,
+    /// Write SemEval's format: a score from 0 to 5, a tab, and a confidence of 100
+    #[arg(long, conflicts_with_all = ["explain", "json"])]
+    semeval: bool,
+}
+
+#[derive(Serialize)]
+struct Explained<'a> {
+    #[serde(flatten)]
+    comparison: Comparison,
+    #[serde(serialize_with = "as_map")]
+    measures: Vec<(&'a str, f32)>,
+    alignment: Vec<AlignedWords>,
+}
+
+fn as_map<S: serde::Serializer>(entries: &[(&str, f32)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(entries.iter().copied())
 }
 
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let (model, mut pairs) =
-            (Artifact::open(&self.artifact)?, Pairs::open(&self.pairs, &self.choices)?);
+        let judge = Judge::open(&self.artifact)?;
+        let domain = self.domain.as_deref().map(|name| judge.domain(name)).transpose();
+        let question = Question {
+            domain: domain.map_err(|error| error.file(&self.artifact))?,
+            aligns: self.explain,
+        };
+        let mut pairs = Pairs::open(&self.pairs, &self.choices)?;
         let (path, mut unknown, mut first_unknown) = (pairs.lines.path().to_owned(), 0, None);
-        let compare = |read: Result<Pair>| {
-            let pair = read?;
-            let line = pair.line;
-            let place = |error: crate::Error| {
-                if error.path().is_some() { error } else { error.file(&path).line(line) }
+        let compare = |group: Vec<Result<Pair>>| {
+            let mut verdicts = judge.compare_all(group.iter().flatten(), question).into_iter();
+            let placed = |read: Result<Pair>| {
+                let (line, verdict) = (read?.line, verdicts.next().expect("each pair has one"));
+                Ok((line, verdict.map_err(|error| error.at(&path, line))?))
             };
-            Ok((line, model.compare(&pair).map_err(place)?))
+            Vec::from_iter(group.into_iter().map(placed))
         };
 
-        loop {
+        let (mut bad, mut end) = (BadLines::new(out.json && self.pairs == Path::new("-")), None);
+        while end.is_none() {
             let mut batch = Vec::new();
-            while batch.len() < BATCH && batch.last().is_none_or(Result::is_ok) {
-                let Some(read) = pairs.read().transpose() else { break };
-                batch.push(read);
-            }
-            let is_last = batch.len() < BATCH;
-            let compared: Vec<Result<_>> = match batch.len() {
-                ..SERIAL => batch.into_iter().map(compare).collect(),
-                _ => batch.into_par_iter().map(compare).collect(),
-            };
-            for result in compared {
-                let (line, comparison) = result?;
-                if comparison.unknown_texts > 0 {
-                    unknown += comparison.unknown_texts;
-                    first_unknown.get_or_insert(line);
+            while end.is_none() && batch.len() < BATCH && (batch.is_empty() || !pairs.is_waiting())
+            {
+                match pairs.read_or_fault() {
+                    Ok(Some(read)) => batch.push(read),
+                    last => end = Some(last.map(drop)),
                 }
-                self.print(comparison, out)?;
             }
-            if is_last {
-                break;
+            let compared: Vec<_> = match batch.len() {
+                ..=GROUP => vec![compare(batch)],
+                _ => batch.into_par_iter().chunks(GROUP).map(compare).collect(),
+            };
+            for result in compared.into_iter().flatten() {
+                match result {
+                    Ok((line, verdict)) => {
+                        unknown += verdict.comparison.unknown_texts;
+                        first_unknown = first_unknown.or((unknown > 0).then_some(line));
+                        self.print(verdict, &judge, out)?;
+                    }
+                    Err(error) => bad.report(error, out)?,
+                }
             }
+            out.flush()?;
         }
+        end.transpose()?;
         log_remarks(&pairs.lines.ledger.in_file(&path));
         if let Some(line) = first_unknown {
             log(format_args!(
@@ -72,16 +102,30 @@ impl Args {
                 path.display()
             ));
         }
-        Ok(())
+        bad.finish()
     }
 
-    fn print(&self, comparison: Comparison, out: &mut Output) -> Result<()> {
+    fn print(&self, verdict: Verdict, judge: &Judge, out: &mut Output) -> Result<()> {
+        let (Verdict { comparison, measures, alignment, .. }, is_scorer) =
+            (verdict, judge.model().is_none());
         let Comparison { score, tokens, unknown_tokens, .. } = comparison;
+        let measures = || judge.measure_names().into_iter().zip(measures.iter().copied());
         match (out.json, self.explain) {
+            (true, true) if is_scorer => {
+                out.json_line(&Explained { comparison, measures: measures().collect(), alignment })
+            }
             (true, _) => out.json_line(&comparison),
             (_, true) => {
-                writeln!(out, "{score:.6}\ttokens={tokens}\tunknown_tokens={unknown_tokens}")
+                write!(out, "{score:.6}\ttokens={tokens}\tunknown_tokens={unknown_tokens}")?;
+                measures().try_for_each(|(name, value)| write!(out, "\t{name}={value:.4}"))?;
+                let links = alignment
+                    .iter()
+                    .map(|it| format!("{}~{}:{:.2}", it.first, it.second, it.similarity));
+                let links = Vec::from_iter(links).join(" ").replace(char::is_control, "\u{fffd}");
+                if is_scorer { writeln!(out, "\taligned={links}") } else { writeln!(out) }
             }
+            _ if self.semeval && is_scorer => writeln!(out, "{score:.6}\t100"),
+            _ if self.semeval => writeln!(out, "{:.6}\t100", MAX_SCORE as f32 * score.max(0.0)),
             _ => writeln!(out, "{score:.6}"),
         }
     }

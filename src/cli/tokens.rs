@@ -3,15 +3,15 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::output::Output;
-use super::reading::Input;
+use super::reading::{Input, Spelling};
 use crate::annotator::Annotator;
 use crate::corpus::documents::Reading;
-use crate::corpus::transcript::{Piece, Transcriber};
+use crate::corpus::transcript::{Heading, Piece, Transcriber};
 use crate::corpus::{Form, View};
+use crate::formats::corpus::Labelling;
 use crate::formats::pos::Pos;
 use crate::run::error::Result;
 use crate::run::machine;
-use crate::text::Tokenizer;
 
 /// Show how files are read: a document a line, its tokens separated by spaces
 #[derive(clap::Args)]
@@ -19,6 +19,10 @@ use crate::text::Tokenizer;
 pub struct Args {
     #[command(flatten)]
     input: Input,
+    #[command(flatten)]
+    labelling: Labelling,
+    #[command(flatten)]
+    spelling: Spelling,
     /// Whether to fold case
     #[arg(long, value_name = "BOOL", default_value_t = true, action = clap::ArgAction::Set)]
     lowercase: bool,
@@ -35,28 +39,30 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let (mut id, mut text) = (String::new(), String::new());
-        let tokenizer = Tokenizer { lowercase: self.lowercase };
-        let view = View { tokenizer, token: self.token, pos: self.pos, ..View::default() };
+        let (mut heading, mut text) = (Heading::default(), String::new());
+        let view = View { token: self.token, pos: self.pos, ..self.spelling.view(self.lowercase)? };
         let annotator = self.annotator.as_deref().map(Annotator::open).transpose()?;
         let reading = &Reading {
             accepts_untagged: annotator.is_some(),
             annotator,
-            ..self.input.reading(view)
+            ..self.input.reading(view, &self.labelling)
         };
         self.input.read(
             Transcriber { reading, sentence_break: b' ', workers: machine::cores() },
             |piece| {
                 match (piece, out.json) {
-                    (Piece::Start(_), false) => {}
+                    (Piece::Start(_), false) | (Piece::Pause, _) => {}
                     (Piece::Tokens(tokens), false) => out.text(tokens)?,
                     (Piece::End, false) => out.text("\n")?,
-                    (Piece::Start(next), true) => (id, text) = (next.to_owned(), String::new()),
+                    (Piece::Start(next), true) => (heading, text) = (next, String::new()),
                     (Piece::Tokens(tokens), true) => text.push_str(tokens),
                     (Piece::End, true) => {
-                        out.json_line(
-                        &json!({ "id": id, "tokens": Vec::from_iter(text.split_terminator(' ')) }),
-                    )?;
+                        let tokens = Vec::from_iter(text.split_terminator(' '));
+                        let mut line = json!({ "id": heading.id, "tokens": tokens });
+                        if !heading.fields.is_empty() {
+                            line["fields"] = json!(heading.fields);
+                        }
+                        out.json_line(&line)?;
                     }
                 }
                 Ok(())

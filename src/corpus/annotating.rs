@@ -206,7 +206,11 @@ impl Events for Drafter<'_> {
 
     fn end_sentence(&mut self) {
         let (text, words) = (std::mem::take(&mut self.pending), std::mem::take(&mut self.given));
-        for text in sentences::split(&text, self.job.splits && !self.is_one_sentence) {
+        for text in sentences::split(
+            self.job.reading.view.tokenizer.language,
+            &text,
+            self.job.splits && !self.is_one_sentence,
+        ) {
             self.add(self.job.models.segment(text), Mark::Sentence);
         }
         self.add(Sentence { words, ..Sentence::default() }, Mark::Sentence);

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::view::View;
 use crate::annotator::{Annotator, Models};
 use crate::formats::corpus::{
-    Chunk, Chunks, Events, Limits, Opened, Options, Origin, Oversize, Part, Tagged,
+    Chunk, Chunks, Events, Format, Label, Limits, Opened, Options, Origin, Oversize, Part, Tagged,
+    lines,
 };
 use crate::formats::files::{Found, How};
 use crate::formats::stream::Stream;
@@ -56,7 +57,7 @@ pub struct Reading {
     /// Whether text without tags will do for any view: an annotator tags it, or else it gives its words.
     #[serde(skip)]
     pub accepts_untagged: bool,
-    /// Whether the text may have keys such as `dog::n`.
+    /// Whether the text may have keys such as `dog::n`, and its writer may wait for answers.
     #[serde(skip)]
     pub is_query: bool,
     #[serde(skip)]
@@ -74,6 +75,15 @@ pub struct Place {
 /// document of the chunk before.
 pub trait Documents {
     fn document(&mut self, place: Place, id: Option<&str>);
+
+    /// What the open document has beside its text.
+    fn label(&mut self, _label: Label) {}
+
+    /// The open document could not be read, or not all of it.
+    fn bad_record(&mut self, _line: u64, _why: &str) {}
+
+    /// A line of the open document after cleaning, before its tokens. Tagged text and single sentences have none.
+    fn text(&mut self, _text: &str) {}
 
     fn token(&mut self, token: &str, starts_sentence: bool);
 
@@ -94,7 +104,8 @@ impl Reading {
         let opened = match file.how {
             How::Hidden => Opened::Unreadable("a hidden file"),
             How::Named | How::Listed => {
-                Chunks::open(Stream::open(&file.path, limits.allowance)?, &self.options, limits)?
+                let open = if self.is_query { Stream::open_live } else { Stream::open };
+                Chunks::open(open(&file.path, limits.allowance)?, &self.options, limits)?
             }
         };
         match opened {
@@ -123,6 +134,22 @@ impl Reading {
             .remedy(
                 "name an `annotator`, use a WaCky or CoNLL-U corpus, or leave those keys out",
             ));
+        }
+        let labelling = &self.options.labelling;
+        if labelling.needs_fields() && origin.description.fields.is_empty() && !origin.is_blank {
+            return Err(Error::usage(
+                "this file has no fields, which `id`, `keep` and `where` need",
+            )
+            .remedy("use JSON Lines, CSV, TSV or Parquet, set `format`, or leave those keys out"));
+        }
+        let is_record = self.unit(origin) == Unit::Block
+            || self.unit(origin) == Unit::Line
+                && origin.description.format != Format::Wikiextractor;
+        if !labelling.is_idle() && !origin.description.fields.is_empty() && !is_record {
+            return Err(Error::usage(
+                "`id`, `keep`, `where` and `unique` need a record to be a document",
+            )
+            .remedy("leave `document` out"));
         }
         Ok(())
     }
@@ -199,6 +226,30 @@ impl<D: Documents> Cutter<'_, D> {
         }
     }
 
+    /// Takes a line of running text.
+    fn cleaned(&mut self, text: &str, line: u64) -> Result<()> {
+        let view = &self.reading.view;
+        self.place.line = line;
+        if self.unit != Unit::Sentence {
+            self.out.text(text);
+        }
+        if self.reading.is_query && view.finds_keys_in(text) {
+            return view.tokenize(text, self).or_else(|error| self.oversize(error, line));
+        }
+        let Some(models) = self.models else {
+            return view.tokenizer.tokenize(text, self).or_else(|error| self.oversize(error, line));
+        };
+        for (index, text) in
+            sentences::split(view.tokenizer.language, text, self.splits).enumerate()
+        {
+            if index > 0 {
+                Tokens::end_sentence(self);
+            }
+            self.annotate(models, models.segment(text), line)?;
+        }
+        Ok(())
+    }
+
     fn annotate<'s>(
         &mut self,
         models: Models<'s>,
@@ -243,25 +294,23 @@ impl<D: Documents> Events for Cutter<'_, D> {
     }
 
     fn text(&mut self, text: &str, line: u64) -> Result<()> {
-        self.place.line = line;
-        if self.reading.is_query && self.reading.view.finds_keys_in(text) {
-            return self
-                .reading
-                .view
-                .tokenize(text, self)
-                .or_else(|error| self.oversize(error, line));
-        }
-        let Some(models) = self.models else {
-            let outcome = self.reading.view.tokenizer.tokenize(text, self);
-            return outcome.or_else(|error| self.oversize(error, line));
-        };
-        for (index, text) in sentences::split(text, self.splits).enumerate() {
-            if index > 0 {
-                Tokens::end_sentence(self);
-            }
-            self.annotate(models, models.segment(text), line)?;
-        }
-        Ok(())
+        self.cleaned(&self.reading.view.cleaning.apply(text), line)
+    }
+
+    fn paragraphs(&mut self, text: &str, line: u64) -> Result<()> {
+        lines(&self.reading.view.cleaning.apply(text)).try_for_each(|paragraph| {
+            self.sentence = Sentence::Ended;
+            self.cleaned(paragraph, line)
+        })
+    }
+
+    fn label(&mut self, label: Label) {
+        self.out.label(label);
+    }
+
+    fn bad_record(&mut self, line: u64, why: &str) {
+        self.ledger.record(Event::BadRecords, 1, Some(line), why);
+        self.out.bad_record(line, why);
     }
 
     fn end_sentence(&mut self) {

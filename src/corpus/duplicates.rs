@@ -1,18 +1,12 @@
 //! Empties every document whose tokens equal an earlier one's. It keeps its place and its id.
 //!
-//! Documents are known by a 128-bit hash. The hashes go to disk, and are compared in as many parts
-//! as the budget asks for.
+//! Documents are known by a 128-bit hash.
 
 use std::path::PathBuf;
 
-use foldhash::HashSet;
-
-use super::documents::{Documents, Place};
-use super::shard::ShardBuilder;
-use super::shards::{self, Replayed, ShardWriter, StoredShard};
-use crate::formats::corpus::Limits;
+use super::emptying::{self, Keep, NEED};
+use super::shards::{self, Replayed, StoredShard};
 use crate::run::Run;
-use crate::run::budget::{MIB, Need};
 use crate::run::error::Result;
 use crate::run::ledger::{Event, Ledger};
 use crate::run::progress::Measure;
@@ -20,54 +14,14 @@ use crate::store::{Container, Writer};
 
 /// The hash of a document without tokens, which is never a duplicate.
 const EMPTY: u128 = 0;
-/// In a hash set, at its emptiest.
-const BYTES_PER_HASH: usize = 40;
-pub const NEED: Need = Need { fixed: 4 * MIB, per_worker: Limits::WORKER_MEMORY + 8 * MIB };
 
 pub fn write(run: &Run, files: &[PathBuf], out: Writer) -> Result<()> {
-    let workers = run.workers(NEED, "to find duplicates")?;
-    let folder = run.temporary_folder()?;
+    let (workers, folder) = (run.workers(NEED, "to find duplicates")?, run.temporary_folder()?);
     let hashes = hash_documents(run, workers, files, &folder.path().join("hashes"))?;
-    let duplicates = find(run, &hashes)?;
-    let is_duplicate =
-        |document: u64| duplicates[document as usize / 64] >> (document % 64) & 1 == 1;
-
-    let need = Need { fixed: NEED.fixed + 8 * duplicates.len(), ..NEED };
-    run.progress.step("removing", shards::tokens(files)?, Measure::Tokens);
-    // Documents count from 1, so that the one that a shard continues is always the one before.
-    let mut base = 0;
-    let numbered = shards::read(files).map(|shard| {
-        let shard = shard?;
-        base += shard.documents();
-        Ok((base - shard.documents(), shard))
-    });
-    let filter = |builder: &mut ShardBuilder, (mut document, shard): (u64, StoredShard)| {
-        shard.replay(|replayed| match replayed {
-            Replayed::Document => {
-                document += 1;
-                builder.document(Place::default(), None);
-            }
-            Replayed::Token(..) if is_duplicate(document) => {}
-            Replayed::Token(token, starts_sentence) => builder.token(token, starts_sentence),
-        })?;
-        run.progress.advance(shard.any_word.count.into());
-        Ok(builder.finish())
-    };
-    let mut writer = ShardWriter::new(out, &run.scratch)?;
-    run.ordered(
-        run.workers(need, "to remove duplicates")?,
-        numbered,
-        || Ok(ShardBuilder::default()),
-        filter,
-        |shard| writer.append(&shard),
-    )?;
-
-    let mut ledger = Ledger::default();
-    if let Some(first) = (1..=base).find(|&document| is_duplicate(document)) {
-        let count = duplicates.iter().map(|bits| u64::from(bits.count_ones())).sum();
-        ledger.record(Event::DuplicateDocuments, count, None, &format!("document {first}"));
-    }
-    writer.finish(&ledger)
+    let (duplicates, mut ledger) =
+        (emptying::repeats(run, &hashes, Keep::First)?, Ledger::default());
+    duplicates.account(Event::DuplicateDocuments, &mut ledger);
+    emptying::write(run, files, &duplicates, &ledger, out)
 }
 
 fn finish(hasher: &blake3::Hasher) -> u128 {
@@ -87,7 +41,7 @@ struct Hashed {
     last: Vec<u8>,
 }
 
-/// A hash for each document, after one for the tokens before the first.
+/// A hash for each document.
 fn hash_documents(
     run: &Run,
     workers: usize,
@@ -112,6 +66,7 @@ fn hash_documents(
     };
     let (mut out, mut open) = (Writer::create(path, &run.scratch)?, blake3::Hasher::new());
     out.begin::<u128>("hashes")?;
+    let mut has_begun = false;
     run.ordered(
         workers,
         shards::read(files),
@@ -119,7 +74,9 @@ fn hash_documents(
         hash,
         |hashed| {
             if let Some(first) = &hashed.first {
-                out.append(&[finish(open.update(first))])?;
+                if std::mem::replace(&mut has_begun, true) {
+                    out.append(&[finish(open.update(first))])?;
+                }
                 out.append(&hashed.hashes)?;
                 open.reset();
             }
@@ -130,26 +87,4 @@ fn hash_documents(
     out.append(&[finish(&open)])?;
     out.finish("hashes", &())?;
     Container::open(path)
-}
-
-/// A bit for each hash, set if an equal one comes before it.
-fn find(run: &Run, file: &Container) -> Result<Vec<u64>> {
-    let hashes = file.section::<u128>("hashes")?;
-    let mut duplicates = vec![0u64; hashes.len().div_ceil(64)];
-    let fixed = 8 * duplicates.len() + NEED.fixed;
-    run.budget.require(fixed + NEED.per_worker, "to find duplicates")?;
-    // A growing set holds its old table beside its new one for a moment.
-    let parts = (2 * BYTES_PER_HASH * hashes.len()).div_ceil(run.budget.usable() - fixed) as u64;
-    for part in 0..parts {
-        let (mut seen, mut document) = (HashSet::default(), 0);
-        hashes.scan(0..hashes.len(), |hashes| {
-            for &hash in hashes {
-                let is_again = hash != EMPTY && hash as u64 % parts == part && !seen.insert(hash);
-                duplicates[document / 64] |= u64::from(is_again) << (document % 64);
-                document += 1;
-            }
-            run.check()
-        })?;
-    }
-    Ok(duplicates)
 }

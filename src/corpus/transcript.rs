@@ -1,7 +1,9 @@
 //! Documents as text: what `tokens` shows and `embed` reads.
 
-use super::documents::{Documents, Place, Reading};
-use crate::formats::corpus::{Chunk, Limits};
+use serde_json::{Map, Value};
+
+use super::documents::{Documents, Place, Reading, Unit};
+use crate::formats::corpus::{Chunk, Label, Limits, Part};
 use crate::formats::files::Found;
 use crate::run::Run;
 use crate::run::error::Result;
@@ -10,11 +12,21 @@ use crate::text::Packed;
 
 /// A document comes as a start, any number of runs of tokens, and an end.
 pub enum Piece<'a> {
-    /// With the format's own id, or else the document's position among all, from 1.
-    Start(&'a str),
+    Start(Heading),
     /// To be joined to the run before as it is.
     Tokens(&'a str),
     End,
+    /// The input's writer may be waiting for the answers so far.
+    Pause,
+}
+
+#[derive(Default)]
+pub struct Heading {
+    /// The user's field, the format's own id, or else the document's position among all, from 1.
+    pub id: String,
+    pub fields: Map<String, Value>,
+    /// The line of a record that could not be read, and why.
+    pub fault: Option<(u64, String)>,
 }
 
 /// How to read, and what to put between sentences. Within one, tokens are a space apart.
@@ -30,7 +42,21 @@ struct Transcript {
     sentence_break: u8,
     /// Every token with a separator before it.
     text: Vec<u8>,
-    starts: Vec<(usize, Option<String>)>,
+    starts: Vec<Start>,
+}
+
+#[derive(Default)]
+struct Start {
+    at: usize,
+    id: Option<String>,
+    /// Few documents have more.
+    more: Option<Box<More>>,
+}
+
+#[derive(Default)]
+struct More {
+    label: Label,
+    fault: Option<(u64, String)>,
 }
 
 impl Transcript {
@@ -38,11 +64,23 @@ impl Transcript {
     fn separate(&mut self, starts_sentence: bool) {
         self.text.push(if starts_sentence { self.sentence_break } else { b' ' });
     }
+
+    fn more(&mut self) -> Option<&mut More> {
+        Some(self.starts.last_mut()?.more.get_or_insert_default())
+    }
 }
 
 impl Documents for Transcript {
     fn document(&mut self, _: Place, id: Option<&str>) {
-        self.starts.push((self.text.len(), id.map(|id| id.replace(char::is_control, " "))));
+        self.starts.push(Start { at: self.text.len(), id: id.map(str::to_owned), more: None });
+    }
+
+    fn label(&mut self, label: Label) {
+        self.more().into_iter().zip([label]).for_each(|(more, label)| more.label = label);
+    }
+
+    fn bad_record(&mut self, line: u64, why: &str) {
+        self.more().into_iter().for_each(|more| more.fault = Some((line, why.into())));
     }
 
     fn token(&mut self, token: &str, starts_sentence: bool) {
@@ -57,15 +95,58 @@ impl Documents for Transcript {
     }
 }
 
+/// Joins the chunks' transcripts.
+struct Teller<F> {
+    take: F,
+    documents: u64,
+    has_ids: bool,
+    /// Whether the open document has had a token. None if none is open, or if it is filtered.
+    open: Option<bool>,
+}
+
+impl<F: FnMut(Piece) -> Result<()>> Teller<F> {
+    fn tell(&mut self, transcript: Transcript) -> Result<()> {
+        let (text, mut from) =
+            (simdutf8::basic::from_utf8(&transcript.text).expect("tokens are text"), 0);
+        for Start { at, id, more } in transcript.starts {
+            self.tokens(&text[std::mem::replace(&mut from, at)..at])?;
+            self.end()?;
+            self.documents += 1;
+            let More { label, fault } = more.map_or_else(More::default, |more| *more);
+            if !label.is_filtered {
+                let position =
+                    || if self.has_ids { String::new() } else { self.documents.to_string() };
+                let id = label.id.or(id).unwrap_or_else(position);
+                (self.take)(Piece::Start(Heading { id, fields: label.fields, fault }))?;
+                self.open = Some(false);
+            }
+        }
+        self.tokens(&text[from..])
+    }
+
+    fn tokens(&mut self, run: &str) -> Result<()> {
+        let Some(has_tokens) = self.open.as_mut().filter(|_| !run.is_empty()) else {
+            return Ok(());
+        };
+        (self.take)(Piece::Tokens(&run[usize::from(!std::mem::replace(has_tokens, true))..]))
+    }
+
+    fn end(&mut self) -> Result<()> {
+        self.open.take().map_or(Ok(()), |_| (self.take)(Piece::End))
+    }
+}
+
 impl Transcriber<'_> {
     /// Reads the files in order.
     pub fn read(
         self,
         run: &Run,
         files: &[Found],
-        mut take: impl FnMut(Piece) -> Result<()> + Send,
+        take: impl FnMut(Piece) -> Result<()> + Send,
     ) -> Result<Ledger> {
-        let (mut ledger, mut documents, mut is_empty) = (Ledger::default(), 0u64, true);
+        let has_ids = self.reading.options.labelling.id.is_some();
+        let (mut ledger, mut teller) =
+            (Ledger::default(), Teller { take, documents: 0, has_ids, open: None });
         for file in files {
             let Some(chunks) =
                 self.reading.open(file, Limits::unbounded(run.threads), &mut ledger)?
@@ -73,47 +154,41 @@ impl Transcriber<'_> {
                 continue;
             };
             let path = chunks.path.clone();
+            let transcribe = |_: &mut (), chunk: Chunk| {
+                let mut transcript = Transcript {
+                    sentence_break: self.sentence_break,
+                    text: Vec::new(),
+                    starts: Vec::new(),
+                };
+                let account = self.reading.read(&chunk, &mut transcript)?;
+                Ok((transcript, account, chunk.pause.map(|ended| self.is_whole(&chunk, ended))))
+            };
             run.ordered(
                 self.workers,
                 chunks,
                 || Ok(()),
-                |_, chunk| self.transcribe(&chunk),
-                |(transcript, account)| {
+                transcribe,
+                |(transcript, account, pause)| {
                     ledger.merge(account.in_file(&path));
-                    let (text, mut from) =
-                        (simdutf8::basic::from_utf8(&transcript.text).expect("tokens are text"), 0);
-                    for start in transcript.starts.iter().map(Some).chain([None]) {
-                        let to = start.map_or(text.len(), |start| start.0);
-                        if to > from {
-                            take(Piece::Tokens(
-                                &text[from + usize::from(std::mem::take(&mut is_empty))..to],
-                            ))?;
-                        }
-                        if let Some((_, id)) = start {
-                            if documents > 0 {
-                                take(Piece::End)?;
-                            }
-                            (documents, is_empty, from) = (documents + 1, true, to);
-                            take(Piece::Start(id.as_ref().unwrap_or(&documents.to_string())))?;
-                        }
+                    teller.tell(transcript)?;
+                    if pause == Some(true) {
+                        teller.end()?;
                     }
-                    Ok(())
+                    pause.map_or(Ok(()), |_| (teller.take)(Piece::Pause))
                 },
             )?;
         }
-        if documents > 0 {
-            take(Piece::End)?;
-        }
-        Ok(ledger)
+        teller.end().map(|()| ledger)
     }
 
-    fn transcribe(self, chunk: &Chunk) -> Result<(Transcript, Ledger)> {
-        let mut transcript = Transcript {
-            sentence_break: self.sentence_break,
-            text: Vec::new(),
-            starts: Vec::new(),
-        };
-        let account = self.reading.read(chunk, &mut transcript)?;
-        Ok((transcript, account))
+    /// Whether the chunk's last document is, given the part that has ended.
+    fn is_whole(self, chunk: &Chunk, ended: Option<Part>) -> bool {
+        chunk.origins().last().zip(ended).is_some_and(|(origin, ended)| {
+            match self.reading.unit(origin) {
+                Unit::Line | Unit::Sentence => true,
+                Unit::Block => ended == Part::Block,
+                Unit::File => false,
+            }
+        })
     }
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::formats::corpus::Tagged;
 use crate::formats::pos::Pos;
 use crate::run::error::Result;
+use crate::text::cleaning::Cleaning;
 use crate::text::{Tokenizer, Tokens};
 
 /// What stands for a token of a tagged corpus.
@@ -24,6 +25,8 @@ pub enum Form {
 pub struct View {
     #[serde(flatten)]
     pub tokenizer: Tokenizer,
+    #[serde(flatten)]
+    pub cleaning: Cleaning,
     pub token: Form,
     /// The parts of speech that are kept; all if empty.
     pub pos: Vec<Pos>,

@@ -10,8 +10,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::corpus::WordId;
+use crate::formats::delimited::number;
 use crate::formats::lines::Lines;
-use crate::formats::pairs::parse_score;
 use crate::models::{Artifact, Vectors};
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Ledger;
@@ -45,7 +45,7 @@ pub fn is_likely(path: &Path) -> bool {
     let lines = Vec::from_iter(
         head.lines().filter(|line| !line.trim().is_empty() && !is_comment(line)).take(20),
     );
-    let is_word = |word: &&str| parse_score(word).is_none() && !word.contains([',', ';']);
+    let is_word = |word: &&str| number(word).is_none() && !word.contains([',', ';']);
     let is_question = |line: &str| {
         line.split_whitespace().count() == 4 && line.split_whitespace().all(|word| is_word(&word))
     };

@@ -1,8 +1,9 @@
 //! Scores against human judgements: the SemEval STS sets, word-similarity sets, analogies and treebanks.
 
+mod agreement;
 mod analogies;
 mod baseline;
-mod sets;
+mod duplicates;
 pub mod treebanks;
 
 use std::path::{Path, PathBuf};
@@ -10,64 +11,101 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use serde::Serialize;
 
+pub use self::agreement::{Interval, OfSet, Overall};
+use self::agreement::{Scores, agreement};
 pub use self::analogies::Analogies;
 use self::baseline::baseline;
-use self::sets::{Found, Set, Task};
+pub use self::duplicates::Duplicates;
+use crate::formats::files;
+use crate::formats::pairs::sets::{LAYOUTS, Set, Source, Task};
 use crate::formats::pairs::{Choices, Pair};
-use crate::math::statistics::{fit_line, pearson, spearman};
-use crate::models::{Artifact, Comparison};
+use crate::models::index::{self, Index};
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Ledger;
+use crate::scoring::search::{CANDIDATES, Search};
+use crate::scoring::{Judge, Question, Scorer, Verdict};
 
-/// A correlation is `None` where it is undefined, as when every pair scores the same.
-#[derive(Debug, Serialize)]
+pub const RESAMPLES: usize = 1000;
+
+pub struct Options<'a> {
+    pub resamples: usize,
+    /// Whether each of a scorer's measures is evaluated alone too.
+    pub measures: bool,
+    /// In place of each set's name.
+    pub domain: Option<&'a str>,
+    /// For pairs of ids.
+    pub reranker: Option<&'a Scorer>,
+}
+
+#[derive(Debug, Default, Serialize)]
 pub struct Evaluation {
-    /// Each STS set's Pearson, weighted by its pairs.
-    pub mean: Option<f64>,
-    /// Pearson over the STS sets joined.
-    pub all: Option<f64>,
-    /// The same after a least-squares line is fitted to the gold scores within each set.
-    pub allnrm: Option<f64>,
+    /// Of the STS sets.
+    #[serde(flatten)]
+    pub overall: Overall,
     pub sets: Vec<SetResult>,
     pub word_sets: Vec<SetResult>,
     pub analogies: Vec<Analogies>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub duplicates: Vec<Duplicates>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub measures: Vec<MeasureResult>,
+    pub warnings: Vec<String>,
     #[serde(skip)]
     pub ledger: Ledger,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct SetResult {
     pub name: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub file: String,
     /// Those that the correlations are taken over.
     pub pairs: usize,
     /// Pairs with a side of which no word is known. An STS set counts them; a word set skips them.
     pub unknown_pairs: usize,
     pub unknown_token_share: f64,
-    pub pearson: Option<f64>,
-    pub spearman: Option<f64>,
-    #[serde(skip)]
-    scores: Vec<f64>,
-    #[serde(skip)]
-    gold: Vec<f64>,
+    /// Pairs that the scorer was trained on.
+    pub training_pairs: usize,
+    /// The collection whose regressor scored it.
+    pub domain: Option<String>,
+    #[serde(flatten)]
+    pub figures: OfSet,
 }
 
-/// Without a model, pairs get the baseline's scores.
+#[derive(Debug, Serialize)]
+pub struct MeasureResult {
+    pub name: String,
+    #[serde(flatten)]
+    pub overall: Overall,
+    pub sets: Vec<SetResult>,
+}
+
+/// Without a judge, pairs get the baseline's scores.
 pub fn evaluate(
     paths: &[PathBuf],
     choices: &Choices,
-    model: Option<&Artifact>,
+    judge: Option<&Judge>,
+    options: &Options,
 ) -> Result<Evaluation> {
-    let compare =
-        |pair: &Pair| model.map_or_else(|| Ok(baseline(pair)), |model| model.compare(pair));
-    let (mut sets, mut word_sets, mut analogies, mut ledger) =
-        (Vec::new(), Vec::new(), Vec::new(), Ledger::default());
+    let model = judge.and_then(Judge::model).filter(|model| model.vectors().is_ok());
+    let (mut sets, mut analogies, mut ledger) = (Vec::new(), Vec::new(), Ledger::default());
     for path in paths {
-        let found = Found::at(path, choices, &mut ledger)?;
-        for path in &found.analogies {
-            match model.filter(|model| model.vectors().is_ok()) {
+        let (before, mut questions) = (sets.len(), Vec::new());
+        for source in Source::among(files::expand(Path::new(""), path)?) {
+            match source {
+                Source::Table(file) if file.path.is_file() && analogies::is_likely(&file.path) => {
+                    questions.push(file.path)
+                }
+                _ => sets.extend(source.read(choices, &mut ledger)?),
+            }
+        }
+        if sets.len() == before && questions.is_empty() {
+            return Err(Error::data("there is no evaluation set here").file(path).remedy(LAYOUTS));
+        }
+        for path in &questions {
+            match model {
                 Some(model) => analogies.push(analogies::evaluate(path, model, &mut ledger)?),
-                None if !found.sets.is_empty() => {
+                None if sets.len() > before => {
                     ledger.skip_file(path, "analogies need word vectors")
                 }
                 None => {
@@ -77,47 +115,139 @@ pub fn evaluate(
                 }
             }
         }
-        for mut set in found.sets {
-            ledger.merge(std::mem::take(&mut set.ledger));
-            let results = if set.task == Task::Sentences { &mut sets } else { &mut word_sets };
-            results.push(measure(set, &compare)?);
-        }
     }
-    let joined = |part: &dyn Fn(&SetResult) -> Vec<f64>| Vec::from_iter(sets.iter().flat_map(part));
-    let gold = joined(&|set| set.gold.clone());
-    let weighted: Option<f64> = sets.iter().map(|set| Some(set.pearson? * set.pairs as f64)).sum();
+    sets.iter().for_each(|set| ledger.merge(set.ledger.clone()));
+    let (sets, duplicates) = of_duplicates(sets, judge, options)?;
+    Ok(Evaluation { analogies, duplicates, ledger, ..of_sets(&sets, judge, options)? })
+}
+
+/// Evaluates the sets that are marked yes or no, and gives back all but those of ids.
+fn of_duplicates(
+    sets: Vec<Set>,
+    judge: Option<&Judge>,
+    options: &Options,
+) -> Result<(Vec<Set>, Vec<Duplicates>)> {
+    let model = judge.and_then(Judge::model).filter(|model| index::is_in(&model.file));
+    let search = model
+        .map(|model| Search::new(Index::of(model)?, options.reranker.map(|it| (it, CANDIDATES))))
+        .transpose()?;
+    let (mut of_texts, mut results) = (Vec::new(), Vec::new());
+    for set in sets {
+        let is_marked = duplicates::is_marked(&set);
+        let by_ids =
+            search.as_ref().filter(|_| is_marked).map(|search| duplicates::by_ids(&set, search));
+        if let Some(result) = by_ids.transpose()?.flatten() {
+            results.push(result);
+            continue;
+        } else if options.reranker.is_some() {
+            return Err(Error::usage("--rerank is for pairs of ids that are marked yes or no")
+                .file(&set.file)
+                .remedy(
+                    "name a model with these documents; pairs of texts go to the scorer itself",
+                ));
+        }
+        if is_marked && set.task == Task::Sentences {
+            let referee = Referee::new(&set, judge, options.domain);
+            let score = |pair: &Pair| Ok(referee.verdict(pair)?.comparison.score);
+            results.push(duplicates::by_texts(&set, score)?);
+        }
+        of_texts.push(set);
+    }
+    Ok((of_texts, results))
+}
+
+pub fn of_sets(sets: &[Set], judge: Option<&Judge>, options: &Options) -> Result<Evaluation> {
+    let judged = sets.iter().map(|set| Judged::new(set, judge, options.domain));
+    let judged: Vec<Judged> = judged.collect::<Result<_>>()?;
+    let results = |task: Task, score: &dyn Fn(&Verdict) -> f32| {
+        let chosen = judged.iter().filter(|set| set.task == task);
+        let scores = Vec::from_iter(chosen.clone().map(|set| set.scores(score)));
+        let (overall, figures) = agreement(&scores, options.resamples);
+        let result = |(set, figures): (&Judged, _)| SetResult { figures, ..set.result.clone() };
+        (overall, Vec::from_iter(chosen.zip(figures).map(result)))
+    };
+    let names = judge.filter(|_| options.measures).map(Judge::measure_names).unwrap_or_default();
+    let measure = |(at, name): (usize, &str)| {
+        let (overall, sets) = results(Task::Sentences, &|verdict| verdict.measures[at]);
+        MeasureResult { name: name.to_owned(), overall, sets }
+    };
+    let leak = |Judged { result: SetResult { name, training_pairs, .. }, .. }: &Judged| {
+        (*training_pairs > 0).then(|| {
+            format!(
+                "{name}: test pairs that were among the scorer's training pairs: {training_pairs}"
+            )
+        })
+    };
+    let unread = |Judged { result: SetResult { name, pairs, .. }, .. }: &Judged| {
+        (*pairs == 0).then(|| format!("{name}: no pair is known; pairs of ids need a model that was built with `documents = true` and those ids"))
+    };
+    let (overall, sets) = results(Task::Sentences, &|verdict| verdict.comparison.score);
     Ok(Evaluation {
-        mean: weighted.filter(|_| !gold.is_empty()).map(|sum| sum / gold.len() as f64),
-        all: pearson(&joined(&|set| set.scores.clone()), &gold),
-        allnrm: pearson(&joined(&|set| fit_line(&set.scores, &set.gold)), &gold),
+        overall,
         sets,
-        word_sets,
-        analogies,
-        ledger,
+        word_sets: results(Task::Words, &|verdict| verdict.comparison.score).1,
+        measures: names.into_iter().enumerate().map(measure).collect(),
+        warnings: judged.iter().flat_map(|set| [leak(set), unread(set)]).flatten().collect(),
+        ..Evaluation::default()
     })
 }
 
-fn measure(set: Set, compare: &(impl Fn(&Pair) -> Result<Comparison> + Sync)) -> Result<SetResult> {
-    let file: &Path = &set.file;
-    let compared =
-        set.pairs.par_iter().map(|(pair, _)| compare(pair).map_err(|error| error.file(file)));
-    let compared: Vec<Comparison> = compared.collect::<Result<_>>()?;
-    let counted = compared
-        .iter()
-        .zip(&set.pairs)
-        .filter(|(c, _)| set.task == Task::Sentences || c.unknown_texts == 0);
-    let (scores, gold): (Vec<f64>, Vec<f64>) =
-        counted.map(|(c, pair)| (f64::from(c.score), pair.1)).unzip();
-    let total = |count: fn(&Comparison) -> usize| compared.iter().map(count).sum::<usize>();
-    Ok(SetResult {
-        file: file.display().to_string(),
-        name: set.name,
-        pairs: scores.len(),
-        unknown_pairs: total(|c| c.unknown_texts.min(1)),
-        unknown_token_share: total(|c| c.unknown_tokens) as f64 / total(|c| c.tokens).max(1) as f64,
-        pearson: pearson(&scores, &gold),
-        spearman: spearman(&scores, &gold),
-        scores,
-        gold,
-    })
+/// What scores one set's pairs: the judge in the set's domain, or else the baseline.
+struct Referee<'a> {
+    file: &'a Path,
+    judge: Option<&'a Judge>,
+    domain: Option<&'a str>,
+}
+
+impl<'a> Referee<'a> {
+    fn new(set: &'a Set, judge: Option<&'a Judge>, domain: Option<&str>) -> Self {
+        let domain = judge.and_then(|judge| judge.domain(domain.unwrap_or(&set.name)).ok());
+        Self { file: &set.file, judge, domain }
+    }
+
+    fn verdict(&self, pair: &Pair) -> Result<Verdict> {
+        let Some(judge) = self.judge else { return Ok(baseline(pair).into()) };
+        let verdict = judge.compare(pair, Question { domain: self.domain, aligns: false });
+        verdict.map_err(|error| error.at(self.file, pair.line))
+    }
+}
+
+struct Judged {
+    task: Task,
+    /// Still without its figures.
+    result: SetResult,
+    /// The pairs that count, with their gold scores.
+    verdicts: Vec<(Verdict, f64)>,
+}
+
+impl Judged {
+    fn new(set: &Set, judge: Option<&Judge>, domain: Option<&str>) -> Result<Self> {
+        let referee = Referee::new(set, judge, domain);
+        let verdict = |(pair, gold): &(Pair, f64)| Ok((referee.verdict(pair)?, *gold));
+        let verdicts: Vec<Result<_>> = set.pairs.par_iter().map(verdict).collect();
+        let mut verdicts: Vec<(Verdict, f64)> = verdicts.into_iter().collect::<Result<_>>()?;
+        let total =
+            |count: fn(&Verdict) -> usize| verdicts.iter().map(|it| count(&it.0)).sum::<usize>();
+        let (unknown_pairs, training_pairs) =
+            (total(|it| it.comparison.unknown_texts.min(1)), total(|it| it.was_trained_on.into()));
+        let unknown_token_share = total(|it| it.comparison.unknown_tokens) as f64
+            / total(|it| it.comparison.tokens).max(1) as f64;
+        verdicts.retain(|it| set.task == Task::Sentences || it.0.comparison.unknown_texts == 0);
+        let result = SetResult {
+            name: set.name.clone(),
+            file: set.file.display().to_string(),
+            pairs: verdicts.len(),
+            unknown_pairs,
+            unknown_token_share,
+            training_pairs,
+            domain: referee.domain.map(str::to_owned),
+            figures: OfSet::default(),
+        };
+        Ok(Self { task: set.task, result, verdicts })
+    }
+
+    fn scores(&self, score: &dyn Fn(&Verdict) -> f32) -> Scores {
+        let (scores, gold) = self.verdicts.iter().map(|it| (f64::from(score(&it.0)), it.1)).unzip();
+        [scores, gold]
+    }
 }

@@ -1,7 +1,9 @@
 //! Models in the formats of other tools. Everything streams, and no file gets its name until all are whole.
 
+mod documents;
 mod ldavis;
 mod matrix_market;
+mod parquet;
 mod target;
 mod vectors;
 
@@ -11,6 +13,7 @@ use clap::ValueEnum;
 use serde::Serialize;
 
 use self::target::Targets;
+use crate::models::index::Index;
 use crate::models::{Artifact, Contents};
 use crate::run::Run;
 use crate::run::error::{Error, Result};
@@ -31,6 +34,18 @@ pub enum Format {
     MatrixMarket,
     /// An LDA model as the JSON arguments of pyLDAvis.prepare
     Ldavis,
+    /// The documents of a model with `documents = true`: id, kept fields, and vector or topics
+    Csv,
+    /// The same as JSON Lines
+    Jsonl,
+    /// The same as Parquet
+    Parquet,
+}
+
+impl Format {
+    fn is_of_documents(self) -> bool {
+        matches!(self, Self::Csv | Self::Jsonl | Self::Parquet)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -53,6 +68,9 @@ pub struct Options {
     /// Write `_` for the spaces in words, which word2vec's readers cannot take
     #[arg(long)]
     pub underscores: bool,
+    /// Write only each document's N largest topics
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub top: Option<u32>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -76,6 +94,9 @@ pub fn write(run: &Run, model: &Artifact, path: &Path, options: Options) -> Resu
     check(model, options)?;
     let mut targets = Targets::new(path, model.file.path())?;
     let report = match model.contents() {
+        _ if options.format.is_of_documents() => {
+            documents::write(run, &Index::of(model)?, options, &mut targets)
+        }
         Contents::Vectors(vectors) => vectors::write(run, model, vectors, options, &mut targets),
         Contents::DocumentsByWords(matrix) | Contents::WordsByContexts(matrix) => {
             matrix_market::write(run, model, matrix, &mut targets)
@@ -87,7 +108,7 @@ pub fn write(run: &Run, model: &Artifact, path: &Path, options: Options) -> Resu
 
 fn check(model: &Artifact, options: Options) -> Result<()> {
     let possible = formats(model.contents());
-    if !possible.contains(&options.format) {
+    if !possible.contains(&options.format) && !options.format.is_of_documents() {
         let names = possible.iter().filter_map(Format::to_possible_value);
         let names = Vec::from_iter(names.map(|name| name.get_name().to_owned()));
         return Err(Error::usage(format!("a model of kind `{}` has no such export", model.kind()))
@@ -100,8 +121,15 @@ fn check(model: &Artifact, options: Options) -> Result<()> {
     {
         return refuse("only npy and safetensors have a choice of --precision");
     }
-    if (options.max_words.is_some() || options.underscores) && model.vectors().is_err() {
+    if (options.max_words.is_some() || options.underscores)
+        && (model.vectors().is_err() || options.format.is_of_documents())
+    {
         return refuse("--max-words and --underscores are for word vectors");
+    }
+    if options.top.is_some()
+        && !(options.format.is_of_documents() && matches!(model.contents(), Contents::Topics(_)))
+    {
+        return refuse("--top is for the documents of an `lda` model");
     }
     Ok(())
 }

@@ -17,8 +17,8 @@ pub struct Targets {
 }
 
 pub struct Target<'a> {
-    bytes: &'a mut (dyn Write + Send),
-    path: &'a Path,
+    pub bytes: &'a mut (dyn Write + Send),
+    pub path: &'a Path,
 }
 
 impl Target<'_> {

@@ -207,6 +207,16 @@ pub fn number(field: &str) -> Option<f64> {
         .filter(|number: &f64| number.is_finite())
 }
 
+/// A number in which commas group the thousands if three digits follow each, and else start the decimals.
+pub fn grouped_number(text: &str) -> Option<f64> {
+    let is_group = |rest: &str| rest.bytes().take_while(u8::is_ascii_digit).count() == 3;
+    if text.split(',').skip(1).all(is_group) {
+        number(&text.replace(',', ""))
+    } else {
+        number(text)
+    }
+}
+
 /// Whether at least half of the values that are not blank are running text.
 pub fn is_prose<'a>(values: impl Iterator<Item = &'a str>) -> bool {
     let is_word = |part: &&str| part.chars().any(char::is_alphabetic) && !part.contains(['@', '/']);

@@ -1,6 +1,7 @@
 //! Small line-based files, such as sentence pairs and word lists, a decoded line at a time.
 
 use std::path::Path;
+use std::time::Duration;
 
 use super::stream::{Allowance, Stream, Text};
 use crate::run::budget::{ByteSize, MIB};
@@ -23,6 +24,17 @@ pub struct Lines {
 impl Lines {
     pub fn open(path: &Path) -> Result<Self> {
         Self::new(Stream::open(path, Allowance::ONE_THREAD)?)
+    }
+
+    /// For a reader that answers each line of standard input before the next has come.
+    pub fn open_live(path: &Path) -> Result<Self> {
+        Self::new(Stream::open_live(path, Allowance::ONE_THREAD)?)
+    }
+
+    /// Whether live input has no line to read, after this long.
+    pub fn is_silent(&self, wait: Duration) -> bool {
+        memchr::memchr(b'\n', &self.buffer[self.start..]).is_none()
+            && self.text.stream.is_silent(wait)
     }
 
     pub fn new(stream: Stream) -> Result<Self> {

@@ -5,11 +5,13 @@ use std::io::{self, BufRead, BufReader, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use encoding_rs::{Encoding, UTF_8};
 
 use super::compression::{self, Bytes, Compression};
 use super::encoding::{self, Decoding};
+use super::pipe::{PATIENCE, Pipe, is_lone_header};
 use crate::run::error::{Error, IoContext, Result};
 
 /// How much of a stream is looked at to tell what it is.
@@ -56,6 +58,8 @@ pub struct Stream {
     pub position: Position,
     /// Whether these are the bytes of the file at `path`.
     is_file: bool,
+    /// Where `rest` is live input itself.
+    pipe: Option<Pipe>,
 }
 
 impl Stream {
@@ -68,7 +72,21 @@ impl Stream {
         Ok(Self { is_file: stream.compression.is_none() && path.is_file(), ..stream })
     }
 
+    /// The same, but standard input gives the lines that it has when its writer is silent.
+    pub fn open_live(path: &Path, allowance: Allowance) -> Result<Self> {
+        if path != Path::new("-") {
+            return Self::open(path, allowance);
+        }
+        let path = Path::new("standard input");
+        let pipe = Pipe::of_standard_input().cannot("read", path)?;
+        Self::start(path, Box::new(pipe.clone()), Some(pipe), allowance)
+    }
+
     pub fn new(path: &Path, bytes: Bytes, allowance: Allowance) -> Result<Self> {
+        Self::start(path, bytes, None, allowance)
+    }
+
+    fn start(path: &Path, bytes: Bytes, pipe: Option<Pipe>, allowance: Allowance) -> Result<Self> {
         let (path, position, head) = (path.to_owned(), Position::default(), Vec::new());
         let rest = Box::new(Counted { bytes, position: position.clone() });
         let mut stream = Self {
@@ -80,6 +98,7 @@ impl Stream {
             compression: None,
             position,
             is_file: false,
+            pipe,
         };
         stream.fill_head(HEAD)?;
         for _ in 0..MAX_LAYERS {
@@ -96,11 +115,34 @@ impl Stream {
         Ok(stream)
     }
 
-    /// Appends to `buffer` until it holds `len` bytes, and says whether the stream ended first.
+    /// Whether live input has nothing to read, after this long.
+    pub fn is_silent(&self, wait: Duration) -> bool {
+        self.head.is_empty() && self.pipe.as_ref().is_some_and(|pipe| pipe.is_silent(wait))
+    }
+
+    /// Appends to `buffer` until it holds `len` bytes, and says whether the stream ended first. Live input
+    /// stops sooner, if it has given the end of a line and is silent.
     pub fn fill(&mut self, buffer: &mut Vec<u8>, len: usize) -> Result<bool> {
-        let wanted = len.saturating_sub(buffer.len());
+        self.fill_within(buffer, len, Duration::ZERO)
+    }
+
+    fn fill_within(&mut self, buffer: &mut Vec<u8>, len: usize, wait: Duration) -> Result<bool> {
+        let (wanted, mut checked, mut has_line) =
+            (len.saturating_sub(buffer.len()), buffer.len(), false);
         buffer.reserve_exact(if self.is_all { wanted.min(self.head.len()) } else { wanted });
         buffer.extend(self.head.drain(..wanted.min(self.head.len())));
+        while self.pipe.is_some() && buffer.len() < len {
+            has_line |= buffer[std::mem::replace(&mut checked, buffer.len())..].contains(&b'\n');
+            if has_line && self.is_silent(wait) {
+                return Ok(false);
+            }
+            buffer.resize(len.min(checked + HEAD), 0);
+            let read = self.rest.read(&mut buffer[checked..]).map_err(|cause| self.error(cause))?;
+            buffer.truncate(checked + read);
+            if read == 0 {
+                return Ok(true);
+            }
+        }
         let wanted = len.saturating_sub(buffer.len()) as u64;
         let read = self.rest.by_ref().take(wanted).read_to_end(buffer);
         read.map_err(|cause| self.error(cause))?;
@@ -109,7 +151,10 @@ impl Stream {
 
     pub fn fill_head(&mut self, len: usize) -> Result<()> {
         let mut head = std::mem::take(&mut self.head);
-        self.is_all = self.fill(&mut head, len)?;
+        self.is_all = self.fill_within(&mut head, len, PATIENCE)?;
+        if self.pipe.is_some() && !self.is_all && is_lone_header(&head) {
+            self.is_all = self.fill_within(&mut head, len, PATIENCE)?;
+        }
         self.head = head;
         Ok(())
     }
@@ -135,6 +180,7 @@ impl Stream {
 
     /// Everything unread, for a decoder to take over.
     fn take_all(&mut self) -> impl BufRead + Send + use<> {
+        self.pipe = None;
         let rest = std::mem::replace(&mut self.rest, Box::new(io::empty()));
         BufReader::with_capacity(HEAD, Cursor::new(std::mem::take(&mut self.head)).chain(rest))
     }

@@ -39,41 +39,53 @@ pub struct Database {
     bytes: [usize; 2],
 }
 
+/// The files of synsets, which have their links, in the order of [`PARTS`].
+pub fn data_file_names() -> [String; 4] {
+    PARTS.map(|(_, part)| format!("data.{part}"))
+}
+
+/// Hands over the files of these names with their places, and returns the first that is missing.
+/// `files` is one archive, or those files.
+fn each_file(
+    files: &[PathBuf],
+    names: &[String],
+    scratch: &Path,
+    mut take: impl FnMut(usize, Lines) -> Result<()>,
+) -> Result<Option<usize>> {
+    let [path] = files else {
+        files.iter().enumerate().try_for_each(|(at, file)| take(at, Lines::open(file)?))?;
+        return Ok(None);
+    };
+    let (mut seen, names) = (vec![false; names.len()], names.to_vec());
+    let place = move |member: &str| names.iter().position(|name| Path::new(member).ends_with(name));
+    let stream = Stream::open(path, Allowance::ONE_THREAD)?;
+    let kind = Kind::detect(&stream.head).ok_or_else(|| {
+        Error::data("this is no tar or zip archive").file(path).remedy(HOW_TO_GET)
+    })?;
+    let own = place.clone();
+    let mut members =
+        Members::open(kind, stream, Box::new(move |name| own(name).is_some()), scratch)?;
+    while let Some(member) = members.next()? {
+        if let Member::Wanted(name, bytes) = member
+            && let Some(at) = place(&name).filter(|&at| !std::mem::replace(&mut seen[at], true))
+        {
+            let name = path.join(name.trim_start_matches('/'));
+            take(at, Lines::new(Stream::new(&name, bytes, Allowance::ONE_THREAD)?)?)?;
+        }
+    }
+    Ok(seen.iter().position(|&seen| !seen))
+}
+
 impl Database {
     /// From one archive, or from the files of [`file_names`].
     pub fn read(files: &[PathBuf], scratch: &Path) -> Result<Self> {
-        let mut database = Self::default();
-        match files {
-            [archive] => database.add_archive(archive, scratch)?,
-            _ => files
-                .iter()
-                .enumerate()
-                .try_for_each(|(at, file)| database.add(at, Lines::open(file)?))?,
+        let (mut database, names) = (Self::default(), file_names());
+        match each_file(files, &names, scratch, |at, lines| database.add(at, lines))? {
+            Some(at) => Err(Error::data(format!("this archive has no `{}`", names[at]))
+                .file(&files[0])
+                .remedy(HOW_TO_GET)),
+            None => Ok(database),
         }
-        Ok(database)
-    }
-
-    fn add_archive(&mut self, path: &Path, scratch: &Path) -> Result<()> {
-        let refuse = |problem: String| Error::data(problem).file(path).remedy(HOW_TO_GET);
-        let place =
-            |member: &str| file_names().iter().position(|name| Path::new(member).ends_with(name));
-        let stream = Stream::open(path, Allowance::ONE_THREAD)?;
-        let kind = Kind::detect(&stream.head)
-            .ok_or_else(|| refuse("this is no tar or zip archive".into()))?;
-        let mut members =
-            Members::open(kind, stream, Box::new(move |name| place(name).is_some()), scratch)?;
-        let mut seen = [false; 8];
-        while let Some(member) = members.next()? {
-            if let Member::Wanted(name, bytes) = member
-                && let Some(at) = place(&name).filter(|&at| !std::mem::replace(&mut seen[at], true))
-            {
-                let name = path.join(name.trim_start_matches('/'));
-                self.add(at, Lines::new(Stream::new(&name, bytes, Allowance::ONE_THREAD)?)?)?;
-            }
-        }
-        let missing = seen.iter().position(|&seen| !seen);
-        missing
-            .map_or(Ok(()), |at| Err(refuse(format!("this archive has no `{}`", file_names()[at]))))
     }
 
     /// `at` is the file's place in [`file_names`].
@@ -120,5 +132,54 @@ fn offsets(fields: &[&str]) -> Option<Vec<u32>> {
         (fields.get(2)?.parse().ok()?, fields.get(3)?.parse().ok()?);
     let offsets =
         fields.get(pointers.checked_add(6)?..).filter(|offsets| offsets.len() == synsets)?;
-    offsets.iter().map(|offset| offset.parse().ok().filter(|_| offset.len() == 8)).collect()
+    offsets.iter().map(|text| offset(text)).collect()
+}
+
+fn offset(text: &str) -> Option<u32> {
+    text.parse().ok().filter(|_| text.len() == 8)
+}
+
+/// A place in [`PARTS`], and an offset.
+pub type Address = (usize, u32);
+
+/// Hands over each synset's pointers: its address, the pointer's symbol, and where it leads.
+/// `files` is one archive, or the files of [`data_file_names`].
+pub fn pointers(
+    files: &[PathBuf],
+    scratch: &Path,
+    mut take: impl FnMut(Address, &str, Address),
+) -> Result<()> {
+    let read = |part: usize, mut lines: Lines| {
+        let mut bytes = 0;
+        while let Some(line) = lines.read()? {
+            bytes += line.len() + 1;
+            if bytes > MAX_BYTES {
+                return Err(lines.error("this is far larger than WordNet").remedy(HOW_TO_GET));
+            }
+            let fields = Vec::from_iter(line.split_ascii_whitespace());
+            if !line.starts_with("  ") && !fields.is_empty() {
+                synset(part, &fields, &mut take).ok_or_else(|| {
+                    lines.error("this is no synset of WordNet").remedy(HOW_TO_GET)
+                })?;
+            }
+        }
+        Ok(())
+    };
+    each_file(files, &data_file_names(), scratch, read).map(drop)
+}
+
+/// A line has an offset, two more fields, a count and two fields for each word, and a count and four
+/// fields for each pointer.
+fn synset(
+    part: usize,
+    fields: &[&str],
+    take: &mut impl FnMut(Address, &str, Address),
+) -> Option<()> {
+    let words = usize::from(u8::from_str_radix(fields.get(3)?, 16).ok()?);
+    let (count, rest) = fields.get(4 + 2 * words..)?.split_first()?;
+    for [symbol, target, pos, _] in rest.as_chunks().0.get(..count.parse().ok()?)? {
+        let other = ["n", "v", "a", "r"].iter().position(|name| *name == pos.replace('s', "a"))?;
+        take((part, offset(fields[0])?), symbol, (other, offset(target)?));
+    }
+    Some(())
 }

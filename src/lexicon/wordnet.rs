@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::formats::pos::Pos;
-use crate::formats::wordnet::{Database, PARTS};
+use crate::formats::wordnet::{Address, Database, PARTS};
+use crate::math::simd;
 use crate::run::error::Result;
 use crate::store::lookup::{self, Lookup, join};
 use crate::store::{Container, Section, Writer};
@@ -35,16 +36,30 @@ const ENDINGS: [&[(&str, &str)]; 4] = [
     &[],
 ];
 
-/// By its offset in the database, which is its usual name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Synset {
-    offset: u32,
-    part: usize,
+/// Its part of speech above its offset in the database, which is its usual name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Synset(pub(super) u32);
+
+impl Synset {
+    /// An offset has eight digits.
+    const OFFSET_BITS: u32 = 27;
+    pub(super) const BITS: u32 = Self::OFFSET_BITS + 2;
+
+    pub(super) fn new((part, offset): Address) -> Self {
+        Self((part as u32) << Self::OFFSET_BITS | offset)
+    }
+}
+
+impl From<Synset> for u64 {
+    fn from(synset: Synset) -> Self {
+        synset.0.into()
+    }
 }
 
 impl fmt::Display for Synset {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:08}-{}", self.offset, ["n", "v", "a", "r"][self.part])
+        let (offset, part) = (self.0 % (1 << Self::OFFSET_BITS), self.0 >> Self::OFFSET_BITS);
+        write!(f, "{offset:08}-{}", ["n", "v", "a", "r"][part as usize % 4])
     }
 }
 
@@ -118,9 +133,13 @@ impl<'a> WordNet<'a> {
         let of_part = |part: usize| {
             let (&len, rest) =
                 self.synsets.get(self.words.get(key(lemma, part))?..)?.split_first()?;
-            Some(rest.get(..len as usize)?.iter().map(move |&offset| Synset { offset, part }))
+            Some(rest.get(..len as usize)?.iter().map(move |&offset| Synset::new((part, offset))))
         };
         part(pos).and_then(of_part).into_iter().flatten()
+    }
+
+    pub fn prefetch(self, lemma: &str) {
+        (0..PARTS.len()).for_each(|part| simd::prefetch(self.words.address(key(lemma, part))));
     }
 
     pub fn has(self, lemma: &str, pos: Pos) -> bool {

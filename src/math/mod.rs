@@ -1,5 +1,6 @@
 //! SIMD kernels, mapped sparse matrices, the randomized SVD and statistics. Nothing here knows text.
 
+pub mod least_squares;
 pub mod simd;
 pub mod span;
 pub mod sparse;

@@ -1,7 +1,11 @@
-//! Correlations, a least-squares line, and the digamma function.
+//! Correlation, ranks, a least-squares line, and the digamma function.
 
-fn mean(values: &[f64]) -> f64 {
+pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
+}
+
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
 /// The sum of products of deviations from the means.
@@ -19,20 +23,28 @@ pub fn pearson(x: &[f64], y: &[f64]) -> Option<f64> {
     (varies(x) && varies(y)).then(|| comoment(x, y) / (comoment(x, x) * comoment(y, y)).sqrt())
 }
 
-pub fn spearman(x: &[f64], y: &[f64]) -> Option<f64> {
-    pearson(&ranks(x), &ranks(y))
+/// The order of some values, from which any sample of them is ranked without sorting.
+pub struct Ranking {
+    /// For each value, how many are less.
+    below: Vec<usize>,
 }
 
-/// Ties share the mean of their ranks.
-fn ranks(values: &[f64]) -> Vec<f64> {
-    let mut order = Vec::from_iter(0..values.len());
-    order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
-    let (mut ranks, mut below) = (vec![0.0; values.len()], 0);
-    for tied in order.chunk_by(|&a, &b| values[a] == values[b]) {
-        tied.iter().for_each(|&index| ranks[index] = below as f64 + (tied.len() + 1) as f64 / 2.0);
-        below += tied.len();
+impl Ranking {
+    pub fn of(values: &[f64]) -> Self {
+        let mut sorted = values.to_vec();
+        sorted.sort_by(f64::total_cmp);
+        Self { below: values.iter().map(|x| sorted.partition_point(|other| other < x)).collect() }
     }
-    ranks
+
+    /// The ranks of the values at these places, among themselves. Ties share the mean of theirs.
+    pub fn among(&self, places: &[usize]) -> Vec<f64> {
+        let (mut ranks, mut passed) = (vec![0.0; self.below.len()], 0.0);
+        places.iter().for_each(|&at| ranks[self.below[at]] += 1.0);
+        for tied in &mut ranks {
+            (*tied, passed) = (passed + (*tied + 1.0) / 2.0, passed + *tied);
+        }
+        places.iter().map(|&at| ranks[self.below[at]]).collect()
+    }
 }
 
 /// `x` put through the line that predicts `y` best.
@@ -63,7 +75,8 @@ mod tests {
     fn correlations_of_a_small_case() {
         let (x, y) = ([1.0, 2.0, 2.0, 7.0], [1.0, 3.0, 2.0, 4.0]);
         assert!((pearson(&x, &y).unwrap() - 9.0 / 110f64.sqrt()).abs() < 1e-12);
-        assert!((spearman(&x, &y).unwrap() - 0.9f64.sqrt()).abs() < 1e-12);
+        assert_eq!(Ranking::of(&x).among(&[0, 1, 2, 3]), [1.0, 2.5, 2.5, 4.0]);
+        assert_eq!(Ranking::of(&y).among(&[3, 1, 1, 1, 2]), [5.0, 3.0, 3.0, 3.0, 1.0]);
         assert_eq!(pearson(&[0.1; 3], &[1.0, 2.0, 3.0]), None);
         assert_eq!(pearson(&[], &[]), None);
         assert_eq!(fit_line(&[0.0, 1.0, 2.0], &[1.0, 4.0, 4.0]), [1.5, 3.0, 4.5]);

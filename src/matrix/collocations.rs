@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::cooccurrence;
 use crate::corpus::census::Pruning;
 use crate::corpus::encode::{self, Gaps};
-use crate::corpus::{Corpus, View, WordId, duplicates, phrases};
+use crate::corpus::{Corpus, View, WordId, emptying, phrases};
 use crate::math::sparse::Sparse;
 use crate::run::error::{ErrorKind, Result};
 use crate::run::{Run, machine};
@@ -82,7 +82,7 @@ fn select(
     let (vocabulary, tokens) = (&corpus.vocabulary, corpus.statistics.tokens_read as f64);
     let (totals, mut phrases, mut first) = (vocabulary.counts.load()?, HashSet::default(), 0);
     // Joining rewrites shards, as removing duplicates does.
-    let mut memory = duplicates::NEED.least() + 32 * vocabulary.len();
+    let mut memory = emptying::NEED.least() + 32 * vocabulary.len();
     counts.for_each_row(|row| {
         for cell in row
             .iter()

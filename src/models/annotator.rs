@@ -10,8 +10,9 @@ use crate::annotator::training::Report;
 use crate::annotator::{Annotator, Rewriter, accuracy};
 use crate::corpus::{Statistics, View};
 use crate::formats::treebank::Treebank;
-use crate::lexicon::expansions;
 use crate::lexicon::spelling::{self, Speller};
+use crate::lexicon::{expansions, links};
+use crate::run::Run;
 use crate::run::budget::{MIB, Need};
 use crate::run::error::{Error, IoContext, Result};
 use crate::store::Writer;
@@ -23,18 +24,27 @@ pub struct Extras<'a> {
     pub dev: &'a [PathBuf],
     /// The `.aff` and the `.dic` file, or none.
     pub dictionary: &'a [PathBuf],
+    /// WordNet's archive or its files of synsets, or none.
+    pub synsets: &'a [PathBuf],
     pub abbreviations: &'a BTreeMap<String, String>,
 }
 
-pub fn need(dev: &[PathBuf], dictionary: &[PathBuf]) -> Result<Need> {
+pub fn need(dev: &[PathBuf], dictionary: &[PathBuf], synsets: &[PathBuf]) -> Result<Need> {
     let (bytes, words) = Treebank::size(dev)?;
     let size = |path: &PathBuf| Ok(path.metadata().cannot("open", path)?.len() as usize);
     let dictionary: usize = dictionary.iter().map(size).sum::<Result<_>>()?;
-    Ok(Need { fixed: bytes + 1200 * words + 16 * dictionary + 32 * MIB, per_worker: 0 })
+    let links = if synsets.is_empty() { 0 } else { 16 * MIB };
+    Ok(Need { fixed: bytes + 1200 * words + 16 * dictionary + links + 32 * MIB, per_worker: 0 })
 }
 
 /// `trained` is what the last stage of training wrote.
-pub fn write(trained: &Path, extras: &Extras, settings: Value, mut out: Writer) -> Result<()> {
+pub fn write(
+    run: &Run,
+    trained: &Path,
+    extras: &Extras,
+    settings: Value,
+    mut out: Writer,
+) -> Result<()> {
     let annotator = Annotator::open(trained)?;
     let Report { sentences, words, tags, relations, wordnet, mut warnings } =
         annotator.file().meta()?;
@@ -43,6 +53,7 @@ pub fn write(trained: &Path, extras: &Extras, settings: Value, mut out: Writer) 
     if let [affixes, words] = extras.dictionary {
         spelling::write([affixes, words], &mut out)?;
     }
+    links::write(extras.synsets, &run.scratch, &mut out)?;
     let treebank = Treebank::read(extras.dev)?;
     warnings.extend(treebank.ledger.remarks().map(|remark| format!("in `dev`, {remark}")));
     let measure = || Ok(accuracy::measure(annotator.parsing()?, &treebank.sentences()?));

@@ -4,11 +4,14 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::memo::Memo;
+use super::weighting::Frequency;
 use super::words::{self, Spelling, Words};
-use super::{Contents, Embedding, Header, KINDS, Model, Vectors, annotator};
+use super::{Contents, Embedding, Header, KINDS, Model, SCORER, Vectors, annotator};
 use crate::annotator::Annotator;
-use crate::corpus::WordId;
 use crate::corpus::vocabulary::Vocabulary;
+use crate::corpus::{Form, WordId};
+use crate::formats::corpus::Tagged;
 use crate::formats::pairs::Pair;
 use crate::formats::treebank::Sentence;
 use crate::run::error::{Error, Result};
@@ -25,6 +28,7 @@ pub struct Artifact {
     /// The one that tagged its corpus.
     pub(crate) annotator: Option<Annotator>,
     model: Box<dyn Model>,
+    memo: Memo,
 }
 
 /// A word near another.
@@ -66,7 +70,20 @@ pub(crate) struct Comparison {
 impl Artifact {
     /// Opens an artifact and checks its structure, without reading its bulk.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let file = Container::open(path.as_ref())?;
+        Self::within(Container::open(path.as_ref())?)
+    }
+
+    pub(crate) fn within(file: Container) -> Result<Self> {
+        let path = file.path();
+        if file.kind() == SCORER {
+            return Err(Error::usage(
+                "this is a scorer, which has no vectors or topics of its own",
+            )
+            .file(path)
+            .remedy(
+                "use it with `score` or `eval` (from Rust, `Scorer`), or name one of its models",
+            ));
+        }
         if file.kind() == annotator::KIND {
             return Err(Error::usage("this is an annotator, which has no vectors or topics")
                 .file(path)
@@ -82,7 +99,14 @@ impl Artifact {
         };
         let (header, vocabulary) = (file.meta()?, Vocabulary::open(&file)?);
         let model = open(&file, &header, vocabulary.len())?;
-        Ok(Self { annotator: Annotator::within(&file)?, file, header, vocabulary, model })
+        Ok(Self {
+            annotator: Annotator::within(&file)?,
+            file,
+            header,
+            vocabulary,
+            model,
+            memo: Memo::default(),
+        })
     }
 
     /// The `kind` that the pipeline gave it, such as `lsa`.
@@ -100,7 +124,7 @@ impl Artifact {
     /// Texts with the same tokens score 1, unless they have none. Otherwise a text with no known
     /// word scores 0.
     pub fn score(&self, first: &str, second: &str) -> Result<f32> {
-        Ok(self.compare_spellings(self.spell(first)?, self.spell(second)?)?.score)
+        Ok(self.compare_texts(first, second)?.score)
     }
 
     /// A text's vector or topic distribution. Without a known word it is zero, or LDA's prior.
@@ -159,7 +183,7 @@ impl Artifact {
 
     /// A key as it is spelt, or else a text of one token, or else a phrase written with spaces.
     pub(crate) fn word_id(&self, word: &str) -> Result<Option<WordId>> {
-        if let Some(id) = words::find(word, &self.header.view, &self.vocabulary)? {
+        if let Some(id) = self.key_id(word)? {
             return Ok(Some(id));
         }
         for text in [word, &word.trim().replace(' ', "_")] {
@@ -179,14 +203,81 @@ impl Artifact {
     }
 
     pub(crate) fn compare(&self, pair: &Pair) -> Result<Comparison> {
-        let spell = if pair.is_annotated { Self::spell_annotated } else { Self::spell };
-        self.compare_spellings(spell(self, &pair.first)?, spell(self, &pair.second)?)
+        if !pair.is_annotated {
+            return self.compare_texts(&pair.first, &pair.second);
+        }
+        self.compare_spellings(
+            self.spell_annotated(&pair.first)?,
+            self.spell_annotated(&pair.second)?,
+        )
+    }
+
+    fn compare_texts(&self, first: &str, second: &str) -> Result<Comparison> {
+        if !self.is_plain() {
+            return self.compare_spellings(self.spell(first)?, self.spell(second)?);
+        }
+        let (a, b) = (self.read(first)?, self.read(second)?);
+        let are_same = a == b && self.spell(first)?.has_the_tokens_of(&self.spell(second)?);
+        self.compare_words(a, b, are_same)
+    }
+
+    /// Embeds the fields of one document. None if it has no known word.
+    pub(crate) fn embed_parts(&self, parts: &[String]) -> Result<Option<Embedding>> {
+        let known = parts
+            .iter()
+            .map(|part| Ok(self.read(part)?.known))
+            .collect::<Result<Vec<_>>>()?
+            .concat();
+        (!known.is_empty()).then(|| self.embed_words(&known)).transpose()
+    }
+
+    pub(crate) fn embed_words(&self, words: &[WordId]) -> Result<Embedding> {
+        self.model.embed(words)
+    }
+
+    pub(crate) fn similarity(&self, a: &Embedding, b: &Embedding) -> f32 {
+        self.model.similarity(a, b)
+    }
+
+    pub(crate) fn key_id(&self, key: &str) -> Result<Option<WordId>> {
+        words::find(key, &self.header.view, &self.vocabulary)
+    }
+
+    /// For texts that are annotated already.
+    pub(crate) fn compare_sentences(&self, texts: [&[Sentence]; 2]) -> Result<Comparison> {
+        let [first, second] =
+            texts.map(|text| Spelling::of_sentences(text.iter().cloned(), &self.header.view, None));
+        self.compare_spellings(first?, second?)
+    }
+
+    /// A word as this model's corpus had it, and failing that by its lemma or its form.
+    pub(crate) fn tagged_word_id(&self, word: &Tagged) -> Result<Option<WordId>> {
+        words::find_tagged(word, &self.header.view, &self.vocabulary)
+    }
+
+    /// A word's share of the tokens, and its idf. An unknown word counts as one seen once.
+    pub(crate) fn frequency(&self, word: Option<WordId>) -> Result<Frequency> {
+        let (statistics, Vocabulary { counts, documents, .. }) =
+            (&self.header.corpus, &self.vocabulary);
+        Ok(match word {
+            _ if statistics.tokens_read == 0 => {
+                Frequency::by_rank(word.map_or(counts.len(), WordId::index))
+            }
+            Some(id) => {
+                Frequency::counted(statistics, counts.at(id.index())?, documents.at(id.index())?)
+            }
+            None => Frequency::counted(statistics, 1, 1),
+        })
     }
 
     fn compare_spellings(&self, first: Spelling, second: Spelling) -> Result<Comparison> {
         let (a, b) = (self.look_up(&first.text)?, self.look_up(&second.text)?);
+        self.compare_words(a, b, first.has_the_tokens_of(&second))
+    }
+
+    fn compare_words(&self, a: Words, b: Words, are_same: bool) -> Result<Comparison> {
         let unknown_texts = usize::from(a.known.is_empty()) + usize::from(b.known.is_empty());
-        let score = if a.tokens > 0 && first.has_the_tokens_of(&second) {
+        let score = if a.tokens > 0 && are_same {
             1.0
         } else if unknown_texts > 0 {
             0.0
@@ -198,17 +289,28 @@ impl Artifact {
         Ok(Comparison { score, tokens, unknown_tokens, unknown_texts })
     }
 
+    /// Whether each token of a text is looked up as it stands.
+    fn is_plain(&self) -> bool {
+        let view = &self.header.view;
+        self.annotator.is_none() && !view.phrases && view.token != Form::LemmaPos
+    }
+
     fn read(&self, text: &str) -> Result<Words> {
+        if self.is_plain() {
+            return Words::of_plain(text, &self.header.view, &self.vocabulary, &self.memo);
+        }
         self.look_up(&self.spell(text)?.text)
     }
 
     fn spell(&self, text: &str) -> Result<Spelling> {
         let view = &self.header.view;
+        let text = &*view.cleaning.apply(text);
         match &self.annotator {
             Some(annotator) if !words::is_spelt_out(text, view, &self.vocabulary)? => {
                 let (models, texts) = (
                     annotator.tagging()?,
-                    text.lines().flat_map(|line| sentences::split(line, true)),
+                    text.lines()
+                        .flat_map(|line| sentences::split(view.tokenizer.language, line, true)),
                 );
                 Spelling::of_sentences(texts.map(|text| models.segment(text)), view, Some(models))
             }

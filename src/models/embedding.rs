@@ -14,6 +14,13 @@ pub enum Embedding {
 }
 
 impl Embedding {
+    /// The places and values of the `top` largest of [`Self::values`], the largest first.
+    pub(crate) fn largest(&self, top: usize) -> (Vec<u32>, Vec<f32>) {
+        let mut ranked = Vec::from_iter((0..).zip(self.values().iter().copied()));
+        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+        ranked.into_iter().take(top).unzip()
+    }
+
     /// All values of a dense embedding, or the non-zero ones of a sparse one.
     pub fn values(&self) -> &[f32] {
         let (Self::Dense(values) | Self::Sparse(_, values)) = self;
@@ -23,6 +30,12 @@ impl Embedding {
     pub(super) fn from_cells(cells: impl IntoIterator<Item = Cell>) -> Self {
         let (indices, values) = cells.into_iter().map(|cell| (cell.column, cell.value)).unzip();
         Self::Sparse(indices, values)
+    }
+
+    /// 0 for a vector of zeros.
+    pub(super) fn inverse_length(&self) -> f32 {
+        let length = simd::dot(self.values(), self.values()).sqrt();
+        if length > 0.0 { 1.0 / length } else { 0.0 }
     }
 
     /// Both come from one model.

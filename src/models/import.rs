@@ -62,7 +62,7 @@ pub fn write(
 
     let is_key = |word: &Word| Pos::SUFFIXES.iter().any(|suffix| word.text.ends_with(suffix));
     let token = if words.iter().all(is_key) { Form::LemmaPos } else { Form::Word };
-    let (tokenizer, phrases) = (Tokenizer { lowercase: false }, settings.phrases);
+    let (tokenizer, phrases) = (Tokenizer::default().verbatim(), settings.phrases);
     let view = View { tokenizer, token, phrases, lowercase_fallback: true, ..View::default() };
     let rows = words.len() as u64;
     let statistics = corpus.map_or_else(Statistics::default, |corpus| corpus.statistics);

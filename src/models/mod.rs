@@ -5,7 +5,9 @@ mod artifact;
 mod embedding;
 mod header;
 pub mod import;
+pub mod index;
 pub mod lda;
+mod memo;
 pub mod pmi;
 pub mod space;
 pub mod tfidf;
@@ -25,6 +27,9 @@ use crate::corpus::vocabulary::Vocabulary;
 use crate::math::sparse::Sparse;
 use crate::run::error::Result;
 use crate::store::Container;
+
+/// The kind of an artifact that is made of models, and is none itself.
+pub const SCORER: &str = "scorer";
 
 /// What a model holds.
 #[derive(Clone, Copy)]
@@ -56,6 +61,10 @@ trait Model: Send + Sync {
 }
 
 type Open = fn(&Container, &Header, usize) -> Result<Box<dyn Model>>;
+
+pub fn has_vectors(kind: &str) -> bool {
+    matches!(kind, "lsa" | "wordspace" | "word2vec" | "import")
+}
 
 /// Each kind of artifact, and how to open it given its header and its number of words.
 const KINDS: [(&str, Open); 7] = [

@@ -9,6 +9,7 @@ use super::vectors::{Precision, VectorWriter, Vectors};
 use super::weighting::{Composition, Frequencies, Weighting};
 use super::{Contents, Embedding, Header, Model};
 use crate::corpus::{Corpus, WordId};
+use crate::math::simd;
 use crate::math::svd::{Factors, Report};
 use crate::matrix::tfidf::TfIdf;
 use crate::run::Run;
@@ -19,6 +20,8 @@ use crate::store::{Container, Section, Writer};
 
 /// A word with no larger entry in any singular vector lies outside the space, and gets zeros.
 const NOISE: f32 = 1e-9;
+/// The words of a text whose rows fit the first cache.
+const PREFETCHED: usize = 64;
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Settings {
@@ -153,6 +156,10 @@ impl Model for Space {
     }
 
     fn embed(&self, words: &[WordId]) -> Result<Embedding> {
+        for &word in words.iter().take(PREFETCHED) {
+            simd::prefetch(self.weights.address(word.index()));
+            self.vectors.prefetch(word);
+        }
         let Some((scheme, undo)) = &self.fold_in else {
             let weighted = words.iter().map(|&word| Ok((word, self.weights.at(word.index())?)));
             return self.vectors.sum(weighted).map(Embedding::Dense);

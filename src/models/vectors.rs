@@ -10,7 +10,7 @@ use crate::corpus::WordId;
 use crate::math::simd;
 use crate::run::budget::MIB;
 use crate::run::error::Result;
-use crate::store::{Container, Section, Writer};
+use crate::store::{Container, Element, Section, Writer};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -142,17 +142,71 @@ impl Vectors {
         (0..words).step_by(step).map(move |first| first..words.min(first + step))
     }
 
+    /// Asks for a word's scale and the start of its row, so that the loads of several words overlap.
+    #[inline]
+    pub fn prefetch(&self, word: WordId) {
+        let at = word.index() * self.dim;
+        let row: *const u8 = match &self.stored {
+            Stored::F32(rows) => rows.address(at).cast(),
+            Stored::F16(rows) => rows.address(at).cast(),
+            Stored::Int8(rows) => rows.address(at).cast(),
+        };
+        simd::prefetch(self.scales.address(word.index()));
+        (0..4).for_each(|line| simd::prefetch(row.wrapping_add(64 * line)));
+    }
+
     pub fn sum(
         &self,
         weighted: impl IntoIterator<Item = Result<(WordId, f32)>>,
     ) -> Result<Vec<f32>> {
-        let (mut sum, mut buffer) = (vec![0.0; self.dim], vec![0.0; self.dim]);
+        let mut sum = vec![0.0; self.dim];
+        self.add(weighted, &mut sum).map(|()| sum)
+    }
+
+    fn add(
+        &self,
+        weighted: impl IntoIterator<Item = Result<(WordId, f32)>>,
+        sum: &mut [f32],
+    ) -> Result<()> {
+        match &self.stored {
+            Stored::F32(rows) => return self.add_in_place(rows, weighted, sum),
+            Stored::Int8(rows) => return self.add_in_place(rows, weighted, sum),
+            Stored::F16(_) => {}
+        }
+        let mut buffer = vec![0.0; self.dim];
         for term in weighted {
             let (word, weight) = term?;
             let (row, scale) = self.row(word, &mut buffer)?;
-            simd::add_scaled(&mut sum, weight * scale, row);
+            simd::add_scaled(sum, weight * scale, row);
         }
-        Ok(sum)
+        Ok(())
+    }
+
+    /// Rows are gathered a few at a time, so that their loads overlap.
+    fn add_in_place<T: Element + Into<f32>>(
+        &self,
+        rows: &Section<T>,
+        weighted: impl IntoIterator<Item = Result<(WordId, f32)>>,
+        sum: &mut [f32],
+    ) -> Result<()> {
+        let (mut gathered, mut len) = ([(0.0, &[][..]); 16], 0);
+        for term in weighted {
+            let (word, weight) = term.map(|(word, weight)| (word.index(), weight))?;
+            let row = rows.get(word * self.dim..(word + 1) * self.dim)?;
+            gathered[len] = (weight * self.scales.at(word)?, row);
+            len = (len + 1) % gathered.len();
+            if len == 0 {
+                simd::add_rows(sum, &gathered);
+            }
+        }
+        simd::add_rows(sum, &gathered[..len]);
+        Ok(())
+    }
+
+    /// Adds a word's vector at length 1, unless it is zero, and returns its own length.
+    pub fn add_unit(&self, word: WordId, sum: &mut [f32]) -> Result<f32> {
+        let norm = self.norms.at(word.index())?;
+        self.add([Ok((word, if norm > 0.0 { 1.0 / norm } else { 0.0 }))], sum).map(|()| norm)
     }
 
     pub fn cosines(&self, word: WordId) -> Result<Vec<f32>> {

@@ -46,23 +46,32 @@ impl Frequencies {
         Ok(Self::Counted { statistics: corpus.statistics, counts, documents })
     }
 
-    fn probability(&self, word: usize) -> f64 {
+    fn get(&self, word: usize) -> Frequency {
         match self {
-            Self::Counted { statistics, counts, .. } => {
-                counts[word] as f64 / statistics.tokens_read as f64
+            Self::Counted { statistics, counts, documents } => {
+                Frequency::counted(statistics, counts[word], documents[word])
             }
-            Self::ByRank => 0.1 / (word as f64 + 2.7),
+            Self::ByRank => Frequency::by_rank(word),
         }
     }
+}
 
-    fn idf(&self, word: usize) -> f64 {
-        libm::log(match self {
-            Self::Counted { statistics, documents, .. } => {
-                (statistics.documents + 1) as f64 / documents[word].max(1) as f64
-            }
-            // As if documents were sentences of 20 tokens.
-            Self::ByRank => -1.0 / libm::expm1(-20.0 * self.probability(word)),
-        })
+#[derive(Clone, Copy)]
+pub struct Frequency {
+    pub probability: f64,
+    pub idf: f64,
+}
+
+impl Frequency {
+    pub fn counted(corpus: &Statistics, count: u64, documents: u64) -> Self {
+        let idf = libm::log((corpus.documents + 1) as f64 / documents.max(1) as f64);
+        Self { probability: count as f64 / corpus.tokens_read as f64, idf }
+    }
+
+    /// As if documents were sentences of 20 tokens.
+    pub fn by_rank(rank: usize) -> Self {
+        let probability = 0.1 / (rank as f64 + 2.7);
+        Self { probability, idf: libm::log(-1.0 / libm::expm1(-20.0 * probability)) }
     }
 }
 
@@ -73,8 +82,8 @@ impl Composition {
     pub fn weights(self, frequencies: &Frequencies, norms: &[f32]) -> Vec<f32> {
         let weight = |(word, &norm): (usize, &f32)| {
             let of_unit_vector = match self.weighting {
-                Weighting::Sif => self.sif_a / (self.sif_a + frequencies.probability(word)),
-                Weighting::Idf => frequencies.idf(word),
+                Weighting::Sif => self.sif_a / (self.sif_a + frequencies.get(word).probability),
+                Weighting::Idf => frequencies.get(word).idf,
                 Weighting::Uniform => 1.0,
                 Weighting::Sum | Weighting::FoldIn => return 1.0,
             };

@@ -2,14 +2,16 @@
 
 use std::borrow::Cow;
 
+use super::memo::Memo;
 use crate::annotator::Models;
 use crate::corpus::phrases::Joiner;
 use crate::corpus::vocabulary::Vocabulary;
 use crate::corpus::{Form, View, WordId};
+use crate::formats::corpus::Tagged;
 use crate::formats::pos::Pos;
 use crate::formats::treebank::Sentence;
 use crate::run::error::Result;
-use crate::text::{self, Tokens};
+use crate::text::{self, Packed, Tokens};
 
 /// Tokens, each after a space, or after a newline if it starts a sentence.
 pub struct Spelling {
@@ -61,14 +63,71 @@ impl Spelling {
 }
 
 /// A text as a model sees it.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Words {
     /// Known or not. A phrase is one.
     pub tokens: usize,
     pub known: Vec<WordId>,
 }
 
+/// Looks tokens up as they come.
+struct Finder<'a> {
+    view: &'a View,
+    vocabulary: &'a Vocabulary,
+    memo: &'a Memo,
+    /// Those whose places in the memo are on their way from memory.
+    waiting: Vec<Packed>,
+    words: Words,
+    outcome: Result<()>,
+}
+
+impl Finder<'_> {
+    const MAX_WAITING: usize = 32;
+
+    fn flush(&mut self) {
+        self.words.tokens += self.waiting.len();
+        for token in self.waiting.drain(..) {
+            match self.memo.get(token, || find(token.as_str(), self.view, self.vocabulary)) {
+                Ok(id) => self.words.known.extend(id),
+                Err(error) => self.outcome = Err(error),
+            }
+        }
+    }
+}
+
+impl Tokens for Finder<'_> {
+    fn token(&mut self, token: &str) {
+        self.flush();
+        match Words::look_up(token, self.view, self.vocabulary) {
+            Ok(words) => {
+                self.words.tokens += words.tokens;
+                self.words.known.extend(words.known);
+            }
+            Err(error) => self.outcome = Err(error),
+        }
+    }
+
+    #[inline]
+    fn packed(&mut self, token: Packed) {
+        self.memo.prefetch(token);
+        self.waiting.push(token);
+        if self.waiting.len() == Self::MAX_WAITING {
+            self.flush();
+        }
+    }
+}
+
 impl Words {
+    /// The same as [`Self::look_up`] of the text's spelling, for a view of single untagged words.
+    pub fn of_plain(text: &str, view: &View, vocabulary: &Vocabulary, memo: &Memo) -> Result<Self> {
+        let words = Self { tokens: 0, known: Vec::with_capacity(text.len().min(1000) / 4) };
+        let waiting = Vec::with_capacity(Finder::MAX_WAITING);
+        let mut finder = Finder { view, vocabulary, memo, waiting, words, outcome: Ok(()) };
+        view.tokenizer.tokenize(&view.cleaning.apply(text), &mut finder)?;
+        finder.flush();
+        finder.outcome.map(|()| finder.words)
+    }
+
     /// `spelling` is the text of a [`Spelling`].
     pub fn look_up(spelling: &str, view: &View, vocabulary: &Vocabulary) -> Result<Self> {
         let (mut words, mut joiner, mut finished) =
@@ -110,6 +169,23 @@ pub fn find(token: &str, view: &View, vocabulary: &Vocabulary) -> Result<Option<
         },
         found => Ok(found),
     }
+}
+
+/// A word's key, and failing that the key with its lemma and its form exchanged, or with another tag.
+pub fn find_tagged(word: &Tagged, view: &View, vocabulary: &Vocabulary) -> Result<Option<WordId>> {
+    let (mut buffer, mut key) = (String::new(), String::new());
+    for word in [word, &Tagged { word: word.lemma, lemma: word.word, tag: word.tag }] {
+        view.key(word, &mut buffer, &mut |token: &str| token.clone_into(&mut key))?;
+        if let Some(id) = find(&key, view, vocabulary)? {
+            return Ok(Some(id));
+        }
+        if let Some((lemma, _)) = key.rsplit_once("::").filter(|_| view.token == Form::LemmaPos)
+            && let Some(id) = find(&tagged(lemma, view, vocabulary)?, view, vocabulary)?
+        {
+            return Ok(Some(id));
+        }
+    }
+    Ok(None)
 }
 
 /// Imported vectors such as GloVe's have `do` and `n't`, and no `don't`.

@@ -6,14 +6,16 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Instant, SystemTime};
 
-use super::config::{MAX_THREADS, ModelConfig, Pipeline};
+use super::config::{Input, MAX_THREADS, ModelConfig, Pipeline};
 use super::execute::execute;
 use super::graph::Graph;
-use super::publish::{Status, publish};
+use super::hashes::Hashes;
+use super::publish::{Status, Terms, publish};
 use super::reasons;
+use super::stage::Stage;
 use crate::math::simd;
-use crate::release::Out;
-use crate::release::manifest::{self, Manifest, StageRecord};
+use crate::release::manifest::{self, GateRecord, Manifest, StageRecord};
+use crate::release::{self, Out};
 use crate::run::budget::ByteSize;
 use crate::run::error::{Error, ErrorKind, IoContext, Result, suggest};
 use crate::run::progress::{Progress, Silent};
@@ -29,6 +31,12 @@ pub struct Build {
     pub(crate) only: Vec<String>,
     pub(crate) threads: Option<usize>,
     pub(crate) memory: Option<ByteSize>,
+    /// Whether every input is read for its hash.
+    pub(crate) rehash: bool,
+    /// Whether what was rolled back may be published again.
+    pub(crate) republish: bool,
+    /// The canonical path of a file of the caller's that may lie in a corpus's folder.
+    pub(crate) no_input: Option<PathBuf>,
     pub(crate) progress: Arc<dyn Progress>,
     pub(crate) cancelled: Arc<AtomicBool>,
 }
@@ -43,7 +51,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// The folder with `manifest.json`, and `NAME.ssm` for each model.
+    /// The folder with `manifest.json`, and `NAME.ssm` for each model and scorer.
     pub fn folder(&self) -> &Path {
         &self.folder
     }
@@ -51,6 +59,29 @@ impl Outcome {
     /// Whether `current` was switched to a new release.
     pub fn published(&self) -> bool {
         self.status == Status::Published
+    }
+
+    /// Fails if a gate did.
+    pub(crate) fn check(&self) -> Result<()> {
+        let figure =
+            |value: Option<f64>| value.map_or("undefined".into(), |it| format!("{}", it as f32));
+        let describe =
+            |(GateRecord { model, metric, value, floor, .. }, number): (&GateRecord, usize)| {
+                let floor =
+                    floor.map(|floor| format!(", and must be {} or more", figure(Some(floor))));
+                format!(
+                    "gate {number} failed: {metric} of {model} is {}{}",
+                    figure(*value),
+                    floor.unwrap_or_default()
+                )
+            };
+        let failed = self.manifest.gates.iter().zip(1..).filter(|(gate, _)| !gate.passed);
+        match Vec::from_iter(failed.map(describe)).join("; ") {
+            problem if problem.is_empty() => Ok(()),
+            problem => Err(Error::new(ErrorKind::Gate, problem)
+                .file(&self.folder)
+                .remedy("inspect these artifacts; then mend the input, or loosen the gate")),
+        }
     }
 }
 
@@ -65,6 +96,9 @@ impl Build {
             only: Vec::new(),
             threads: None,
             memory: None,
+            rehash: false,
+            republish: false,
+            no_input: None,
             progress: Arc::new(Silent),
             cancelled: Arc::default(),
         }
@@ -87,7 +121,7 @@ impl Build {
         self
     }
 
-    /// Builds this model, and others named so, but not the rest.
+    /// Builds this model or scorer, and others named so, but not the rest.
     pub fn only(mut self, model: impl Into<String>) -> Self {
         self.only.push(model.into());
         self
@@ -103,18 +137,27 @@ impl Build {
         Self { memory: Some(ByteSize(bytes)), ..self }
     }
 
-    /// Runs the stages that are not cached, and publishes the release if it is whole and new.
+    /// Runs the stages that are not cached, and publishes the release if it is whole and new. A failed
+    /// gate is an error, whose path is the folder of the artifacts that failed it.
     pub fn run(&self) -> Result<Outcome> {
+        let outcome = self.attempt()?;
+        outcome.check().map(|()| outcome)
+    }
+
+    /// The same, but a failed gate is an outcome.
+    pub(crate) fn attempt(&self) -> Result<Outcome> {
         let start = Instant::now();
         let (pipeline, out, run) = self.prepare()?;
         let _lock = out.lock()?;
         run.install(|| {
-            let (graph, schedule, mut stages) = self.survey(&run, &pipeline, &out, true)?;
+            let (mut graph, schedule, mut stages) = self.survey(&run, &pipeline, &out, true)?;
+            graph.save_hashes(&run, &out.cache())?;
+            let terms = Terms { gates: &pipeline.gates, republish: self.republish, start };
             let mut removed = BTreeSet::new();
             loop {
                 let outcome = execute(&run, &graph, &schedule, &mut stages).and_then(|()| {
                     let mut manifest = self.manifest(&run, stages.clone());
-                    let (status, folder) = publish(&run, &graph, &out, &mut manifest, start)?;
+                    let (status, folder) = publish(&run, &graph, &out, &mut manifest, &terms)?;
                     Ok(Outcome { status, folder, manifest })
                 });
                 // A damaged cache entry is rebuilt, once.
@@ -126,7 +169,11 @@ impl Build {
                             .note(&format!("{} is damaged, and is built again", path.display()));
                         std::fs::remove_file(path).cannot("remove", path)?;
                     }
-                    _ => return outcome,
+                    _ => {
+                        let entries = graph.stages.iter().flat_map(Stage::entries);
+                        entries.for_each(|entry| release::touch(&entry.path));
+                        return outcome;
+                    }
                 }
             }
         })
@@ -139,11 +186,19 @@ impl Build {
     }
 
     fn prepare(&self) -> Result<(Pipeline, Out, Run)> {
-        let pipeline = Pipeline::load(&self.pipeline, &self.overlays, &self.set)?;
+        let mut pipeline = Pipeline::load(&self.pipeline, &self.overlays, &self.set)?;
+        if let Some(own) = &self.no_input {
+            let is_own = |path: &Path| path.canonicalize().is_ok_and(|path| path == *own);
+            for corpus in &mut pipeline.corpora {
+                corpus
+                    .inputs
+                    .retain(|input| !matches!(input, Input::Local(file) if is_own(&file.path)));
+            }
+        }
         let names = pipeline.models.iter().map(|model| model.name.as_str());
         if let Some(name) = self.only.iter().find(|name| !names.clone().any(|known| known == *name))
         {
-            return Err(Error::usage(format!("--only: there is no model `{name}`"))
+            return Err(Error::usage(format!("--only: there is no model or scorer `{name}`"))
                 .remedy(suggest(name, names)));
         }
         let given = &pipeline.machine;
@@ -172,7 +227,8 @@ impl Build {
         run.progress.begin("inputs");
         let is_wanted =
             |model: &ModelConfig| self.only.is_empty() || self.only.contains(&model.name);
-        let graph = Graph::new(run, pipeline, out, |model| fetch && is_wanted(model))?;
+        let hashes = if self.rehash { Hashes::default() } else { Hashes::load(&out.cache()) };
+        let graph = Graph::new(run, pipeline, (out, hashes), |model| fetch && is_wanted(model))?;
         run.progress.end();
         let wanted = graph.models.iter().filter(|(model, _)| is_wanted(model));
         let schedule = graph.schedule(wanted.map(|model| model.1));

@@ -2,7 +2,8 @@
 
 use std::time::Instant;
 
-use super::graph::{Graph, Phase, Stage};
+use super::graph::Graph;
+use super::stage::{Phase, Stage};
 use crate::release::manifest::StageRecord;
 use crate::run::error::{Error, Result};
 use crate::run::{Run, machine};
@@ -22,7 +23,8 @@ pub fn execute(
     let stand_alone = Vec::from_iter(pending.iter().map(|it| it.0).filter(|it| it.has_no_corpus()));
     check_budget(run, stand_alone.into_iter())?;
     for phase in pending.chunk_by_mut(|a, b| a.0.phase() == b.0.phase()) {
-        check_budget(run, phase.iter().map(|it| it.0).filter(|it| !it.has_no_corpus()))?;
+        let is_known_now = |it: &&Stage| !it.has_no_corpus() || it.phase() == Phase::Scorers;
+        check_budget(run, phase.iter().map(|it| it.0).filter(is_known_now))?;
         for (stage, record) in phase {
             run.check()?;
             let start = Instant::now();

@@ -2,76 +2,65 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::cache::{self, Entry};
-use super::config::{CorpusConfig, ModelConfig, Pipeline, Tagging};
-use super::kinds::{Given, Recipe, Step};
+use super::cache::Entry;
+use super::config::{CorpusConfig, Input, ModelConfig, Pipeline};
+use super::hashes::Hashes;
+use super::kinds::Used;
 use super::resources::Resource;
-use super::sources::{Sources, Tagger};
-use crate::corpus::encode::{self, Gaps};
-use crate::corpus::{Corpus, View, census, duplicates};
-use crate::formats::checksum;
+use super::sources::{RecordPass, Sources, Tagger};
+use super::stage::{Job, Phase, Stage, StepJob, Unwanted};
+use crate::corpus::View;
+use crate::corpus::records::RecordFile;
+use crate::formats::corpus::Labelling;
 use crate::math::simd;
-use crate::matrix::collocations::encode_with_phrases;
-use crate::models::annotator;
+use crate::models::index::writing as index;
+use crate::models::{SCORER, annotator};
 use crate::release::Out;
 use crate::run::Run;
-use crate::run::error::{IoContext, Result};
-use crate::store::Writer;
+use crate::run::error::Result;
 
 // Raise these whenever the same shards would give another output.
-const DEDUPLICATE_VERSION: u32 = 1;
+const SELECT_VERSION: u32 = 1;
+const DEDUPLICATE_VERSION: u32 = 2;
 const VOCABULARY_VERSION: u32 = 2;
 
-pub struct Stage<'a> {
-    /// `NAME/step`, after the corpus or the first model that needs it.
-    pub name: String,
-    pub settings: Value,
-    /// Places in [`Graph::stages`], all before this stage's own.
-    pub inputs: Vec<usize>,
-    pub job: Job<'a>,
+/// The places of a corpus's stages.
+#[derive(Clone, Copy, Default)]
+struct Places {
+    tokenize: usize,
+    select: Option<usize>,
+    deduplicate: Option<usize>,
 }
 
-pub enum Job<'a> {
-    Tokenize(Sources<'a>),
-    Deduplicate { corpus: &'a str, shards: Vec<PathBuf>, entry: Entry },
-    Vocabulary { shards: Vec<PathBuf>, view: &'a View, recipe: &'a Recipe, entry: Entry },
-    Step(StepJob<'a>),
-}
-
-/// In their order. Each tells what memory the next will take.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Phase {
-    Taggers,
-    Reading,
-    Models,
-}
-
-pub struct StepJob<'a> {
-    step: &'a Step,
-    corpus: Option<PathBuf>,
-    annotator: Option<PathBuf>,
-    previous: PathBuf,
-    files: Vec<Resource>,
-    entry: Entry,
+impl Places {
+    /// The one that has its shards.
+    fn last(self) -> usize {
+        self.deduplicate.or(self.select).unwrap_or(self.tokenize)
+    }
 }
 
 pub struct Graph<'a> {
     pub stages: Vec<Stage<'a>>,
     /// Each model, with the place of the stage that writes its artifact.
     pub models: Vec<(&'a ModelConfig, usize)>,
+    hashes: Hashes,
 }
 
 impl<'a> Graph<'a> {
-    /// Only the inputs of the models for which `fetch` is true are downloaded.
+    /// Only the inputs of the models for which `is_wanted` is true, and of those that they use, are downloaded.
     pub fn new(
         run: &Run,
         pipeline: &'a Pipeline,
-        out: &Out,
-        fetch: impl Fn(&ModelConfig) -> bool,
+        (out, hashes): (&Out, Hashes),
+        is_wanted: impl Fn(&ModelConfig) -> bool,
     ) -> Result<Self> {
-        let mut graph = Self { stages: Vec::new(), models: Vec::new() };
+        let fetch = |model: &ModelConfig| {
+            let users = pipeline.models.iter().filter(|user| user.recipe.uses(&model.name));
+            users.chain([model]).any(&is_wanted)
+        };
+        let mut graph = Self { stages: Vec::new(), models: Vec::new(), hashes };
         let (annotators, others): (Vec<_>, Vec<_>) =
             pipeline.models.iter().partition(|model| model.recipe.kind == annotator::KIND);
         let readers = |corpus: usize| {
@@ -79,13 +68,13 @@ impl<'a> Graph<'a> {
         };
         let mut taggers = Vec::new();
         for model in annotators {
-            let own = Some(Tagging::Model(model.name.clone()));
+            let own = Some(Used::Model(model.name.clone()));
             let mut corpora =
                 (0..pipeline.corpora.len()).filter(|&at| pipeline.corpora[at].annotator == own);
             let fetch = fetch(model) || corpora.any(|corpus| readers(corpus).any(&fetch));
-            taggers.push((own, graph.add_steps(run, model, None, &out.cache(), fetch)?));
+            taggers.push((own, graph.add_steps(run, model, None, &[], &out.cache(), fetch)?));
         }
-        let mut places = vec![0; pipeline.corpora.len()];
+        let mut places = vec![Places::default(); pipeline.corpora.len()];
         for (index, config) in pipeline.corpora.iter().enumerate() {
             if readers(index).next().is_some() {
                 let stage = taggers
@@ -93,16 +82,22 @@ impl<'a> Graph<'a> {
                     .find(|tagger| tagger.0 == config.annotator)
                     .map(|tagger| tagger.1);
                 let annotator = graph.tagger(run, config, stage)?;
-                let sources =
-                    Sources::survey(run, config, annotator, out, readers(index).any(&fetch))?;
+                let sources = Sources::survey(
+                    run,
+                    config,
+                    annotator,
+                    (out, &graph.hashes),
+                    readers(index).any(&fetch),
+                )?;
                 places[index] = graph.add_corpus(sources, stage, &out.cache());
             }
         }
         for model in others {
-            let inputs = model.corpora.iter().map(|&index| places[index]).collect();
+            let corpora = Vec::from_iter(model.corpora.iter().map(|&index| places[index]));
+            let inputs = corpora.iter().map(|places| places.last()).collect();
             let view = model.corpora.first().map(|&index| &pipeline.corpora[index].reading.view);
             let words = view.map(|view| graph.add_vocabulary(model, view, inputs, &out.cache()));
-            graph.add_steps(run, model, words, &out.cache(), fetch(model))?;
+            graph.add_steps(run, model, words, &corpora, &out.cache(), fetch(model))?;
         }
         Ok(graph)
     }
@@ -114,19 +109,19 @@ impl<'a> Graph<'a> {
         config: &CorpusConfig,
         stage: Option<usize>,
     ) -> Result<Option<Tagger>> {
-        if let Some(Tagging::Artifact(file)) = &config.annotator {
+        if let Some(Used::File(file)) = &config.annotator {
             return Ok(Some(Tagger {
                 path: file.path.clone(),
-                key: checksum::blake3(run, &file.path)?,
+                key: self.hashes.blake3(run, &file.path)?,
             }));
         }
         let entry = stage.and_then(|place| self.stages[place].entry());
         Ok(entry.map(|entry| Tagger { path: entry.path.clone(), key: entry.key.clone() }))
     }
 
-    /// Returns the place of the stage that has the corpus's shards.
-    fn add_corpus(&mut self, sources: Sources<'a>, tagger: Option<usize>, cache: &Path) -> usize {
-        let (config, place) = (sources.config, self.stages.len());
+    fn add_corpus(&mut self, sources: Sources<'a>, tagger: Option<usize>, cache: &Path) -> Places {
+        let (config, mut places) =
+            (sources.config, Places { tokenize: self.stages.len(), ..Places::default() });
         let (name, settings) = (format!("{}/tokenize", config.name), json!(config.reading));
         self.stages.push(Stage {
             name,
@@ -134,16 +129,99 @@ impl<'a> Graph<'a> {
             inputs: Vec::from_iter(tagger),
             job: Job::Tokenize(sources),
         });
-        if config.deduplicate {
-            let (keys, shards) = self.outputs(&[place]);
-            let entry = Entry::new(cache, "unique", DEDUPLICATE_VERSION, &json!({}), &keys);
-            let (name, job) = (
-                format!("{}/deduplicate", config.name),
-                Job::Deduplicate { corpus: &config.name, shards, entry },
-            );
-            self.stages.push(Stage { name, settings: json!({}), inputs: vec![place], job });
+        if let Some(selection) = config.selection {
+            // What is only carried along must not have the models trained again.
+            let labelling =
+                Labelling { keep: Vec::new(), ..config.reading.options.labelling.clone() };
+            let (records, files) =
+                self.add_records(places, "filters", RecordPass { labelling, excerpt: 0 }, cache);
+            places.select = Some(self.add_emptying(
+                config,
+                vec![places.last(), records],
+                Unwanted::Unselected(selection, files),
+                cache,
+            ));
         }
+        if config.deduplicate {
+            places.deduplicate =
+                Some(self.add_emptying(config, vec![places.last()], Unwanted::Duplicates, cache));
+        }
+        places
+    }
+
+    /// The first of `inputs` has the shards.
+    fn add_emptying(
+        &mut self,
+        config: &'a CorpusConfig,
+        inputs: Vec<usize>,
+        which: Unwanted,
+        cache: &Path,
+    ) -> usize {
+        let (step, version, settings, files) = match &which {
+            Unwanted::Unselected(selection, files) => {
+                ("select", SELECT_VERSION, json!(selection), &files[..])
+            }
+            Unwanted::Duplicates => ("deduplicate", DEDUPLICATE_VERSION, json!({}), &[][..]),
+        };
+        let (mut keys, shards) = (self.outputs(&inputs).0, self.outputs(&inputs[..1]).1);
+        keys.extend(files.iter().map(|file| file.name.as_str()));
+        let entry = Entry::new(cache, step, version, &settings, &keys);
+        let (name, job) = (
+            format!("{}/{step}", config.name),
+            Job::Empty { corpus: &config.name, shards, which, entry },
+        );
+        self.stages.push(Stage { name, settings, inputs, job });
         self.stages.len() - 1
+    }
+
+    fn sources(&self, corpus: Places) -> &Sources<'a> {
+        let Job::Tokenize(sources) = &self.stages[corpus.tokenize].job else {
+            unreachable!("it is that stage")
+        };
+        sources
+    }
+
+    /// Returns the place of the stage, which models share, and its files.
+    fn add_records(
+        &mut self,
+        corpus: Places,
+        step: &str,
+        pass: RecordPass,
+        cache: &Path,
+    ) -> (usize, Vec<RecordFile>) {
+        let (settings, sources) = (json!(pass), self.sources(corpus).for_records(pass, cache));
+        let (name, files) = (format!("{}/{step}", sources.config.name), sources.record_files());
+        let place = self
+            .stages
+            .iter()
+            .position(|stage| stage.name == name && stage.sources().is_some())
+            .unwrap_or_else(|| {
+                let inputs = self.stages[corpus.tokenize].inputs.clone();
+                self.stages.push(Stage { name, settings, inputs, job: Job::Tokenize(sources) });
+                self.stages.len() - 1
+            });
+        (place, files)
+    }
+
+    /// Adds the stage of a corpus's records to `inputs`.
+    fn add_documents(
+        &mut self,
+        corpus: Places,
+        inputs: &mut Vec<usize>,
+        cache: &Path,
+    ) -> index::Source {
+        let config = self.sources(corpus).config;
+        let (labelling, excerpt) = (config.reading.options.labelling.clone(), config.excerpt);
+        let (place, records) = self.add_records(
+            corpus,
+            "records",
+            RecordPass { labelling: labelling.clone(), excerpt },
+            cache,
+        );
+        inputs.push(place);
+        let [selected, deduplicated] =
+            [corpus.select, corpus.deduplicate].map(|place| self.outputs(place.as_slice()).1.pop());
+        index::Source { records, labelling, excerpt, selected, deduplicated }
     }
 
     /// The keys and paths of all that these stages write.
@@ -177,6 +255,7 @@ impl<'a> Graph<'a> {
         run: &Run,
         model: &'a ModelConfig,
         vocabulary: Option<usize>,
+        corpora: &[Places],
         cache: &Path,
         fetch: bool,
     ) -> Result<usize> {
@@ -188,19 +267,56 @@ impl<'a> Graph<'a> {
             earlier.filter_map(|sources| Some(sources.annotator.as_ref()?.path.clone())).next();
         let mut places = Vec::new();
         for step in &model.recipe.steps {
-            let files = step.files.iter().map(|input| Resource::survey(run, input, cache, fetch));
-            let (files, (mut keys, mut paths)) =
-                (files.collect::<Result<Vec<_>>>()?, self.outputs(&inputs));
+            let (mut files, previous) =
+                (step.files.clone(), self.outputs(&inputs).1.pop().unwrap_or_default());
+            let mut uses = Vec::new();
+            for used in &step.uses {
+                match used {
+                    Used::Model(name) => {
+                        let place = self
+                            .models
+                            .iter()
+                            .find(|it| it.0.name == *name)
+                            .expect("it is a known model")
+                            .1;
+                        uses.extend(self.outputs(&[place]).1);
+                        inputs.push(place);
+                    }
+                    Used::File(file) => {
+                        uses.push(file.path.clone());
+                        files.push(Input::Local(file.clone()));
+                    }
+                }
+            }
+            let mut documents = Vec::new();
+            for &corpus in corpora.iter().filter(|_| step.reads_records) {
+                documents.push(self.add_documents(corpus, &mut inputs, cache));
+            }
+            let files = files
+                .iter()
+                .map(|input| Resource::survey(run, input, (cache, &self.hashes), fetch));
+            let (files, mut keys) = (files.collect::<Result<Vec<_>>>()?, self.outputs(&inputs).0);
             keys.push(if step.floats { simd::path() } else { "" });
             keys.extend(files.iter().map(|file| file.record.blake3.as_str()));
+            keys.extend(
+                documents.iter().flat_map(|source| &source.records).map(|file| file.name.as_str()),
+            );
             let entry = Entry::new(cache, step.name, step.version, &step.settings, &keys);
-            let (corpus, previous) = (corpus.clone(), paths.pop().unwrap_or_default());
+            let phase = match model.recipe.kind {
+                SCORER => Phase::Scorers,
+                _ if step.tags_corpora => Phase::Taggers,
+                _ => Phase::Models,
+            };
+            let (corpus, annotator) = (corpus.clone(), annotator.clone());
             let job = Job::Step(StepJob {
                 step,
                 corpus,
-                annotator: annotator.clone(),
+                annotator,
                 previous,
                 files,
+                uses,
+                documents,
+                phase,
                 entry,
             });
             let (name, settings) = (format!("{}/{}", model.name, step.name), step.settings.clone());
@@ -219,6 +335,10 @@ impl<'a> Graph<'a> {
         })
     }
 
+    pub fn save_hashes(&mut self, run: &Run, cache: &Path) -> Result<()> {
+        std::mem::take(&mut self.hashes).save(run, cache)
+    }
+
     /// The stages that the given ones need, themselves included, in the order in which they run.
     pub fn schedule(&self, targets: impl IntoIterator<Item = usize>) -> Vec<usize> {
         let mut wanted = vec![false; self.stages.len()];
@@ -231,112 +351,5 @@ impl<'a> Graph<'a> {
         let mut order = Vec::from_iter((0..wanted.len()).filter(|&place| wanted[place]));
         order.sort_by_key(|&place| self.stages[place].phase());
         order
-    }
-}
-
-impl Stage<'_> {
-    pub fn sources(&self) -> Option<&Sources<'_>> {
-        if let Job::Tokenize(sources) = &self.job { Some(sources) } else { None }
-    }
-
-    /// The user's files that a step reads.
-    pub fn files(&self) -> &[Resource] {
-        if let Job::Step(job) = &self.job { &job.files } else { &[] }
-    }
-
-    /// Such a step knows from the start what memory it will take.
-    pub fn has_no_corpus(&self) -> bool {
-        matches!(&self.job, Job::Step(job) if job.corpus.is_none())
-    }
-
-    pub fn phase(&self) -> Phase {
-        match &self.job {
-            Job::Step(job) if job.step.tags_corpora => Phase::Taggers,
-            Job::Step(_) => Phase::Models,
-            _ => Phase::Reading,
-        }
-    }
-
-    /// Its one file in the cache. Tokenizing has a file for each input instead.
-    fn entry(&self) -> Option<&Entry> {
-        match &self.job {
-            Job::Tokenize(_) => None,
-            Job::Deduplicate { entry, .. }
-            | Job::Vocabulary { entry, .. }
-            | Job::Step(StepJob { entry, .. }) => Some(entry),
-        }
-    }
-
-    fn entries(&self) -> impl Iterator<Item = &Entry> {
-        let files = self.sources().into_iter().flat_map(|sources| &sources.files);
-        files.map(|file| &file.shards).chain(self.entry())
-    }
-
-    pub fn output(&self) -> Option<&Path> {
-        self.entry().map(|entry| entry.path.as_path())
-    }
-
-    pub fn key(&self) -> String {
-        let of_all = || cache::key(&self.entries().map(|entry| &*entry.key).collect());
-        self.entry().map_or_else(of_all, |entry| entry.key.clone())
-    }
-
-    pub fn is_cached(&self) -> bool {
-        self.entries().all(Entry::exists)
-    }
-
-    /// The least memory that it can run in. A heavy step knows that once its vocabulary is built.
-    pub fn least_memory(&self, run: &Run) -> Result<usize> {
-        match &self.job {
-            Job::Tokenize(sources) => Ok(sources.need().least()),
-            Job::Deduplicate { .. } => Ok(duplicates::NEED.least()),
-            Job::Vocabulary { .. } => Ok(census::LEAST_MEMORY),
-            Job::Step(job) => Ok((job.step.need)(&job.given(run)?)?.least()),
-        }
-    }
-
-    pub fn run(&self, run: &Run) -> Result<()> {
-        let writer = |entry: &Entry| Writer::create(&entry.path, &run.scratch);
-        match &self.job {
-            Job::Tokenize(sources) => sources.tokenize(run),
-            Job::Deduplicate { shards, entry, .. } => {
-                duplicates::write(run, shards, writer(entry)?)
-            }
-            Job::Vocabulary { shards, view, recipe: Recipe { pruning, phrases, .. }, entry } => {
-                match phrases {
-                    Some(settings) => {
-                        encode_with_phrases(run, shards, view, pruning, *settings, writer(entry)?)
-                    }
-                    None => encode::write(run, shards, view, pruning, Gaps::Close, writer(entry)?),
-                }
-            }
-            Job::Step(job) => job.run(run),
-        }
-    }
-}
-
-impl StepJob<'_> {
-    fn given<'a>(&'a self, run: &'a Run) -> Result<Given<'a>> {
-        let corpus = self.corpus.as_deref().map(Corpus::open).transpose()?;
-        let files = self.files.iter().map(|file| file.path.clone()).collect();
-        Ok(Given {
-            run,
-            corpus,
-            previous: &self.previous,
-            annotator: self.annotator.as_deref(),
-            files,
-        })
-    }
-
-    fn run(&self, run: &Run) -> Result<()> {
-        let path = &self.entry.path;
-        let outcome = (self.step.work)(&self.given(run)?, Writer::create(path, &run.scratch)?);
-        outcome
-            .map_err(|error| self.files.iter().fold(error, |error, file| file.name_in(error)))?;
-        // What was made from a file that changed on the way must not be kept under its old hash.
-        let changed = self.files.iter().find_map(|file| file.check_unchanged().err());
-        changed.map_or(Ok(()), |error| {
-            std::fs::remove_file(path).cannot("remove", path).and(Err(error))
-        })
     }
 }

@@ -1,13 +1,16 @@
-//! Turns the cached artifacts of a build into a release, unless the current one has them already.
+//! Turns the cached artifacts of a build into a release, if they are whole, new and good.
 
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::graph::{Graph, Job, Stage};
+use super::gates::Gate;
+use super::graph::Graph;
+use super::stage::{Job, Stage};
 use crate::models::Header;
-use crate::release::manifest::{ArtifactRecord, Manifest};
+use crate::release::manifest::{self, ArtifactRecord, CorpusRecord, GateRecord, Manifest};
+use crate::release::shelf::{self, CANDIDATES, Shelved};
 use crate::release::{self, Draft, Out};
-use crate::run::error::{IoContext, Result};
+use crate::run::error::{Error, Result};
 use crate::run::ledger::Ledger;
 use crate::run::progress::Measure;
 use crate::run::{Run, machine};
@@ -22,6 +25,17 @@ pub enum Status {
     Unchanged,
     /// Some of the pipeline's models are not built, so the others were set aside as a candidate.
     Partial,
+    /// They failed a gate, and were set aside too.
+    Rejected,
+    /// A release of them was rolled back, so the current one stays.
+    Withdrawn,
+}
+
+/// What a build is published under.
+pub struct Terms<'a> {
+    pub gates: &'a [Gate],
+    pub republish: bool,
+    pub start: Instant,
 }
 
 /// Fills in `manifest`, which comes with the build's own facts, and returns the release's folder.
@@ -30,37 +44,40 @@ pub fn publish(
     graph: &Graph,
     out: &Out,
     manifest: &mut Manifest,
-    start: Instant,
+    terms: &Terms,
 ) -> Result<(Status, PathBuf)> {
     let built =
         Vec::from_iter(graph.models.iter().filter(|(_, place)| graph.stages[*place].is_cached()));
-    let stages = graph.schedule(built.iter().map(|model| model.1));
-    for stage in
-        stages.into_iter().map(|place| &graph.stages[place]).filter(|stage| stage.is_cached())
-    {
-        match &stage.job {
-            Job::Tokenize(sources) => {
-                _ = manifest.corpora.insert(sources.config.name.clone(), sources.record()?)
-            }
-            Job::Deduplicate { corpus, entry, .. } => {
-                let ledger = Container::open(&entry.path)?
-                    .meta::<Ledger>()?
-                    .in_file(format!("[corpus.{corpus}]").as_ref());
-                manifest
-                    .corpora
-                    .get_mut(*corpus)
-                    .into_iter()
-                    .for_each(|record| record.ledger.merge(ledger.clone()));
-            }
-            _ => {}
+    account(graph, built.iter().map(|model| model.1), manifest)?;
+    let keys = built.iter().map(|(model, place)| (model.name.as_str(), graph.stages[*place].key()));
+    let (mark, whole) = (manifest::mark(&keys.collect()), built.len() == graph.models.len());
+    let current = out.current().read_link().map(|target| out.root.join(target)).ok();
+    let current = current
+        .and_then(|folder| Some(Shelved { manifest: Manifest::read(&folder).ok()?, folder }));
+    let is_withdrawn = whole && !terms.republish && out.is_withdrawn(&mark);
+    match &current {
+        Some(current) if is_withdrawn && current.manifest.mark() != mark => {
+            return Ok((Status::Withdrawn, stand_for(current, manifest, terms)));
         }
+        None if is_withdrawn => {
+            return Err(Error::usage(
+                "this is no release, and what was just built has been rolled back",
+            )
+            .file(out.current())
+            .remedy("choose one with `semspace rollback --to ID`, or build with --republish"));
+        }
+        _ => {}
     }
-    manifest.corpora.values().for_each(|record| manifest.ledger.merge(record.ledger.clone()));
-    if let Some(current) = unchanged(graph, out, manifest) {
-        (manifest.release, manifest.artifacts) = (current.release, current.artifacts);
-        note_costs(manifest, start);
-        let target = out.current().read_link().cannot("read", out.current())?;
-        return Ok((Status::Unchanged, out.root.join(target)));
+    if whole {
+        manifest.gates = check_gates(run, graph, out, terms.gates)?;
+    }
+    let passes = manifest.gates.iter().all(|gate| gate.passed);
+    // A build that fails again leaves no second candidate.
+    let candidates = if passes { Vec::new() } else { shelf::list(&out.root.join(CANDIDATES))? };
+    let mut earlier = current.iter().chain(candidates.last()).filter(|_| whole);
+    if let Some(same) = earlier.find(|it| is_same(it, &mark, manifest)) {
+        let status = if passes { Status::Unchanged } else { Status::Rejected };
+        return Ok((status, stand_for(same, manifest, terms)));
     }
 
     let (draft, mut artifacts) = (Draft::new(out)?, Vec::new());
@@ -103,11 +120,64 @@ pub fn publish(
         };
         manifest.artifacts.insert(model.name.clone(), record);
     }
-    note_costs(manifest, start);
-    let whole = built.len() == graph.models.len();
-    let folder = draft.finish(manifest, whole)?;
+    note_costs(manifest, terms.start);
+    let folder = draft.finish(manifest, whole && passes)?;
     run.progress.end();
-    Ok((if whole { Status::Published } else { Status::Partial }, folder))
+    let status = if passes { Status::Published } else { Status::Rejected };
+    Ok((if whole { status } else { Status::Partial }, folder))
+}
+
+/// Enters the corpora of these stages, with their ledgers.
+fn account(
+    graph: &Graph,
+    artifacts: impl Iterator<Item = usize>,
+    manifest: &mut Manifest,
+) -> Result<()> {
+    let stages = graph.schedule(artifacts);
+    for stage in
+        stages.into_iter().map(|place| &graph.stages[place]).filter(|stage| stage.is_cached())
+    {
+        match &stage.job {
+            // Of two passes over the records, the later has all that the earlier has.
+            Job::Tokenize(sources) if sources.records.is_some() => {
+                let (events, record) = (
+                    sources.record()?.ledger.events,
+                    manifest.corpora.get_mut(&sources.config.name),
+                );
+                record.into_iter().for_each(|record| record.ledger.events.extend(events.clone()));
+            }
+            Job::Tokenize(sources) => {
+                _ = manifest.corpora.insert(sources.config.name.clone(), sources.record()?)
+            }
+            Job::Empty { corpus, entry, .. } => {
+                let ledger = Container::open(&entry.path)?
+                    .meta::<Ledger>()?
+                    .in_file(format!("[corpus.{corpus}]").as_ref());
+                manifest
+                    .corpora
+                    .get_mut(*corpus)
+                    .into_iter()
+                    .for_each(|record| record.ledger.merge(ledger.clone()));
+            }
+            _ => {}
+        }
+    }
+    manifest.corpora.values().for_each(|record| manifest.ledger.merge(record.ledger.clone()));
+    Ok(())
+}
+
+fn check_gates(run: &Run, graph: &Graph, out: &Out, gates: &[Gate]) -> Result<Vec<GateRecord>> {
+    if gates.is_empty() {
+        return Ok(Vec::new());
+    }
+    run.progress.begin("gates");
+    let check = |gate: &Gate| {
+        let place =
+            graph.models.iter().find(|it| it.0.name == gate.model).expect("it is a known model").1;
+        run.check()?;
+        gate.check(run, graph.stages[place].output().expect("a step has one file"), &out.current())
+    };
+    gates.iter().map(check).collect::<Result<_>>().inspect(|_| run.progress.end())
 }
 
 fn note_costs(manifest: &mut Manifest, start: Instant) {
@@ -115,16 +185,19 @@ fn note_costs(manifest: &mut Manifest, start: Instant) {
         (start.elapsed().as_secs_f64(), machine::peak_memory());
 }
 
-/// The current release, if it is whole and was made in the same way from the same files.
-fn unchanged(graph: &Graph, out: &Out, new: &Manifest) -> Option<Manifest> {
-    let current = Manifest::read(&out.current()).ok()?;
-    let is_there = |name: &String, place: usize| {
-        current.artifacts.get(name).is_some_and(|a| a.key == graph.stages[place].key())
+/// Whether it is whole, and was made in the same way from the same files.
+fn is_same(old: &Shelved, mark: &str, new: &Manifest) -> bool {
+    let has_inputs = |(name, now): (&String, &CorpusRecord)| {
+        old.manifest.corpora.get(name).is_some_and(|old| old.inputs == now.inputs)
     };
-    let is_same = current.artifacts.len() == graph.models.len()
-        && graph.models.iter().all(|(model, place)| is_there(&model.name, *place))
-        && new.corpora.iter().all(|(name, now)| {
-            current.corpora.get(name).is_some_and(|old| old.inputs == now.inputs)
-        });
-    (is_same && release::verify(&out.current()).is_ok()).then_some(current)
+    old.manifest.mark() == mark
+        && new.corpora.iter().all(has_inputs)
+        && release::verify(&old.folder).is_ok()
+}
+
+/// Lets an earlier build's folder be this one's.
+fn stand_for(old: &Shelved, new: &mut Manifest, terms: &Terms) -> PathBuf {
+    (new.release, new.artifacts) = (old.manifest.release.clone(), old.manifest.artifacts.clone());
+    note_costs(new, terms.start);
+    old.folder.clone()
 }

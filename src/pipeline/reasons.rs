@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::graph::{Graph, Stage};
+use super::graph::Graph;
+use super::stage::Stage;
 use crate::release::manifest::{Manifest, StageRecord};
 
 /// A record for each stage of the schedule, as things stand before it runs.

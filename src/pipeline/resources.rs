@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::config::Input;
-use crate::formats::checksum;
+use super::hashes::Hashes;
 use crate::release::manifest::InputRecord;
 use crate::run::Run;
 use crate::run::error::{Error, IoContext, Result};
@@ -45,7 +45,12 @@ pub struct Resource {
 
 impl Resource {
     /// Without `fetch`, nothing is downloaded or revalidated.
-    pub fn survey(run: &Run, input: &Input, cache: &Path, fetch: bool) -> Result<Self> {
+    pub fn survey(
+        run: &Run,
+        input: &Input,
+        (cache, hashes): (&Path, &Hashes),
+        fetch: bool,
+    ) -> Result<Self> {
         let (path, name) = match input {
             Input::Local(file) => {
                 let absolute = std::path::absolute(&file.path).cannot("find", &file.path)?;
@@ -63,7 +68,7 @@ impl Resource {
         let stamp = path.exists().then(|| Stamp::of(&path)).transpose()?;
         if let Some(stamp) = stamp {
             run.progress.step("hashing", stamp.bytes, Measure::Bytes);
-            (record.bytes, record.blake3) = (stamp.bytes, checksum::blake3(run, &path)?);
+            (record.bytes, record.blake3) = (stamp.bytes, hashes.blake3(run, &path)?);
         }
         Ok(Self { path, record, stamp })
     }

@@ -3,31 +3,34 @@
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use serde::Serialize;
 use serde_json::json;
 
 use super::cache::Entry;
 use super::config::{CorpusConfig, Input};
+use super::hashes::Hashes;
 use super::resources::Stamp;
 use crate::annotator::Annotator;
 use crate::corpus::census::Pruning;
-use crate::corpus::documents::Reading;
+use crate::corpus::documents::{Reading, Unit};
 use crate::corpus::encode::{self, Gaps};
+use crate::corpus::records::{self, RecordFile};
 use crate::corpus::{Corpus, shards};
-use crate::formats::checksum;
-use crate::formats::corpus::{CHUNK, Format, Limits};
+use crate::formats::corpus::{CHUNK, Format, Labelling, Limits};
 use crate::formats::files::{self, Found, How};
 use crate::formats::stream::Allowance;
 use crate::release::Out;
 use crate::release::manifest::{CorpusRecord, InputRecord};
 use crate::run::Run;
 use crate::run::budget::{MIB, Need};
-use crate::run::error::{IoContext, Result};
+use crate::run::error::{Error, IoContext, Result};
 use crate::run::ledger::{Event, Ledger, MAX_BAD_SHARE};
 use crate::run::progress::Measure;
 use crate::store::{Container, Writer};
 
 /// Raise it whenever the same file would give other shards.
 const VERSION: u32 = 2;
+const RECORDS_VERSION: u32 = 1;
 /// What a thread takes to hash a file and look at its start.
 const SURVEY_MEMORY: usize = 8 * MIB;
 
@@ -35,20 +38,32 @@ pub struct Sources<'a> {
     pub config: &'a CorpusConfig,
     pub files: Vec<Source>,
     pub annotator: Option<Tagger>,
+    /// Whether this is the pass that reads the records, and not the tokens.
+    pub records: Option<RecordPass>,
     skipped: Ledger,
 }
 
+#[derive(Clone, Serialize)]
+pub struct RecordPass {
+    #[serde(flatten)]
+    pub labelling: Labelling,
+    pub excerpt: usize,
+}
+
 /// The file that a corpus is tagged with, which an earlier stage may still have to write.
+#[derive(Clone)]
 pub struct Tagger {
     pub path: PathBuf,
     /// Its key in the cache, or the hash of its content.
     pub key: String,
 }
 
+#[derive(Clone)]
 pub struct Source {
     file: Found,
     /// Its path, or the address that it came from.
     pub name: PathBuf,
+    /// Its shards, or its records.
     pub shards: Entry,
     /// None for an address that has not been downloaded.
     stamp: Option<Stamp>,
@@ -69,13 +84,15 @@ pub fn read_corpus(run: &Run, patterns: &[PathBuf]) -> Result<(Corpus, Ledger)> 
         inputs,
         reading,
         annotator: None,
+        selection: None,
+        excerpt: 0,
         deduplicate: false,
         max_bad_share: MAX_BAD_SHARE,
     };
     let folder = run.temporary_folder()?;
     let (out, path) = (Out { root: folder.path().to_owned() }, folder.path().join("corpus"));
     std::fs::create_dir(out.cache()).cannot("create the folder", out.cache())?;
-    let sources = Sources::survey(run, &config, None, &out, false)?;
+    let sources = Sources::survey(run, &config, None, (&out, &Hashes::default()), false)?;
     sources.tokenize(run)?;
     let shards = Vec::from_iter(sources.files.iter().map(|file| file.shards.path.clone()));
     let writer = Writer::create(&path, &run.scratch)?;
@@ -89,7 +106,7 @@ impl<'a> Sources<'a> {
         run: &Run,
         config: &'a CorpusConfig,
         annotator: Option<Tagger>,
-        out: &Out,
+        (out, hashes): (&Out, &Hashes),
         fetch: bool,
     ) -> Result<Self> {
         let (mut found, mut skipped) = (Vec::new(), Ledger::default());
@@ -120,7 +137,7 @@ impl<'a> Sources<'a> {
         let survey = |_: &mut (), (file, url)| {
             let mut skipped = Ledger::default();
             let reading = (&config.reading, annotator.as_ref());
-            Ok((Source::survey(run, file, url, reading, out, &mut skipped)?, skipped))
+            Ok((Source::survey(run, file, url, reading, (out, hashes), &mut skipped)?, skipped))
         };
         let (mut files, workers) =
             (Vec::new(), (run.budget.usable() / SURVEY_MEMORY).clamp(1, run.threads));
@@ -135,7 +152,46 @@ impl<'a> Sources<'a> {
                 Ok(())
             },
         )?;
-        Ok(Self { config, files, annotator, skipped })
+        Ok(Self { config, files, annotator, records: None, skipped })
+    }
+
+    /// The pass over the same files that reads their records. Only sentences need the annotator to be told apart.
+    pub fn for_records(&self, pass: RecordPass, cache: &Path) -> Self {
+        let of_file = |file: &Source| {
+            let shards =
+                Entry::new(cache, "records", RECORDS_VERSION, &json!(pass), &[&file.shards.key]);
+            Source { shards, ..file.clone() }
+        };
+        let annotator =
+            self.annotator.clone().filter(|_| self.config.reading.document == Some(Unit::Sentence));
+        let files = self.files.iter().map(of_file).collect();
+        Self {
+            config: self.config,
+            files,
+            annotator,
+            records: Some(pass),
+            skipped: Ledger::default(),
+        }
+    }
+
+    /// Where a document is a file, its name starts from the folder that all the files are in.
+    pub fn record_files(&self) -> Vec<RecordFile> {
+        let holds_all =
+            |folder: &&Path| self.files.iter().all(|file| file.name.starts_with(folder));
+        let folder = self
+            .files
+            .first()
+            .and_then(|file| file.name.ancestors().skip(1).find(holds_all))
+            .unwrap_or(Path::new(""));
+        let by_files = self.config.reading.document == Some(Unit::File);
+        let of_file = |file: &Source| {
+            let name = file.name.strip_prefix(folder).unwrap_or(&file.name).to_string_lossy();
+            RecordFile {
+                path: file.shards.path.clone(),
+                name: if by_files { name.into() } else { String::new() },
+            }
+        };
+        self.files.iter().map(of_file).collect()
     }
 
     /// The files that are not in the cache, largest first, and each content once.
@@ -151,7 +207,9 @@ impl<'a> Sources<'a> {
         let annotator = self.annotator.as_ref().and_then(|it| it.path.metadata().ok());
         let (mapped, own) =
             annotator.map_or((0, 0), |file| (file.len() as usize, Annotator::WORKER_MEMORY));
-        Need { fixed: decoder + mapped + 2 * MIB, per_worker: Limits::WORKER_MEMORY + own }
+        // Short records grow more on their way to the cache than their tokens do.
+        let reading = Limits::WORKER_MEMORY * if self.records.is_some() { 2 } else { 1 };
+        Need { fixed: decoder + mapped + 2 * MIB, per_worker: reading + own }
     }
 
     /// Several files at once keep the cores busy while each is decompressed. A file that would
@@ -165,14 +223,17 @@ impl<'a> Sources<'a> {
             run.workers(Need { fixed: 0, per_worker: need.least() }, task)?,
         );
         let annotator = self.annotator.as_ref().map(|it| Annotator::open(&it.path)).transpose()?;
-        let reading = Reading { annotator, ..self.config.reading.clone() };
+        let mut reading = Reading { annotator, ..self.config.reading.clone() };
+        reading.options.labelling =
+            self.records.as_ref().map(|pass| pass.labelling.clone()).unwrap_or_default();
+        let excerpt = self.records.as_ref().map(|pass| pass.excerpt);
         let tokenize = |file: &Source, lanes: usize, threads: usize| {
             let memory = run.budget.usable() / lanes - threads * need.per_worker - 2 * MIB;
             let (allowance, budget) =
                 (Allowance { memory, threads }, Some((run.budget, lanes * threads)));
             file.tokenize(
                 run,
-                &reading,
+                (&reading, excerpt),
                 Limits { chunk: CHUNK, allowance, budget, scratch: run.scratch.clone() },
             )
         };
@@ -192,13 +253,17 @@ impl<'a> Sources<'a> {
         })
     }
 
-    /// Once every file is tokenized. Too many bad records are an error.
+    /// Once every file is tokenized. Too many bad records are an error, and so is a field that none has.
     pub fn record(&self) -> Result<CorpusRecord> {
         let mut ledger = self.skipped.clone();
         for file in &self.files {
             ledger.merge(Container::open(&file.shards.path)?.meta::<Ledger>()?.in_file(&file.name));
         }
         ledger.check(self.config.max_bad_share)?;
+        if let Some((name, _)) = std::mem::take(&mut ledger.named_fields).iter().find(|it| !it.1) {
+            return Err(Error::usage(format!("no record of [corpus.{}] has the field `{name}`", self.config.name))
+                .remedy("check its spelling and its case, or leave it out; a nested text is named by its path, as in `post.body`"));
+        }
         let input = |file: &Source| {
             let path = if file.name == file.file.path {
                 std::path::absolute(&file.name).ok()
@@ -225,7 +290,7 @@ impl Source {
         file: Found,
         url: Option<String>,
         (reading, annotator): (&Reading, Option<&Tagger>),
-        out: &Out,
+        (out, hashes): (&Out, &Hashes),
         skipped: &mut Ledger,
     ) -> Result<Option<Self>> {
         let name = url.clone().map_or(file.path.clone(), PathBuf::from);
@@ -245,7 +310,7 @@ impl Source {
             };
             memory = chunks.memory;
             drop(chunks);
-            blake3 = checksum::blake3(run, &file.path)?;
+            blake3 = hashes.blake3(run, &file.path)?;
         }
         let settings = json!([reading, Format::hinted_by(&file.path)]);
         let keys = Vec::from_iter([&*blake3].into_iter().chain(annotator.map(|it| &*it.key)));
@@ -257,7 +322,13 @@ impl Source {
         self.stamp.map_or(0, |stamp| stamp.bytes)
     }
 
-    fn tokenize(&self, run: &Run, reading: &Reading, limits: Limits) -> Result<()> {
+    /// With `excerpt`, it writes the records.
+    fn tokenize(
+        &self,
+        run: &Run,
+        (reading, excerpt): (&Reading, Option<usize>),
+        limits: Limits,
+    ) -> Result<()> {
         let (path, workers) = (&self.file.path, limits.allowance.threads);
         let changed = || Stamp::changed(path);
         let chunks =
@@ -266,7 +337,11 @@ impl Source {
         let unchanged =
             std::iter::once_with(|| (Stamp::of(path).ok() != self.stamp).then(|| Err(changed())));
         let out = Writer::create(&self.shards.path, &run.scratch)?;
-        shards::write(run, workers, chunks.chain(unchanged.flatten()), reading, out)
-            .map_err(|error| error.rename(path, &self.name))
+        let chunks = chunks.chain(unchanged.flatten());
+        let written = match excerpt {
+            Some(excerpt) => records::write(run, workers, chunks, (reading, excerpt), out),
+            None => shards::write(run, workers, chunks, reading, out),
+        };
+        written.map_err(|error| error.rename(path, &self.name))
     }
 }

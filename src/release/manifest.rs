@@ -35,6 +35,21 @@ pub struct Manifest {
     pub corpora: BTreeMap<String, CorpusRecord>,
     pub stages: Vec<StageRecord>,
     pub artifacts: BTreeMap<String, ArtifactRecord>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gates: Vec<GateRecord>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct GateRecord {
+    pub model: String,
+    pub metric: String,
+    /// None where it is undefined.
+    pub value: Option<f64>,
+    /// Of the release that was current, if it was compared.
+    pub before: Option<f64>,
+    /// The least value that passes.
+    pub floor: Option<f64>,
+    pub passed: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -87,7 +102,16 @@ pub struct ArtifactRecord {
     pub ledger: Option<Ledger>,
 }
 
+/// What tells the builds apart that would make other artifacts. It takes each one's name and key.
+pub fn mark(keys: &BTreeMap<&str, String>) -> String {
+    blake3::hash(serde_json::json!(keys).to_string().as_bytes()).to_hex()[..32].to_owned()
+}
+
 impl Manifest {
+    pub fn mark(&self) -> String {
+        mark(&self.artifacts.iter().map(|(name, it)| (name.as_str(), it.key.clone())).collect())
+    }
+
     pub fn read(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE);
         let bytes = fs::read(&path).cannot("read", &path)?;

@@ -1,78 +1,16 @@
-//! The output folder. A release is written aside, synced, renamed, and only then made current.
+//! A release is written aside, synced, renamed, and only then made current.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::manifest::{self, Manifest};
+use super::out::{Out, fresh_folder, sync};
+use super::shelf::{self, CANDIDATES, RELEASES};
 use super::verify::{Digest, digest};
 use crate::run::Run;
-use crate::run::error::{Error, ErrorKind, IoContext, Result};
+use crate::run::error::{IoContext, Result};
 use crate::store::Container;
-
-pub struct Out {
-    pub root: PathBuf,
-}
-
-impl Out {
-    /// All that a build keeps in the folder, or links to.
-    pub const CONTENTS: [&str; 5] = ["cache", "releases", "candidates", ".draft", ".lock"];
-
-    pub fn cache(&self) -> PathBuf {
-        self.root.join("cache")
-    }
-
-    pub fn scratch(&self) -> PathBuf {
-        self.cache().join(".scratch")
-    }
-
-    /// A dry run makes no folders.
-    pub fn scratch_or_temporary(&self) -> PathBuf {
-        Some(self.scratch()).filter(|scratch| scratch.is_dir()).unwrap_or_else(std::env::temp_dir)
-    }
-
-    pub fn current(&self) -> PathBuf {
-        self.root.join("current")
-    }
-
-    fn draft(&self) -> PathBuf {
-        self.root.join(".draft")
-    }
-
-    /// Keeps other builds out while the file is open, and clears what a killed one left behind.
-    /// The system releases the lock with the process, however that ends.
-    pub fn lock(&self) -> Result<File> {
-        fs::create_dir_all(&self.root).cannot("create the folder", &self.root)?;
-        let path = self.root.join(".lock");
-        let lock = File::options().append(true).create(true).open(&path).cannot("create", &path)?;
-        lock.try_lock().map_err(|cause| match cause {
-            TryLockError::Error(cause) => Error::io("lock", &path, cause),
-            TryLockError::WouldBlock => {
-                Error::new(ErrorKind::TryAgain, "another build is using this folder")
-                    .file(&self.root)
-                    .remedy("wait for it to end, or choose another --out")
-            }
-        })?;
-        if self.current().exists() && !self.current().is_symlink() {
-            return Err(Error::usage("this must be a symbolic link to a release")
-                .file(self.current())
-                .remedy("move it away, or choose another --out"));
-        }
-        fresh_folder(&self.scratch())?;
-        Ok(lock)
-    }
-}
-
-fn fresh_folder(folder: &Path) -> Result<()> {
-    if folder.exists() {
-        fs::remove_dir_all(folder).cannot("remove", folder)?;
-    }
-    fs::create_dir_all(folder).cannot("create the folder", folder)
-}
-
-fn sync(path: &Path) -> Result<()> {
-    File::open(path).and_then(|file| file.sync_all()).cannot("sync", path)
-}
 
 /// A release that is being written. It is removed unless it is finished.
 pub struct Draft<'a> {
@@ -98,14 +36,19 @@ impl<'a> Draft<'a> {
         Ok(digest)
     }
 
-    /// Makes the release current. One that is not `whole` is set aside in `candidates` instead.
-    pub fn finish(self, manifest: &mut Manifest, whole: bool) -> Result<PathBuf> {
-        let shelf = Path::new(if whole { "releases" } else { "candidates" });
+    /// Makes the release current. One that is not good is set aside in `candidates` instead.
+    pub fn finish(self, manifest: &mut Manifest, is_good: bool) -> Result<PathBuf> {
+        let shelf = if is_good { RELEASES } else { CANDIDATES };
         let (draft, parent) = (self.out.draft(), self.out.root.join(shelf));
         fs::create_dir_all(&parent).cannot("create the folder", &parent)?;
         let time = manifest.created.replace(['-', ':'], "");
-        let mut ids = [time.clone()].into_iter().chain((2..).map(|n| format!("{time}-{n:02}")));
-        manifest.release = ids.find(|id| !parent.join(id).exists()).expect("the ids never end");
+        // Ids give the order of releases, so one that `gc` has freed is not taken again.
+        let number = |path: PathBuf| match path.file_name()?.to_str()?.strip_prefix(&time)? {
+            "" => Some(1),
+            rest => rest.strip_prefix('-')?.parse::<u32>().ok().map(u64::from),
+        };
+        let last = shelf::entries(&parent)?.into_iter().filter_map(number).max();
+        manifest.release = last.map_or(time.clone(), |last| format!("{time}-{:02}", last + 1));
 
         let path = draft.join(manifest::FILE);
         let json = serde_json::to_string_pretty(manifest).expect("a manifest is plain data");
@@ -115,13 +58,8 @@ impl<'a> Draft<'a> {
         sync(&draft)?;
         fs::rename(&draft, &folder).cannot("create", &folder)?;
         sync(&parent)?;
-        if whole {
-            fresh_folder(&draft)?;
-            let (link, current) = (draft.join("current"), self.out.current());
-            std::os::unix::fs::symlink(shelf.join(&manifest.release), &link)
-                .cannot("create", &link)?;
-            fs::rename(&link, &current).cannot("replace", &current)?;
-            sync(&self.out.root)?;
+        if is_good {
+            self.out.make_current(manifest)?;
         }
         Ok(folder)
     }

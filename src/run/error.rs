@@ -21,6 +21,8 @@ pub enum ErrorKind {
     Damaged,
     /// Another build holds the lock, or this one was told to stop.
     TryAgain,
+    /// A build did not pass one of its pipeline's gates.
+    Gate,
 }
 
 /// A failure, with its place and its remedy where they are known.
@@ -75,12 +77,21 @@ impl Error {
             PermissionDenied | ReadOnlyFilesystem => {
                 (ErrorKind::Failure, Some("check its permissions"))
             }
+            FileTooLarge => (ErrorKind::Failure, Some("raise `ulimit -f`, or use another disk")),
+            // Only its text survives in the errors of some libraries.
+            _ if cause.to_string().contains(&format!("(os error {})", libc::EMFILE)) => {
+                (ErrorKind::Failure, Some("raise `ulimit -n`"))
+            }
             _ => (ErrorKind::Failure, None),
         };
         let mut error = Self::new(kind, format!("cannot {action}: {cause}")).file(path);
         error.0.remedy = remedy.map(str::to_owned);
         error.0.cause = Some(cause);
         error
+    }
+
+    pub(crate) fn line_number(&self) -> Option<u64> {
+        self.0.line
     }
 
     pub(crate) fn problem(&self) -> &str {
@@ -105,6 +116,11 @@ impl Error {
     pub(crate) fn line(mut self, line: u64) -> Self {
         self.0.line.get_or_insert(line);
         self
+    }
+
+    /// Names the place of a record, unless another file is at fault.
+    pub(crate) fn at(self, path: &Path, line: u64) -> Self {
+        if self.0.path.is_some() { self } else { self.file(path).line(line) }
     }
 
     pub(crate) fn remedy(mut self, remedy: impl Into<String>) -> Self {

@@ -33,6 +33,13 @@ pub enum Event {
     EmptyKeys,
     ControlsInKeys,
     UnannotatedSentences,
+    MissingIds,
+    MissingFields,
+    FilteredRecords,
+    ReplacedRecords,
+    UnsampledDocuments,
+    GuessedScores,
+    UnorderedValues,
 }
 
 impl Event {
@@ -56,6 +63,13 @@ impl Event {
             Self::EmptyKeys => "rows without a key skipped",
             Self::ControlsInKeys => "keys with control characters repaired",
             Self::UnannotatedSentences => "sentences of CoNLL-U read without the annotator",
+            Self::MissingIds => "records without an id",
+            Self::MissingFields => "named fields that a record lacks",
+            Self::FilteredRecords => "records that `where` leaves out",
+            Self::ReplacedRecords => "records that a later one with the same id replaces",
+            Self::UnsampledDocuments => "documents that `sample` leaves out",
+            Self::GuessedScores => "tables whose gold score is in a column of no usual name",
+            Self::UnorderedValues => "values that fail `where` since they are no number or date",
             Self::EmptyDocuments => "documents without a token",
         }
     }
@@ -83,6 +97,9 @@ pub struct Ledger {
     pub sentences: u64,
     pub tokens: u64,
     pub events: BTreeMap<Event, Entry>,
+    /// Whether any record has each field that the user named.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub named_fields: BTreeMap<String, bool>,
 }
 
 impl Ledger {
@@ -95,6 +112,13 @@ impl Ledger {
             ..Entry::default()
         });
         entry.count += count;
+    }
+
+    pub fn note_field(&mut self, name: &str, is_there: bool) {
+        match self.named_fields.get_mut(name) {
+            Some(was_there) => *was_there |= is_there,
+            None => _ = self.named_fields.insert(name.into(), is_there),
+        }
     }
 
     pub fn skip_file(&mut self, path: &Path, why: &str) {
@@ -142,6 +166,7 @@ impl Ledger {
         self.documents += later.documents;
         self.sentences += later.sentences;
         self.tokens += later.tokens;
+        later.named_fields.iter().for_each(|(name, &is_there)| self.note_field(name, is_there));
         for (event, entry) in later.events {
             let count = entry.count;
             self.events.entry(event).or_insert(Entry { count: 0, ..entry }).count += count;

@@ -8,6 +8,9 @@ pub enum Measure {
     Cells,
     Words,
     Sentences,
+    Documents,
+    Pairs,
+    Fits,
 }
 
 /// Stages run one at a time, and so do the steps within one.

@@ -13,6 +13,8 @@ pub enum Purpose {
     Shuffle = 5,
     Windows = 6,
     Perceptron = 7,
+    Network = 8,
+    Bootstrap = 9,
 }
 
 pub fn stream(seed: u64, purpose: Purpose, round: u64, position: u64) -> Stream {

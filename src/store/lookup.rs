@@ -55,6 +55,12 @@ impl Lookup<'_> {
         }
     }
 
+    /// Where the search for a key starts, for a prefetch.
+    #[inline]
+    pub fn address(self, key: u64) -> *const u64 {
+        self.0.as_ptr().wrapping_add(probes(key, self.0.len()).1.next().unwrap_or(0))
+    }
+
     #[inline]
     pub fn get(self, key: u64) -> Option<usize> {
         let (mark, places) = probes(key, self.0.len());

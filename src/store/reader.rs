@@ -17,15 +17,15 @@ use crate::run::error::{Error, ErrorKind, IoContext, Result};
 /// How much a scan maps at a time.
 const SCAN_BYTES: usize = 2 << 20;
 
+/// A file, with its own directory or that of a part.
 #[derive(Clone)]
-pub struct Container(Arc<Opened>);
+pub struct Container(Arc<Opened>, Arc<Directory>);
 
 struct Opened {
     path: PathBuf,
     file: File,
     whole: Mmap,
     body_len: usize,
-    directory: Directory,
     checked: Vec<AtomicBool>,
 }
 
@@ -41,7 +41,17 @@ impl Container {
         let (body_len, directory) = read_structure(&whole, path)?;
         let checked = (0..body_len.div_ceil(BLOCK)).map(|_| AtomicBool::new(false)).collect();
         let path = path.to_owned();
-        Ok(Self(Arc::new(Opened { path, file, whole, body_len, directory, checked })))
+        Ok(Self(Arc::new(Opened { path, file, whole, body_len, checked }), Arc::new(directory)))
+    }
+
+    /// A container that was copied into this one by [`super::Writer::part`].
+    pub fn part(&self, name: &str) -> Result<Self> {
+        let ((kind, meta), prefix) = (self.json(name)?, format!("{name}/"));
+        let own = |entry: &SectionEntry| {
+            Some(SectionEntry { name: entry.name.strip_prefix(&prefix)?.into(), ..entry.clone() })
+        };
+        let sections = self.sections().iter().filter_map(own).collect();
+        Ok(Self(self.0.clone(), Arc::new(Directory { kind, meta, sections })))
     }
 
     pub fn path(&self) -> &Path {
@@ -49,7 +59,7 @@ impl Container {
     }
 
     pub fn kind(&self) -> &str {
-        &self.0.directory.kind
+        &self.1.kind
     }
 
     pub fn version(&self) -> u32 {
@@ -61,11 +71,11 @@ impl Container {
     }
 
     pub fn meta<T: DeserializeOwned>(&self) -> Result<T> {
-        T::deserialize(&self.0.directory.meta).map_err(|cause| self.damaged(cause))
+        T::deserialize(&self.1.meta).map_err(|cause| self.damaged(cause))
     }
 
     pub fn sections(&self) -> &[SectionEntry] {
-        &self.0.directory.sections
+        &self.1.sections
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -75,6 +85,27 @@ impl Container {
     /// A section of JSON.
     pub fn json<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
         serde_json::from_slice(&self.section(name)?.load()?).map_err(|cause| self.damaged(cause))
+    }
+
+    /// The size of the chosen sections.
+    pub fn bytes_of(&self, is_chosen: impl Fn(&str) -> bool) -> Result<usize> {
+        self.sections()
+            .iter()
+            .filter(|entry| is_chosen(&entry.name))
+            .map(|entry| Ok(self.raw(entry)?.len()))
+            .sum()
+    }
+
+    /// The bytes of a section of any type.
+    pub(super) fn raw(&self, entry: &SectionEntry) -> Result<Section<u8>> {
+        let bits = entry.element.split(',').map(|part| part.get(1..)?.parse::<u8>().ok());
+        let size = bits.map(|bits| Some(u64::from(bits? / 8))).sum::<Option<u64>>();
+        let len = size.map_or(u64::MAX, |size| entry.count.saturating_mul(size));
+        if entry.offset.saturating_add(len) > self.0.body_len as u64 {
+            return Err(self.damaged(format!("section `{}` does not fit", entry.name)));
+        }
+        let (offset, len) = (entry.offset as usize, len as usize);
+        Ok(Section { container: self.clone(), offset, len, element: PhantomData })
     }
 
     pub fn section<T: Element>(&self, name: &str) -> Result<Section<T>> {
@@ -189,9 +220,25 @@ impl<T: Element> Section<T> {
         Ok(bytemuck::cast_slice(&whole[bytes]))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn at(&self, index: usize) -> Result<T> {
-        Ok(self.get(index..index + 1)?[0])
+        let (at, opened) = (self.offset + index.min(self.len) * size_of::<T>(), &self.container.0);
+        // An element is aligned, and so lies in one block.
+        if index < self.len && opened.checked[at / BLOCK].load(Relaxed) {
+            return Ok(bytemuck::pod_read_unaligned(&opened.whole[at..at + size_of::<T>()]));
+        }
+        self.first_at(index)
+    }
+
+    #[cold]
+    fn first_at(&self, index: usize) -> Result<T> {
+        Ok(self.get(index..index.saturating_add(1))?[0])
+    }
+
+    /// Where an element would be, unchecked, for a prefetch.
+    #[inline]
+    pub fn address(&self, index: usize) -> *const T {
+        self.container.0.whole.as_ptr().wrapping_add(self.offset).cast::<T>().wrapping_add(index)
     }
 
     pub fn all(&self) -> Result<&[T]> {

@@ -67,15 +67,35 @@ impl Writer {
         section.scan(0..section.len(), |elements| self.append(elements))
     }
 
-    /// Adds the chosen sections of another container, which hold bytes or whole numbers.
+    /// Adds the chosen sections of another container.
     pub fn copy_all(&mut self, file: &Container, is_chosen: impl Fn(&str) -> bool) -> Result<()> {
-        let mut chosen = file.sections().iter().filter(|section| is_chosen(&section.name));
-        chosen.try_for_each(|SectionEntry { name, element, .. }| match element.as_str() {
-            i8::NAME => self.copy::<i8>(name, &file.section(name)?),
-            u32::NAME => self.copy::<u32>(name, &file.section(name)?),
-            u64::NAME => self.copy::<u64>(name, &file.section(name)?),
-            _ => self.copy::<u8>(name, &file.section(name)?),
-        })
+        self.copy_under("", file, is_chosen)
+    }
+
+    /// Adds another container with its chosen sections, for [`Container::part`] to open.
+    pub fn part(
+        &mut self,
+        name: &str,
+        file: &Container,
+        is_chosen: impl Fn(&str) -> bool,
+    ) -> Result<()> {
+        self.json(name, &(file.kind(), file.meta::<serde_json::Value>()?))?;
+        self.copy_under(&format!("{name}/"), file, is_chosen)
+    }
+
+    fn copy_under(
+        &mut self,
+        prefix: &str,
+        file: &Container,
+        is_chosen: impl Fn(&str) -> bool,
+    ) -> Result<()> {
+        for entry in file.sections().iter().filter(|entry| is_chosen(&entry.name)) {
+            self.align()?;
+            let (name, bytes) = (format!("{prefix}{}", entry.name), file.raw(entry)?);
+            self.sections.push(SectionEntry { name, offset: self.written as u64, ..entry.clone() });
+            bytes.scan(0..bytes.len(), |bytes| self.write(bytes))?;
+        }
+        Ok(())
     }
 
     pub fn json(&mut self, name: &str, value: &impl Serialize) -> Result<()> {

@@ -1,13 +1,7 @@
 //! Where a sentence ends within a line: at `.`, `!`, `?` or the like, when white space and
 //! anything but a lower-case letter follow, and the word before is no abbreviation or initial.
 
-const ABBREVIATIONS: [&str; 40] = [
-    "approx", "apr", "aug", "capt", "cf", "co", "col", "corp", "dec", "dept", "dr", "feb", "ft",
-    "gen", "gov", "inc", "jan", "jr", "lt", "ltd", "messrs", "mr", "mrs", "ms", "mt", "nov", "oct",
-    "pres", "prof", "rep", "rev", "sen", "sep", "sept", "sgt", "sr", "st", "univ", "viz", "vs",
-];
-/// Words of their own too, so abbreviations only before a number.
-const BEFORE_NUMBERS: [&str; 9] = ["art", "ca", "ch", "fig", "no", "nos", "nr", "pp", "vol"];
+use super::Language;
 
 /// A longer run of text is cut, which bounds the memory that a sentence takes.
 pub const MAX_SENTENCE: usize = 128 << 10;
@@ -21,7 +15,7 @@ pub fn is_terminator(c: char) -> bool {
 }
 
 /// Whether `terminator` ends a sentence between `before` and `after`.
-pub fn ends_sentence(before: &str, terminator: char, after: &str) -> bool {
+pub fn ends_sentence(language: Language, before: &str, terminator: char, after: &str) -> bool {
     if matches!(terminator, '。' | '！' | '？') {
         return true;
     }
@@ -37,18 +31,19 @@ pub fn ends_sentence(before: &str, terminator: char, after: &str) -> bool {
     if next.is_some_and(char::is_lowercase) {
         return false;
     }
-    terminator != '.' || !is_abbreviation(before, next.is_some_and(|c| c.is_ascii_digit()))
+    terminator != '.'
+        || !is_abbreviation(language, before, next.is_some_and(|c| c.is_ascii_digit()))
 }
 
 /// The sentences of a line, for work that needs them whole. They keep their punctuation.
 /// Unless `at_stops`, only a line past [`MAX_SENTENCE`] is cut.
-pub fn split(mut text: &str, at_stops: bool) -> impl Iterator<Item = &str> {
+pub fn split(language: Language, mut text: &str, at_stops: bool) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let limit = text.floor_char_boundary(MAX_SENTENCE);
         let mut stops = text[..limit].char_indices().filter(|&(_, c)| at_stops && is_terminator(c));
         let end = stops.find_map(|(at, c)| {
             let after = &text[at + c.len_utf8()..];
-            let is_end = ends_sentence(&text[..at], c, after)
+            let is_end = ends_sentence(language, &text[..at], c, after)
                 && !after.trim_start().starts_with(is_terminator);
             is_end.then(|| text.len() - after.trim_start_matches(CLOSERS).len())
         });
@@ -59,13 +54,19 @@ pub fn split(mut text: &str, at_stops: bool) -> impl Iterator<Item = &str> {
     })
 }
 
-fn is_abbreviation(before: &str, number_follows: bool) -> bool {
+fn is_abbreviation(language: Language, before: &str, number_follows: bool) -> bool {
     let rest = before.trim_end_matches(char::is_alphanumeric);
     let word = &before[rest.len()..];
-    let is_among =
-        |list: &[&str]| word.len() <= 6 && list.iter().any(|a| a.eq_ignore_ascii_case(word));
+    let [always, before_numbers] = language.abbreviations();
+    let is_among = |list: &str| {
+        let is_word = |short: &[u8]| short.eq_ignore_ascii_case(word.as_bytes());
+        word.len() <= 6 && list.as_bytes().split(|&byte| byte == b' ').any(is_word)
+    };
+    let is_ordinal = language.has_dotted_ordinals()
+        && (1..=2).contains(&word.len())
+        && word.bytes().all(|byte| byte.is_ascii_digit());
     let is_initial = word.chars().count() == 1
         && word.starts_with(char::is_alphabetic)
         && !rest.ends_with(['\'', '’']);
-    is_initial || is_among(&ABBREVIATIONS) || number_follows && is_among(&BEFORE_NUMBERS)
+    is_initial || is_ordinal || is_among(always) || number_follows && is_among(before_numbers)
 }

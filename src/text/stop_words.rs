@@ -1,4 +1,6 @@
-//! Built-in stop lists.
+//! Built-in stop lists: our own for English, and for other languages NLTK's, with what they lack.
+
+use super::Language;
 
 /// Articles, pronouns, prepositions, conjunctions, auxiliaries and the commonest adverbs.
 const ENGLISH: &str = "
@@ -21,14 +23,46 @@ const ENGLISH: &str = "
     very
 ";
 
-pub const NAMES: [&str; 2] = ["english", "none"];
+const GERMAN: &str = "
+    ab allerdings außer außerdem beide beiden beim bereits bisher dabei dadurch dafür dagegen daher
+    danach daran darauf darf darin darüber davon denen deren deshalb dürfen eben eher etwa ganz gar gegenüber
+    gehabt geworden habt hast hätte hätten immer innerhalb ja je jedoch kannst konnte konnten könnten mal mehr
+    möchte möchten müssen musst neben nein nie obwohl oft schon sei seid seien seit sogar sollen sollten sowie
+    sowohl statt trotz trotzdem unserer viele vielen wann wäre wären warum weder wegen wem wen weniger wer
+    werdet worden wurde wurden zudem b z
+";
+const FRENCH: &str = "
+    a afin ailleurs ainsi alors après assez aucun aucune aujourd'hui auprès auquel aussi autant autour autre
+    autres avant avoir beaucoup bien ça car ceci cela celle celles celui cependant certain certaine certaines
+    certains cet cette ceux chacun chacune chaque chez ci comme comment contre déjà depuis dès desquels devant
+    doit doivent donc dont durant également elles encore enfin entre envers être faire fait faut hors ici jamais
+    jusqu jusque là laquelle lequel lesquelles lesquels leurs lors lorsqu lorsque malgré mêmes moins néanmoins
+    ni non notamment nôtre or où outre parce parfois parmi pendant peu peut peuvent plus plusieurs plutôt
+    pourquoi pourtant près puis puisqu puisque quand quant quel quelle quelles quelque quelques quels quoi quoiqu
+    rien sans selon seulement si sinon soi sous souvent surtout tandis tant tel telle telles tels toujours tous
+    tout toute toutefois toutes très trop vers via voici voilà vu
+";
+const SPANISH: &str = "
+    además ahí ahora alguna alguno algún allí ambos aquel aquella aquellas aquello aquellos aquí así aun aún aunque
+    bajo bien cada casi cómo cuál cuales cualquier cuándo cuanto cuya cuyo debe deben después dónde entonces
+    haber hace hacer hacia incluso luego mediante menos mientras misma mismas mismo mismos mucha muchas nadie
+    ninguna ninguno ningún nunca pues puede pueden quién según ser si sido siempre siendo sino solo sólo tal tampoco
+    tan tener toda todas todavía tras u unas usted ustedes
+";
+const JAPANESE: &str = "の は が を に へ と で も や か です ます した して する いる ある ない この その あの これ それ から まで";
 
-/// The words of a built-in list.
-pub fn named(name: &str) -> Option<Vec<String>> {
-    let list = match name {
-        "english" => ENGLISH,
-        "none" => "",
-        _ => return None,
+/// The words of a language's list.
+pub fn of(language: Language) -> Vec<String> {
+    let own = match language {
+        Language::En => ENGLISH,
+        Language::De => GERMAN,
+        Language::Fr => FRENCH,
+        Language::Es => SPANISH,
+        Language::It => "d m s t v quest quell",
+        Language::Ja => JAPANESE,
+        _ => "",
     };
-    Some(list.split_whitespace().map(str::to_owned).collect())
+    let nltk =
+        stop_words::lookup(language.code()).filter(|_| !language.is_english()).unwrap_or_default();
+    own.split_whitespace().chain(nltk.iter().copied()).map(str::to_owned).collect()
 }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::packed::Packed;
-use super::sentences;
 use super::unicode::{self, Class};
+use super::{Language, sentences, stems};
 use crate::run::budget::{ByteSize, KIB};
 use crate::run::error::{Error, Result};
 
@@ -33,15 +33,38 @@ impl<F: FnMut(&str)> Tokens for F {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tokenizer {
     pub lowercase: bool,
+    #[serde(default, skip_serializing_if = "Language::is_english")]
+    pub language: Language,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stem: bool,
 }
 
 impl Default for Tokenizer {
     fn default() -> Self {
-        Self { lowercase: true }
+        Self { lowercase: true, language: Language::En, stem: false }
     }
 }
 
 impl Tokenizer {
+    pub fn check(self) -> Result<()> {
+        match self.language.stemmer() {
+            None if self.stem => {
+                Err(Error::usage(format!("`{}` has no stemmer", self.language.code()))
+                    .remedy("leave `stem` out"))
+            }
+            _ if self.stem && !self.lowercase => {
+                Err(Error::usage("stems are in lower case")
+                    .remedy("leave `stem` or `lowercase` out"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The same for text that keeps its spelling.
+    pub fn verbatim(self) -> Self {
+        Self { lowercase: false, stem: false, ..self }
+    }
+
     pub fn tokenize(self, text: &str, out: &mut impl Tokens) -> Result<()> {
         self.scan::<true>(text, out)
     }
@@ -64,11 +87,15 @@ impl Tokenizer {
     ) -> Result<()> {
         let (packed, len) = Packed::leading(token.as_bytes(), self.lowercase);
         let is_short = len == token.len() && len > 0;
-        if let Some(key) = packed.with_suffix(len, suffix).filter(|_| is_short) {
+        if let Some(key) = packed.with_suffix(len, suffix).filter(|_| is_short && !self.stem) {
             out.packed(key);
-        } else if token.len() > 1 && unicode::copy_token(token, buffer) {
+        } else if (is_short || token.len() > 1) && unicode::copy_token(token, buffer) {
             check_length(buffer)?;
             unicode::normalize(buffer, self.lowercase);
+            if let Some((elided, "")) = self.language.split_elision(buffer) {
+                buffer.truncate(elided.len());
+            }
+            self.respell(buffer);
             buffer.push_str(suffix);
             out.token(buffer);
         }
@@ -84,9 +111,13 @@ impl Tokenizer {
                 let (token, len) = Packed::leading(&bytes[at..], self.lowercase);
                 let next = bytes.get(at + len).copied().unwrap_or(b' ');
                 if next == b' ' || !may_go_on(bytes[at + len - 1], next) {
-                    out.packed(token);
-                    at += len + usize::from(next == b' ');
-                    continue;
+                    let stem =
+                        if self.stem { stems::of_short(self.language, token) } else { Some(token) };
+                    if let Some(token) = stem {
+                        out.packed(token);
+                        at += len + usize::from(next == b' ');
+                        continue;
+                    }
                 }
             } else if FAST && byte.is_ascii() && !sentences::is_terminator(byte.into()) {
                 at += 1;
@@ -110,7 +141,9 @@ impl Tokenizer {
         let Some(c) = rest.chars().next() else { return Ok(at) };
         if !matches!(unicode::class(c), Class::Letter | Class::Digit | Class::Ideograph) {
             let after = &rest[c.len_utf8()..];
-            if sentences::is_terminator(c) && sentences::ends_sentence(before, c, after) {
+            if sentences::is_terminator(c)
+                && sentences::ends_sentence(self.language, before, c, after)
+            {
                 out.end_sentence();
             }
             return Ok(at + c.len_utf8());
@@ -118,12 +151,44 @@ impl Tokenizer {
         word.clear();
         let len = unicode::read_word(rest, word);
         check_length(word)?;
+        if self.language.is_unspaced() && unicode::class(c) == Class::Ideograph {
+            // Each two characters in a row are a token, and so is one that stands alone.
+            let is_ideograph = |c: &char| unicode::class(*c) == Class::Ideograph;
+            match rest[len..].chars().next().filter(is_ideograph) {
+                Some(next) => word.push(next),
+                None if before.chars().next_back().filter(is_ideograph).is_some() => {
+                    return Ok(at + len);
+                }
+                None => {}
+            }
+        }
         unicode::normalize(word, self.lowercase);
+        while let Some((elided, _)) =
+            self.language.split_elision(word).filter(|parts| !parts.1.is_empty())
+        {
+            out.token(elided);
+            word.drain(..elided.len() + 1);
+        }
         // The clitic is split off, so that "Europe's" counts as "Europe".
-        let stem = word.strip_suffix("'s").or_else(|| word.strip_suffix("'S")).unwrap_or(word);
-        let parts = [stem, &word[stem.len()..]];
-        parts.into_iter().filter(|part| !part.is_empty()).for_each(|part| out.token(part));
+        let clitic =
+            ["'s", "'S"].into_iter().find(|clitic| word.ends_with(clitic)).unwrap_or_default();
+        word.truncate(word.len() - clitic.len());
+        self.respell(word);
+        [&**word, clitic]
+            .into_iter()
+            .filter(|part| !part.is_empty())
+            .for_each(|part| out.token(part));
         Ok(at + len)
+    }
+
+    /// Gives a word in its normal form the spelling of its token.
+    pub fn respell(self, word: &mut String) {
+        if self.lowercase {
+            self.language.fold(word);
+        }
+        if self.stem {
+            stems::stem(self.language, word);
+        }
     }
 }
 
@@ -165,14 +230,14 @@ mod tests {
         }
     }
 
-    fn scanned<const FAST: bool>(text: &str, lowercase: bool) -> String {
+    fn scanned<const FAST: bool>(text: &str, tokenizer: Tokenizer) -> String {
         let mut shown = Shown(Vec::new());
-        Tokenizer { lowercase }.scan::<FAST>(text, &mut shown).unwrap();
+        tokenizer.scan::<FAST>(text, &mut shown).unwrap();
         shown.0.join(" ")
     }
 
     fn show(text: &str) -> String {
-        scanned::<true>(text, true)
+        scanned::<true>(text, Tokenizer::default())
     }
 
     #[test]
@@ -183,7 +248,7 @@ mod tests {
         assert_eq!(show("Antidisestablishmentarianism"), "antidisestablishmentarianism");
         assert_eq!(show("ΟΔΟΣ οδος Straße Москва हिन्दी"), "οδοσ οδοσ straße москва हिन्दी");
         assert_eq!(show("東京タワーへ"), "東 京 タワー へ");
-        assert_eq!(scanned::<true>("École US", false), "École US");
+        assert_eq!(scanned::<true>("École US", Tokenizer::default().verbatim()), "École US");
     }
 
     #[test]
@@ -206,6 +271,39 @@ mod tests {
     }
 
     #[test]
+    fn each_language_has_its_own_rules() {
+        use Language::*;
+        for (language, stem, text, expected) in [
+            (
+                De,
+                false,
+                "Die Straße bzw. STRASSE, z. B. am 3. Mai. Ja",
+                "die strasse bzw strasse z b am 3 mai | ja",
+            ),
+            (De, true, "Häuser Druckern Rechnungsstellungen", "haus druck rechnungsstell"),
+            (
+                Fr,
+                false,
+                "L’Europe, qu'aujourd'hui Mme. Cœur l' aime",
+                "l europe qu aujourd'hui mme coeur l aime",
+            ),
+            (Fr, true, "d'éditions continuellement", "d édit continuel"),
+            (Es, true, "¿La Sra. Díaz? Corriendo", "la sra diaz | corr"),
+            (It, false, "dell'arte", "dell arte"),
+            (En, true, "The dog's running", "the dog 's run"),
+            (Zh, false, "打印机坏了，好。USB线", "打印 印机 机坏 坏了 好 | usb 线"),
+            (Ja, false, "東京タワーへ行く", "東京 タワー へ行 行く"),
+        ] {
+            assert_eq!(
+                scanned::<true>(text, Tokenizer { lowercase: true, language, stem }),
+                expected
+            );
+        }
+        let has_stemmer = |it: &Language| it.stemmer().is_some() != it.is_unspaced();
+        assert!(<Language as clap::ValueEnum>::value_variants().iter().all(has_stemmer));
+    }
+
+    #[test]
     fn a_token_past_the_limit_is_refused() {
         let tokens = |len| Tokenizer::default().tokens(&"x".repeat(len));
         assert_eq!(tokens(MAX_TOKEN_BYTES).unwrap().len(), 1);
@@ -218,8 +316,11 @@ mod tests {
         fn the_fast_path_agrees_with_the_general_one(
             text in "([a-zA-Z0-9]{1,18}|[ .,'_!é’\u{301}\u{ad}s東]|.){0,20}",
             lowercase: bool,
+            stem: bool,
+            language in prop::sample::select(<Language as clap::ValueEnum>::value_variants()),
         ) {
-            prop_assert_eq!(scanned::<true>(&text, lowercase), scanned::<false>(&text, lowercase));
+            let tokenizer = Tokenizer { lowercase, language, stem };
+            prop_assert_eq!(scanned::<true>(&text, tokenizer), scanned::<false>(&text, tokenizer));
         }
     }
 }

@@ -76,3 +76,16 @@ fn a_release_of_format_1_opens_and_scores_as_it_did() {
         project.run("annotate old/release/english.ssm old/text.txt --expand --correct --synsets");
     assert_eq!(annotated.ok().as_bytes(), project.read("old/text.conllu"));
 }
+
+#[test]
+fn scorers_and_documents_of_format_1_open_and_answer_as_they_did() {
+    let project = Project::empty();
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+    std::os::unix::fs::symlink(fixtures.join("format-1-scorers"), project.path("old")).unwrap();
+    project.run("verify old/release").ok();
+    project.run("build old/pipeline.toml --out out").ok();
+    let transcript = String::from_utf8(project.read("old/answers.txt")).unwrap();
+    for (command, expected) in transcript.split("$ ").filter_map(|part| part.split_once('\n')) {
+        assert_eq!(project.run(command).ok(), expected, "{command}");
+    }
+}

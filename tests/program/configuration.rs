@@ -122,11 +122,17 @@ fn the_shipped_pipelines_and_profiles_are_valid() {
     for part in ["train", "dev"] {
         project.write(&format!("data/ud/en_ewt-ud-{part}.conllu.xz"), "");
     }
+    for year in ["2012-train", "2012-test", "2013-test", "2014-test", "2015-test", "2016-test"] {
+        project.write(&format!("data/sts/{year}/pairs.tsv"), "");
+    }
     for (pipeline, profile) in
-        files_in(&root.join("pipelines")).iter().zip(files_in(&root.join("configs")).iter().cycle())
+        files_in(&root.join("pipelines")).iter().zip(["laptop", "server"].iter().cycle())
     {
-        let mut command = project.command("build --dry-run --json");
-        if pipeline.ends_with("annotator.toml") {
+        let (mut command, profile) = (
+            project.command("build --dry-run --json"),
+            root.join(format!("configs/{profile}.toml")),
+        );
+        if std::fs::read_to_string(pipeline).unwrap().contains("wordnet") {
             command.args([
                 "--set",
                 "model.english.wordnet=false",

@@ -4,12 +4,10 @@
 use std::io::Read;
 use std::path::Path;
 
-use serde_json::Value;
-
 use crate::support::*;
 
 /// A project in which `data` is the real data.
-fn project() -> Project {
+pub fn project() -> Project {
     let data = std::env::var("SEMSPACE_DATA").expect("SEMSPACE_DATA names the data folder");
     let project = Project::empty();
     std::os::unix::fs::symlink(Path::new(&data).canonicalize().unwrap(), project.path("data"))
@@ -17,8 +15,18 @@ fn project() -> Project {
     project
 }
 
-fn figure(value: &Value) -> f64 {
-    value.as_f64().unwrap()
+/// Lays out `reduced` as the data folder, with the start of each corpus.
+pub fn reduce(project: &Project, bytes: u64) {
+    for name in ["europarl-en", "simplewiki", "enwiki", "tatoeba", "captions"] {
+        let (name, mut text) = (format!("corpora/{name}.txt.xz"), Vec::new());
+        let file = std::fs::File::open(project.path("data").join(&name)).unwrap();
+        liblzma::read::XzDecoder::new(file).take(bytes).read_to_end(&mut text).unwrap();
+        project.write(&format!("reduced/{name}"), text);
+    }
+    for folder in ["sts", "ud"] {
+        let link = project.path("reduced").join(folder);
+        std::os::unix::fs::symlink(project.path("data").join(folder), link).unwrap();
+    }
 }
 
 #[test]
@@ -54,14 +62,7 @@ fn eval_reproduces_the_official_baseline() {
 #[ignore = "needs SEMSPACE_DATA"]
 fn the_shipped_pipelines_learn_from_the_start_of_each_corpus_within_their_budget() {
     let project = project();
-    for name in ["europarl-en", "simplewiki", "enwiki", "tatoeba", "captions"]
-        .map(|name| format!("corpora/{name}.txt.xz"))
-    {
-        let (file, mut text) =
-            (std::fs::File::open(project.path("data").join(&name)).unwrap(), Vec::new());
-        liblzma::read::XzDecoder::new(file).take(12 << 20).read_to_end(&mut text).unwrap();
-        project.write(&format!("reduced/{name}"), text);
-    }
+    reduce(&project, 12 << 20);
     let build = |pipeline: &str, flags: &str| {
         let mut command = project.command(&format!("build --json --memory 160M {flags}"));
         command.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("pipelines").join(pipeline));
@@ -190,5 +191,30 @@ fn the_shipped_annotator_meets_its_bars_and_finds_the_systems_lexicons() {
     assert!(
         found.contains("Base=goose") && found.contains("Base=dog|Synsets=02084071-n,"),
         "{found}"
+    );
+}
+
+#[test]
+#[ignore = "needs SEMSPACE_DATA"]
+fn french_topics_are_free_of_french_stop_words() {
+    let project = project();
+    project.write(
+        "pipeline.toml",
+        "corpus.c = { files = 'data/corpora/europarl-fr.txt.xz', document = 'block', language = 'fr' }\n\
+         model.m = { kind = 'lda', corpus = 'c', topics = 30, sweeps = 50 }",
+    );
+    project.build("");
+    let topics = project.run("topics out/current/m.ssm --top 20").ok();
+    // The commonest function words of the corpus, and the remains of elision.
+    let common = "de la et le les des à l que en d est du nous un une pour qui dans il au je ce sur qu pas par a plus \
+                  n ne cette aux sont c s se être avec vous mais ces ont été y tout tous comme également aussi très";
+    let is_stop_word =
+        |word: &&str| common.split_whitespace().any(|stop| stop == *word) || word.contains("l'");
+    assert_eq!(Vec::from_iter(topics.split_whitespace().filter(is_stop_word)), [""; 0]);
+    assert!(
+        ["europe", "énergie", "gaza"]
+            .iter()
+            .all(|word| topics.split_whitespace().any(|own| own == *word)),
+        "{topics}"
     );
 }

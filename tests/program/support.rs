@@ -140,6 +140,11 @@ impl Ran {
     }
 
     #[track_caller]
+    pub fn lines(self) -> Vec<Value> {
+        self.ok().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    #[track_caller]
     pub fn numbers(self) -> Vec<f64> {
         self.ok().lines().map(|line| line.parse().unwrap()).collect()
     }
@@ -159,6 +164,10 @@ impl Ran {
         assert_eq!(self.code, code, "{}", self.err);
         self.says(parts)
     }
+}
+
+pub fn figure(value: &Value) -> f64 {
+    value.as_f64().unwrap()
 }
 
 pub fn files_in(folder: &Path) -> Vec<PathBuf> {
@@ -191,6 +200,20 @@ pub fn generated(lines: usize, words: f64) -> String {
         text.push('\n');
     }
     text
+}
+
+/// Scored pairs: the start of each line of `text`, and the same with some words from another line. The
+/// score rises with the share that is kept, or falls if `sign` is negative.
+pub fn labelled(text: &str, pairs: usize, sign: f64) -> String {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(4);
+    let lines = Vec::from_iter(text.lines().map(|line| Vec::from_iter(line.split(' ').take(12))));
+    let pair = |(at, own): (usize, &Vec<&str>)| {
+        let (other, kept) = (&lines[(at + 101) % lines.len()], random.random_range(1..own.len()));
+        let second = [&own[..kept], &other[kept.min(other.len() - 1)..]].concat();
+        let gold = 2.5 + sign * (5.0 * kept as f64 / own.len() as f64 - 2.5);
+        format!("{}\t{}\t{gold:.2}\n", own.join(" "), second.join(" "))
+    };
+    lines.iter().enumerate().take(pairs).map(pair).collect()
 }
 
 type Compress = fn(&[u8]) -> Vec<u8>;

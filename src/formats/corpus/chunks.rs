@@ -83,6 +83,8 @@ pub struct Chunk {
     skipped: Ledger,
     /// How many bytes of the file itself were read for this chunk.
     pub advance: u64,
+    /// Whether live input is silent after it. If so, the largest part that is known to end with it.
+    pub pause: Option<Option<Part>>,
 }
 
 impl Chunk {
@@ -116,7 +118,7 @@ impl Chunk {
 
 enum Input {
     Text(Stream),
-    Parquet(Box<parquet::Column>),
+    Parquet(Box<parquet::Lines>),
 }
 
 /// Cuts one file or member into pieces.
@@ -142,12 +144,11 @@ impl Reader {
         options: &Options,
         limits: &Limits,
     ) -> Result<Opened<Self>> {
-        let path = stream.path.clone();
+        let (path, mut is_blank) = (stream.path.clone(), false);
         let (input, parser, decoding): (_, Arc<dyn Parser>, _) = if parquet::is_likely(&stream.head)
         {
-            let (column, rows) =
-                parquet::Column::open(stream.into_file(&limits.scratch)?, options)?;
-            (Input::Parquet(Box::new(column)), Arc::new(rows), Decoding::Utf8)
+            let (column, rows) = parquet::Lines::open(stream.into_file(&limits.scratch)?, options)?;
+            (Input::Parquet(Box::new(column)), rows, Decoding::Utf8)
         } else {
             let given = options
                 .encoding
@@ -161,6 +162,7 @@ impl Reader {
             };
             let parser = loop {
                 let (head, is_all) = text.head();
+                is_blank = is_all && head.trim().is_empty();
                 match detect(&head, is_all, Format::hinted_by(&path), options)? {
                     Detected::Known(parser) => break parser,
                     Detected::Foreign(kind) => return Ok(Opened::Unreadable(kind)),
@@ -176,12 +178,15 @@ impl Reader {
         let origin = Origin {
             description: parser.describe(),
             member: member.map(|name| Path::new("/").join(name).into()),
+            is_blank,
         };
         let chosen = origin
             .description
             .fields
             .first()
-            .filter(|name| options.text.is_none() && *name != "text")
+            .filter(|name| {
+                options.text.is_empty() && *name != "text" && !options.usual_text.contains(name)
+            })
             .cloned();
         let source = Arc::new(Source { parser, decoding, origin, path, chosen });
         Ok(Opened::Readable(Self {
@@ -191,6 +196,19 @@ impl Reader {
             line: 1,
             next: Some(Start::File),
         }))
+    }
+
+    fn pause(&self) -> Option<Option<Part>> {
+        let Input::Text(stream) = &self.input else { return None };
+        let has_lines = matches!(
+            self.source.origin.description.format,
+            Format::Plain | Format::EuroparlLines | Format::Jsonl | Format::Csv | Format::Tsv
+        );
+        stream.is_silent(Default::default()).then(|| match self.next.filter(|_| has_lines)? {
+            Start::Record => Some(Part::Block),
+            Start::Line => Some(Part::Line),
+            _ => None,
+        })
     }
 
     fn piece(&mut self, limits: &Limits) -> Result<Option<Piece>> {
@@ -270,7 +288,7 @@ impl Chunks {
 
     fn chunk(&mut self) -> Result<Option<Chunk>> {
         let (mut chunk, mut len) = (Chunk::default(), 0);
-        while len < self.limits.chunk / 2 {
+        while len < self.limits.chunk / 2 && chunk.pause.is_none() {
             if let Some(reader) = &mut self.reader {
                 let piece =
                     reader.piece(&self.limits).map_err(|error| error.file(&reader.source.path))?;
@@ -279,6 +297,7 @@ impl Chunks {
                     self.position.set((column.progress() * size as f64) as u64);
                 }
                 len += piece.as_ref().map_or(0, |piece| piece.bytes.len() + PIECE_BYTES);
+                chunk.pause = reader.pause().filter(|_| piece.is_some());
                 self.reader.take_if(|_| piece.is_none());
                 chunk.pieces.extend(piece);
             } else if !self.next_member(&mut chunk.skipped)? {

@@ -65,12 +65,15 @@ pub fn detect(
         Some(Format::Jsonl | Format::Wikiextractor) if !has_lines(1) => {
             return Ok(Detected::NeedsMore);
         }
-        Some(Format::Jsonl | Format::Wikiextractor) => Arc::new(JsonLines::new(head, options)?),
+        Some(Format::Jsonl | Format::Wikiextractor) => match JsonLines::new(head, options) {
+            Err(_) if options.goes_on && !is_all => Arc::new(JsonLines::unseen(options)),
+            parser => Arc::new(parser?),
+        },
         Some(Format::Parquet) => {
             return Err(Error::data("this is not a Parquet file").remedy("leave `format` out"));
         }
         Some(Format::Csv | Format::Tsv) | None => {
-            let is_known = format.or(hint).is_some() || options.text.is_some();
+            let is_known = format.or(hint).is_some() || !options.text.is_empty();
             let delimiters: &[u8] = match format {
                 Some(Format::Tsv) => b"\t",
                 _ if is_known => b"\t;,|",

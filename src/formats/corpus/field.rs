@@ -10,13 +10,24 @@ pub struct Candidate {
     pub values: Vec<String>,
 }
 
-/// The place of the field to read, and the names of that field and of the others that hold prose.
-pub fn choose(fields: &[Candidate], options: &Options) -> Result<(usize, Vec<String>)> {
+/// The place of the field of this name, in its own case or else in any.
+pub fn find<'a>(
+    names: impl Iterator<Item = &'a str> + Clone,
+    name: &str,
+    what: &str,
+) -> Result<usize> {
+    let exact = names.clone().position(|known| known == name);
+    let found = exact.or_else(|| names.clone().position(|known| known.eq_ignore_ascii_case(name)));
+    found.ok_or_else(|| {
+        Error::usage(format!("there is no {what} `{name}`")).remedy(suggest(name, names))
+    })
+}
+
+/// The places of the fields to read, and the names of those and of the others that hold prose.
+pub fn choose(fields: &[Candidate], options: &Options) -> Result<(Vec<usize>, Vec<String>)> {
     let values = |field: usize| fields[field].values.iter().map(String::as_str);
-    let named = |name: &str| {
-        let exact = fields.iter().position(|field| field.name == name);
-        exact.or_else(|| fields.iter().position(|field| field.name.eq_ignore_ascii_case(name)))
-    };
+    let named =
+        |name: &str| find(fields.iter().map(|field| field.name.as_str()), name, "text field");
     let mut prose = Vec::from_iter((0..fields.len()).filter(|&field| is_prose(values(field))));
     if prose.is_empty() {
         prose.extend((0..fields.len()).filter(|&field| {
@@ -25,13 +36,12 @@ pub fn choose(fields: &[Candidate], options: &Options) -> Result<(usize, Vec<Str
     }
     let names =
         |places: &[usize]| Vec::from_iter(places.iter().map(|&place| fields[place].name.clone()));
-    let chosen = match (&options.text, named("text"), &prose[..]) {
-        (Some(name), ..) => named(name).ok_or_else(|| {
-            let known = fields.iter().map(|field| field.name.as_str());
-            Error::usage(format!("there is no text field `{name}`")).remedy(suggest(name, known))
-        })?,
-        (None, Some(field), _) | (None, None, &[field]) => field,
-        (None, None, []) if fields.len() == 1 => 0,
+    let usual = Vec::from_iter(options.usual_text.iter().filter_map(|name| named(name).ok()));
+    let chosen = match (options.text.first(), named("text").ok(), &prose[..]) {
+        (Some(_), ..) => options.text.iter().map(|name| named(name)).collect::<Result<_>>()?,
+        _ if !usual.is_empty() => usual,
+        (None, Some(field), _) | (None, None, &[field]) => vec![field],
+        (None, None, []) if fields.len() == 1 => vec![0],
         (None, None, []) => {
             return Err(Error::data("no field of the first records holds text")
                 .remedy("name it with `text`, or set `format`"));
@@ -47,13 +57,13 @@ pub fn choose(fields: &[Candidate], options: &Options) -> Result<(usize, Vec<Str
                     "the text could be in any of the fields `{all}`"
                 ))
                 .remedy(format!(
-                    "name one, as in `text = {name:?}` or --text; or set `format = \"plain\"`"
+                    "name one or more, as in `text = {name:?}` or --text; or set `format = \"plain\"`"
                 )));
             }
-            longest
+            vec![longest]
         }
     };
-    prose.retain(|&field| field != chosen);
-    prose.insert(0, chosen);
-    Ok((chosen, names(&prose)))
+    prose.retain(|field| !chosen.contains(field));
+    let all = names(&[&chosen[..], &prose].concat());
+    Ok((chosen, all))
 }

@@ -3,13 +3,16 @@
 //! A new format is a [`Parser`], a variant of [`Format`], and a line in [`detect`].
 
 mod chunks;
+mod conditions;
 mod conllu;
 mod detect;
 mod europarl;
 mod field;
 mod jsonl;
+mod labels;
 mod mediawiki;
 mod parquet;
+mod parquet_records;
 mod plain;
 mod table;
 mod wacky;
@@ -22,7 +25,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use self::chunks::{Chunk, Chunks, Limits, Opened};
+pub use self::conditions::Condition;
 pub use self::conllu::Conllu;
+pub use self::jsonl::{is_object, object_of, texts_of};
+pub use self::labels::{Label, Labelling, as_text, at_path};
 use super::pos::Pos;
 use crate::run::budget::MIB;
 use crate::run::error::{Error, Result};
@@ -64,8 +70,12 @@ pub enum Oversize {
 pub struct Options {
     pub format: Option<Format>,
     pub encoding: Option<String>,
-    /// The field or column that holds the text.
-    pub text: Option<String>,
+    /// The fields or columns that hold the text.
+    #[serde(serialize_with = "one_or_several")]
+    pub text: Vec<String>,
+    /// It changes no token.
+    #[serde(skip)]
+    pub labelling: Labelling,
     /// Whether the first row of a table names its columns.
     pub header: Option<bool>,
     /// Globs that choose among the members of an archive.
@@ -74,6 +84,25 @@ pub struct Options {
     /// Where several fields could hold the text, take the longest.
     #[serde(skip)]
     pub guess: bool,
+    /// The fields that a model was built from. Without `text`, those that a file has are read.
+    #[serde(skip)]
+    pub usual_text: Vec<String>,
+    /// Whether a bad first line of input that is still coming is only a bad record.
+    #[serde(skip)]
+    pub goes_on: bool,
+}
+
+impl Options {
+    fn expected_text(&self) -> &[String] {
+        if self.text.is_empty() { &self.usual_text } else { &self.text }
+    }
+}
+
+fn one_or_several<S: serde::Serializer>(
+    names: &[String],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    if names.len() > 1 { names.serialize(serializer) } else { names.first().serialize(serializer) }
 }
 
 /// The nested parts of a corpus, of which the user picks one as the document.
@@ -93,7 +122,7 @@ pub struct Description {
     pub format: Format,
     /// The document, unless the user chooses.
     pub natural: Part,
-    /// The field that is read, and then the others that could have been.
+    /// The fields that are read, and then the others that could have been.
     pub fields: Vec<String>,
 }
 
@@ -103,6 +132,8 @@ pub struct Origin {
     pub description: Description,
     /// For a member of an archive, its name with a `/` before it.
     pub member: Option<Arc<Path>>,
+    /// Whether it has nothing but white space, and so could be of any format.
+    pub is_blank: bool,
 }
 
 /// A token of a tagged corpus.
@@ -142,6 +173,9 @@ pub trait Events {
 
     /// Something is past a limit. It is an error, unless the user chose to skip such things.
     fn oversize(&mut self, error: Error, line: u64) -> Result<()>;
+
+    /// What the record that has just started has beside its text.
+    fn label(&mut self, _label: Label) {}
 
     fn bad_record(&mut self, line: u64, why: &str) {
         self.ledger().record(Event::BadRecords, 1, Some(line), why);
@@ -205,7 +239,7 @@ fn cut_before_line(bytes: &[u8], marks: &[&str]) -> Option<(usize, Start)> {
 }
 
 /// Like `str::lines`, with a vectorized search.
-fn lines(mut text: &str) -> impl Iterator<Item = &str> {
+pub fn lines(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let end = memchr::memchr(b'\n', text.as_bytes());
         let (line, rest) = end.map_or((text, ""), |end| (&text[..end], &text[end + 1..]));

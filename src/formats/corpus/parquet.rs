@@ -1,7 +1,8 @@
-//! Parquet: a row a document, with its text in one column. Only that column is read.
+//! Parquet: a row a document, with its text in some columns. Only the columns that are named are read.
 
 use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use parquet::basic::Type;
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
@@ -10,6 +11,8 @@ use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 
 use super::field::{self, Candidate};
+use super::jsonl::JsonLines;
+use super::parquet_records::{Records, projection};
 use super::{Description, Events, Format, Options, Parser, Part, Start};
 use crate::run::error::{Error, Result};
 
@@ -17,16 +20,31 @@ const SAMPLE_ROWS: usize = 64;
 /// What stands for a newline inside a value, once each row is a line.
 const BREAK: u8 = 0x1e;
 
-/// One column as lines of text, so that it is cut and parsed as other formats are.
-pub struct Column {
+/// The rows as lines, so that they are cut and parsed as other formats are.
+pub struct Lines {
+    source: Source,
+    rows: u64,
+    rows_read: u64,
+}
+
+enum Source {
+    /// The text alone, which is the quicker way.
+    Column(Box<Column>),
+    Records(Records),
+}
+
+struct Column {
     file: SerializedFileReader<File>,
     column: usize,
     group: usize,
     reader: Option<ColumnReaderImpl<ByteArrayType>>,
-    rows_read: u64,
 }
 
-pub struct Rows(Vec<String>);
+struct Rows {
+    fields: Vec<String>,
+    /// For [`Source::Records`].
+    records: Option<JsonLines>,
+}
 
 pub fn is_likely(head: &[u8]) -> bool {
     head.starts_with(b"PAR1")
@@ -45,17 +63,18 @@ fn guarded<T>(read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
     })
 }
 
-impl Column {
-    pub fn open(file: File, options: &Options) -> Result<(Self, Rows)> {
+impl Lines {
+    pub(super) fn open(file: File, options: &Options) -> Result<(Self, Arc<dyn Parser>)> {
         let file = guarded(|| SerializedFileReader::new(file))?;
         let schema = file.metadata().file_metadata().schema_descr_ptr();
         let is_text = |&c: &usize| schema.column(c).physical_type() == Type::BYTE_ARRAY;
         let columns = Vec::from_iter((0..schema.num_columns()).filter(is_text));
-        let mut this = Self { file, column: 0, group: 0, reader: None, rows_read: 0 };
+        let rows = file.metadata().file_metadata().num_rows().max(1) as u64;
+        let mut this = Column { file, column: 0, group: 0, reader: None };
         let mut candidates = Vec::new();
         for &column in &columns {
             let mut lines = Vec::new();
-            if options.text.is_none() {
+            if options.text.is_empty() {
                 this.rewind(column);
                 guarded(|| this.read(SAMPLE_ROWS, &mut lines))?;
             }
@@ -71,29 +90,53 @@ impl Column {
             });
         }
         let (chosen, fields) = field::choose(&candidates, options)?;
-        this.rewind(columns[chosen]);
-        Ok((this, Rows(fields)))
-    }
-
-    fn rewind(&mut self, column: usize) {
-        (self.column, self.group, self.reader, self.rows_read) = (column, 0, None, 0);
+        let (source, records) = match chosen[..] {
+            [text] if options.labelling.is_idle() => {
+                this.rewind(columns[text]);
+                (Source::Column(this.into()), None)
+            }
+            _ => {
+                let columns = projection(
+                    &this.file,
+                    fields[..chosen.len()].iter().chain(options.labelling.names()),
+                )?;
+                let records = guarded(|| Records::new(Box::new(this.file), columns))?;
+                (
+                    Source::Records(records),
+                    Some(JsonLines::of(fields.clone(), chosen.len(), options)),
+                )
+            }
+        };
+        Ok((Self { source, rows, rows_read: 0 }, Arc::new(Rows { fields, records })))
     }
 
     /// The share of the rows that has been read.
     pub fn progress(&self) -> f64 {
-        self.rows_read as f64 / self.file.metadata().file_metadata().num_rows().max(1) as f64
+        self.rows_read as f64 / self.rows as f64
     }
 
     /// Appends rows until `buffer` holds `len` bytes, and says whether they ended first.
     pub fn fill(&mut self, buffer: &mut Vec<u8>, len: usize) -> Result<bool> {
         guarded(|| {
             while buffer.len() < len {
-                if !self.read(8, buffer)? {
+                let before = buffer.len();
+                let goes_on = match &mut self.source {
+                    Source::Column(column) => column.read(8, buffer)?,
+                    Source::Records(records) => records.read(buffer)?,
+                };
+                self.rows_read += super::newlines(&buffer[before..]);
+                if !goes_on {
                     return Ok(true);
                 }
             }
             Ok(false)
         })
+    }
+}
+
+impl Column {
+    fn rewind(&mut self, column: usize) {
+        (self.column, self.group, self.reader) = (column, 0, None);
     }
 
     /// Appends up to `rows` lines, and says whether there were any. A null is an empty line.
@@ -109,7 +152,6 @@ impl Column {
                 // A column that is always filled, or is no list, has no levels to say so.
                 levels.resize(levels.len().max(rows), filled);
                 repeats.resize(levels.len(), 0);
-                self.rows_read += rows as u64;
                 break;
             } else if self.group == self.file.num_row_groups() {
                 return Ok(false);
@@ -141,17 +183,26 @@ impl Column {
 
 impl Parser for Rows {
     fn describe(&self) -> Description {
-        Description { format: Format::Parquet, natural: Part::Block, fields: self.0.clone() }
+        Description { format: Format::Parquet, natural: Part::Block, fields: self.fields.clone() }
     }
 
     fn cut(&self, bytes: &[u8], _: Start) -> Option<(usize, Start)> {
         memchr::memrchr(b'\n', bytes).map(|at| (at + 1, Start::Record))
     }
 
-    fn parse(&self, text: &str, first_row: u64, _: Start, events: &mut dyn Events) -> Result<()> {
+    fn parse(
+        &self,
+        text: &str,
+        first_row: u64,
+        start: Start,
+        events: &mut dyn Events,
+    ) -> Result<()> {
+        if let Some(records) = &self.records {
+            return records.parse(text, first_row, start, events);
+        }
         super::lines(text).zip(first_row..).try_for_each(|(value, row)| {
             events.record(row, None);
-            value.split(char::from(BREAK)).try_for_each(|line| events.paragraphs(line, row))
+            events.paragraphs(&value.replace(char::from(BREAK), "\n"), row)
         })
     }
 }

@@ -1,9 +1,12 @@
-//! CSV and TSV: a row a document, with its text in one column.
+//! CSV and TSV: a row a document, with its text in some columns.
+
+use std::collections::HashMap;
 
 use super::field::{self, Candidate};
+use super::labels::Labelling;
 use super::{Description, Events, Format, Options, Parser, Part, Start, newlines};
 use crate::formats::delimited::{self, Dialect, Sample, is_prose, number};
-use crate::run::error::Result;
+use crate::run::error::{Error, Result};
 use crate::run::ledger::Event;
 
 const USUAL_NAMES: [&str; 8] =
@@ -15,8 +18,11 @@ pub struct Table {
     /// The rows above the header.
     preamble: usize,
     header: Option<Vec<String>>,
-    column: usize,
+    texts: Vec<usize>,
     fields: Vec<String>,
+    labelling: Labelling,
+    /// The column of each field that `labelling` names.
+    places: HashMap<String, usize>,
 }
 
 /// Whether a file is a table although nothing but its content says so. Prose has commas too, but
@@ -56,7 +62,7 @@ fn has_header(sample: &Sample, is_known: bool) -> bool {
 
 impl Table {
     pub fn new(sample: &Sample, options: &Options) -> Result<Self> {
-        let is_named = options.text.as_ref().is_some_and(|name| name.parse::<usize>().is_err());
+        let is_named = options.text.iter().any(|name| name.parse::<usize>().is_err());
         let has_header = options.header.unwrap_or_else(|| is_named || has_header(sample, true));
         let header =
             has_header.then(|| sample.rows[0].iter().map(|name| name.to_string()).collect());
@@ -69,23 +75,36 @@ impl Table {
             values: sample.column(column, has_header.into()).map(str::to_owned).collect(),
         };
         let candidates = Vec::from_iter((0..sample.columns).map(candidate));
-        let numbered = options
-            .text
-            .as_ref()
-            .and_then(|name| candidates.get(name.parse::<usize>().ok()?.checked_sub(1)?));
-        let options = Options {
-            text: numbered.map(|column| column.name.clone()).or(options.text.clone()),
-            ..options.clone()
+        let numbered = |name: &String| {
+            name.parse::<usize>().ok()?.checked_sub(1).filter(|&at| at < sample.columns)
         };
-        let (column, fields) = field::choose(&candidates, &options)?;
-        Ok(Self {
-            dialect: sample.dialect,
-            columns: sample.columns,
-            preamble: sample.preamble,
-            header,
-            column,
-            fields,
-        })
+        let text = options
+            .text
+            .iter()
+            .map(|name| numbered(name).map_or(name, |at| &candidates[at].name).clone());
+        let (texts, fields) =
+            field::choose(&candidates, &Options { text: text.collect(), ..options.clone() })?;
+        // Labels must not change which rows are records, so they do not make a header.
+        let place = |name: &String| {
+            let found = numbered(name).map_or_else(
+                || field::find(candidates.iter().map(|it| &*it.name), name, "column"),
+                Ok,
+            );
+            let advise = |error: Error| {
+                if has_header {
+                    error
+                } else {
+                    error.remedy("give its number, or set `header = true`")
+                }
+            };
+            Ok((name.clone(), found.map_err(advise)?))
+        };
+        let (labelling, places) = (
+            options.labelling.clone(),
+            options.labelling.names().map(place).collect::<Result<_>>()?,
+        );
+        let Sample { dialect, columns, preamble, .. } = *sample;
+        Ok(Self { dialect, columns, preamble, header, texts, fields, labelling, places })
     }
 
     fn rows_to_skip(&self, start: Start) -> usize {
@@ -115,6 +134,9 @@ impl Parser for Table {
         start: Start,
         events: &mut dyn Events,
     ) -> Result<()> {
+        if self.texts.len() > 1 {
+            self.fields.iter().for_each(|name| events.ledger().note_field(name, true));
+        }
         for (index, (mut row, len)) in self.dialect.rows(text, true).enumerate() {
             let (line, raw) = (next_line, &text[..len]);
             (next_line, text) = (line + newlines(raw.as_bytes()), &text[len..]);
@@ -134,8 +156,18 @@ impl Parser for Table {
             while row.len() > self.columns && row.pop_if(|field| field.trim().is_empty()).is_some()
             {
             }
+            if row.len() == self.columns {
+                self.labelling.apply(
+                    |name| Some(row[self.places[name]].clone().into()),
+                    line,
+                    events,
+                );
+            }
             match row.len() == self.columns {
-                true => events.paragraphs(&row[self.column], line)?,
+                true => self
+                    .texts
+                    .iter()
+                    .try_for_each(|&column| events.paragraphs(&row[column], line))?,
                 // With one column, a delimiter can only be part of the text.
                 false if self.columns == 1 => events.paragraphs(raw, line)?,
                 false => events.bad_record(
@@ -150,5 +182,5 @@ impl Parser for Table {
 
 /// Whether the first row has the column that the user named.
 pub fn names(sample: &Sample, options: &Options) -> bool {
-    sample.rows[0].iter().any(|label| Some(label.trim()) == options.text.as_deref())
+    sample.rows[0].iter().any(|label| options.text.iter().any(|name| name == label.trim()))
 }

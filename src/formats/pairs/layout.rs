@@ -3,6 +3,9 @@
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
+use serde::Serialize;
+
+use super::parse_score;
 use crate::formats::delimited::{Dialect, Sample, is_prose, number};
 use crate::run::error::{Error, Result, suggest};
 
@@ -12,7 +15,7 @@ const TEXT_NAMES: [&str; 8] =
 const GOLD_NAMES: [&str; 7] = ["score", "gold", "label", "sim", "related", "human", "duplicate"];
 
 /// Two columns of text and perhaps one of scores, by name or by number from 1.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Columns(Vec<String>);
 
 impl FromStr for Columns {
@@ -28,14 +31,14 @@ impl FromStr for Columns {
 }
 
 /// What the user says of a table of pairs.
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default, Serialize, clap::Args)]
 pub struct Choices {
     /// The columns of the two texts, and of the gold score, by name or number [default: detected]
     #[arg(long, value_name = "A,B[,SCORE]")]
-    columns: Option<Columns>,
+    pub columns: Option<Columns>,
     /// Whether the first row names the columns [default: detected]
     #[arg(long, value_name = "BOOL")]
-    header: Option<bool>,
+    pub header: Option<bool>,
 }
 
 pub struct Layout {
@@ -44,6 +47,8 @@ pub struct Layout {
     pub skipped: usize,
     pub texts: [usize; 2],
     pub gold: Option<usize>,
+    /// The gold column's name, if that did not tell and there was a choice.
+    pub guessed_gold: Option<String>,
     pub widths: RangeInclusive<usize>,
     pub keeps_blanks: bool,
 }
@@ -55,12 +60,14 @@ impl Layout {
         skipped: 0,
         texts: [0, 1],
         gold: None,
+        guessed_gold: None,
         widths: 2..=4,
         keeps_blanks: true,
     };
 
-    const BENCHMARK: Self =
-        Self { texts: [5, 6], gold: Some(4), widths: 7..=9, keeps_blanks: false, ..Self::SEMEVAL };
+    fn benchmark() -> Self {
+        Self { texts: [5, 6], gold: Some(4), widths: 7..=9, keeps_blanks: false, ..Self::SEMEVAL }
+    }
 
     pub fn detect(head: &str, is_all: bool, choices: &Choices) -> Result<Self> {
         let lines = Vec::from_iter(head.lines().filter(|line| !line.trim().is_empty()));
@@ -73,13 +80,13 @@ impl Layout {
         let is_benchmark = first.len() >= 7
             && [0, 3, 4].map(|c| number(first[c]).is_some()) == [false, true, true];
         if is_benchmark && choices.columns.is_none() {
-            return Ok(Self::BENCHMARK);
+            return Ok(Self::benchmark());
         }
         let has_tabs = lines.iter().filter(|line| line.contains('\t')).count() * 2 >= lines.len();
         // Prose has a space after every comma.
         let is_tight = |sample: &Sample| sample.rows.iter().any(|row| !row[1].starts_with(' '));
         let ends_in_scores = |sample: &Sample| {
-            sample.columns == 3 && sample.column(2, 1).all(|score| number(score).is_some())
+            sample.columns == 3 && sample.column(2, 1).all(|score| parse_score(score).is_some())
         };
         let is_table = |s: &Sample| {
             s.columns > 1 && (has_tabs || s.regularity > 0.8 && (is_tight(s) || ends_in_scores(s)))
@@ -136,6 +143,14 @@ impl<'a> Table<'a> {
         2 * self.values(column).filter_map(number).count() > self.values(column).count()
     }
 
+    /// Whether it says of each pair that it is a duplicate, or that it is not.
+    fn is_verdict(&self, column: usize) -> bool {
+        let mut scores = self.values(column).map(parse_score).peekable();
+        (column > 1 || self.is_gold_name(column))
+            && scores.peek().is_some()
+            && scores.all(|score| matches!(score, Some(0.0 | 1.0)))
+    }
+
     fn is_text_name(&self, column: usize) -> bool {
         let name = &self.names[column];
         TEXT_NAMES.iter().any(|start| name.starts_with(start))
@@ -143,9 +158,16 @@ impl<'a> Table<'a> {
             && !name.ends_with("id")
     }
 
+    fn is_gold_name(&self, column: usize) -> bool {
+        self.has_header && GOLD_NAMES.iter().any(|name| self.names[column].contains(name))
+    }
+
     /// A short pair must never be lost as a header, so labels alone are not enough.
     fn first_row_stands_out(&self) -> bool {
-        let tops_numbers = |c: usize| self.is_numeric(c) && (c == 0 || !self.names[c].is_empty());
+        let tops_numbers = |c: usize| {
+            (self.is_numeric(c) || self.is_verdict(c) && parse_score(&self.names[c]).is_none())
+                && (c == 0 || !self.names[c].is_empty())
+        };
         let is_numbered = |c: usize| {
             let stems =
                 |(x, y)| self.names[c].strip_suffix(x).zip(self.names.get(c + 1)?.strip_suffix(y));
@@ -176,12 +198,15 @@ impl<'a> Table<'a> {
             None => self.texts().map(|texts| (texts, self.gold(texts)))?,
         };
         let (sample, is_table) = (self.sample, self.has_header || gold.is_some());
+        let had_choice = self.has_header && choices.columns.is_none() && sample.columns > 3;
+        let is_guess = |column: &usize| had_choice && !self.is_gold_name(*column);
         let is_semeval = self.is_bare() && texts == [0, 1] && sample.columns <= 4;
         Ok(Layout {
             dialect: sample.dialect,
             skipped: if is_table { sample.preamble + usize::from(self.has_header) } else { 0 },
             texts,
             gold,
+            guessed_gold: gold.filter(is_guess).map(|column| self.names[column].clone()),
             widths: if is_semeval { 2 } else { sample.columns }..=sample.columns,
             keeps_blanks: is_semeval && !is_table,
         })
@@ -208,12 +233,17 @@ impl<'a> Table<'a> {
     /// By the first rule that leaves exactly two columns.
     fn texts(&self) -> Result<[usize; 2]> {
         let words = self.columns(|c| !self.is_numeric(c) && self.values(c).next().is_some());
+        let lacks_texts = words.iter().filter(|&&c| !self.is_verdict(c)).nth(1).is_none();
+        let is_id = |name: &str| name.trim_end_matches(['1', '2', 'a', 'b', '_']).ends_with("id");
         let rules = [
             self.columns(|_| true),
             self.columns(|c| self.has_header && self.is_text_name(c)),
+            self.columns(|c| self.has_header && lacks_texts && is_id(&self.names[c])),
             words.clone(),
             self.columns(|c| self.is_bare() && words == [0, 1, 2, 3] && c < 2),
             self.columns(|c| words.contains(&c) && is_prose(self.values(c))),
+            self.columns(|c| self.sample.columns == 3 && self.is_verdict(2) && c < 2),
+            self.columns(|c| self.sample.columns == 3 && self.has_header && !self.is_gold_name(c)),
         ];
         rules.into_iter().find_map(|columns| columns.try_into().ok()).ok_or_else(|| {
             Error::data(format!(
@@ -227,7 +257,7 @@ impl<'a> Table<'a> {
 
     /// By the first rule that leaves exactly one column. Row numbers are never taken unasked.
     fn gold(&self, texts: [usize; 2]) -> Option<usize> {
-        let is_score = |c: usize| !texts.contains(&c) && self.is_numeric(c);
+        let is_score = |c: usize| !texts.contains(&c) && (self.is_numeric(c) || self.is_verdict(c));
         let counts_up = |c: usize| {
             let numbers = self.values(c).map(|value| value.parse::<u32>().ok().map(u64::from));
             self.values(c).nth(2).is_some()
@@ -235,11 +265,7 @@ impl<'a> Table<'a> {
         };
         let is_id = |c: usize| counts_up(c) || self.has_header && self.names[c].ends_with("id");
         let rules = [
-            self.columns(|c| {
-                is_score(c)
-                    && self.has_header
-                    && GOLD_NAMES.iter().any(|name| self.names[c].contains(name))
-            }),
+            self.columns(|c| is_score(c) && self.is_gold_name(c)),
             self.columns(|c| is_score(c) && c == 2 && self.sample.columns == 3),
             self.columns(|c| is_score(c) && !is_id(c)),
             self.columns(|c| is_score(c) && !is_id(c) && c > texts[1]),

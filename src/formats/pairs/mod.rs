@@ -2,6 +2,7 @@
 
 mod conllu;
 mod layout;
+pub mod sets;
 
 use std::path::Path;
 
@@ -10,12 +11,13 @@ pub use self::layout::Choices;
 use self::layout::Layout;
 use super::corpus::Conllu;
 use super::delimited::Field;
-pub use super::delimited::number as parse_score;
+use super::delimited::number;
 use super::lines::Lines;
+use super::pipe::PATIENCE;
 use crate::run::error::Result;
 use crate::run::ledger::Event;
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pair {
     pub first: String,
     pub second: String,
@@ -27,18 +29,27 @@ pub struct Pair {
     pub gold: Option<String>,
 }
 
+/// A gold score: a number, or a word for 1 or 0.
+pub fn parse_score(field: &str) -> Option<f64> {
+    number(field).or_else(|| match &*field.trim().trim_matches('"').to_lowercase() {
+        "true" | "yes" | "ja" | "oui" | "sí" | "wahr" | "duplicate" => Some(1.0),
+        "false" | "no" | "nein" | "non" | "falsch" | "not_duplicate" | "not duplicate" => Some(0.0),
+        _ => None,
+    })
+}
+
 pub struct Pairs {
     pub lines: Lines,
     layout: Layout,
     annotated: Option<Annotated>,
     /// Blank lines that are pairs only if another follows, and that pair.
     blanks: std::ops::Range<u64>,
-    after_blanks: Option<Pair>,
+    after_blanks: Option<Result<Pair>>,
 }
 
 impl Pairs {
     pub fn open(path: &Path, choices: &Choices) -> Result<Self> {
-        let lines = Lines::open(path)?;
+        let lines = Lines::open_live(path)?;
         let (head, is_all) = lines.head();
         if Conllu::is_likely(&head) {
             return Ok(Self {
@@ -89,15 +100,29 @@ impl Pairs {
     /// The next pair. Between plain pairs a blank line is a pair of empty sentences, so that lines
     /// keep their places. In a table it is passed over.
     pub fn read(&mut self) -> Result<Option<Pair>> {
+        self.read_or_fault()?.transpose()
+    }
+
+    /// Whether the next pair has yet to be written to standard input.
+    pub fn is_waiting(&self) -> bool {
+        self.blanks.is_empty()
+            && self.after_blanks.is_none()
+            && self.lines.is_silent(Default::default())
+    }
+
+    /// The inner error is a row's own, after which the next can be read.
+    pub fn read_or_fault(&mut self) -> Result<Option<Result<Pair>>> {
         if let Some(annotated) = &mut self.annotated {
-            return annotated.read(&mut self.lines);
+            return Ok(annotated.read(&mut self.lines)?.map(Ok));
         }
-        while self.after_blanks.is_none() {
+        while self.after_blanks.is_none()
+            && (self.blanks.is_empty() || !self.lines.is_silent(PATIENCE))
+        {
             let Some(fields) = self.row()? else { return Ok(None) };
             let line = self.lines.number;
             let is_blank = fields.iter().all(|field| field.trim().is_empty());
             if !is_blank || (self.layout.keeps_blanks && fields.len() > 1) {
-                self.after_blanks = Some(self.pair(fields, line)?);
+                self.after_blanks = Some(self.pair(fields, line));
             } else if self.layout.keeps_blanks {
                 self.blanks =
                     if self.blanks.is_empty() { line } else { self.blanks.start }..line + 1;
@@ -106,7 +131,7 @@ impl Pairs {
         Ok(self
             .blanks
             .next()
-            .map(|line| Pair { line, ..Pair::default() })
+            .map(|line| Ok(Pair { line, ..Pair::default() }))
             .or_else(|| self.after_blanks.take()))
     }
 
@@ -127,8 +152,13 @@ impl Pairs {
             );
             return Err(self.lines.error(problem).remedy(remedy));
         }
-        let [first, second] = texts.map(|column| fields[column].clone());
         let gold = gold.and_then(|column| fields.get(column).cloned());
+        let first = if texts[0] == texts[1] {
+            fields[texts[0]].clone()
+        } else {
+            std::mem::take(&mut fields[texts[0]])
+        };
+        let second = std::mem::take(&mut fields[texts[1]]);
         Ok(Pair { first, second, line, gold, is_annotated: false })
     }
 }

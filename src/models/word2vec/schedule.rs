@@ -4,16 +4,18 @@
 //!
 //! To be reproducible, the windows of a round of pieces are cut into lanes, and ordered by taking
 //! one from each lane in turn. A window then waits for the earlier ones that share a row with it.
-//! The result is exactly that of one thread going through them in this order.
+//! The result is exactly that of one thread going through them in this order. So when other
+//! programs take the cores and the waits grow long, one thread can finish the round alone.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
 
 use super::network::Network;
 use super::plan::{MARGIN, PIECE, Plan, Planner};
 use super::{Loss, Settings};
 use crate::run::budget::{MIB, Need};
-use crate::run::error::{Error, ErrorKind, Result};
+use crate::run::error::Result;
 use crate::run::{Run, machine};
 
 /// Rows that are shared leave little work for more threads than this.
@@ -22,6 +24,10 @@ const LANES: usize = 8;
 const ROUND: usize = 16;
 /// With fewer words than this for each thread, threads would mostly meet at the same rows.
 const WORDS_A_THREAD: usize = 200;
+/// A wait this long means that the other thread has lost its core.
+const STALL: Duration = Duration::from_micros(500);
+/// After this many in a round, the threads give up.
+const MAX_STALLS: u32 = 4;
 
 pub fn need(settings: &Settings) -> Need {
     // Twice what a plan holds, since its lists grow by doubling.
@@ -53,11 +59,11 @@ pub fn epoch(
         }
         let rates =
             settings.rate(done(index * group))..settings.rate(done(index * group + own.len()));
-        match settings.reproducible {
+        Ok(match settings.reproducible {
             // A thread without a core would hold up all the others.
-            true => in_lanes(network, plan, rates, workers.min(machine::cores()).min(LANES)),
-            false => Ok(in_order(network, plan, rates)),
-        }
+            true => in_lanes(network, plan, rates, workers.min(machine::cores()).min(LANES), STALL),
+            false => in_order(network, plan, rates),
+        })
     };
     let (mut loss, groups) = (Loss::default(), pieces.chunks(group).enumerate().map(Ok));
     run.ordered(
@@ -100,6 +106,8 @@ struct Lanes<'a> {
     /// For each step, for each lane.
     needs: Vec<[Needs; LANES]>,
     done: [Done; LANES],
+    stall: Duration,
+    stalls: AtomicU32,
 }
 
 pub(super) fn in_lanes(
@@ -107,30 +115,31 @@ pub(super) fn in_lanes(
     plan: &Plan,
     rates: Range<f32>,
     threads: usize,
-) -> Result<Loss> {
-    let lanes = Lanes::new(plan, network.words());
-    let work = |thread: usize| {
-        lanes.learn(network, &rates, thread * LANES / threads..(thread + 1) * LANES / threads)
-    };
+    stall: Duration,
+) -> Loss {
+    let (lanes, mut losses) = (Lanes::new(plan, network.words(), stall), [Loss::default(); LANES]);
     // The lanes wait for each other, so they need threads that do nothing else.
-    let losses = std::thread::scope(|scope| {
-        let start = |thread| std::thread::Builder::new().spawn_scoped(scope, move || work(thread));
-        let others = (1..threads).map(start).collect::<Result<Vec<_>, _>>().map_err(|cause| {
-            lanes.release(0..LANES);
-            Error::new(ErrorKind::Failure, format!("cannot start a thread: {cause}"))
-                .remedy("ask for fewer with --threads")
-        })?;
-        let mut losses = work(0);
-        losses.extend(others.into_iter().flat_map(|other| other.join().expect("no lane panicked")));
-        Ok(losses)
-    })?;
+    std::thread::scope(|scope| {
+        let (mut rest, lanes, rates) = (&mut losses[..], &lanes, &rates);
+        for first in (1..threads).rev().map(|thread| thread * LANES / threads) {
+            let own = rest.split_off_mut(first..).expect("each thread has lanes");
+            let work = move || lanes.learn(network, rates, first, own);
+            if std::thread::Builder::new().spawn_scoped(scope, work).is_err() {
+                lanes.give_up();
+            }
+        }
+        lanes.learn(network, rates, 0, rest);
+    });
+    if lanes.has_given_up() {
+        lanes.learn(network, &rates, 0, &mut losses);
+    }
     let mut total = Loss::default();
     losses.into_iter().for_each(|loss| total += loss);
-    Ok(total)
+    total
 }
 
 impl<'a> Lanes<'a> {
-    fn new(plan: &'a Plan, words: usize) -> Self {
+    fn new(plan: &'a Plan, words: usize, stall: Duration) -> Self {
         let steps = plan.len().div_ceil(LANES);
         let mut needs = vec![[Needs::default(); LANES]; steps];
         // For each row, the last window to use it: its lane, plus LANES times the steps done with it.
@@ -148,20 +157,23 @@ impl<'a> Lanes<'a> {
                 needs[lane] = 0;
             }
         }
-        Self { plan, steps, needs, done: Default::default() }
+        Self { plan, steps, needs, done: Default::default(), stall, stalls: AtomicU32::new(0) }
     }
 
-    /// Returns the loss of each of its own lanes.
-    fn learn(&self, network: &Network, rates: &Range<f32>, own: Range<usize>) -> Vec<Loss> {
-        let _release = ReleaseOnDrop(self, own.clone());
-        let (mut learner, mut losses) = (network.learner(), vec![Loss::default(); own.len()]);
-        let mut seen = Needs::default();
-        for (step, needs) in self.needs.iter().enumerate() {
+    /// Goes on with a lane for each of `totals`, from `first` on, until they end or the threads give up.
+    fn learn(&self, network: &Network, rates: &Range<f32>, first: usize, totals: &mut [Loss]) {
+        let (_guard, own) = (GiveUpOnPanic(self), first..first + totals.len());
+        // A copy, since the neighbours of `totals` are another thread's.
+        let (mut learner, mut losses) = (network.learner(), totals.to_vec());
+        let mut seen = self.done.each_ref().map(|done| done.0.load(Ordering::Acquire));
+        'steps: for (step, needs) in self.needs.iter().enumerate() {
             for (lane, loss) in own.clone().zip(&mut losses) {
-                let Some(window) = self.plan.get(lane * self.steps + step) else { continue };
+                let window = self.plan.get(lane * self.steps + step);
+                let Some(window) = window.filter(|_| seen[lane] <= step as u32) else { continue };
                 for ((seen, &need), done) in seen.iter_mut().zip(&needs[lane]).zip(&self.done) {
                     if *seen < need {
-                        *seen = wait(done, need);
+                        let Some(steps) = self.wait(done, need) else { break 'steps };
+                        *seen = steps;
                     }
                 }
                 let next = match lane + 1 {
@@ -173,31 +185,42 @@ impl<'a> Lanes<'a> {
                 self.done[lane].0.store(seen[lane], Ordering::Release);
             }
         }
-        losses
+        totals.copy_from_slice(&losses);
     }
 
-    fn release(&self, lanes: Range<usize>) {
-        self.done[lanes].iter().for_each(|done| done.0.store(u32::MAX, Ordering::Release));
+    /// How many steps are done, once there are enough. None if the threads give up.
+    fn wait(&self, done: &Done, need: u32) -> Option<u32> {
+        let enough = || Some(done.0.load(Ordering::Acquire)).filter(|&steps| steps >= need);
+        for _ in 0..1000 {
+            if let Some(steps) = enough() {
+                return Some(steps);
+            }
+            std::hint::spin_loop();
+        }
+        let start = Instant::now();
+        while enough().is_none() && !self.has_given_up() {
+            std::thread::yield_now();
+        }
+        self.stalls.fetch_add((start.elapsed() >= self.stall).into(), Ordering::Relaxed);
+        enough()
+    }
+
+    fn give_up(&self) {
+        self.stalls.store(MAX_STALLS, Ordering::Relaxed);
+    }
+
+    fn has_given_up(&self) -> bool {
+        self.stalls.load(Ordering::Relaxed) >= MAX_STALLS
     }
 }
 
 /// So that a panic is reported, and does not become a hang.
-struct ReleaseOnDrop<'a>(&'a Lanes<'a>, Range<usize>);
+struct GiveUpOnPanic<'a>(&'a Lanes<'a>);
 
-impl Drop for ReleaseOnDrop<'_> {
+impl Drop for GiveUpOnPanic<'_> {
     fn drop(&mut self) {
-        self.0.release(self.1.clone());
-    }
-}
-
-fn wait(done: &Done, need: u32) -> u32 {
-    let mut spins = 0;
-    loop {
-        match done.0.load(Ordering::Acquire) {
-            steps if steps >= need => return steps,
-            _ if spins < 1000 => std::hint::spin_loop(),
-            _ => std::thread::yield_now(),
+        if std::thread::panicking() {
+            self.0.give_up();
         }
-        spins += u32::from(spins < 1000);
     }
 }

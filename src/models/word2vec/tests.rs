@@ -175,10 +175,12 @@ fn lanes_on_any_threads_give_what_one_thread_gives_that_takes_them_in_turn() {
         let settings = Settings { architecture, ..SETTINGS };
         let (plan, stride) = (whole_plan(&corpus, &settings), settings.stride());
         let start = random_tables(corpus.vocabulary.len(), stride, 1);
-        let trained = [1, 2, 3].map(|threads| {
+        // With stalls of no length, the threads give up early and leave the rest to one.
+        let trained = [(1, 9), (2, 9), (3, 9), (3, 0)].map(|(threads, seconds)| {
             let [mut a, mut b] = start.clone();
             let network = Network::new(&mut a, &mut b, &settings);
-            let loss = schedule::in_lanes(&network, &plan, 0.01..0.01, threads).unwrap();
+            let stall = std::time::Duration::from_secs(seconds);
+            let loss = schedule::in_lanes(&network, &plan, 0.01..0.01, threads, stall);
             drop(network);
             (a, b, loss.sum)
         });

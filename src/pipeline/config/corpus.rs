@@ -3,48 +3,47 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::tree::{Node, Value};
+use super::tree::Node;
 use super::{Field, Table, named_table};
 use crate::annotator::Annotator;
 use crate::corpus::View;
 use crate::corpus::documents::Reading;
+use crate::corpus::selection::Selection;
 use crate::formats::corpus::Options;
 use crate::formats::download::Remote;
 use crate::formats::encoding;
 use crate::formats::files::{self, Found, How};
+use crate::pipeline::kinds::Used;
 use crate::run::error::Result;
 use crate::run::ledger::MAX_BAD_SHARE;
 use crate::text::Tokenizer;
+use crate::text::cleaning::Cleaning;
 
 pub struct CorpusConfig {
     pub name: String,
     pub inputs: Vec<Input>,
     pub reading: Reading,
-    pub annotator: Option<Tagging>,
+    pub annotator: Option<Used>,
+    /// None if every document is taken.
+    pub selection: Option<Selection>,
+    /// The bytes of each text that a model with its documents keeps.
+    pub excerpt: usize,
     pub deduplicate: bool,
     pub max_bad_share: f64,
 }
 
-/// What tags a corpus.
-#[derive(Clone, PartialEq)]
-pub enum Tagging {
-    /// The name of a model of kind `annotator`.
-    Model(String),
-    Artifact(Found),
-}
-
-impl Tagging {
+impl Used {
     /// `models` are the pipeline's annotators.
-    fn read(field: &Field, models: &[String]) -> Result<Self> {
+    pub fn annotator(field: &Field, models: &[String]) -> Result<Self> {
         let (name, base) = field.path()?;
         if models.iter().any(|model| model == name) {
             Ok(Self::Model(name.to_owned()))
         } else if name.ends_with(".ssm") {
             let path = base.join(name);
             Annotator::open(&path).map_err(|error| {
-                if path.exists() { error } else { field.node.origin.locate(files::missing(&path)) }
+                if path.exists() { error } else { field.locate(files::missing(&path)) }
             })?;
-            Ok(Self::Artifact(Found { path, how: How::Named }))
+            Ok(Self::File(Found { path, how: How::Named }))
         } else if models.is_empty() {
             Err(field.error(format_args!("no annotator is called `{name}`")).remedy(format!("add [model.{name}] with kind = \"annotator\" and a `treebank`, or name an .ssm file")))
         } else {
@@ -76,17 +75,23 @@ impl Input {
 }
 
 impl CorpusConfig {
-    pub(super) fn read((name, node): (String, Node), annotators: &[String]) -> Result<Self> {
+    pub(super) fn read(
+        (name, node): (String, Node),
+        annotators: &[String],
+        seed: u64,
+    ) -> Result<Self> {
         let mut table = named_table("corpus", &name, node)?;
         let files = table.require("files", "[\"corpus.txt\"]")?;
-        let annotator = table.optional("annotator", |field| Tagging::read(field, annotators))?;
-        let reading = Reading {
+        let annotator = table.optional("annotator", |field| Used::annotator(field, annotators))?;
+        let mut reading = Reading {
             document: table.optional("document", Field::choice)?,
             options: options(&mut table)?,
             view: view(&mut table)?,
             accepts_untagged: annotator.is_some(),
             ..Reading::default()
         };
+        let selection = super::records::read(&mut table, &mut reading.options.labelling, seed)?;
+        let excerpt = table.integer("excerpt", 1000, 0..=1 << 16)?;
         let (deduplicate, max_bad_share) = (
             table.flag("deduplicate", false)?,
             table.float("max_bad_share", MAX_BAD_SHARE, 0.0..=1.0)?,
@@ -108,7 +113,16 @@ impl CorpusConfig {
         if inputs.is_empty() {
             return Err(files.error("the list is empty").remedy(WHAT_TO_NAME));
         }
-        Ok(Self { name, inputs, reading, annotator, deduplicate, max_bad_share })
+        Ok(Self {
+            name,
+            inputs,
+            reading,
+            annotator,
+            selection,
+            excerpt,
+            deduplicate,
+            max_bad_share,
+        })
     }
 }
 
@@ -120,10 +134,6 @@ pub fn encoding_name(field: &Field) -> Result<String> {
 }
 
 fn options(table: &mut Table) -> Result<Options> {
-    let name_or_number = |field: &Field| match &field.node.value {
-        Value::Integer(number) => Ok(number.to_string()),
-        _ => field.text().map(str::to_owned),
-    };
     let glob = |item: &Field| {
         glob::Pattern::new(item.text()?)
             .map(|glob| glob.to_string())
@@ -132,11 +142,11 @@ fn options(table: &mut Table) -> Result<Options> {
     Ok(Options {
         format: table.optional("format", Field::choice)?,
         encoding: table.optional("encoding", encoding_name)?,
-        text: table.optional("text", name_or_number)?,
+        text: table.list("text", Field::name_or_number)?,
         header: table.optional("header", Field::flag)?,
         members: table.list("members", glob)?,
         oversize: table.choice("oversize", Default::default())?,
-        guess: false,
+        ..Options::default()
     })
 }
 
@@ -144,9 +154,27 @@ fn view(table: &mut Table) -> Result<View> {
     let mut pos = table.list("pos", Field::choice)?;
     pos.sort_unstable();
     pos.dedup();
-    let tokenizer = Tokenizer { lowercase: table.flag("lowercase", true)? };
+    let (lowercase, language) =
+        (table.flag("lowercase", true)?, table.choice("language", Default::default())?);
+    let stem = |field: &Field| {
+        let stem = field.flag()?;
+        Tokenizer { lowercase, language, stem }
+            .check()
+            .map_err(|error| field.locate(error))
+            .map(|()| stem)
+    };
+    let tokenizer =
+        Tokenizer { lowercase, language, stem: table.optional("stem", stem)?.unwrap_or_default() };
+    let pattern = |field: &Field| field.text()?.parse().map_err(|problem| field.error(problem));
+    let mut cleaning = Cleaning {
+        clean: table.list("clean", Field::choice)?,
+        clean_patterns: table.list("clean_patterns", pattern)?,
+    };
+    cleaning.clean.sort_unstable();
+    cleaning.clean.dedup();
     Ok(View {
         tokenizer,
+        cleaning,
         token: table.choice("token", Default::default())?,
         pos,
         ..View::default()
@@ -171,8 +199,8 @@ fn expand(item: Field) -> Result<Vec<Input>> {
         ("" | "-", _) => Err(item.error("a build reads files").remedy(WHAT_TO_NAME)),
         (url, _) if Remote::is_url(url) => remote(&item, None),
         (pattern, base) => {
-            let found = files::expand(base, Path::new(pattern))
-                .map_err(|error| item.node.origin.locate(error))?;
+            let found =
+                files::expand(base, Path::new(pattern)).map_err(|error| item.locate(error))?;
             Ok(found.into_iter().map(Input::Local).collect())
         }
     }

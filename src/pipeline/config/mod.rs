@@ -1,17 +1,19 @@
 //! The pipeline file with its overlays, checked whole before any work starts.
 
 mod corpus;
+mod records;
 mod table;
 mod tree;
 mod vars;
 
 use std::path::{Path, PathBuf};
 
-pub use self::corpus::{CorpusConfig, Input, Tagging, encoding_name};
+pub use self::corpus::{CorpusConfig, Input, encoding_name};
 pub use self::table::{Field, Table};
 use self::tree::Node;
 use self::vars::Vars;
-use super::kinds::{CorpusUse, Kind, Recipe};
+use super::gates::Gate;
+use super::kinds::{CorpusUse, Kind, Recipe, Used, scorer};
 use crate::models::annotator;
 use crate::run::budget::ByteSize;
 use crate::run::error::{Error, Result};
@@ -21,7 +23,9 @@ pub const MAX_THREADS: usize = 1024;
 pub struct Pipeline {
     pub machine: Machine,
     pub corpora: Vec<CorpusConfig>,
+    /// The scorers come last.
     pub models: Vec<ModelConfig>,
+    pub gates: Vec<Gate>,
 }
 
 /// The `[build]` table. Nothing in it changes an artifact.
@@ -58,24 +62,31 @@ impl Pipeline {
         let machine =
             root.get("build").map(|field| Machine::read(Table::new("[build]".into(), field.node)?));
         let (corpora, models) = (root.entries("corpus")?, root.entries("model")?);
+        let (scorers, gates) =
+            (root.entries("scorer")?, root.list("gate", |gate| Ok(gate.clone()))?);
         root.finish()?;
         let annotators =
             models.iter().filter(|model| is_annotator(&model.1)).map(|model| model.0.clone());
         let annotators = Vec::from_iter(annotators);
         let corpora: Vec<_> = corpora
             .into_iter()
-            .map(|corpus| CorpusConfig::read(corpus, &annotators))
+            .map(|corpus| CorpusConfig::read(corpus, &annotators, seed))
             .collect::<Result<_>>()?;
-        let models: Vec<_> = models
+        let mut models: Vec<_> = models
             .into_iter()
             .map(|m| ModelConfig::read(m, &corpora, seed))
             .collect::<Result<_>>()?;
+        let known = Vec::from_iter(models.iter().map(|model| model.known(&corpora)));
+        for scorer in scorers {
+            models.push(ModelConfig::read_scorer(scorer, &known, seed)?);
+        }
         if models.is_empty() {
             let remedy =
                 "add a table such as [model.lsa], with kind = \"lsa\" and corpus = \"NAME\"";
             return Err(Error::usage("the pipeline has no model").file(path).remedy(remedy));
         }
-        Ok(Self { machine: machine.transpose()?.unwrap_or_default(), corpora, models })
+        let gates = gates.iter().map(|gate| Gate::read(gate, &models)).collect::<Result<_>>()?;
+        Ok(Self { machine: machine.transpose()?.unwrap_or_default(), corpora, models, gates })
     }
 }
 
@@ -118,10 +129,45 @@ impl ModelConfig {
             CorpusUse::None => None,
         };
         let corpora = names.map_or(Ok(Vec::new()), |names| find_corpora(&names, all))?;
-        let recipe = kind.recipe(&mut table, seed)?;
+        let tokenizer = corpora.first().map(|&place| all[place].reading.view.tokenizer);
+        let recipe = kind.recipe(&mut table, tokenizer, seed)?;
         table.finish()?;
         let corpus_names = corpora.iter().map(|&place| all[place].name.clone()).collect();
         Ok(Self { name, corpora, corpus_names, recipe })
+    }
+
+    fn read_scorer(
+        (name, node): (String, Node),
+        known: &[scorer::Known],
+        seed: u64,
+    ) -> Result<Self> {
+        let mut table = named_table("scorer", &name, node)?;
+        if known.iter().any(|model| model.name == name) {
+            let error = table.origin.error(format!("a model is called `{name}` too"));
+            return Err(error.remedy("rename one of them; each is published as NAME.ssm"));
+        }
+        let recipe = scorer::recipe(&mut table, known, seed)?;
+        table.finish().map(|()| Self {
+            name,
+            corpora: Vec::new(),
+            corpus_names: Vec::new(),
+            recipe,
+        })
+    }
+
+    fn known(&self, all: &[CorpusConfig]) -> scorer::Known {
+        let mut corpora = self.corpora.iter().map(|&place| &all[place]);
+        scorer::Known {
+            name: self.name.clone(),
+            source: Used::Model(self.name.clone()),
+            kind: self.recipe.kind.into(),
+            view: corpora
+                .clone()
+                .next()
+                .map(|corpus| corpus.reading.view.clone())
+                .unwrap_or_default(),
+            annotator: corpora.find_map(|corpus| corpus.annotator.clone()),
+        }
     }
 }
 
@@ -135,7 +181,7 @@ fn find_corpora(names: &Field, all: &[CorpusConfig]) -> Result<Vec<usize>> {
         return Err(names.error("the list is empty").remedy("name a [corpus.NAME] table"));
     };
     if corpora.iter().any(|&other| all[other].reading.view != all[first].reading.view) {
-        let remedy = "give them the same `lowercase`, `token` and `pos`; a model has one tokenizer";
+        let remedy = "give them the same `language`, `stem`, `lowercase`, `clean`, `token` and `pos`; a model has one tokenizer";
         return Err(names.error("these corpora are tokenized in different ways").remedy(remedy));
     }
     // Where tags are needed, a corpus without an annotator has its own. Otherwise it is cut in another way.

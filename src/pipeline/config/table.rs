@@ -47,19 +47,19 @@ impl Table {
     }
 
     pub fn require(&mut self, key: &'static str, example: &str) -> Result<Field> {
-        self.get(key).ok_or_else(|| {
-            let misspelt = self
-                .entries
-                .iter()
-                .find(|e| strsim::osa_distance(&e.0.to_lowercase(), key) <= 1 + key.len() / 6);
-            match misspelt {
-                Some((name, node)) => self.unknown(name, node),
-                None => self
-                    .origin
-                    .error(format!("{} has no `{key}`", self.title))
-                    .remedy(format!("add {key} = {example}")),
-            }
-        })
+        self.get(key).ok_or_else(|| self.missing(key, example))
+    }
+
+    pub fn missing(&self, key: &str, example: &str) -> Error {
+        let is_misspelt =
+            |name: &str| strsim::osa_distance(&name.to_lowercase(), key) <= 1 + key.len() / 6;
+        match self.entries.iter().find(|entry| is_misspelt(&entry.0)) {
+            Some((name, node)) => self.unknown(name, node),
+            None => self
+                .origin
+                .error(format!("{} has no `{key}`", self.title))
+                .remedy(format!("add {key} = {example}")),
+        }
     }
 
     /// The value under `key` as `read` reads it, if there is one.
@@ -142,6 +142,11 @@ impl Field {
         self.node.origin.error(format!("`{}`: {problem}", self.key))
     }
 
+    /// Says where the value stands that led to an error.
+    pub fn locate(&self, error: Error) -> Error {
+        self.node.origin.locate(error)
+    }
+
     fn expected(&self, what: impl Display) -> Error {
         self.node.origin.error(format!("`{}` must be {what}, not {}", self.key, self.node.value))
     }
@@ -175,6 +180,13 @@ impl Field {
 
     pub fn text(&self) -> Result<&str> {
         self.path().map(|(text, _)| text)
+    }
+
+    pub fn name_or_number(&self) -> Result<String> {
+        match &self.node.value {
+            Value::Integer(number) => Ok(number.to_string()),
+            _ => self.text().map(str::to_owned),
+        }
     }
 
     /// Text, and the folder that it starts from as a relative path.

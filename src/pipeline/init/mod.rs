@@ -1,11 +1,13 @@
 //! Looks at the start of a user's files, to write a pipeline that suits them.
 
+mod language;
 mod template;
 
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+pub use self::language::language;
 pub use self::template::pipeline;
 use crate::corpus::documents::{Documents, Place, Reading, Unit};
 use crate::formats::corpus::{Description, Format, Limits, Part};

@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Survey;
+use crate::corpus::View;
 use crate::corpus::documents::Reading;
 
 /// As a TOML value. A `${` in the user's text must not become a variable.
@@ -71,10 +72,19 @@ dim = {dim}
 kind = "lda"
 corpus = {corpus}
 min_count = {min_count}
-stop_words = "english" # for another language, name a file of words or use drop_top = 100
+# stop_words = "stop.txt" # in place of the language's own; or use drop_top = 100
 topics = {topics}
 sweeps = {sweeps}
 optimize_alpha = true
+# documents = true # publish each document's topics, for `semspace export` and `topics --docs`
+
+# For `semspace similar`.
+# [model.search]
+# kind = "tfidf"
+# corpus = {corpus}
+# tf = "log"
+# min_count = 2
+# documents = true
 
 # word2vec wants millions of tokens.
 # [model.word2vec]
@@ -83,6 +93,17 @@ optimize_alpha = true
 # min_count = {min_count}
 # dim = {dim}
 # reproducible = true # the same bytes every time, at some cost in speed
+
+# For how alike two sentences are, from 0 to 5.
+[scorer.best]
+models = "words"
+# train = "pairs.csv" # two texts and a score a row
+
+# Do not publish if the corpus has shrunk.
+# [[gate]]
+# model = "words"
+# metric = "tokens"
+# max_drop = "5%"
 "#,
         about(tokens)
     )
@@ -113,10 +134,33 @@ fn write_corpus(text: &mut String, survey: &Survey, reading: &Reading) -> std::f
     }
     match &survey.fields[..] {
         [] => {}
+        _ if options.text.len() > 1 => writeln!(text, "text = {}", toml(&options.text))?,
         [field] => writeln!(text, "text = {}", toml(field))?,
         [field, others @ ..] => {
             writeln!(text, "text = {} # other fields with text: {}", toml(field), toml(others))?
         }
+    }
+    if !survey.fields.is_empty() {
+        writeln!(
+            text,
+            "# id = \"id\"\n# keep = [\"date\"] # fields to carry along\n# where = [\"date >= 2026\"]"
+        )?;
+    }
+    let View { tokenizer, cleaning, .. } = &reading.view;
+    writeln!(
+        text,
+        "language = {}\n{}stem = true",
+        toml(tokenizer.language),
+        if tokenizer.stem { "" } else { "# " }
+    )?;
+    match cleaning.is_idle() {
+        true => writeln!(text, "# clean = [\"html\", \"quotes\", \"addresses\"]")?,
+        false => writeln!(
+            text,
+            "clean = {}\nclean_patterns = {}",
+            toml(&cleaning.clean),
+            toml(&cleaning.clean_patterns)
+        )?,
     }
     match (&survey.member, options.members.is_empty()) {
         (_, false) => writeln!(text, "members = {}", toml(&options.members))?,

@@ -43,6 +43,7 @@ pub fn annotator(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
             false => field.text().map(str::to_owned),
         })?;
 
+    let synsets = synset_files(&wordnet);
     let (len, has_wordnet) = (treebank.len(), !wordnet.is_empty());
     let own = merged([json!(settings), json!({ "wordnet": has_wordnet })]);
     let need = move |given: &Given| training::tagger_need(&given.files[..len], has_wordnet);
@@ -67,21 +68,18 @@ pub fn annotator(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
     }
 
     let rest = json!({ "parser": has_parser, "dictionary": !dictionary.is_empty(), "abbreviations": abbreviations });
-    let (all, len) = (merged([own, rest]), dev.len());
+    let (all, ends) = (merged([own, rest]), [dev.len(), dev.len() + dictionary.len()]);
     let need = move |given: &Given| {
-        let (dev, dictionary) = given.files.split_at(len);
-        annotator::need(dev, dictionary)
+        let files = &given.files;
+        annotator::need(&files[..ends[0]], &files[ends[0]..ends[1]], &files[ends[1]..])
     };
-    let step = recipe.any_step(("artifact", 1), all.clone(), need, move |given, out| {
-        let (dev, dictionary) = given.files.split_at(len);
-        annotator::write(
-            given.previous,
-            &Extras { dev, dictionary, abbreviations: &abbreviations },
-            all.clone(),
-            out,
-        )
+    let step = recipe.any_step(("artifact", 2), all.clone(), need, move |given, out| {
+        let (rest, synsets) = given.files.split_at(ends[1]);
+        let (dev, dictionary) = rest.split_at(ends[0]);
+        let extras = Extras { dev, dictionary, synsets, abbreviations: &abbreviations };
+        annotator::write(given.run, given.previous, &extras, all.clone(), out)
     });
-    (step.files, step.floats) = ([dev, dictionary].concat(), false);
+    (step.files, step.floats) = ([dev, dictionary, synsets].concat(), false);
     Ok(())
 }
 
@@ -156,6 +154,15 @@ fn wordnet_files(field: &Field) -> Result<Vec<Input>> {
         folders.map(|folder| wordnet::file_names().map(|name| folder.join(name))),
         wordnet::HOW_TO_GET,
     )
+}
+
+/// WordNet's archive, or the files of synsets beside its indexes if all are there.
+fn synset_files(wordnet: &[Input]) -> Vec<Input> {
+    let [Input::Local(index), _, ..] = wordnet else { return wordnet.to_vec() };
+    let paths = wordnet::data_file_names().map(|name| index.path.with_file_name(name));
+    let is_whole = paths.iter().all(|path| path.is_file());
+    let files = paths.into_iter().filter(|_| is_whole);
+    files.map(|path| Input::Local(Found { path, how: How::Named })).collect()
 }
 
 fn dictionary_files(field: &Field) -> Result<Vec<Input>> {

@@ -5,22 +5,24 @@ mod documents;
 mod lda;
 mod pruning;
 mod recipe;
+pub mod scorer;
 mod svd;
 mod vectors;
 mod words;
 
-pub use self::recipe::{Given, Recipe, Step};
+pub use self::recipe::{Given, Recipe, Step, Used};
 use super::config::{Field, Table};
 use crate::corpus::Corpus;
 use crate::corpus::census::Pruning;
 use crate::run::budget::{MIB, Need};
 use crate::run::error::Result;
+use crate::text::Tokenizer;
 
 /// What a kind does with a corpus.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum CorpusUse {
-    /// With this stop list as the default.
-    Trains(&'static str),
+    /// With whether it drops stop words unless it is told otherwise.
+    Trains(bool),
     /// It may name one, to learn how common its words are.
     Counts,
     None,
@@ -35,13 +37,13 @@ pub struct Kind {
 }
 
 const KINDS: [Kind; 8] = [
-    Kind { name: "lsa", corpus: CorpusUse::Trains("none"), read: documents::lsa },
-    Kind { name: "wordspace", corpus: CorpusUse::Trains("none"), read: words::wordspace },
-    Kind { name: "word2vec", corpus: CorpusUse::Trains("none"), read: vectors::word2vec },
+    Kind { name: "lsa", corpus: CorpusUse::Trains(false), read: documents::lsa },
+    Kind { name: "wordspace", corpus: CorpusUse::Trains(false), read: words::wordspace },
+    Kind { name: "word2vec", corpus: CorpusUse::Trains(false), read: vectors::word2vec },
     Kind { name: "import", corpus: CorpusUse::Counts, read: vectors::import },
-    Kind { name: "lda", corpus: CorpusUse::Trains("english"), read: lda::lda },
-    Kind { name: "tfidf", corpus: CorpusUse::Trains("none"), read: documents::tfidf },
-    Kind { name: "pmi", corpus: CorpusUse::Trains("none"), read: words::pmi },
+    Kind { name: "lda", corpus: CorpusUse::Trains(true), read: lda::lda },
+    Kind { name: "tfidf", corpus: CorpusUse::Trains(false), read: documents::tfidf },
+    Kind { name: "pmi", corpus: CorpusUse::Trains(false), read: words::pmi },
     Kind { name: "annotator", corpus: CorpusUse::None, read: annotator::annotator },
 ];
 
@@ -52,15 +54,34 @@ impl Kind {
         found.ok_or_else(|| field.not_among(name, KINDS.map(|kind| kind.name)))
     }
 
-    pub fn recipe(self, table: &mut Table, seed: u64) -> Result<Recipe> {
+    /// `tokenizer` is that of the model's corpora, if it has any.
+    pub fn recipe(
+        self,
+        table: &mut Table,
+        tokenizer: Option<Tokenizer>,
+        seed: u64,
+    ) -> Result<Recipe> {
         let (pruning, phrases) = match self.corpus {
-            CorpusUse::Trains(stop_list) => {
-                (pruning::read(table, stop_list)?, pruning::phrases(table)?)
-            }
+            CorpusUse::Trains(drops_stop_words) => (
+                pruning::read(table, tokenizer.unwrap_or_default(), drops_stop_words)?,
+                pruning::phrases(table)?,
+            ),
             _ => (Pruning::NONE, None),
         };
         let mut recipe = Recipe { kind: self.name, seed, pruning, phrases, steps: Vec::new() };
         (self.read)(table, &mut recipe)?;
+        let wants_documents = |field: &Field| match field.flag()? {
+            true if tokenizer.is_none() => Err(field
+                .error("this model has no corpus")
+                .remedy("name one in `corpus`, or leave the key out")),
+            true if self.name == "pmi" => {
+                Err(field.error("a `pmi` model's vectors are too long").remedy("use a `wordspace`"))
+            }
+            flag => Ok(flag),
+        };
+        if table.optional("documents", wants_documents)?.unwrap_or_default() {
+            recipe.add_documents();
+        }
         Ok(recipe)
     }
 }

@@ -11,24 +11,37 @@ use crate::pipeline::config::{Field, Table};
 use crate::run::error::{Result, suggest};
 use crate::text::{self, Tokenizer, stop_words};
 
-pub fn read(table: &mut Table, stop_list: &str) -> Result<Pruning> {
-    let default = Pruning::default();
-    let mut words = table
-        .optional("stop_words", stop_words)?
-        .or_else(|| stop_words::named(stop_list))
-        .unwrap_or_default();
+/// The words are spelt as `tokenizer` spells them in lower case. `is_usual` says whether its language's list is the default.
+pub fn stop_list(
+    table: &mut Table,
+    tokenizer: Tokenizer,
+    is_usual: bool,
+) -> Result<BTreeSet<String>> {
+    let tokenizer = Tokenizer { lowercase: true, ..tokenizer };
+    let own = |is_wanted| if is_wanted { stop_words::of(tokenizer.language) } else { Vec::new() };
+    let chosen = |field: &Field| field.flag().map(own).or_else(|_| stop_words(field));
+    let mut words = table.optional("stop_words", chosen)?.unwrap_or_else(|| own(is_usual));
     words.extend(table.optional("extra_stop_words", listed)?.unwrap_or_default());
     let mut stop_words = BTreeSet::new();
     for word in words {
         // An entry that the tokenizer would split, such as "'s" or "e.g.", is kept as it is.
-        let tokens = Tokenizer::default().tokens(&word)?;
+        let tokens = tokenizer.tokens(&word)?;
         stop_words.insert(match <[String; 1]>::try_from(tokens) {
             Ok([token]) if word != "'s" => token,
             _ => text::fold(&word),
         });
+        // A model that keeps case spells its words without the language's folding.
+        if !tokenizer.stem && !word.is_ascii() {
+            stop_words.insert(text::fold(&word));
+        }
     }
+    Ok(stop_words)
+}
+
+pub fn read(table: &mut Table, tokenizer: Tokenizer, drops_stop_words: bool) -> Result<Pruning> {
+    let default = Pruning::default();
     Ok(Pruning {
-        stop_words,
+        stop_words: stop_list(table, tokenizer, drops_stop_words)?,
         min_count: table.integer("min_count", default.min_count as usize, 1..)? as u64,
         min_documents: table.integer("min_documents", default.min_documents as usize, 1..)? as u64,
         max_document_share: table.float(
@@ -57,14 +70,18 @@ fn listed(field: &Field) -> Result<Vec<String>> {
 /// A list of words, the name of a built-in list, or a file of words.
 fn stop_words(field: &Field) -> Result<Vec<String>> {
     let Ok((name, base)) = field.path() else { return listed(field) };
-    if let Some(words) = stop_words::named(name) {
-        return Ok(words);
-    }
     let path = base.join(name);
+    // `no` is more likely meant as none than as Norwegian.
+    let is_language = name == "english" || name != "no" && !path.is_file();
+    if name == "none" {
+        return Ok(Vec::new());
+    } else if let Some(language) = field.choice().ok().filter(|_| is_language) {
+        return Ok(stop_words::of(language));
+    }
     if !path.is_file() {
-        let error = field.node.origin.locate(files::missing(&path));
-        let remedy =
-            suggest(name, stop_words::NAMES) + " (or name a file, or write a list of words)";
+        let error = field.locate(files::missing(&path));
+        let remedy = suggest(name, ["english", "german", "french", "spanish", "none"])
+            + " (or name another language or a file, or write a list of words)";
         return Err(if name.contains(['.', '/']) { error } else { error.remedy(remedy) });
     }
     let (mut lines, mut words) = (Lines::open(&path)?, Vec::new());

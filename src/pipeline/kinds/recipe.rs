@@ -8,8 +8,10 @@ use serde_json::{Value, json};
 use crate::annotator::Annotator;
 use crate::corpus::Corpus;
 use crate::corpus::census::Pruning;
+use crate::formats::files::Found;
 use crate::matrix::collocations;
 use crate::models::Header;
+use crate::models::index::writing as index;
 use crate::pipeline::config::Input;
 use crate::run::Run;
 use crate::run::budget::Need;
@@ -26,6 +28,18 @@ pub struct Given<'a> {
     pub annotator: Option<&'a Path>,
     /// Where [`Step::files`] are.
     pub files: Vec<PathBuf>,
+    /// And [`Step::uses`].
+    pub uses: Vec<PathBuf>,
+    /// For a step that [`Step::reads_records`].
+    pub documents: &'a [index::Source],
+}
+
+/// An artifact that a step reads.
+#[derive(Clone, PartialEq)]
+pub enum Used {
+    /// Of the pipeline's model of this name.
+    Model(String),
+    File(Found),
 }
 
 /// What a step of a model that is trained on a corpus works from.
@@ -52,9 +66,12 @@ pub struct Step {
     pub floats: bool,
     /// Whether its output is what tags the corpora that name this model.
     pub tags_corpora: bool,
-    /// Everything that the output depends on, apart from the step before and the files.
+    /// Whether it needs the ids, fields and texts of its corpora.
+    pub reads_records: bool,
+    /// Everything that the output depends on, apart from the step before, the files and the artifacts.
     pub settings: Value,
     pub files: Vec<Input>,
+    pub uses: Vec<Used>,
     pub need: Estimate,
     pub work: Work,
 }
@@ -68,6 +85,11 @@ pub struct Recipe {
 }
 
 impl Recipe {
+    pub fn uses(&self, model: &str) -> bool {
+        let mut uses = self.steps.iter().flat_map(|step| &step.uses);
+        uses.any(|used| matches!(used, Used::Model(name) if name == model))
+    }
+
     /// The settings that choose the words.
     pub fn words(&self) -> Value {
         merged([json!(self.pruning), json!(self.phrases)])
@@ -87,8 +109,10 @@ impl Recipe {
             version,
             floats: true,
             tags_corpora: false,
+            reads_records: false,
             settings,
             files: Vec::new(),
+            uses: Vec::new(),
             need,
             work,
         });
@@ -104,6 +128,16 @@ impl Recipe {
     ) -> &mut Step {
         let need = move |given: &Given| need(given.inputs().corpus);
         self.any_step(name, settings, need, move |given, out| work(given.inputs(), out))
+    }
+
+    /// A step after the artifact's, which adds the documents to it.
+    pub(super) fn add_documents(&mut self) {
+        let need =
+            |given: &Given| index::need(given.inputs().corpus, given.previous, given.documents);
+        let work = |given: &Given, out| {
+            index::write(given.run, given.inputs().corpus, given.previous, given.documents, out)
+        };
+        self.any_step(("documents", 1), json!({}), need, work).reads_records = true;
     }
 
     /// The last step. `write` adds the model's sections, and fills in the header.

@@ -1,0 +1,224 @@
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::found::Found;
+use super::output::{BadLines, Output, cell, log, log_remarks};
+use crate::formats::corpus::{as_text, at_path, is_object, object_of, texts_of};
+use crate::formats::lines::Lines;
+use crate::models::Artifact;
+use crate::models::index::{Hit, Index};
+use crate::run::error::{Error, Result};
+use crate::scoring::Scorer;
+use crate::scoring::search::{CANDIDATES, Search, Target};
+
+const BATCH: usize = 256;
+/// In the answers to one batch.
+const MAX_HITS: usize = 1 << 20;
+
+/// Print the model's documents that are nearest to a text, or to one of them
+///
+/// Without --text, --id or --all, each line of standard input is a query, and gets a line: a text, a JSON record
+/// with the corpus's text fields or `text`, or {"id": …}.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example: semspace similar out/current/tickets.ssm --text 'The printer jams' --top 5"
+)]
+pub struct Args {
+    /// The .ssm file of a model that was built with `documents = true`
+    artifact: PathBuf,
+    /// Find those like this text; `-` is the same as no query
+    #[arg(long, group = "query", allow_hyphen_values = true)]
+    text: Option<String>,
+    /// Find those like the document with this id
+    #[arg(long, group = "query", allow_hyphen_values = true)]
+    id: Option<String>,
+    /// Find those like each document
+    #[arg(long, group = "query")]
+    all: bool,
+    /// How many to print for each query
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    top: usize,
+    /// Leave out those with a lower score
+    #[arg(long, value_name = "SCORE", allow_negative_numbers = true, value_parser = finite)]
+    min: Option<f32>,
+    /// Rank the model's best again with this scorer, whose scores are from 0 to 5
+    #[arg(long, value_name = "SCORER")]
+    rerank: Option<PathBuf>,
+    /// How many of the model's best the scorer gets
+    #[arg(long, value_name = "N", default_value_t = CANDIDATES, requires = "rerank")]
+    candidates: usize,
+}
+
+fn finite(text: &str) -> Result<f32, &'static str> {
+    text.parse().ok().filter(|number: &f32| number.is_finite()).ok_or("expected a number")
+}
+
+#[derive(Serialize)]
+struct Answer<'a> {
+    /// The id, if the query has one.
+    query: Option<&'a str>,
+    similar: Vec<Found>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
+}
+
+impl Args {
+    pub fn run(self, out: &mut Output) -> Result<()> {
+        let (model, scorer) =
+            (Artifact::open(&self.artifact)?, self.rerank.as_ref().map(Scorer::open).transpose()?);
+        let search = Search::new(
+            Index::of(&model)?,
+            scorer.as_ref().map(|scorer| (scorer, self.candidates)),
+        )?;
+        let target = match (&self.text, &self.id) {
+            _ if self.all => return self.each_document(&search, out),
+            (Some(text), _) if text != "-" => Target::Text(vec![text.clone()], None),
+            (_, Some(id)) => {
+                row_of(&search.index, id).map_err(|error| error.file(&self.artifact))?
+            }
+            _ => return self.each_line(&search, out),
+        };
+        let answer = self.answers(&search, &[target], &[self.id.as_deref()])?.remove(0);
+        answer
+            .reason
+            .iter()
+            .for_each(|reason| log(format_args!("note: the query has no vector: {reason}")));
+        if out.json {
+            return out.json_line(&answer);
+        }
+        answer.similar.iter().try_for_each(|found| writeln!(out, "{}", found.line(&search.index)))
+    }
+
+    fn answers<'a>(
+        &self,
+        search: &Search,
+        targets: &[Target],
+        ids: &[Option<&'a str>],
+    ) -> Result<Vec<Answer<'a>>> {
+        let answer = |((hits, target), &query): ((Option<Vec<Hit>>, &Target), _)| {
+            let reason = match (&hits, target) {
+                (Some(_), _) => None,
+                (None, Target::Row(row)) => search.index.document(*row)?.reason.map(|it| it.name()),
+                (None, Target::Text(..)) => Some("no_known_word"),
+            };
+            Ok(Answer {
+                query,
+                similar: Found::all(&search.index, &hits.unwrap_or_default())?,
+                reason,
+            })
+        };
+        search
+            .find(targets, self.top, self.min.unwrap_or(f32::MIN))?
+            .into_iter()
+            .zip(targets)
+            .zip(ids)
+            .map(answer)
+            .collect()
+    }
+
+    fn each_document(&self, search: &Search, out: &mut Output) -> Result<()> {
+        let (rows, step) = (
+            search.index.len(),
+            (BATCH * rayon::current_num_threads()).min(MAX_HITS / self.top.max(1) + 1),
+        );
+        for rows in (0..rows).step_by(step).map(|from| from..rows.min(from + step)) {
+            let documents: Vec<_> =
+                rows.clone().map(|row| search.index.document(row)).collect::<Result<_>>()?;
+            let (targets, ids) = (
+                Vec::from_iter(rows.map(Target::Row)),
+                Vec::from_iter(documents.iter().map(|it| Some(&*it.id))),
+            );
+            for mut answer in self.answers(search, &targets, &ids)? {
+                // Each text would be printed many times.
+                answer.similar.iter_mut().for_each(|found| found.document.text.clear());
+                if out.json {
+                    out.json_line(&answer)?;
+                    continue;
+                }
+                let query = cell(answer.query.unwrap_or_default());
+                answer.similar.iter().try_for_each(|it| {
+                    writeln!(out, "{query}\t{}\t{:.6}", cell(&it.document.id), it.score)
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn each_line(&self, search: &Search, out: &mut Output) -> Result<()> {
+        let (mut lines, mut bad) = (Lines::open_live(Path::new("-"))?, BadLines::new(out.json));
+        let size = BATCH.min(MAX_HITS / self.top.max(1) + 1);
+        while let Some(first) = lines.read()? {
+            let mut batch = vec![(lines.number, first)];
+            while batch.len() < size && !lines.is_silent(Duration::ZERO) {
+                let Some(line) = lines.read()? else { break };
+                batch.push((lines.number, line));
+            }
+            // Queries share a scan, unless one is bad.
+            if let Ok(answers) = self.answer_lines(search, &batch, out.json) {
+                out.text(&answers)?;
+            } else {
+                for one in batch.chunks(1) {
+                    match self.answer_lines(search, one, out.json) {
+                        Ok(answer) => out.text(&answer)?,
+                        Err(error) => bad.report(error.at(lines.path(), one[0].0), out)?,
+                    }
+                }
+            }
+            out.flush()?;
+        }
+        log_remarks(&lines.ledger.clone().in_file(lines.path()));
+        bad.finish()
+    }
+
+    /// A line for each of these numbered lines.
+    fn answer_lines(&self, search: &Search, lines: &[(u64, String)], json: bool) -> Result<String> {
+        let queries = lines.iter().map(|(_, line)| query(&search.index, line));
+        let (targets, ids): (Vec<_>, Vec<_>) = queries.collect::<Result<_>>()?;
+        let ids = Vec::from_iter(ids.iter().map(Option::as_deref));
+        let line = |answer: Answer| {
+            if json {
+                return serde_json::to_string(&answer).expect("it is plain data") + "\n";
+            }
+            let cells = answer
+                .similar
+                .iter()
+                .map(|it| format!("{}\t{:.6}", cell(&it.document.id), it.score));
+            Vec::from_iter(cells).join("\t") + "\n"
+        };
+        Ok(self.answers(search, &targets, &ids)?.into_iter().map(line).collect())
+    }
+}
+
+fn row_of(index: &Index, id: &str) -> Result<Target> {
+    let unknown = || {
+        Error::data(format!("no document has the id {id:?}"))
+            .remedy("see the ids with `semspace export --format csv`")
+    };
+    index.find(id)?.map(Target::Row).ok_or_else(unknown)
+}
+
+/// With the id, if the line has one.
+fn query(index: &Index, line: &str) -> Result<(Target, Option<String>)> {
+    if ["[", "{"].contains(&line.trim()) || line.strip_prefix('[').is_some_and(is_object) {
+        return Err(Error::data("this JSON is not an object a line")
+            .remedy("write each query whole on a line of its own"));
+    } else if !is_object(line) {
+        return Ok((Target::Text(vec![line.to_owned()], None), None));
+    }
+    let (record, names) = (object_of(line).unwrap_or_default(), &index.description);
+    let field = |name: &str| at_path(&record, name).map(|id| as_text(&id).trim().to_owned());
+    let own_id = names.id_fields.iter().find_map(|name| field(name));
+    let own_row = own_id.as_deref().map(|id| index.find(id)).transpose()?.flatten();
+    let (id, is_bare) =
+        (own_id.or(field("id")), record.as_object().is_some_and(|it| it.len() == 1));
+    match (texts_of(line, &["text".into()]), texts_of(line, &names.text_fields), id) {
+        (_, Ok(texts), id) | (Ok(texts), _, id) => Ok((Target::Text(texts, own_row), id)),
+        (.., Some(id)) if is_bare => Ok((row_of(index, &id)?, Some(id))),
+        (Err(why), ..) => Err(Error::data(why).remedy(format!(
+            "give an object with only an `id`, or with `{}`",
+            [&["text".into()], &names.text_fields[..]].concat().join("` or `")
+        ))),
+    }
+}

@@ -1,0 +1,208 @@
+//! The documents that a model was built from, each with its id, its fields and its vector.
+
+mod search;
+mod sketch;
+pub mod writing;
+
+use std::collections::BinaryHeap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+pub use self::search::{Hit, Query};
+use super::{Artifact, Contents, Embedding};
+use crate::math::sparse::Cell;
+use crate::run::error::{Error, Result};
+use crate::store::{Container, Section, lookup};
+
+/// In the ranking of a topic's documents, a document this long counts half.
+const HALF_LENGTH: f32 = 50.0;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Description {
+    /// Those that are kept.
+    pub fields: Vec<String>,
+    /// Those that the text was read from, and the ids.
+    pub text_fields: Vec<String>,
+    pub id_fields: Vec<String>,
+    /// The most bytes of a text that every corpus keeps.
+    pub excerpt: usize,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Document {
+    pub id: String,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub fields: Map<String, Value>,
+    /// Its start, after cleaning.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
+}
+
+/// Why a document has no vector.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    Empty,
+    NoKnownWord,
+    Duplicate,
+    BadRecord,
+}
+
+pub struct Index<'a> {
+    model: &'a Artifact,
+    pub description: Description,
+    documents: Section<u8>,
+    offsets: Section<u64>,
+    /// The high half of an id's hash above its row, in order.
+    ids: Section<u64>,
+    /// The tokens that the model knows. A row without any has no vector.
+    tokens: Section<u32>,
+    vectors: Vectors,
+}
+
+enum Vectors {
+    Dense {
+        values: Section<f32>,
+        sketches: Section<i8>,
+        scales: Section<f32>,
+    },
+    /// Rows of the model's own matrix, and what makes them unit vectors.
+    Sparse {
+        positions: Section<u64>,
+        scales: Section<f32>,
+    },
+}
+
+impl Reason {
+    pub fn name(self) -> &'static str {
+        ["empty", "no_known_word", "duplicate", "bad_record"][self as usize]
+    }
+}
+
+fn id_mark(id: &str) -> u64 {
+    lookup::hash(id.chars()) >> 32 << 32
+}
+
+pub fn is_in(file: &Container) -> bool {
+    file.has("index")
+}
+
+impl<'a> Index<'a> {
+    pub fn of(model: &'a Artifact) -> Result<Self> {
+        let file = &model.file;
+        if !is_in(file) {
+            return Err(Error::usage("this model does not hold its documents")
+                .file(file.path())
+                .remedy("build it with `documents = true`"));
+        }
+        let (tokens, dim) = (file.section("index_tokens")?, model.dimensions());
+        let rows = tokens.len();
+        let vectors = match model.contents() {
+            Contents::DocumentsByWords(_) => Vectors::Sparse {
+                positions: file.sized("index_positions", rows)?,
+                scales: file.sized("index_scales", rows)?,
+            },
+            _ => Vectors::Dense {
+                values: file.sized("index_vectors", rows.saturating_mul(dim))?,
+                sketches: file.sized("index_sketches", rows.saturating_mul(sketch::width(dim)))?,
+                scales: file.sized("index_scales", 2 * rows)?,
+            },
+        };
+        Ok(Self {
+            model,
+            description: file.json("index")?,
+            documents: file.section("index_documents")?,
+            offsets: file.sized("index_offsets", rows + 1)?,
+            ids: file.sized("index_ids", rows)?,
+            tokens,
+            vectors,
+        })
+    }
+
+    pub fn model(&self) -> &'a Artifact {
+        self.model
+    }
+
+    pub fn len(&self) -> usize {
+        self.tokens.len()
+    }
+
+    /// Of a document's id, fields and text.
+    pub fn mean_bytes(&self) -> usize {
+        self.documents.len() / self.len().max(1)
+    }
+
+    pub fn known_tokens(&self, row: usize) -> Result<u32> {
+        self.tokens.at(row)
+    }
+
+    pub fn document(&self, row: usize) -> Result<Document> {
+        let ends = self.offsets.get(row..row + 2)?;
+        let bytes = self.documents.get(ends[0] as usize..ends[1] as usize)?;
+        serde_json::from_slice(bytes).map_err(|cause| self.model.file.damaged(cause))
+    }
+
+    /// The last row with this id.
+    pub fn find(&self, id: &str) -> Result<Option<usize>> {
+        let (ids, mark) = (self.ids.all()?, id_mark(id));
+        let before = &ids[..ids.partition_point(|&entry| entry >> 32 << 32 <= mark)];
+        for row in before
+            .iter()
+            .rev()
+            .take_while(|&&entry| entry >= mark)
+            .map(|entry| (entry - mark) as usize)
+        {
+            if self.document(row)?.id == id {
+                return Ok(Some(row));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn embedding(&self, row: usize) -> Result<Option<Embedding>> {
+        if self.known_tokens(row)? == 0 {
+            return Ok(None);
+        }
+        let dim = self.model.dimensions();
+        Ok(Some(match &self.vectors {
+            Vectors::Dense { values, .. } => {
+                Embedding::Dense(values.get(row * dim..(row + 1) * dim)?.to_vec())
+            }
+            Vectors::Sparse { positions, .. } => {
+                Embedding::from_cells(self.cells(positions.at(row)?)?.iter().copied())
+            }
+        }))
+    }
+
+    fn cells(&self, position: u64) -> Result<&[Cell]> {
+        let Contents::DocumentsByWords(matrix) = self.model.contents() else {
+            unreachable!("only it has positions")
+        };
+        matrix.row(position as usize)
+    }
+
+    /// For each topic, its `top` most typical documents with its share of them. A few words easily
+    /// fall in one topic, so shares are discounted for shortness in the ranking.
+    pub fn typical(&self, top: usize) -> Result<Vec<Vec<Hit>>> {
+        let mut best = vec![BinaryHeap::new(); self.model.dimensions()];
+        for row in 0..self.len() {
+            let (Some(shares), len) = (self.embedding(row)?, self.known_tokens(row)? as f32) else {
+                continue;
+            };
+            for (heap, share) in best.iter_mut().zip(shares.values()) {
+                Hit { row, score: share * len / (len + HALF_LENGTH) }.offer(heap, top);
+            }
+        }
+        let of_topic = |(topic, heap): (usize, BinaryHeap<Hit>)| {
+            let share = |Hit { row, .. }| {
+                Ok(Hit { row, score: self.embedding(row)?.map_or(0.0, |it| it.values()[topic]) })
+            };
+            heap.into_sorted_vec().into_iter().map(share).collect()
+        };
+        best.into_iter().enumerate().map(of_topic).collect()
+    }
+}

@@ -1,0 +1,181 @@
+//! One stage of a build: what it reads and writes, what memory it needs, and how it runs.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::cache::{self, Entry};
+use super::kinds::{Given, Recipe, Step};
+use super::resources::Resource;
+use super::sources::Sources;
+use crate::corpus::encode::{self, Gaps};
+use crate::corpus::records::RecordFile;
+use crate::corpus::selection::{self, Selection};
+use crate::corpus::{Corpus, View, census, duplicates, emptying};
+use crate::matrix::collocations::encode_with_phrases;
+use crate::models::index::writing as index;
+use crate::run::Run;
+use crate::run::error::{IoContext, Result};
+use crate::store::Writer;
+
+pub struct Stage<'a> {
+    /// `NAME/step`, after the corpus or the first model that needs it.
+    pub name: String,
+    pub settings: Value,
+    /// Places in the graph's stages, all before this stage's own.
+    pub inputs: Vec<usize>,
+    pub job: Job<'a>,
+}
+
+pub enum Job<'a> {
+    Tokenize(Sources<'a>),
+    /// Empties some documents.
+    Empty {
+        corpus: &'a str,
+        shards: Vec<PathBuf>,
+        which: Unwanted,
+        entry: Entry,
+    },
+    Vocabulary {
+        shards: Vec<PathBuf>,
+        view: &'a View,
+        recipe: &'a Recipe,
+        entry: Entry,
+    },
+    Step(StepJob<'a>),
+}
+
+pub enum Unwanted {
+    Unselected(Selection, Vec<RecordFile>),
+    Duplicates,
+}
+
+/// In their order. Each tells what memory the next will take.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    Taggers,
+    Reading,
+    Models,
+    Scorers,
+}
+
+pub struct StepJob<'a> {
+    pub step: &'a Step,
+    pub corpus: Option<PathBuf>,
+    pub annotator: Option<PathBuf>,
+    pub previous: PathBuf,
+    /// The step's own, and then the artifacts that it uses from outside the pipeline.
+    pub files: Vec<Resource>,
+    pub uses: Vec<PathBuf>,
+    pub documents: Vec<index::Source>,
+    pub phase: Phase,
+    pub entry: Entry,
+}
+
+impl Stage<'_> {
+    pub fn sources(&self) -> Option<&Sources<'_>> {
+        if let Job::Tokenize(sources) = &self.job { Some(sources) } else { None }
+    }
+
+    /// The user's files that a step reads.
+    pub fn files(&self) -> &[Resource] {
+        if let Job::Step(job) = &self.job { &job.files } else { &[] }
+    }
+
+    /// Such a step knows from the start what memory it will take, but for the models that it uses.
+    pub fn has_no_corpus(&self) -> bool {
+        matches!(&self.job, Job::Step(job) if job.corpus.is_none())
+    }
+
+    pub fn phase(&self) -> Phase {
+        if let Job::Step(job) = &self.job { job.phase } else { Phase::Reading }
+    }
+
+    /// Its one file in the cache. Tokenizing has a file for each input instead.
+    pub fn entry(&self) -> Option<&Entry> {
+        match &self.job {
+            Job::Tokenize(_) => None,
+            Job::Empty { entry, .. }
+            | Job::Vocabulary { entry, .. }
+            | Job::Step(StepJob { entry, .. }) => Some(entry),
+        }
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        let files = self.sources().into_iter().flat_map(|sources| &sources.files);
+        files.map(|file| &file.shards).chain(self.entry())
+    }
+
+    pub fn output(&self) -> Option<&Path> {
+        self.entry().map(|entry| entry.path.as_path())
+    }
+
+    pub fn key(&self) -> String {
+        let of_all = || cache::key(&self.entries().map(|entry| &*entry.key).collect());
+        self.entry().map_or_else(of_all, |entry| entry.key.clone())
+    }
+
+    pub fn is_cached(&self) -> bool {
+        self.entries().all(Entry::exists)
+    }
+
+    /// The least memory that it can run in. A heavy step knows that once its vocabulary is built.
+    pub fn least_memory(&self, run: &Run) -> Result<usize> {
+        match &self.job {
+            Job::Tokenize(sources) => Ok(sources.need().least()),
+            Job::Empty { .. } => Ok(emptying::NEED.least()),
+            Job::Vocabulary { .. } => Ok(census::LEAST_MEMORY),
+            Job::Step(job) => Ok((job.step.need)(&job.given(run)?)?.least()),
+        }
+    }
+
+    pub fn run(&self, run: &Run) -> Result<()> {
+        let writer = |entry: &Entry| Writer::create(&entry.path, &run.scratch);
+        match &self.job {
+            Job::Tokenize(sources) => sources.tokenize(run),
+            Job::Empty { shards, which: Unwanted::Duplicates, entry, .. } => {
+                duplicates::write(run, shards, writer(entry)?)
+            }
+            Job::Empty {
+                shards, which: Unwanted::Unselected(selection, records), entry, ..
+            } => selection::write(run, shards, records, *selection, writer(entry)?),
+            Job::Vocabulary { shards, view, recipe: Recipe { pruning, phrases, .. }, entry } => {
+                match phrases {
+                    Some(settings) => {
+                        encode_with_phrases(run, shards, view, pruning, *settings, writer(entry)?)
+                    }
+                    None => encode::write(run, shards, view, pruning, Gaps::Close, writer(entry)?),
+                }
+            }
+            Job::Step(job) => job.run(run),
+        }
+    }
+}
+
+impl StepJob<'_> {
+    fn given<'a>(&'a self, run: &'a Run) -> Result<Given<'a>> {
+        let corpus = self.corpus.as_deref().map(Corpus::open).transpose()?;
+        let files = self.files.iter().map(|file| file.path.clone()).collect();
+        Ok(Given {
+            run,
+            corpus,
+            previous: &self.previous,
+            annotator: self.annotator.as_deref(),
+            files,
+            uses: self.uses.clone(),
+            documents: &self.documents,
+        })
+    }
+
+    fn run(&self, run: &Run) -> Result<()> {
+        let path = &self.entry.path;
+        let outcome = (self.step.work)(&self.given(run)?, Writer::create(path, &run.scratch)?);
+        outcome
+            .map_err(|error| self.files.iter().fold(error, |error, file| file.name_in(error)))?;
+        // What was made from a file that changed on the way must not be kept under its old hash.
+        let changed = self.files.iter().find_map(|file| file.check_unchanged().err());
+        changed.map_or(Ok(()), |error| {
+            std::fs::remove_file(path).cannot("remove", path).and(Err(error))
+        })
+    }
+}

@@ -1,0 +1,42 @@
+//! Makes an earlier release current, and keeps builds from publishing the later ones again.
+
+use serde::Serialize;
+
+use super::shelf::{self, RELEASES, Shelved};
+use super::{Out, verify};
+use crate::run::error::{Error, Result, suggest};
+
+#[derive(Serialize)]
+pub struct Rollback {
+    pub from: Option<String>,
+    pub to: String,
+}
+
+/// Without an id, to the last release before the current one that was not itself rolled back.
+pub fn rollback(out: &Out, id: Option<&str>) -> Result<Rollback> {
+    let _lock = out.lock_existing()?;
+    let (releases, from) = (shelf::list(&out.root.join(RELEASES))?, out.current_id());
+    let is_earlier = |it: &&Shelved| {
+        from.as_ref().is_none_or(|current| it.manifest.release < *current)
+            && !out.is_withdrawn(&it.manifest.mark())
+    };
+    let target = match id {
+        Some(id) => releases.iter().find(|it| it.manifest.release == id).ok_or_else(|| {
+            let ids = releases.iter().map(|it| it.manifest.release.as_str());
+            Error::usage(format!("there is no release `{id}`")).remedy(suggest(id, ids))
+        }),
+        None => releases.iter().rfind(is_earlier).ok_or_else(|| {
+            Error::usage(
+                "there is no earlier release, or only ones like those that were rolled back",
+            )
+            .remedy("name any in its `releases` folder with --to")
+        }),
+    };
+    let Shelved { folder, manifest } = target.map_err(|error| error.file(&out.root))?;
+    verify(folder).map_err(|error| error.remedy("name another release with --to"))?;
+    for later in releases.iter().filter(|it| it.manifest.release > manifest.release) {
+        out.withdraw(&later.manifest)?;
+    }
+    out.make_current(manifest)?;
+    Ok(Rollback { from, to: manifest.release.clone() })
+}

@@ -1,0 +1,271 @@
+//! What tells how much a word matters, and how alike two words are. Each is a list of numbers that
+//! the aligner weighs; the lists start with the clues that any scorer has, and go on by model.
+
+use crate::formats::pos::Pos;
+use crate::formats::wordnet::PARTS;
+use crate::lexicon::links::Link;
+use crate::lexicon::wordnet::Synset;
+use crate::models::weighting::Frequency;
+use crate::run::error::Result;
+use crate::scoring::measures::trigrams;
+use crate::scoring::meter::Compared;
+use crate::scoring::text::Token;
+use crate::scoring::units::{Grid, Units, places};
+use crate::store::lookup;
+
+/// What a synset is to a word.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Role {
+    Sense,
+    /// One of its first two senses, in its own part of speech.
+    MainSense,
+    Derived,
+    Parent,
+    MainParent,
+    MainGrandparent,
+    Opposite,
+}
+
+/// The two words have one synset in these roles, either way round.
+const fn meeting(a: Role, b: Role) -> u64 {
+    1 << (8 * a as u32 + b as u32) | 1 << (8 * b as u32 + a as u32)
+}
+
+const ANTONYMS: u64 = meeting(Role::Opposite, Role::Sense);
+const MEETINGS: [u64; 8] = [
+    meeting(Role::Sense, Role::Sense),
+    meeting(Role::MainSense, Role::MainSense),
+    meeting(Role::Derived, Role::Sense),
+    meeting(Role::Parent, Role::Sense),
+    meeting(Role::MainParent, Role::MainSense),
+    meeting(Role::MainGrandparent, Role::MainSense),
+    meeting(Role::MainParent, Role::MainParent),
+    ANTONYMS,
+];
+const TAGS: [&str; 13] = [
+    "NOUN", "PROPN", "VERB", "ADJ", "ADV", "NUM", "PRON", "DET", "ADP", "AUX", "PART", "CCONJ",
+    "SCONJ",
+];
+/// For a stop word that the model was built without.
+const COMMON: Frequency = Frequency { probability: 0.01, idf: 1.0 };
+
+/// The weights before any learning, in the order of [`Evidence::of_pair`].
+pub fn likeness_prior(models: usize) -> Vec<f64> {
+    let general = [-0.1, 0.4, 0.4, 0.3, 0.2, 0.2, 0.1, 0.0, -0.4, 1.0, 0.4, -0.4, 0.0];
+    general.into_iter().chain(std::iter::repeat_n(1.0 / models as f64, models)).collect()
+}
+
+/// The same for [`Evidence::of_word`].
+pub fn weighting_prior(models: usize) -> Vec<f64> {
+    let general = [-3.0, 1.0, 1.5, 0.0, 1.0, 0.0, 0.0, 1.0, 0.5, 0.0, 0.0, 0.0];
+    general.into_iter().chain(std::iter::repeat_n(0.0, TAGS.len() + 2 * models)).collect()
+}
+
+pub struct Evidence {
+    /// By aligning model, around its centre.
+    pub units: Vec<[Units; 2]>,
+    cosines: Vec<Grid<f32>>,
+    words: [Vec<OfWord>; 2],
+    meetings: Grid<u64>,
+    shared_trigrams: Grid<u32>,
+}
+
+struct OfWord {
+    frequency: Frequency,
+    /// Equal for equal lemmas, and for equal forms.
+    marks: [u64; 2],
+    rarity: f32,
+    trigrams: usize,
+    is_in_wordnet: bool,
+}
+
+/// Calls `meet` for each two entries with the same key, one from each side.
+fn join<K: Ord + Copy + Into<u64>, V: Ord + Copy>(
+    mut sides: [Vec<(K, V)>; 2],
+    mut meet: impl FnMut(V, V),
+) {
+    // Most keys are on one side alone, and a small table of hashes spares sorting them.
+    let (slot, mut seen) = (|key: K| (lookup::join(0, key.into()) >> 52) as usize, [0u8; 1 << 12]);
+    for (side, mark) in sides.iter().zip([1, 2]) {
+        side.iter().for_each(|entry| seen[slot(entry.0)] |= mark);
+    }
+    for side in &mut sides {
+        side.retain(|entry| seen[slot(entry.0)] == 3);
+        side.sort_unstable();
+        side.dedup();
+    }
+    let mut others = &sides[1][..];
+    for &(key, own) in &sides[0] {
+        others = &others[others.iter().take_while(|other| other.0 < key).count()..];
+        others.iter().take_while(|other| other.0 == key).for_each(|other| meet(own, other.1));
+    }
+}
+
+/// What WordNet is asked for.
+fn spellings<'a>(token: &'a Token) -> impl Iterator<Item = &'a str> {
+    let is_open = token.is_open_class() && token.word.upos != "AUX";
+    let count = usize::from(is_open) * (1 + usize::from(token.form != token.lemma));
+    [&*token.lemma, &*token.form].into_iter().take(count)
+}
+
+/// Each token's, in any part of speech. Each step asks ahead for what the next will read.
+fn senses(pair: &Compared, tokens: &[Token]) -> Vec<Vec<Synset>> {
+    let Some(wordnet) = pair.wordnet else { return vec![Vec::new(); tokens.len()] };
+    tokens.iter().flat_map(spellings).for_each(|word| wordnet.prefetch(word));
+    let in_any_part =
+        |word| PARTS.iter().flat_map(move |part: &(Pos, _)| wordnet.synsets(word, part.0));
+    let senses =
+        Vec::from_iter(tokens.iter().map(|it| Vec::from_iter(spellings(it).flat_map(in_any_part))));
+    pair.links.iter().for_each(|links| links.prefetch(senses.iter().flatten().copied()));
+    senses
+}
+
+fn add_synsets(
+    pair: &Compared,
+    token: &Token,
+    senses: &[Synset],
+    mut add: impl FnMut(Synset, Role),
+) {
+    let Some((wordnet, pos)) = pair.wordnet.zip(token.pos).filter(|_| !senses.is_empty()) else {
+        return;
+    };
+    let linked =
+        |synset, link| pair.links.into_iter().flat_map(move |links| links.from(synset, link));
+    for &sense in senses {
+        add(sense, Role::Sense);
+        linked(sense, Link::Hypernym).for_each(|parent| add(parent, Role::Parent));
+    }
+    let own = Vec::from_iter(wordnet.synsets(&token.lemma, pos).take(3));
+    for (rank, &sense) in if own.is_empty() { &senses[..1] } else { &own }.iter().enumerate() {
+        linked(sense, Link::Derived).for_each(|other| add(other, Role::Derived));
+        linked(sense, Link::Antonym).for_each(|other| add(other, Role::Opposite));
+        if rank < 2 {
+            add(sense, Role::MainSense);
+            for parent in linked(sense, Link::Hypernym) {
+                add(parent, Role::MainParent);
+                linked(parent, Link::Hypernym).for_each(|above| add(above, Role::MainGrandparent));
+            }
+        }
+    }
+}
+
+fn frequency(pair: &Compared, side: usize, at: usize) -> Result<Frequency> {
+    let (models, aligning) = (&pair.meter.models, &pair.meter.design.aligning);
+    let known = aligning.iter().find(|&&model| pair.words[model][side][at].is_some());
+    match known.or(aligning.first()) {
+        _ if known.is_none() && pair.texts[side].tokens[at].is_stop => Ok(COMMON),
+        Some(&model) => models[model].frequency(pair.words[model][side][at]),
+        None => Ok(Frequency::by_rank(10_000)),
+    }
+}
+
+impl Evidence {
+    pub fn new(pair: &Compared) -> Result<Self> {
+        let centred = |(&model, centre): (&usize, &Vec<f32>)| {
+            Ok(pair.units(model)?.clone().map(|units| units.around(centre)))
+        };
+        let units = pair.meter.design.aligning.iter().zip(&pair.meter.aligner.centres).map(centred);
+        let mut words = pair.lengths().map(Vec::with_capacity);
+        let mut synsets = pair.lengths().map(|len| Vec::with_capacity(32 * len));
+        let mut letters = pair.lengths().map(|len| Vec::with_capacity(8 * len));
+        for (side, text) in pair.texts.iter().enumerate() {
+            for ((at, token), senses) in
+                text.tokens.iter().enumerate().zip(senses(pair, &text.tokens))
+            {
+                let before = (synsets[side].len(), letters[side].len());
+                add_synsets(pair, token, &senses, |synset, role| {
+                    synsets[side].push((synset, (at as u16, role)))
+                });
+                letters[side]
+                    .extend(trigrams([&*token.lemma]).take(MAX_TRIGRAMS).map(|it| (it, at as u16)));
+                let frequency = frequency(pair, side, at)?;
+                words[side].push(OfWord {
+                    frequency,
+                    marks: [&token.lemma, &token.form].map(|word| lookup::hash(word.chars())),
+                    rarity: rarity(1e-4, frequency),
+                    trigrams: letters[side].len() - before.1,
+                    is_in_wordnet: synsets[side].len() > before.0,
+                });
+            }
+        }
+        let (mut meetings, mut shared_trigrams) =
+            (Grid::new(pair.lengths(), |_| 0), Grid::new(pair.lengths(), |_| 0));
+        join(synsets, |(a, own), (b, other)| meetings[[a.into(), b.into()]] |= meeting(own, other));
+        join(letters, |a, b| shared_trigrams[[a.into(), b.into()]] += 1);
+        let units: Vec<[Units; 2]> = units.collect::<Result<_>>()?;
+        Ok(Self {
+            cosines: units.iter().map(|[first, second]| first.cosines(second)).collect(),
+            units,
+            words,
+            meetings,
+            shared_trigrams,
+        })
+    }
+
+    pub fn antonyms(&self) -> impl Iterator<Item = [usize; 2]> {
+        places(self.meetings.shape).filter(|&cell| self.meetings[cell] & ANTONYMS != 0)
+    }
+
+    /// False, and no clues, if the two words are the same.
+    pub fn of_pair(&self, pair: &Compared, cell: [usize; 2], clues: &mut Vec<f32>) -> bool {
+        let [a, b] = [0, 1].map(|side| &pair.texts[side].tokens[cell[side]]);
+        let [own, other] = [0, 1].map(|side| &self.words[side][cell[side]]);
+        clues.clear();
+        let is_same = own.marks[0] == other.marks[0] && a.lemma == b.lemma
+            || own.marks[1] == other.marks[1] && a.form == b.form;
+        if is_same || a.number.is_some() && a.number == b.number {
+            return false;
+        }
+        let are_numbers = a.number.is_some() && b.number.is_some();
+        let dice = 2.0 * self.shared_trigrams[cell] as f32 / (own.trigrams + other.trigrams) as f32;
+        let has_stem = dice > 0.0
+            && a.lemma.chars().zip(b.lemma.chars()).take_while(|(a, b)| a == b).count() >= 4;
+        clues.push(1.0);
+        clues.extend(MEETINGS.map(|meeting| f32::from(self.meetings[cell] & meeting != 0)));
+        clues.extend(if are_numbers {
+            [0.0, 0.0, 1.0]
+        } else {
+            [dice * dice, has_stem.into(), 0.0]
+        });
+        clues.push(own.rarity.min(other.rarity));
+        clues.extend(self.cosines.iter().map(|cosines| cosines[cell].max(0.0)));
+        true
+    }
+
+    pub fn of_word(&self, pair: &Compared, side: usize, at: usize, clues: &mut Vec<f32>) {
+        let (tokens, OfWord { frequency, trigrams, is_in_wordnet, .. }) =
+            (&pair.texts[side].tokens, &self.words[side][at]);
+        let token = &tokens[at];
+        clues.clear();
+        clues.push(1.0);
+        clues.extend([1e-2, 1e-3, 1e-4].map(|threshold| rarity(threshold, *frequency)));
+        clues.extend([frequency.idf as f32 / 10.0, (*trigrams).min(10) as f32 / 10.0]);
+        let is_repeated = tokens[..at].iter().any(|earlier| earlier.lemma == token.lemma);
+        let flags = [
+            token.is_capitalized(),
+            token.is_negation,
+            token.number.is_some(),
+            is_repeated,
+            token.is_stop,
+            *is_in_wordnet,
+        ];
+        clues
+            .extend(flags.into_iter().chain(TAGS.map(|tag| token.word.upos == tag)).map(f32::from));
+        for (units, typical) in self.units.iter().zip(&pair.meter.aligner.lengths) {
+            let length = units[side].lengths[at];
+            clues.extend(if length > 0.0 {
+                [0.0, libm::logf(length / typical).clamp(-3.0, 3.0)]
+            } else {
+                [1.0, 0.0]
+            });
+        }
+    }
+}
+
+/// Only the start of a very long word is compared.
+const MAX_TRIGRAMS: usize = 40;
+
+/// Near 1 for a word that is far rarer than `threshold`, and near 0 for one far commoner.
+fn rarity(threshold: f64, frequency: Frequency) -> f32 {
+    (threshold / (threshold + frequency.probability)) as f32
+}

@@ -1,0 +1,147 @@
+//! The weighted word alignment: how much each word matters, and which words of the other text stand for it.
+
+mod evidence;
+pub mod learning;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::evidence::Evidence;
+use self::evidence::{likeness_prior, weighting_prior};
+use super::meter::Compared;
+use super::units::{Grid, places};
+use crate::math::simd;
+use crate::models::Artifact;
+use crate::run::error::Result;
+
+/// A model's centre is the mean unit vector of this many of its commonest words.
+const CENTRAL_WORDS: usize = 20_000;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Aligner {
+    /// By aligning model, as is the mean length of the same vectors.
+    centres: Vec<Vec<f32>>,
+    lengths: Vec<f32>,
+    /// Two different words are alike by the tanh of their weighted clues, or not at all.
+    likeness: Vec<f64>,
+    /// A word matters by the exp of its weighted clues and its lemma's own term.
+    weighting: Vec<f64>,
+    lemmas: BTreeMap<String, f64>,
+}
+
+/// By side and token.
+pub struct Alignment {
+    pub evidence: Evidence,
+    pub weights: [Vec<f32>; 2],
+    /// The likest word of the other text, and how alike it is.
+    pub nearest: [Vec<(usize, f32)>; 2],
+    /// Before the tanh.
+    pulls: Grid<f32>,
+}
+
+fn weigh(weights: &[f64], clues: &[f32]) -> f64 {
+    weights.iter().zip(clues).map(|(weight, &clue)| weight * f64::from(clue)).sum()
+}
+
+fn likeness(pull: f64) -> f64 {
+    libm::tanh(pull.max(0.0))
+}
+
+fn importance(exponent: f64) -> f64 {
+    libm::exp(exponent.clamp(-20.0, 20.0))
+}
+
+impl Aligner {
+    pub fn untrained<'a>(models: impl Iterator<Item = &'a Artifact>) -> Result<Self> {
+        let (mut centres, mut lengths) = (Vec::new(), Vec::new());
+        for model in models {
+            let (vectors, words) = (model.vectors()?, model.vocabulary.len().min(CENTRAL_WORDS));
+            let (mut centre, mut total) = (vec![0.0; vectors.dim], 0.0);
+            for part in vectors.parts(words) {
+                for row in vectors.read(part)?.chunks_exact(vectors.dim) {
+                    let length = simd::dot(row, row).sqrt();
+                    simd::add_scaled(&mut centre, 1.0 / (length.max(1e-20) * words as f32), row);
+                    total += length;
+                }
+            }
+            centres.push(centre);
+            lengths.push(total / words as f32 + 1e-20);
+        }
+        let (likeness, weighting) = (likeness_prior(centres.len()), weighting_prior(centres.len()));
+        Ok(Self { centres, lengths, likeness, weighting, lemmas: BTreeMap::new() })
+    }
+
+    pub fn fits(&self, models: usize) -> bool {
+        [self.centres.len(), self.lengths.len(), self.likeness.len(), self.weighting.len()]
+            == [models, models, likeness_prior(models).len(), weighting_prior(models).len()]
+    }
+
+    pub fn align(&self, evidence: Evidence, pair: &Compared) -> Alignment {
+        let mut clues = Vec::new();
+        let pulls =
+            Grid::new(pair.lengths(), |cell| match evidence.of_pair(pair, cell, &mut clues) {
+                true => weigh(&self.likeness, &clues) as f32,
+                false => f32::INFINITY,
+            });
+        let weights = [0, 1].map(|side| {
+            let tokens = pair.texts[side].tokens.iter().enumerate();
+            Vec::from_iter(tokens.map(|(at, token)| {
+                evidence.of_word(pair, side, at, &mut clues);
+                importance(
+                    weigh(&self.weighting, &clues) + self.lemmas.get(&token.lemma).unwrap_or(&0.0),
+                ) as f32
+            }))
+        });
+        let nearest = |side: usize, at| {
+            let cell = pulls.line(side, at).min_by(|&a, &b| pulls[b].total_cmp(&pulls[a]));
+            cell.map_or((0, 0.0), |cell| (cell[1 - side], likeness(pulls[cell].into()) as f32))
+        };
+        let nearest =
+            [0, 1].map(|side| (0..pulls.shape[side]).map(|at| nearest(side, at)).collect());
+        Alignment { evidence, weights, nearest, pulls }
+    }
+}
+
+impl Alignment {
+    pub fn weight(&self, side: usize) -> f64 {
+        self.weights[side].iter().copied().map(f64::from).sum()
+    }
+
+    /// The part of a word's weight that no word of the other text matches.
+    pub fn missing(&self, side: usize, at: usize) -> f32 {
+        self.weights[side][at] * (1.0 - self.nearest[side][at].1)
+    }
+
+    pub fn missing_weight(&self, side: usize) -> f64 {
+        (0..self.weights[side].len()).map(|at| f64::from(self.missing(side, at))).sum()
+    }
+
+    /// Partners, one to one, in the first text's order. The likest are joined first, and of equals
+    /// those in the most similar places.
+    pub fn links(&self) -> Vec<([usize; 2], f32)> {
+        let (pulls, [rows, columns]) = (&self.pulls, self.pulls.shape);
+        let distance = |[a, b]: [usize; 2]| ((2 * a + 1) * columns).abs_diff((2 * b + 1) * rows);
+        // One number sorts faster, and the bits of positive floats are in their order.
+        let key = |[a, b]: [usize; 2]| {
+            let order = u64::from(!pulls[[a, b]].to_bits()) << 32 | distance([a, b]) as u64;
+            u128::from(order) << 64 | (a as u128) << 32 | b as u128
+        };
+        let mut keys =
+            Vec::from_iter(places(pulls.shape).filter(|&cell| pulls[cell] > 0.0).map(key));
+        keys.sort_unstable();
+        let mut cells = Vec::from_iter(
+            keys.into_iter().map(|key| [key >> 32, key].map(|it| it as u32 as usize)),
+        );
+        let mut taken = pulls.shape.map(|len| vec![false; len]);
+        cells.retain(|&[a, b]| {
+            let is_free = !taken[0][a] && !taken[1][b];
+            if is_free {
+                (taken[0][a], taken[1][b]) = (true, true);
+            }
+            is_free
+        });
+        cells.sort_unstable();
+        cells.into_iter().map(|cell| (cell, likeness(pulls[cell].into()) as f32)).collect()
+    }
+}

@@ -1,0 +1,92 @@
+//! A model or a scorer, for the commands that take either.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::Scorer;
+use crate::formats::pairs::Pair;
+use crate::models::{Artifact, Comparison, SCORER};
+use crate::run::error::{Error, Result};
+use crate::store::Container;
+
+pub enum Judge {
+    Model(Box<Artifact>),
+    Scorer(Box<Scorer>),
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Question<'a> {
+    /// A name that [`Judge::domain`] gave.
+    pub domain: Option<&'a str>,
+    pub aligns: bool,
+}
+
+/// A model's has only its comparison.
+#[derive(Default)]
+pub struct Verdict {
+    pub comparison: Comparison,
+    pub measures: Vec<f32>,
+    pub alignment: Vec<AlignedWords>,
+    pub was_trained_on: bool,
+}
+
+#[derive(Serialize)]
+pub struct AlignedWords {
+    pub first: String,
+    pub second: String,
+    /// Among the tokens of each text, from 0.
+    pub positions: [usize; 2],
+    pub similarity: f32,
+}
+
+impl From<Comparison> for Verdict {
+    fn from(comparison: Comparison) -> Self {
+        Self { comparison, ..Self::default() }
+    }
+}
+
+impl Judge {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = Container::open(path)?;
+        Ok(match file.kind() {
+            SCORER => Self::Scorer(Scorer::within(&file)?.into()),
+            _ => Self::Model(Artifact::within(file)?.into()),
+        })
+    }
+
+    pub fn model(&self) -> Option<&Artifact> {
+        if let Self::Model(model) = self { Some(model) } else { None }
+    }
+
+    pub fn measure_names(&self) -> Vec<&str> {
+        if let Self::Scorer(scorer) = self { scorer.measure_names() } else { Vec::new() }
+    }
+
+    /// The collection of this name, as the scorer spells it.
+    pub fn domain(&self, name: &str) -> Result<&str> {
+        match self {
+            Self::Scorer(scorer) => scorer.domain(name),
+            Self::Model(_) => Err(Error::usage("a model has no domains").remedy("name a scorer")),
+        }
+    }
+
+    /// The same as [`Self::compare`] for each, but faster.
+    pub fn compare_all<'a>(
+        &self,
+        pairs: impl Iterator<Item = &'a Pair>,
+        question: Question,
+    ) -> Vec<Result<Verdict>> {
+        match self {
+            Self::Model(_) => pairs.map(|pair| self.compare(pair, question)).collect(),
+            Self::Scorer(scorer) => scorer.compare_all(pairs, question),
+        }
+    }
+
+    pub fn compare(&self, pair: &Pair, question: Question) -> Result<Verdict> {
+        match self {
+            Self::Model(model) => model.compare(pair).map(Verdict::from),
+            Self::Scorer(scorer) => scorer.compare(pair, question),
+        }
+    }
+}

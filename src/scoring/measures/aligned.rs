@@ -1,0 +1,75 @@
+//! Measures of the weighted word alignment.
+
+use super::mean_over;
+use crate::run::error::Result;
+use crate::scoring::alignment::Alignment;
+use crate::scoring::meter::Compared;
+use crate::scoring::units::cosine_of_sums;
+
+type Combine = fn(f64, f64) -> f64;
+
+/// The mean, over the two texts, of the share of its weight that its partners match.
+pub fn one_to_one(alignment: &Alignment) -> f64 {
+    let links = alignment.links();
+    let [first, second] = [0, 1].map(|side| {
+        let matched = links
+            .iter()
+            .map(|(places, similarity)| alignment.weights[side][places[side]] * similarity);
+        f64::from(matched.sum::<f32>()) / alignment.weight(side)
+    });
+    first.midpoint(second)
+}
+
+pub fn coverage(pair: &Compared, combine: Combine) -> Result<f64> {
+    let alignment = pair.alignment()?;
+    let [first, second] =
+        [0, 1].map(|side| 1.0 - alignment.missing_weight(side) / alignment.weight(side));
+    Ok(combine(first, second))
+}
+
+pub fn missing(pair: &Compared, combine: Combine) -> Result<f64> {
+    let alignment = pair.alignment()?;
+    Ok(libm::log1p(combine(alignment.missing_weight(0), alignment.missing_weight(1))))
+}
+
+fn cosine(
+    pair: &Compared,
+    models: &[usize],
+    weight: fn(&Alignment, usize, usize) -> f32,
+) -> Result<f64> {
+    let alignment = pair.alignment()?;
+    mean_over(models, |model| {
+        let centred = pair.meter.design.aligning.iter().position(|&it| it == model);
+        let units =
+            centred.map_or_else(|| pair.units(model), |at| Ok(&alignment.evidence.units[at]))?;
+        Ok(cosine_of_sums(units, |side, at| weight(alignment, side, at)))
+    })
+}
+
+pub fn weighted_cosine(pair: &Compared, models: &[usize]) -> Result<f64> {
+    cosine(pair, models, |alignment, side, at| alignment.weights[side][at])
+}
+
+pub fn missing_cosine(pair: &Compared, models: &[usize]) -> Result<f64> {
+    cosine(pair, models, Alignment::missing)
+}
+
+/// How surely each of the texts has a name that the other lacks.
+pub fn names(pair: &Compared) -> Result<f64> {
+    let alignment = pair.alignment()?;
+    let [first, second] = [0, 1].map(|side| {
+        let names = pair.texts[side]
+            .tokens
+            .iter()
+            .zip(&alignment.nearest[side])
+            .filter(|it| it.0.is_name());
+        names.map(|(_, nearest)| 1.0 - nearest.1).fold(0.0, f32::max)
+    });
+    Ok(first.min(second).into())
+}
+
+/// Whether two words are opposites, and neither is in both texts.
+pub fn antonyms(pair: &Compared) -> Result<f64> {
+    let Alignment { evidence, nearest, .. } = pair.alignment()?;
+    Ok(evidence.antonyms().any(|[a, b]| nearest[0][a].1 < 1.0 && nearest[1][b].1 < 1.0).into())
+}

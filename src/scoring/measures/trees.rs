@@ -1,0 +1,120 @@
+//! UNITOR's three trees of a dependency parse (Croce et al., SemEval-2012).
+
+use super::tree_kernel::{Forest, normalized};
+use super::vectors::Cosines;
+use crate::formats::pos::Pos;
+use crate::run::error::Result;
+use crate::scoring::meter::Compared;
+use crate::scoring::text::Token;
+
+#[derive(Clone, Copy)]
+pub enum Shape {
+    /// The words alone.
+    Loct,
+    /// The words, each with its relation and its tag as its first two children.
+    Lct,
+    /// The relations, each with its word under its tag, between the dependents to its left and right.
+    Grct,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Label<'a> {
+    Relation(&'a str),
+    Tag(&'a str),
+    Word { lemma: &'a str, pos: Option<Pos>, place: usize },
+}
+
+pub fn sptk(pair: &Compared, models: &[usize], shape: Shape) -> Result<f64> {
+    let (forests, cosines) = (
+        pair.texts.each_ref().map(|text| forest(&text.tokens, shape)),
+        Cosines::new(pair, models)?,
+    );
+    Ok(normalized(&forests, pair.meter.design.tree, |sides, a, b| match (*a, *b) {
+        (Label::Relation(a), Label::Relation(b)) | (Label::Tag(a), Label::Tag(b)) => {
+            (a == b).into()
+        }
+        (Label::Word { lemma, pos, place }, Label::Word { lemma: other, pos: its, place: at })
+            if pos == its =>
+        {
+            if lemma == other {
+                1.0
+            } else {
+                cosines.of(sides, [place, at]).unwrap_or(0.0).max(0.0)
+            }
+        }
+        _ => 0.0,
+    }))
+}
+
+/// A tree for each sentence.
+fn forest<'a>(tokens: &'a [Token], shape: Shape) -> Forest<Label<'a>> {
+    let (mut dependents, mut order) = (vec![Vec::new(); tokens.len()], Vec::new());
+    for (at, token) in tokens.iter().enumerate() {
+        token.head.map_or(&mut order, |head| &mut dependents[head]).push(at);
+    }
+    for next in 0..tokens.len() {
+        order.extend(&dependents[order[next]]);
+    }
+    let (mut forest, mut nodes) = (Forest::default(), vec![0; tokens.len()]);
+    for &place in order.iter().rev() {
+        let Token { word, lemma, pos, .. } = &tokens[place];
+        let tag = Label::Tag(if word.xpos.is_empty() { word.upos } else { word.xpos });
+        let (relation, word) =
+            (Label::Relation(word.relation), Label::Word { lemma, pos: *pos, place });
+        let mut children = Vec::from_iter(dependents[place].iter().map(|&at| nodes[at]));
+        nodes[place] = match shape {
+            Shape::Loct => forest.add(word, children),
+            Shape::Lct => {
+                children.splice(..0, [relation, tag].map(|label| forest.add(label, Vec::new())));
+                forest.add(word, children)
+            }
+            Shape::Grct => {
+                let leaf = forest.add(word, Vec::new());
+                let left = dependents[place].partition_point(|&at| at < place);
+                children.insert(left, forest.add(tag, vec![leaf]));
+                forest.add(relation, children)
+            }
+        };
+    }
+    forest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::annotator::Rewriter;
+    use crate::scoring::text::Reader;
+
+    fn show(forest: &Forest<Label>, node: usize) -> String {
+        let (label, children) = &forest.0[node];
+        let label = match label {
+            Label::Relation(name) | Label::Tag(name) => (*name).to_owned(),
+            Label::Word { lemma, pos, .. } => format!("{lemma}{}", pos.unwrap().suffix()),
+        };
+        let children =
+            String::from_iter(children.iter().map(|&at| format!(" {}", show(forest, at))));
+        format!("({label}{children})")
+    }
+
+    #[test]
+    fn the_three_trees_of_a_sentence() {
+        let conllu = "1 Dogs dog NOUN NNS _ 2 nsubj _ _\n2 chase chase VERB VBP _ 0 root _ _\n\
+                      3 cats cat NOUN NNS _ 2 obj _ _\n4 . . PUNCT . _ 2 punct _ _\n\n"
+            .replace(' ', "\t");
+        let reader = Reader {
+            annotator: None,
+            language: Default::default(),
+            rewriter: &Rewriter::default(),
+            stop_words: &[].into(),
+        };
+        let text = reader.read(&conllu, true).unwrap();
+        for (shape, expected) in [
+            (Shape::Loct, "(chase::v (dog::n) (cat::n))"),
+            (Shape::Lct, "(chase::v (root) (VBP) (dog::n (nsubj) (NNS)) (cat::n (obj) (NNS)))"),
+            (Shape::Grct, "(root (nsubj (NNS (dog::n))) (VBP (chase::v)) (obj (NNS (cat::n))))"),
+        ] {
+            let forest = forest(&text.tokens, shape);
+            assert_eq!(show(&forest, forest.0.len() - 1), expected);
+        }
+    }
+}

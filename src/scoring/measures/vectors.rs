@@ -1,0 +1,45 @@
+//! Measures of whole texts in a model's space.
+
+use super::mean_over;
+use crate::run::error::Result;
+use crate::scoring::meter::Compared;
+use crate::scoring::text::Token;
+use crate::scoring::units::{Units, cosine_of_sums};
+
+/// What the model itself would score.
+pub fn similarity(pair: &Compared, models: &[usize]) -> Result<f64> {
+    mean_over(models, |at| {
+        let model = &pair.meter.models[at];
+        let comparison = match pair.meter.design.models[at].is_tagged {
+            true => model.compare_sentences(pair.texts.each_ref().map(|text| &text.sentences[..])),
+            false => model.compare(pair.pair),
+        };
+        Ok(comparison?.score.into())
+    })
+}
+
+/// The cosine of the plain sums of some words' vectors.
+pub fn sums(pair: &Compared, models: &[usize], is_chosen: fn(&Token) -> bool) -> Result<f64> {
+    mean_over(models, |model| {
+        let units = pair.units(model)?;
+        Ok(cosine_of_sums(units, |side, at| {
+            units[side].lengths[at] * f32::from(is_chosen(&pair.texts[side].tokens[at]))
+        }))
+    })
+}
+
+/// Cosines of words, as the mean over the models that know both.
+pub struct Cosines<'a>(Vec<&'a [Units; 2]>);
+
+impl<'a> Cosines<'a> {
+    pub fn new(pair: &'a Compared, models: &[usize]) -> Result<Self> {
+        models.iter().map(|&model| pair.units(model)).collect::<Result<_>>().map(Self)
+    }
+
+    pub fn of(&self, [own, other]: [usize; 2], tokens: [usize; 2]) -> Option<f64> {
+        let known = self.0.iter().filter_map(|units| units[own].cosine(&units[other], tokens));
+        let (sum, count) =
+            known.fold((0.0, 0.0), |(sum, count), it| (sum + f64::from(it), count + 1.0));
+        (count > 0.0).then(|| sum / count)
+    }
+}

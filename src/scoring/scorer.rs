@@ -1,0 +1,179 @@
+//! A scorer's artifact: a meter, its regressors, and marks of the pairs that they were trained on.
+
+use std::path::Path;
+
+use super::measures::{Need, overlap};
+use super::meter::Compared;
+use super::regressors::Regressor;
+use super::{AlignedWords, Meter, Question, Verdict};
+use crate::formats::pairs::Pair;
+use crate::formats::treebank::Sentence;
+use crate::models::SCORER;
+use crate::run::error::{Error, Result, suggest};
+use crate::store::{Container, Writer, lookup};
+use crate::text::Tokenizer;
+
+const VERSION: u32 = 1;
+
+/// A scorer in an `.ssm` file, which holds its models too. Many threads can query it at once.
+pub struct Scorer {
+    pub(super) meter: Meter,
+    /// For any text.
+    pub(super) general: Regressor,
+    pub(super) domains: Vec<(String, Regressor)>,
+    /// The [`fingerprint`]s of the training pairs, in order.
+    pub(super) trained_on: Vec<u64>,
+}
+
+impl Scorer {
+    /// Opens a scorer, without reading the bulk of its models.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::within(&Container::open(path.as_ref())?)
+    }
+
+    /// How alike two texts are in meaning, from 0 to 5.
+    ///
+    /// A text without a token scores 0, and texts with the same tokens score 5. A text of more than
+    /// 2,000 words is an error.
+    pub fn score(&self, first: &str, second: &str) -> Result<f32> {
+        self.score_texts([first, second], None)
+    }
+
+    /// The same by the regressor of one collection of training pairs. An unknown one is an error.
+    pub fn score_in(&self, domain: &str, first: &str, second: &str) -> Result<f32> {
+        self.score_texts([first, second], Some(self.domain(domain)?))
+    }
+
+    fn score_texts(&self, texts: [&str; 2], domain: Option<&str>) -> Result<f32> {
+        let [first, second] = texts.map(str::to_owned);
+        let pair = Pair { first, second, ..Pair::default() };
+        Ok(self.compare(&pair, Question { domain, aligns: false })?.comparison.score)
+    }
+
+    pub(super) fn within(file: &Container) -> Result<Self> {
+        if file.kind() != SCORER {
+            return Err(Error::usage(format!(
+                "this artifact is of kind `{}`, and no scorer",
+                file.kind()
+            ))
+            .file(file.path())
+            .remedy("name the artifact of a [scorer.NAME] table, or open it as an `Artifact`"));
+        }
+        if file.json::<u32>("scorer_version")? > VERSION {
+            let error = Error::data("a later semspace trained this scorer");
+            return Err(error.file(file.path()).remedy("upgrade semspace"));
+        }
+        let (meter, names) = (Meter::open(file)?, file.json::<Vec<String>>("domains")?);
+        let regressor = |at| Regressor::open(file, at, meter.design.measures.len());
+        let domain = |(name, at)| Ok((name, regressor(at)?));
+        Ok(Self {
+            general: regressor(0)?,
+            domains: names.into_iter().zip(1..).map(domain).collect::<Result<_>>()?,
+            trained_on: file.section("trained_on")?.all()?.to_vec(),
+            meter,
+        })
+    }
+
+    pub(crate) fn write(&self, out: &mut Writer) -> Result<()> {
+        out.json("scorer_version", &VERSION)?;
+        self.meter.write(out)?;
+        out.json("domains", &Vec::from_iter(self.domain_names()))?;
+        let regressors = [&self.general].into_iter().chain(self.domains.iter().map(|it| &it.1));
+        regressors.enumerate().try_for_each(|(at, regressor)| regressor.write(at, out))?;
+        out.section("trained_on", &self.trained_on)
+    }
+
+    pub(super) fn measure_names(&self) -> Vec<&str> {
+        self.meter.design.measure_names()
+    }
+
+    fn domain_names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.domains.iter().map(|domain| domain.0.as_str())
+    }
+
+    pub(super) fn domain(&self, name: &str) -> Result<&str> {
+        let mut names = self.domain_names();
+        let found = names.clone().find(|known| *known == name);
+        found.or_else(|| names.find(|known| known.eq_ignore_ascii_case(name))).ok_or_else(|| {
+            Error::usage(format!("this scorer has no domain `{name}`")).remedy(
+                match self.domains[..] {
+                    [] => "name none, or build it with `domains = true`".to_owned(),
+                    _ => suggest(name, self.domain_names()),
+                },
+            )
+        })
+    }
+
+    pub(super) fn compare(&self, pair: &Pair, question: Question) -> Result<Verdict> {
+        self.compare_all([pair], question).remove(0)
+    }
+
+    /// All are measured before any is scored, so that the regressor is read once for all.
+    pub(super) fn compare_all<'a>(
+        &self,
+        pairs: impl IntoIterator<Item = &'a Pair>,
+        question: Question,
+    ) -> Vec<Result<Verdict>> {
+        let own = self.domains.iter().find(|domain| Some(domain.0.as_str()) == question.domain);
+        let regressor = own.map_or(&self.general, |domain| &domain.1);
+        let measure = |pair| {
+            self.meter.with(pair, |it| Ok((self.unscored(it, question)?, it.score_by_rule())))
+        };
+        let measured = Vec::from_iter(pairs.into_iter().map(measure));
+        let rows = Vec::from_iter(measured.iter().flatten().map(|it| &it.0.measures[..]));
+        let mut scores = regressor.predict_all(&rows).into_iter();
+        let mut score = |(mut verdict, by_rule): (Verdict, Option<f64>)| {
+            verdict.comparison.score = by_rule.or(scores.next()).unwrap_or_default() as f32;
+            verdict
+        };
+        measured.into_iter().map(|result| result.map(&mut score)).collect()
+    }
+
+    fn unscored(&self, compared: &Compared, question: Question) -> Result<Verdict> {
+        Ok(Verdict {
+            comparison: compared.comparison(),
+            measures: compared.measures()?,
+            alignment: if question.aligns { self.aligned_words(compared)? } else { Vec::new() },
+            was_trained_on: self.trained_on.binary_search(&fingerprint(compared.pair)?).is_ok(),
+        })
+    }
+
+    /// HHU's measures have an alignment of their own.
+    fn aligned_words(&self, compared: &Compared) -> Result<Vec<AlignedWords>> {
+        let design = &self.meter.design;
+        let links = match design.measures.iter().find(|measure| measure.kind.needs(Need::Content)) {
+            Some(measure) if !design.needs(Need::Alignment) => {
+                overlap::links(compared, &measure.models)?
+            }
+            _ => compared.alignment()?.links(),
+        };
+        let spell = |(positions, similarity): ([usize; 2], f32)| {
+            let [first, second] = [0, 1]
+                .map(|side| compared.texts[side].tokens[positions[side]].word.form.to_string());
+            AlignedWords { first, second, positions, similarity }
+        };
+        Ok(links.into_iter().map(spell).collect())
+    }
+}
+
+/// The same for two pairs of the same letters and digits, in either order.
+pub(super) fn fingerprint(pair: &Pair) -> Result<u64> {
+    let of_text = |text: &str| {
+        let plain = || {
+            Ok::<_, Error>(String::from_iter(
+                Sentence::all_of(text)?.iter().map(|it| it.text() + " "),
+            ))
+        };
+        let (plain, mut hash) = (pair.is_annotated.then(plain).transpose()?, lookup::EMPTY);
+        let mut add = |token: &str| hash = token.chars().map(u64::from).fold(hash, lookup::join);
+        Tokenizer::default().tokenize(plain.as_deref().unwrap_or(text), &mut add).map(|()| hash)
+    };
+    let (a, b) = (of_text(&pair.first)?, of_text(&pair.second)?);
+    Ok(lookup::join(lookup::join(a.min(b), 0), a.max(b)))
+}
+
+impl std::fmt::Debug for Scorer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Scorer({:?})", self.measure_names())
+    }
+}

@@ -1,0 +1,181 @@
+//! One text as the measures see it: cut and annotated once, without its punctuation.
+
+use std::collections::BTreeSet;
+
+use crate::annotator::{Models, Rewriter};
+use crate::formats::delimited::grouped_number;
+use crate::formats::pos::Pos;
+use crate::formats::treebank::{Sentence, Word};
+use crate::run::error::{Error, Result};
+use crate::text::{Language, Tokenizer, sentences};
+
+/// Measures take time and memory by the product of two lengths.
+pub const MAX_WORDS: usize = 2000;
+
+const NUMERALS: [&str; 13] = [
+    "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten",
+    "eleven", "twelve",
+];
+
+pub struct Text<'a> {
+    pub sentences: Vec<Sentence<'a>>,
+    pub tokens: Vec<Token<'a>>,
+}
+
+pub struct Token<'a> {
+    /// With whatever annotation there is.
+    pub word: Word<'a>,
+    /// In lower case, as is the lemma. A stem stands in for a lemma that is not known.
+    pub form: String,
+    pub lemma: String,
+    pub pos: Option<Pos>,
+    /// The place of the nearest token above it in the tree.
+    pub head: Option<usize>,
+    pub starts_sentence: bool,
+    pub is_stop: bool,
+    pub is_negation: bool,
+    pub number: Option<f64>,
+}
+
+pub struct Reader<'a> {
+    pub annotator: Option<Models<'a>>,
+    pub language: Language,
+    pub rewriter: &'a Rewriter,
+    pub stop_words: &'a BTreeSet<String>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn read(&self, text: &'a str, is_annotated: bool) -> Result<Text<'a>> {
+        let mut sentences = self.cut(text, is_annotated)?;
+        let mut tokens = Vec::new();
+        for sentence in &mut sentences {
+            if let Some(annotator) = self.annotator {
+                if !self.rewriter.is_idle() {
+                    annotator.without_parser().annotate(&mut sentence.words);
+                    self.rewriter.rewrite(sentence);
+                }
+                annotator.annotate(&mut sentence.words);
+            }
+            self.add_tokens(sentence, &mut tokens)?;
+        }
+        Ok(Text { sentences, tokens })
+    }
+
+    fn tokenizer(&self) -> Tokenizer {
+        Tokenizer { language: self.language, ..Tokenizer::default() }
+    }
+
+    fn stem(&self, form: &str) -> String {
+        let mut stem = form.to_owned();
+        Tokenizer { stem: true, ..self.tokenizer() }.respell(&mut stem);
+        stem
+    }
+
+    fn cut(&self, text: &'a str, is_annotated: bool) -> Result<Vec<Sentence<'a>>> {
+        let cut = |text: &'a str| match self.annotator {
+            Some(annotator) => Ok(annotator.segment(text)),
+            None => {
+                let forms = self.tokenizer().verbatim().tokens(text)?;
+                Ok(Sentence {
+                    words: forms.into_iter().map(Word::new).collect(),
+                    ..Sentence::default()
+                })
+            }
+        };
+        let mut words = 0;
+        let count = |sentence: Result<Sentence<'a>>| {
+            words += sentence.as_ref().map_or(0, |sentence| sentence.words.len());
+            if words <= MAX_WORDS {
+                return sentence;
+            }
+            Err(Error::data(format!("a text has more than {MAX_WORDS} words and marks"))
+                .remedy("shorten it, leave the pair out, or score with a model, which takes texts of any length"))
+        };
+        if is_annotated {
+            return Sentence::all_of(text)?.into_iter().map(Ok).map(count).collect();
+        }
+        text.lines()
+            .flat_map(|line| sentences::split(self.language, line, true))
+            .map(cut)
+            .map(count)
+            .collect()
+    }
+
+    fn add_tokens(&self, sentence: &Sentence<'a>, tokens: &mut Vec<Token<'a>>) -> Result<()> {
+        let (first, mut buffer, mut places) = (tokens.len(), String::new(), Vec::new());
+        let mut fold = |text: &str| {
+            let mut folded = None;
+            let mut keep = |token: &str| folded = Some(token.to_owned());
+            self.tokenizer().whole(text, "", &mut buffer, &mut keep).map(|()| folded)
+        };
+        for word in &sentence.words {
+            let form = fold(&word.form)?;
+            places.push(form.as_ref().map(|_| tokens.len()));
+            let Some(form) = form else { continue };
+            let lemma = fold(&word.lemma)?;
+            let is =
+                |test: &dyn Fn(&str) -> bool| test(&form) || lemma.as_deref().is_some_and(test);
+            let is_stop = is(&|word| self.stop_words.contains(word));
+            let is_negation =
+                is(&|word| word.ends_with("n't") || self.language.negations().contains(&word));
+            let lemma = lemma.unwrap_or_else(|| self.stem(&form));
+            tokens.push(Token {
+                word: word.clone(),
+                pos: word.tagged().pos(),
+                head: None,
+                starts_sentence: tokens.len() == first,
+                is_stop,
+                is_negation,
+                number: number(&form),
+                form,
+                lemma,
+            });
+        }
+        if sentence.is_tree() {
+            let above = |word: &Word| (word.head? as usize).checked_sub(1);
+            for token in &mut tokens[first..] {
+                let mut heads =
+                    std::iter::successors(above(&token.word), |&at| above(&sentence.words[at]));
+                token.head = heads.find_map(|at| places[at]);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn number(form: &str) -> Option<f64> {
+    if form.starts_with(|c: char| c.is_ascii_digit()) {
+        return grouped_number(form);
+    }
+    NUMERALS.iter().position(|numeral| *numeral == form).map(|value| value as f64)
+}
+
+impl Token<'_> {
+    pub fn is_capitalized(&self) -> bool {
+        !self.starts_sentence && self.word.form.starts_with(char::is_uppercase)
+    }
+
+    /// Without tags, a capital tells.
+    pub fn is_name(&self) -> bool {
+        if self.word.upos.is_empty() { self.is_capitalized() } else { self.word.upos == "PROPN" }
+    }
+
+    pub fn is_open_class(&self) -> bool {
+        matches!(self.pos, Some(Pos::Noun | Pos::Verb | Pos::Adjective | Pos::Adverb))
+    }
+}
+
+impl Text<'_> {
+    pub fn forms(&self) -> Vec<&str> {
+        self.tokens.iter().map(|token| token.form.as_str()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_comma_groups_thousands_or_starts_decimals() {
+        let numbers = ["1,500", "1,500.25", "1,5", "1,2,3", "two"].map(super::number);
+        assert_eq!(numbers, [Some(1500.0), Some(1500.25), Some(1.5), None, Some(2.0)]);
+    }
+}

@@ -1,0 +1,76 @@
+//! The stages that choose by cross-validation: a regressor's settings, and its measures.
+
+use std::path::Path;
+
+use super::table::Table;
+use super::{Plan, fitting_need, in_parallel};
+use crate::math::statistics::pearson;
+use crate::run::Run;
+use crate::run::error::Result;
+use crate::scoring::regressors::Fit;
+use crate::store::Writer;
+
+pub const MAX_SUBSET_MEASURES: usize = 12;
+/// Choices are made on a sample of at most this many pairs, since a fit takes time by their square.
+const SAMPLE: usize = 3000;
+
+/// Each regressor gets the candidate with the least squared error.
+pub fn tune(run: &Run, table: &Path, plan: &Plan, out: Writer) -> Result<()> {
+    let candidates = |fit: &Fit, _| {
+        plan.candidates.iter().map(|&method| Fit { method, ..fit.clone() }).collect()
+    };
+    let loss = |scores: &[f64], gold: &[f64]| {
+        scores.iter().zip(gold).map(|(a, b)| (a - b) * (a - b)).sum()
+    };
+    choose(run, table, plan, candidates, loss, out)
+}
+
+/// Each regressor gets the subset of the measures that correlates best. Where collections have their
+/// own regressors, that of all pairs keeps all measures.
+pub fn search_subsets(run: &Run, table: &Path, plan: &Plan, out: Writer) -> Result<()> {
+    let candidates = |fit: &Fit, is_general: bool| {
+        let subset = |bits: usize| Fit {
+            columns: fit.columns.iter().copied().filter(|at| bits >> at & 1 == 1).collect(),
+            ..fit.clone()
+        };
+        let all = (1 << fit.columns.len()) - 1;
+        (if is_general && plan.domains { all } else { 1 }..=all).map(subset).collect()
+    };
+    choose(run, table, plan, candidates, |scores, gold| -pearson(scores, gold).unwrap_or(-1.0), out)
+}
+
+fn choose(
+    run: &Run,
+    table: &Path,
+    plan: &Plan,
+    candidates: impl Fn(&Fit, bool) -> Vec<Fit>,
+    loss: impl Fn(&[f64], &[f64]) -> f64 + Sync,
+    out: Writer,
+) -> Result<()> {
+    let mut table = Table::open(table)?;
+    let (mut choices, need) =
+        (table.choices(plan), fitting_need(table.gold.len(), table.description.measures));
+    for choice in &mut choices {
+        let fits = candidates(&choice.fit, choice.domain.is_none());
+        let data = table.data(choice.domain.as_deref(), plan);
+        let data = data.rows(&Vec::from_iter(0..data.gold.len().min(SAMPLE)));
+        let try_out = |fit: &Fit, memory| {
+            let held_out = fit.held_out(run, &data, 0..plan.folds, memory)?;
+            let (scores, gold): (Vec<_>, Vec<_>) =
+                held_out.into_iter().map(|(at, score)| (score, data.gold[at])).unzip();
+            Ok(loss(&scores, &gold))
+        };
+        if fits.len() > 1 {
+            let losses = in_parallel(
+                run,
+                (choice.domain.as_deref().unwrap_or("all pairs"), need),
+                &fits,
+                try_out,
+            )?;
+            let best = fits.into_iter().zip(losses).min_by(|a, b| a.1.total_cmp(&b.1));
+            choice.fit = best.expect("there are several").0;
+        }
+    }
+    table.description.choices = choices;
+    table.write(out)
+}

@@ -1,0 +1,125 @@
+//! The last stage: the regressors are fitted as they were chosen, and cross-validated for the record.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::table::{Choice, MIN_DOMAIN_PAIRS, Table};
+use super::{Plan, in_parallel};
+use crate::math::statistics::{mean, pearson};
+use crate::run::Run;
+use crate::run::budget::Need;
+use crate::run::error::Result;
+use crate::scoring::regressors::Regressor;
+use crate::scoring::{Design, Meter, Scorer, measures};
+use crate::store::Container;
+
+/// A Pearson correlation below this is next to none.
+const WEAK: f64 = 0.15;
+
+pub struct Trained {
+    pub scorer: Scorer,
+    /// What it was trained on, what each regressor is, and how that did on held-out folds.
+    pub metrics: Value,
+    pub warnings: Vec<String>,
+}
+
+enum Done {
+    Fold(Vec<(usize, f64)>),
+    Whole((Regressor, bool)),
+}
+
+/// `files` are what [`Meter::new`] takes.
+pub fn fit(
+    run: &Run,
+    table: &Path,
+    design: &Design,
+    files: &[Container],
+    plan: &Plan,
+    need: Need,
+) -> Result<Trained> {
+    let table = Table::open(table)?;
+    let meter = Meter::new(design.clone(), files, Some(table.description.aligner.clone()))?;
+    let (mut fitted, mut reports) = (Vec::new(), Vec::new());
+    let mut warnings = [table.description.warnings.clone(), meter.warnings()].concat();
+    warnings.extend(table.domains(plan).1.iter().map(|name| {
+        format!("`{name}` has fewer than {MIN_DOMAIN_PAIRS} different pairs, so it gets no regressor of its own")
+    }));
+    for Choice { domain, fit } in table.choices(plan) {
+        let (data, mut held_out) = (table.data(domain.as_deref(), plan), Vec::new());
+        let work = |fold: &Option<usize>, memory| match *fold {
+            None => fit.to(run, &data, memory).map(Done::Whole),
+            Some(fold) => fit.held_out(run, &data, fold..fold + 1, memory).map(Done::Fold),
+        };
+        let folds = (0..plan.folds).filter(|fold| data.folds.contains(fold));
+        let jobs = Vec::from_iter([None].into_iter().chain(folds.map(Some)));
+        for done in in_parallel(run, (domain.as_deref().unwrap_or("all pairs"), need), &jobs, work)?
+        {
+            match done {
+                Done::Fold(scores) => held_out.extend(scores),
+                Done::Whole((regressor, converged)) => {
+                    warnings.extend(
+                        (!converged).then(|| "the SVR did not converge; lower `c`".to_owned()),
+                    );
+                    fitted.push((domain.clone().unwrap_or_default(), regressor));
+                }
+            }
+        }
+        let mut report = json!(fit.method);
+        (report["domain"], report["pairs"]) = (json!(domain), json!(data.gold.len()));
+        report["measures"] = fit.columns.iter().map(|&at| &*design.measures[at].name).collect();
+        [report["held_out_mean"], report["held_out_all"]] =
+            correlations(&table, domain.as_deref(), &held_out).map(Value::from);
+        reports.push(report);
+    }
+    warnings.extend(doubt(&table, design, reports[0]["held_out_all"].as_f64()));
+    let gold_range = (!table.gold.is_empty()).then_some(table.description.gold_range);
+    let metrics =
+        json!({ "pairs": table.gold.len(), "gold_range": gold_range, "regressors": reports });
+    let (general, mut trained_on) = (fitted.remove(0).1, table.fingerprints);
+    trained_on.sort_unstable();
+    let scorer = Scorer { meter, general, domains: fitted, trained_on };
+    Ok(Trained { scorer, metrics, warnings })
+}
+
+/// What suggests that the labels are not what they were taken for.
+fn doubt(table: &Table, design: &Design, held_out: Option<f64>) -> Option<String> {
+    let shares = table.points.columns().zip(&design.measures);
+    let correlations = Vec::from_iter(
+        shares.filter(|it| !it.1.kind.needs(measures::Need::Training)).filter_map(|(column, _)| {
+            pearson(&Vec::from_iter(column.iter().copied().map(f64::from)), &table.gold)
+        }),
+    );
+    let [low, high] = table.description.gold_range;
+    if table.gold.is_empty() {
+        None
+    } else if !correlations.is_empty() && mean(&correlations) < -WEAK {
+        Some(format!(
+            "the gold scores fall as the texts grow alike; if they are distances, set gold_range = [{high}, {low}]"
+        ))
+    } else {
+        held_out.is_none_or(|pearson| pearson < WEAK).then(|| {
+            "on held-out pairs its scores hardly follow the gold ones; check `columns`, or add pairs".to_owned()
+        })
+    }
+}
+
+/// Mean, over the sets for which it is defined, and ALL.
+fn correlations(
+    table: &Table,
+    domain: Option<&str>,
+    held_out: &[(usize, f64)],
+) -> [Option<f64>; 2] {
+    let places = table.places(domain);
+    let of = |set: Option<u32>| {
+        let chosen =
+            held_out.iter().filter(|it| set.is_none_or(|set| table.sets[places[it.0]] == set));
+        let (scores, gold): (Vec<_>, Vec<_>) =
+            chosen.map(|&(at, score)| (score, table.gold[places[at]])).unzip();
+        Some((pearson(&scores, &gold)?, gold.len() as f64))
+    };
+    let sets = (0..table.description.sets.len() as u32).filter_map(|set| of(Some(set)));
+    let (sum, pairs) =
+        sets.fold((0.0, 0.0), |(sum, pairs), (own, len)| (sum + own * len, pairs + len));
+    [(pairs > 0.0).then(|| sum / pairs), of(None).map(|all| all.0)]
+}

@@ -1,0 +1,110 @@
+//! The vectors of a text's tokens in one model, and tables with a cell for each two tokens.
+
+use std::ops::{Index, IndexMut};
+
+use crate::corpus::WordId;
+use crate::math::simd;
+use crate::models::Vectors;
+use crate::run::error::Result;
+
+#[derive(Clone)]
+pub struct Grid<T> {
+    pub shape: [usize; 2],
+    cells: Vec<T>,
+}
+
+impl<T> Grid<T> {
+    pub fn new(shape: [usize; 2], cell: impl FnMut([usize; 2]) -> T) -> Self {
+        let mut cells = Vec::with_capacity(shape[0] * shape[1]);
+        places(shape).map(cell).for_each(|cell| cells.push(cell));
+        Self { shape, cells }
+    }
+
+    /// The cells that have token `at` of one side.
+    pub fn line(&self, side: usize, at: usize) -> impl Iterator<Item = [usize; 2]> + use<T> {
+        (0..self.shape[1 - side])
+            .map(move |other| if side == 0 { [at, other] } else { [other, at] })
+    }
+}
+
+pub fn places([rows, columns]: [usize; 2]) -> impl Iterator<Item = [usize; 2]> {
+    (0..rows).flat_map(move |row| (0..columns).map(move |column| [row, column]))
+}
+
+impl<T> Index<[usize; 2]> for Grid<T> {
+    type Output = T;
+
+    fn index(&self, [row, column]: [usize; 2]) -> &T {
+        &self.cells[row * self.shape[1] + column]
+    }
+}
+
+impl<T> IndexMut<[usize; 2]> for Grid<T> {
+    fn index_mut(&mut self, [row, column]: [usize; 2]) -> &mut T {
+        &mut self.cells[row * self.shape[1] + column]
+    }
+}
+
+/// A unit vector for each token, with its own length. Both are zero for an unknown word.
+#[derive(Clone)]
+pub struct Units {
+    dim: usize,
+    values: Vec<f32>,
+    pub lengths: Vec<f32>,
+}
+
+impl Units {
+    pub fn new(vectors: &Vectors, words: &[Option<WordId>]) -> Result<Self> {
+        let (dim, mut values) = (vectors.dim, vec![0.0; words.len() * vectors.dim]);
+        words.iter().flatten().for_each(|&word| vectors.prefetch(word));
+        let rows = words.iter().zip(values.chunks_exact_mut(dim));
+        let lengths =
+            rows.map(|(word, row)| word.map_or(Ok(0.0), |word| vectors.add_unit(word, row)));
+        Ok(Self { dim, lengths: lengths.collect::<Result<_>>()?, values })
+    }
+
+    /// Their directions as seen from `centre`.
+    pub fn around(mut self, centre: &[f32]) -> Self {
+        let rows = self.values.chunks_exact_mut(self.dim).zip(&self.lengths);
+        for (row, _) in rows.filter(|row| *row.1 > 0.0) {
+            simd::add_scaled(row, -1.0, centre);
+            let scale = 1.0 / simd::dot(row, row).sqrt().max(1e-6);
+            row.iter_mut().for_each(|value| *value *= scale);
+        }
+        self
+    }
+
+    fn row(&self, at: usize) -> &[f32] {
+        &self.values[at * self.dim..][..self.dim]
+    }
+
+    /// None if either word is unknown.
+    pub fn cosine(&self, other: &Self, [own, theirs]: [usize; 2]) -> Option<f32> {
+        let is_known = self.lengths[own] > 0.0 && other.lengths[theirs] > 0.0;
+        is_known.then(|| simd::dot(self.row(own), other.row(theirs)).clamp(-1.0, 1.0))
+    }
+
+    /// The [`Self::cosine`] of each two tokens, or 0.
+    pub fn cosines(&self, other: &Self) -> Grid<f32> {
+        let shape = [self.lengths.len(), other.lengths.len()];
+        let mut cells = Vec::with_capacity(shape[0] * shape[1]);
+        self.values
+            .chunks_exact(self.dim)
+            .for_each(|row| simd::dots(row, &other.values, &mut cells));
+        cells.iter_mut().for_each(|cell| *cell = cell.clamp(-1.0, 1.0));
+        Grid { shape, cells }
+    }
+
+    pub fn sum(&self, weight: impl Fn(usize) -> f32) -> Vec<f32> {
+        let mut sum = vec![0.0; self.dim];
+        let rows = (0..self.lengths.len()).map(|at| (weight(at), self.row(at)));
+        simd::add_rows(&mut sum, &Vec::from_iter(rows));
+        sum
+    }
+}
+
+/// Of the two texts' sums. `weight` takes a side and a token.
+pub fn cosine_of_sums(units: &[Units; 2], weight: impl Fn(usize, usize) -> f32) -> f64 {
+    let [a, b] = [0, 1].map(|side| units[side].sum(|at| weight(side, at)));
+    simd::cosine(simd::dot(&a, &b), [&a, &b].map(|sum| simd::dot(sum, sum).sqrt())).into()
+}
