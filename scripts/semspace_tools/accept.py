@@ -1,4 +1,4 @@
-"""Builds pipelines/spaces.toml and imports vectors at full size, and holds the results against their bars."""
+"""Builds, imports, searches and scores at full size, and holds the results against their bars."""
 
 import argparse
 import re
@@ -8,6 +8,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from . import papers, search
 from .harness import SPACES, Bars, build, data_folder, median, run, word_quality
 
 PAIR = "A woman is slicing an onion in the kitchen.\tSomeone is cutting vegetables for dinner.\n"
@@ -75,9 +76,10 @@ def check_import(work: Path, bars: Bars) -> None:
 def main() -> None:
     argparse.ArgumentParser("scripts/accept", description=__doc__).parse_args()
     bars = Bars()
-    for check in (check_spaces, check_import):
+    for check in (check_spaces, check_import, search.halves):
         with tempfile.TemporaryDirectory() as work:
             check(Path(work), bars)
+    papers.check(bars)
     bars.exit()
 
 

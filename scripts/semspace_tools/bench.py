@@ -13,7 +13,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .harness import ANNOTATOR, SPACES, WORD2VEC, Bars, Ran, build, data_folder, median, run, word_quality
+from . import search
+from .harness import ANNOTATOR, SPACES, WORD2VEC, Bars, Ran, build, data_folder, median, run, scorers, word_quality
 
 TARGET_LIKELIHOOD = -8.87
 
@@ -44,6 +45,11 @@ class Bench:
 
     def tokens(self, file: Path, *flags: str) -> Ran:
         return median([run("semspace", "tokens", file, *flags, into=Path(os.devnull)) for _ in range(self.repeats)])
+
+    def on_one_core(self, *arguments: str | Path) -> float:
+        """The seconds that a command takes."""
+        command = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), "semspace"]
+        return median([run(*command, *arguments, into=Path(os.devnull)) for _ in range(self.repeats)]).seconds
 
     def token_ids(self) -> Path:
         return next((self.work / "out" / "cache").glob("corpus-*"))
@@ -147,17 +153,34 @@ def annotator(bench: Bench) -> None:
         ids = Counter(line.partition("\t")[0] for line in lines if line[0].isdigit())
     sentences, words = ids["1"], sum(count for number, count in ids.items() if number.isdigit())
     print(f"      {sentences} sentences, {words} words")
+    tagging, parsing = (bench.on_one_core("annotate", *flags, artifact, text) for flags in (["--no-parse"], []))
+    bench.bars.at_least("Annotator: words tagged and lemmatized a second", words / tagging, 400_000)
+    bench.bars.at_least("Annotator: sentences tagged and parsed a second", sentences / parsing, 2000)
 
-    def seconds(*flags: str) -> float:
-        command = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), "semspace", "annotate", *flags]
-        return median([run(*command, artifact, text, into=Path(os.devnull)) for _ in range(bench.repeats)]).seconds
 
-    bench.bars.at_least("Annotator: words tagged and lemmatized a second", words / seconds("--no-parse"), 400_000)
-    bench.bars.at_least("Annotator: sentences tagged and parsed a second", sentences / seconds(), 2000)
+def scoring(bench: Bench) -> None:
+    """Whole processes on one core, from the raw text of all scored STS pairs."""
+    rows = []
+    for file in sorted((data_folder() / "sts").glob("*/*.input.*.txt")):
+        gold = file.with_name(file.name.replace(".input.", ".gs.")).read_bytes().splitlines()
+        lines = zip(file.read_bytes().splitlines(), gold, strict=False)
+        rows += [b"\t".join(line.split(b"\t")[:2]) + b"\n" for line, score in lines if score.strip()]
+    print(f"\nScoring\n      {len(rows)} pairs, {sum(len(row.split()) for row in rows) / len(rows):.0f} words each")
+    words, pairs = Path(bench.build("words", {}).report["folder"]) / "words.ssm", bench.work / "pairs.tsv"
+    for artifact, copies, bar in [(Path(scorers("best")["folder"]) / "best.ssm", 1, 3000), (words, 20, 200_000)]:
+        pairs.write_bytes(b"".join(rows * copies))
+        speed = copies * len(rows) / bench.on_one_core("score", artifact, pairs)
+        bench.bars.at_least(f"Scoring: pairs a second by {artifact.stem}", speed, bar)
+
+
+def similar(bench: Bench) -> None:
+    print("\nSearch")
+    search.speed(bench.work, bench.bars)
 
 
 WORKLOADS: dict[str, Callable[[Bench], None]] = {
-    workload.__name__: workload for workload in [lsa, wordspace, lda, word2vec, wikipedia, wacky, annotator]
+    workload.__name__: workload
+    for workload in [lsa, wordspace, lda, word2vec, wikipedia, wacky, annotator, scoring, similar]
 }
 
 

@@ -1,10 +1,14 @@
-"""Has other tools read semspace's exports, and semspace read gensim's."""
+"""Has other tools read semspace's exports, and semspace read gensim's and pyarrow's."""
 
+import csv
 import json
 import tempfile
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pyLDAvis
 from gensim.models import KeyedVectors, Word2Vec
 from safetensors.numpy import load_file
@@ -21,6 +25,10 @@ small = { kind = "wordspace", corpus = "text", min_count = 2, dim = 20, precisio
 tfidf = { kind = "tfidf", corpus = "text", min_count = 2 }
 pmi = { kind = "pmi", corpus = "text", min_count = 2 }
 topics = { kind = "lda", corpus = "text", min_count = 2, topics = 6, sweeps = 20, held_out = 0 }
+"""
+DOCUMENTS = """
+corpus.c = { files = "in.parquet", text = "post.body", id = "key", keep = ["at", "day", "post.stars"], where = "key>9" }
+model.lsa = { kind = "lsa", corpus = "c", min_count = 2, dim = 8, documents = true }
 """
 
 
@@ -100,6 +108,33 @@ def check_gensim(corpus: Path, work: Path, bars: Bars) -> None:
     bars.at_least("analogies answered as gensim does", result["correct"], len(questions))
 
 
+def check_documents(corpus: Path, work: Path, bars: Bars) -> None:
+    """Typed and nested columns from pyarrow go in, and each format's table comes out with the stored vectors."""
+    moment, lines = datetime(2026, 3, 2, 10, tzinfo=UTC), [*corpus.read_text().splitlines(), None]
+    records = [
+        {"key": n, "at": moment, "day": date(2026, 3, 2), "post": {"body": line, "stars": n / 2}}
+        for n, line in enumerate(lines)
+    ]
+    pq.write_table(pa.Table.from_pylist(records), work / "in.parquet", row_group_size=100)
+    (work / "documents.toml").write_text(DOCUMENTS)
+    artifact = Path(build(work / "documents.toml", work / "documents").report["folder"]) / "lsa.ssm"
+    vectors = Container(artifact)["index_vectors"].reshape(-1, 8)[:-1]
+    expected = [[str(n), "2026-03-02T10:00:00Z", "2026-03-02", n / 2] for n in range(10, len(lines))]
+    with export(artifact, work / "d.csv", "csv").open(newline="") as file:
+        cells = list(csv.DictReader(file))
+    tables = {
+        "pyarrow": pq.read_table(export(artifact, work / "d.parquet", "parquet")).to_pylist(),
+        "JSON Lines": [
+            json.loads(line) for line in export(artifact, work / "d.jsonl", "jsonl").read_text().splitlines()
+        ],
+        "CSV": [row | {"vector": [row[f"dim_{n}"] for n in range(8)]} for row in cells],
+    }
+    for name, rows in tables.items():
+        labels = [[row["id"], row["at"], row["day"], float(row["post.stars"])] for row in rows]
+        is_same = labels == expected and np.array_equal(np.array([row["vector"] for row in rows[:-1]], "f4"), vectors)
+        bars.at_most(f"documents differ in {name}", not is_same or not rows[-1]["reason"], 0)
+
+
 def check(work: Path, bars: Bars) -> None:
     run("semspace", "demo", work / "demo")
     (work / "demo" / "check.toml").write_text(PIPELINE)
@@ -110,6 +145,7 @@ def check(work: Path, bars: Bars) -> None:
         check_matrix(release / f"{name}.ssm", work, bars)
     check_topics(release / "topics.ssm", work, bars)
     check_gensim(work / "demo" / "corpus.txt", work, bars)
+    check_documents(work / "demo" / "corpus.txt", work, bars)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Runs processes, measures them, and holds figures against their bars."""
 
+import functools
 import json
 import os
 import subprocess
@@ -59,6 +60,17 @@ def median(runs: list[Ran]) -> Ran:
 def build(pipeline: Path, out: Path, *flags: str, settings: dict[str, object] | None = None) -> Ran:
     overrides = [part for key, value in (settings or {}).items() for part in ("--set", f"{key}={json.dumps(value)}")]
     return run("semspace", "build", pipeline, "--out", out, "--json", *flags, *overrides)
+
+
+@functools.cache
+def scorers(pipeline: str) -> Any:
+    """Builds a pipeline of scorers. Several scripts need them, so they stay in target/scorers, with one cache."""
+    out = ROOT / "target" / "scorers" / pipeline
+    if not out.exists():
+        out.mkdir(parents=True)
+        out.with_name("cache").mkdir(exist_ok=True)
+        (out / "cache").symlink_to("../cache")
+    return build(ROOT / "pipelines" / f"{pipeline}.toml", out).report
 
 
 def word_quality(artifact: Path) -> dict[str, float]:
