@@ -1,15 +1,18 @@
 """Builds, imports, searches and scores at full size, and holds the results against their bars."""
 
 import argparse
+import os
 import re
 import struct
+import subprocess
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from random import Random
 from typing import Any
 
-from . import papers, search
-from .harness import SPACES, Bars, build, data_folder, median, run, word_quality
+from . import papers, scale, search
+from .harness import ROOT, SPACES, Bars, build, data_folder, median, run, word_quality
 
 PAIR = "A woman is slicing an onion in the kitchen.\tSomeone is cutting vegetables for dinner.\n"
 
@@ -73,13 +76,31 @@ def check_import(work: Path, bars: Bars) -> None:
     bars.at_most("import: open and score one pair, ms", milliseconds_to_score(work / "news.ssm", work), 20)
 
 
+def check_kills(_: Path, bars: Bars) -> None:
+    test = ["cargo", "test", "--quiet", "--test", "program", "killed_at_random"]
+    ended = subprocess.run(test, cwd=ROOT, env=os.environ | {"SEMSPACE_KILLS": "100"})
+    bars.at_most("100 kills: the test's exit code", abs(ended.returncode), 0)
+
+
+CHECKS: dict[str, Callable[[Path, Bars], None]] = {
+    "spaces": check_spaces,
+    "import": check_import,
+    "search": search.halves,
+    "papers": lambda _, bars: papers.check(bars),
+    "kills": check_kills,
+    "scale": scale.scale,
+}
+
+
 def main() -> None:
-    argparse.ArgumentParser("scripts/accept", description=__doc__).parse_args()
-    bars = Bars()
-    for check in (check_spaces, check_import, search.halves):
+    parser = argparse.ArgumentParser("scripts/accept", description=__doc__)
+    parser.add_argument("checks", nargs="*", help=f"any of {', '.join(CHECKS)}; the default is all")
+    names, bars = parser.parse_args().checks, Bars()
+    if unknown := set(names) - set(CHECKS):
+        parser.error(f"unknown checks: {', '.join(sorted(unknown))}")
+    for name in names or CHECKS:
         with tempfile.TemporaryDirectory() as work:
-            check(Path(work), bars)
-    papers.check(bars)
+            CHECKS[name](Path(work), bars)
     bars.exit()
 
 

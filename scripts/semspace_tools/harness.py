@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[2]
 SPACES = ROOT / "pipelines" / "spaces.toml"
 ANNOTATOR = ROOT / "pipelines" / "annotator.toml"
 WORD2VEC = ROOT / "pipelines" / "word2vec.toml"
+GENERAL = ["simplewiki", "enwiki", "tatoeba", "captions"]
 
 
 def data_folder() -> Path:

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::output::{LOGS_JSON, Output, grouped, log, log_remarks};
 use super::{exit_code, json_log, progress, prometheus};
 use crate::models::SCORER;
-use crate::pipeline::{Build, MAX_THREADS, Outcome, Status};
+use crate::pipeline::{Build, Forecast, MAX_THREADS, Outcome, Status};
 use crate::release::manifest::StageRecord;
 use crate::run::budget::ByteSize;
 use crate::run::error::Result;
@@ -36,7 +36,10 @@ pub struct Args {
     /// The limit on peak resident memory, such as 4G [default: 3/4 of the machine's]
     #[arg(long, value_name = "SIZE")]
     memory: Option<ByteSize>,
-    /// Say what would run and why, and write nothing
+    /// How often a long stage saves its state [default: 10min]
+    #[arg(long, value_name = "TIME")]
+    checkpoint_every: Option<humantime::Duration>,
+    /// Say what would run, why, and in how much memory and disk, and write nothing
     #[arg(long)]
     dry_run: bool,
     /// Read every input for its hash, even if its size, times and inode are as before
@@ -72,6 +75,7 @@ impl Args {
         (build.out, build.overlays, build.set, build.only) =
             (self.out, self.config, self.set, self.only);
         (build.threads, build.memory) = (self.threads.map(usize::from), self.memory);
+        build.checkpoint_every = self.checkpoint_every.map(Into::into);
         if self.dry_run {
             return print_plan(&build.dry_run()?, out);
         }
@@ -95,15 +99,39 @@ impl Args {
     }
 }
 
-fn print_plan(stages: &[StageRecord], out: &mut Output) -> Result<()> {
+fn print_plan((stages, forecast): &(Vec<StageRecord>, Forecast), out: &mut Output) -> Result<()> {
+    forecast.doubts().for_each(|doubt| log(format_args!("warning: {doubt}")));
+    let estimated = stages.iter().zip(&forecast.stages);
     if out.json {
-        return out.json_object(&json!({ "stages": stages }));
+        let stages = estimated.map(|(stage, estimate)| {
+            let mut stage = json!(stage);
+            stage["estimate"] = json!(estimate);
+            stage
+        });
+        let fits = forecast.doubts().next().is_none();
+        return out.json_object(
+            &json!({ "stages": Vec::from_iter(stages), "estimate": forecast, "fits": fits }),
+        );
     }
     let width = stages.iter().map(|stage| stage.name.len()).max().unwrap_or(0);
-    stages.iter().try_for_each(|StageRecord { name, reason, .. }| match reason {
-        Some(reason) => writeln!(out, "run     {name:width$}  {reason}"),
-        None => writeln!(out, "cached  {name}"),
-    })
+    let size = |bytes: Option<u64>| bytes.map_or("?".into(), |bytes| ByteSize(bytes).to_string());
+    for (StageRecord { name, reason, .. }, estimate) in estimated {
+        let (memory, disk) = (size(estimate.memory), size(estimate.disk));
+        match reason {
+            Some(reason) => writeln!(
+                out,
+                "run     {name:width$}  memory {memory:>10}  disk {disk:>10}  {reason}"
+            )?,
+            None => writeln!(out, "cached  {name}")?,
+        }
+    }
+    let [memory, budget, disk] =
+        [forecast.memory, forecast.memory_budget, forecast.disk].map(ByteSize);
+    let free = size(forecast.free_disk);
+    writeln!(
+        out,
+        "estimate: at least {memory} of memory (budget {budget}), and {disk} of disk ({free} free)"
+    )
 }
 
 /// The ledger and the warnings.

@@ -69,6 +69,10 @@ impl Progress for JsonLog {
         log_event("note", json!({ "stage": self.state().stage, "message": message }));
     }
 
+    fn warn(&self, message: &str) {
+        log_event("warning", json!({ "message": message }));
+    }
+
     fn end(&self) {
         let State { stage, start, .. } = &*self.state();
         let seconds = start.map(|start| start.elapsed().as_secs_f64());

@@ -136,6 +136,10 @@ impl Progress for Display {
         self.line(&mut self.state(), message);
     }
 
+    fn warn(&self, message: &str) {
+        self.state().bar.suspend(|| log(format_args!("warning: {message}")));
+    }
+
     fn end(&self) {
         let mut state = self.state();
         state.bar.finish_and_clear();

@@ -2,14 +2,14 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::pipeline::Outcome;
 use crate::release::manifest::GateRecord;
 use crate::run::error::{Error, IoContext, Result};
-use crate::store::{check_destination, folder_of, temporary_file};
+use crate::store::{self, check_destination};
 
 const START: &str = "# HELP semspace_";
 const LAST_SUCCESS: &str = "last_success_timestamp_seconds";
@@ -116,9 +116,5 @@ pub fn write(path: &Path, exit_code: u8, took: Duration, outcome: Option<&Outcom
     page.add(("exit_code", "Of the last build."), &[], exit_code);
     page.add(("duration_seconds", "Of the last build."), &[], took.as_secs_f64());
     outcome.into_iter().for_each(|outcome| page.describe(outcome));
-    let mut file = temporary_file(folder_of(path))?;
-    file.write_all(page.text.as_bytes())
-        .and_then(|()| file.as_file().sync_all())
-        .cannot("write", path)?;
-    file.persist(path).map(drop).map_err(|failure| failure.error).cannot("write", path)
+    store::replace(path, page.text.as_bytes())
 }

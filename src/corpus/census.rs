@@ -51,6 +51,11 @@ impl Pruning {
     };
 }
 
+/// What it takes to count and number the words, if so many are kept.
+pub fn least_memory(words: usize) -> usize {
+    LEAST_MEMORY.max(2 * (BYTES_PER_KEPT_WORD + 8) * words)
+}
+
 impl Default for Pruning {
     fn default() -> Self {
         Self { min_count: 5, ..Self::NONE }

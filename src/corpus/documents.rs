@@ -104,8 +104,12 @@ impl Reading {
         let opened = match file.how {
             How::Hidden => Opened::Unreadable("a hidden file"),
             How::Named | How::Listed => {
-                let open = if self.is_query { Stream::open_live } else { Stream::open };
-                Chunks::open(open(&file.path, limits.allowance)?, &self.options, limits)?
+                let stream = match limits.log_bytes {
+                    Some(len) => Stream::open_start(&file.path, len, limits.allowance),
+                    None if self.is_query => Stream::open_live(&file.path, limits.allowance),
+                    None => Stream::open(&file.path, limits.allowance),
+                };
+                Chunks::open(stream?, &self.options, limits)?
             }
         };
         match opened {

@@ -64,7 +64,7 @@ fn hash_documents(
         run.progress.advance(shard.any_word.count.into());
         Ok(hashed)
     };
-    let (mut out, mut open) = (Writer::create(path, &run.scratch)?, blake3::Hasher::new());
+    let (mut out, mut open) = (Writer::temporary(path, &run.scratch)?, blake3::Hasher::new());
     out.begin::<u128>("hashes")?;
     let mut has_begun = false;
     run.ordered(

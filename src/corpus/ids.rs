@@ -6,6 +6,7 @@ use std::path::Path;
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
+use super::outline::Outline;
 use super::view::View;
 use super::vocabulary::Vocabulary;
 use crate::run::error::Result;
@@ -32,6 +33,19 @@ impl Element for Token {
 }
 
 impl Token {
+    /// How many words 16 bits can tell apart, beside the start of a sentence.
+    pub const NARROW_WORDS: usize = 1 << 15;
+
+    #[inline(always)]
+    pub fn narrow(self) -> u16 {
+        (self.0 | self.0 >> 16) as u16
+    }
+
+    #[inline(always)]
+    pub fn widen(narrow: u16) -> Self {
+        Self(u32::from(narrow & 0x7fff) | u32::from(narrow & 0x8000) << 16)
+    }
+
     #[inline(always)]
     pub fn new(word: WordId, starts_sentence: bool) -> Self {
         Self(word.0 | u32::from(starts_sentence) << 31)
@@ -71,6 +85,7 @@ pub(super) struct Meta {
 pub struct Corpus {
     pub view: View,
     pub statistics: Statistics,
+    pub outline: Outline,
     pub vocabulary: Vocabulary,
     pub tokens: Section<Token>,
     /// Where each document starts, and where the last one ends. Empty documents keep their place.
@@ -82,7 +97,9 @@ impl Corpus {
         let file = Container::open(path)?;
         let Meta { view, statistics } = file.meta()?;
         let (tokens, offsets) = (file.section("tokens")?, file.section("offsets")?);
-        Ok(Self { view, statistics, vocabulary: Vocabulary::open(&file)?, tokens, offsets })
+        let vocabulary = Vocabulary::open(&file)?;
+        let outline = Outline::of(&vocabulary, offsets.len() - 1)?;
+        Ok(Self { view, statistics, outline, vocabulary, tokens, offsets })
     }
 
     /// Hands over the tokens of `range`, a part at a time. `mapped` holds the tokens from `from`

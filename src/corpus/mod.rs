@@ -1,6 +1,6 @@
 //! From documents to a vocabulary and mapped token ids.
 //!
-//! [`shards`] tokenizes one file into shards with local vocabularies. [`census`] counts and prunes
+//! [`tokenizing`] turns one file into [`shards`] with local vocabularies. [`census`] counts and prunes
 //! the words of many such files, and [`encode`] writes the [`Corpus`] that every model reads.
 
 pub mod annotating;
@@ -10,17 +10,21 @@ pub mod duplicates;
 pub mod emptying;
 pub mod encode;
 mod ids;
+mod outline;
 pub mod phrases;
 pub mod records;
+pub mod sample;
 pub mod selection;
 mod shard;
 pub mod shards;
 mod short_words;
+pub mod tokenizing;
 pub mod transcript;
 mod view;
 pub mod vocabulary;
 
 pub use ids::{Corpus, Statistics, Token, WordId};
+pub use outline::Outline;
 pub use view::{Form, View};
 
 #[cfg(test)]

@@ -28,7 +28,7 @@ pub fn write(
     let (folder, mut marks, mut unsampled) =
         (run.temporary_folder()?, Marks::default(), Marks::default());
     let (path, mut documents, mut ledger) = (folder.path().join("ids"), 0, Ledger::default());
-    let mut ids = Writer::create(&path, &run.scratch)?;
+    let mut ids = Writer::temporary(&path, &run.scratch)?;
     ids.begin::<u128>("hashes")?;
     for record in records::read(files) {
         // A record is in the sample by its id, so it stays there as the corpus grows.

@@ -6,15 +6,13 @@ use foldhash::HashMap;
 use super::documents::{Documents, Place};
 use super::ids::{Token, WordId};
 use super::short_words::{Key, ShortWords};
-use crate::store::Element;
+use crate::store::{Element, varint};
 use crate::text::Packed;
 
 /// A word's part in one shard. Document 0 is the one that the shard before left open.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Sighting {
-    /// Where the word ends in the shard's text.
-    pub end: u32,
     pub count: u32,
     pub documents: u32,
     pub first_document: u32,
@@ -22,7 +20,7 @@ pub struct Sighting {
 }
 
 impl Element for Sighting {
-    const NAME: &'static str = "u32x5";
+    const NAME: &'static str = "u32x4";
 }
 
 impl Sighting {
@@ -34,15 +32,43 @@ impl Sighting {
         self.last_document = document;
         self.count += count;
     }
+
+    /// Most words occur once, and then two numbers say all.
+    #[inline(always)]
+    pub fn write(&self, word: &[u8], bytes: &mut Vec<u8>) {
+        varint::write(bytes, word.len() as u64);
+        bytes.extend_from_slice(word);
+        varint::write(bytes, self.count.into());
+        varint::write(bytes, self.first_document.into());
+        if self.count > 1 {
+            varint::write(bytes, self.documents.into());
+            varint::write(bytes, (self.last_document - self.first_document).into());
+        }
+    }
+
+    /// Moves past the first word of `bytes`, if there is one.
+    #[inline(always)]
+    pub fn read<'a>(bytes: &mut &'a [u8]) -> Option<(&'a [u8], Self)> {
+        let len = (!bytes.is_empty()).then(|| varint::read(bytes))?;
+        let word = bytes.split_off(..len as usize)?;
+        let mut number = || varint::read(bytes) as u32;
+        let (count, first_document) = (number(), number());
+        let (documents, reach) = if count > 1 { (number(), number()) } else { (1, 0) };
+        Some((
+            word,
+            Self { count, documents, first_document, last_document: first_document + reach },
+        ))
+    }
 }
 
 #[derive(Default)]
 pub struct Shard {
-    pub tokens: Vec<Token>,
+    /// One for each token if the shard has few enough words, and else two.
+    pub tokens: Vec<u16>,
     /// The token at which each document starts.
     pub starts: Vec<u32>,
-    pub text: Vec<u8>,
-    pub words: Vec<Sighting>,
+    /// As [`Sighting::write`] writes them, in the order of their ids.
+    pub words: Vec<u8>,
     /// All words taken as one, which tells how many documents hold any.
     pub any_word: Sighting,
     /// The first document here that is known to be empty.
@@ -55,6 +81,8 @@ pub struct Shard {
 #[derive(Default)]
 pub struct ShardBuilder {
     shard: Shard,
+    tokens: Vec<Token>,
+    words: Words,
     short: ShortWords,
     /// Short tokens whose slots are on their way into the cache, with their places in the shard.
     waiting: Vec<(Key, u32)>,
@@ -67,8 +95,8 @@ impl ShardBuilder {
     #[inline(never)]
     fn resolve(&mut self) {
         for (key, at) in self.waiting.drain(..) {
-            let word = self.short.get_or_insert(key, |word| self.shard.add_word(word));
-            let token = &mut self.shard.tokens[at as usize];
+            let word = self.short.get_or_insert(key, |word| self.words.add(word));
+            let token = &mut self.tokens[at as usize];
             *token = Token::new(word, token.starts_sentence());
         }
     }
@@ -76,11 +104,11 @@ impl ShardBuilder {
     #[inline(never)]
     fn long_token(&mut self, token: &[u8], starts_sentence: bool) {
         let word = self.long.get(token).copied().unwrap_or_else(|| {
-            let word = self.shard.add_word(token);
+            let word = self.words.add(token);
             self.long.insert(token.into(), word);
             word
         });
-        self.shard.tokens.push(Token::new(word, starts_sentence));
+        self.tokens.push(Token::new(word, starts_sentence));
     }
 
     pub fn finish(&mut self) -> Shard {
@@ -88,34 +116,56 @@ impl ShardBuilder {
         self.short.clear();
         self.long.clear();
         let mut shard = std::mem::take(&mut self.shard);
-        self.shard.tokens.reserve(shard.tokens.len() + shard.tokens.len() / 8);
-        let mut start = 0;
-        let ends = shard.starts.iter().copied().chain([shard.tokens.len() as u32]);
-        for (end, document) in ends.zip(0..) {
-            for token in &shard.tokens[start as usize..end as usize] {
-                shard.words[token.word().index()].add(document, 1);
+        let (mut start, Words { text, ends, sightings }) = (0, &mut self.words);
+        sightings.resize(ends.len(), Sighting::default());
+        for (end, document) in
+            shard.starts.iter().copied().chain([self.tokens.len() as u32]).zip(0..)
+        {
+            for token in &self.tokens[start as usize..end as usize] {
+                sightings[token.word().index()].add(document, 1);
             }
             if end > start {
                 shard.any_word.add(document, end - start);
             }
             start = end;
         }
+        shard.tokens = match ends.len() <= Token::NARROW_WORDS {
+            true => self.tokens.iter().map(|token| token.narrow()).collect(),
+            false => bytemuck::cast_slice(&self.tokens).to_vec(),
+        };
+        shard.words.reserve(text.len() + 6 * ends.len());
+        let mut start = 0;
+        for (end, sighting) in ends.drain(..).zip(sightings.drain(..)) {
+            let word = std::mem::replace(&mut start, end as usize)..end as usize;
+            sighting.write(&text[word], &mut shard.words);
+        }
+        text.clear();
+        self.tokens.clear();
         shard
     }
 }
 
-impl Shard {
-    fn add_word(&mut self, word: &[u8]) -> WordId {
+/// The words of the shard that is being built.
+#[derive(Default)]
+struct Words {
+    text: Vec<u8>,
+    /// Where each ends in `text`.
+    ends: Vec<u32>,
+    sightings: Vec<Sighting>,
+}
+
+impl Words {
+    fn add(&mut self, word: &[u8]) -> WordId {
         self.text.extend_from_slice(word);
-        self.words.push(Sighting { end: self.text.len() as u32, ..Sighting::default() });
-        WordId(self.words.len() as u32 - 1)
+        self.ends.push(self.text.len() as u32);
+        WordId(self.ends.len() as u32 - 1)
     }
 }
 
 impl Documents for ShardBuilder {
     fn document(&mut self, place: Place, _: Option<&str>) {
         let shard = &mut self.shard;
-        let start = shard.tokens.len() as u32;
+        let start = self.tokens.len() as u32;
         if shard.starts.last() == Some(&start) {
             shard.first_empty.get_or_insert_with(|| shard.last.clone());
         }
@@ -135,8 +185,8 @@ impl Documents for ShardBuilder {
         let Some(key) = self.short.announce(token) else {
             return self.long_token(token.as_bytes(), starts_sentence);
         };
-        self.waiting.push((key, self.shard.tokens.len() as u32));
-        self.shard.tokens.push(Token::new(WordId(0), starts_sentence));
+        self.waiting.push((key, self.tokens.len() as u32));
+        self.tokens.push(Token::new(WordId(0), starts_sentence));
         if self.waiting.len() == Self::MOST_WAITING {
             self.resolve();
         }

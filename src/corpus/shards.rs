@@ -1,17 +1,14 @@
-//! The first stage: one input file becomes one file of shards.
+//! Files of shards.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use bytemuck::{Pod, Zeroable};
 
-use super::documents::{Place, Reading};
 use super::ids::Token;
-use super::shard::{Shard, ShardBuilder, Sighting};
-use crate::formats::corpus::Chunk;
-use crate::run::Run;
+use super::shard::{Shard, Sighting};
 use crate::run::error::Result;
-use crate::run::ledger::{Event, Ledger};
+use crate::run::ledger::Ledger;
 use crate::store::{Container, Element, Section, Spool, Window, Writer};
 
 /// Where a shard's arrays end in the file's sections.
@@ -20,110 +17,48 @@ use crate::store::{Container, Element, Section, Spool, Window, Writer};
 struct Ends {
     tokens: u64,
     starts: u64,
-    text: u64,
     words: u64,
 }
 
 impl Element for Ends {
-    const NAME: &'static str = "u64x4";
-}
-
-pub fn write(
-    run: &Run,
-    workers: usize,
-    chunks: impl Iterator<Item = Result<Chunk>> + Send,
-    reading: &Reading,
-    out: Writer,
-) -> Result<()> {
-    let mut writer = ShardWriter::new(out, &run.scratch)?;
-    let (mut ledger, mut empties) = (Ledger::default(), EmptyDocuments::default());
-    let tokenize = |builder: &mut ShardBuilder, chunk: Chunk| {
-        let ledger = reading.read(&chunk, builder)?;
-        run.progress.advance(chunk.advance);
-        Ok((builder.finish(), ledger))
-    };
-    let append = |(shard, account): (Shard, Ledger)| {
-        ledger.merge(account);
-        empties.add(&shard, &mut ledger);
-        writer.append(&shard)
-    };
-    run.ordered(workers, chunks, || Ok(ShardBuilder::default()), tokenize, append)?;
-    empties.close(&mut ledger);
-    writer.finish(&ledger)
+    const NAME: &'static str = "u64x3";
 }
 
 pub(super) struct ShardWriter {
     out: Writer,
     starts: Spool<u32>,
-    text: Spool<u8>,
-    words: Spool<Sighting>,
+    words: Spool<u8>,
     index: Vec<Ends>,
     any_word: Vec<Sighting>,
 }
 
 impl ShardWriter {
     pub fn new(mut out: Writer, scratch: &Path) -> Result<Self> {
-        out.begin::<Token>("tokens")?;
-        let (starts, text, words) = (Spool::new(scratch), Spool::new(scratch), Spool::new(scratch));
-        Ok(Self { out, starts, text, words, index: vec![Ends::default()], any_word: Vec::new() })
+        out.begin::<u16>("tokens")?;
+        let (starts, words) = (Spool::new(scratch), Spool::new(scratch));
+        Ok(Self { out, starts, words, index: vec![Ends::default()], any_word: Vec::new() })
     }
 
     pub fn append(&mut self, shard: &Shard) -> Result<()> {
         self.out.append(&shard.tokens)?;
         self.starts.extend(&shard.starts)?;
-        self.text.extend(&shard.text)?;
         self.words.extend(&shard.words)?;
         let tokens = self.index[self.any_word.len()].tokens + shard.tokens.len() as u64;
-        let [starts, text, words] =
-            [self.starts.len(), self.text.len(), self.words.len()].map(|len| len as u64);
-        self.index.push(Ends { tokens, starts, text, words });
+        let (starts, words) = (self.starts.len() as u64, self.words.len() as u64);
+        self.index.push(Ends { tokens, starts, words });
         self.any_word.push(shard.any_word);
         Ok(())
     }
 
-    pub fn finish(mut self, ledger: &Ledger) -> Result<()> {
+    pub fn close(mut self) -> Result<Writer> {
         self.out.spooled("starts", self.starts)?;
-        self.out.spooled("text", self.text)?;
         self.out.spooled("words", self.words)?;
         self.out.section("index", &self.index)?;
-        self.out.section("any_word", &self.any_word)?;
-        self.out.finish("shards", ledger)
-    }
-}
-
-/// Counts empty documents. A shard's last document may get its tokens from the next shard.
-#[derive(Default)]
-struct EmptyDocuments {
-    /// The open document, while it has no token.
-    open: Option<Place>,
-}
-
-impl EmptyDocuments {
-    fn add(&mut self, shard: &Shard, ledger: &mut Ledger) {
-        let len = shard.tokens.len() as u32;
-        if shard.starts.first().copied().unwrap_or(len) > 0 {
-            self.open = None;
-        }
-        let Some(&last) = shard.starts.last() else { return };
-        self.close(ledger);
-        if let Some(first) = &shard.first_empty {
-            Self::record(
-                first,
-                shard.starts.windows(2).filter(|pair| pair[0] == pair[1]).count(),
-                ledger,
-            );
-        }
-        self.open = (last == len).then(|| shard.last.clone());
+        self.out.section("any_word", &self.any_word).map(|()| self.out)
     }
 
-    fn close(&mut self, ledger: &mut Ledger) {
-        self.open.take().iter().for_each(|place| Self::record(place, 1, ledger));
-    }
-
-    fn record(first: &Place, count: usize, ledger: &mut Ledger) {
-        let mut account = Ledger::default();
-        account.record(Event::EmptyDocuments, count as u64, Some(first.line), "");
-        ledger.merge(account.in_file(first.member.as_deref().unwrap_or(Path::new(""))));
+    pub fn finish(self, ledger: &Ledger) -> Result<()> {
+        self.close()?.finish("shards", ledger)
     }
 }
 
@@ -139,7 +74,7 @@ pub fn tokens(files: &[PathBuf]) -> Result<u64> {
     read(files).map(|shard| Ok(u64::from(shard?.any_word.count))).sum()
 }
 
-/// A shard in a file that [`write`] wrote.
+/// A shard in its file.
 pub struct StoredShard {
     file: Container,
     from: Ends,
@@ -167,8 +102,12 @@ pub fn read(files: &[impl AsRef<Path> + Sync]) -> impl Iterator<Item = Result<St
 }
 
 impl StoredShard {
-    pub fn tokens(&self) -> Result<Window<Token>> {
-        self.window("tokens", self.from.tokens..self.to.tokens)
+    pub fn tokens(&self) -> Result<Vec<Token>> {
+        let stored = self.window::<u16>("tokens", self.from.tokens..self.to.tokens)?;
+        Ok(match stored.len() == self.any_word.count as usize {
+            true => stored.iter().copied().map(Token::widen).collect(),
+            false => bytemuck::pod_collect_to_vec(&stored),
+        })
     }
 
     pub fn starts(&self) -> Result<Window<u32>> {
@@ -181,13 +120,21 @@ impl StoredShard {
 
     /// Visits the words in the order of their local ids.
     pub fn words(&self, mut visit: impl FnMut(&[u8], &Sighting)) -> Result<()> {
-        let text = self.window::<u8>("text", self.from.text..self.to.text)?;
-        let (text, mut start) = (&*text, 0);
-        for word in self.window::<Sighting>("words", self.from.words..self.to.words)?.iter() {
-            visit(&text[start..word.end as usize], word);
-            start = word.end as usize;
+        let mut bytes = &*self.window::<u8>("words", self.from.words..self.to.words)?;
+        while let Some((word, sighting)) = Sighting::read(&mut bytes) {
+            visit(word, &sighting);
         }
         Ok(())
+    }
+
+    pub(super) fn load(&self) -> Result<Shard> {
+        Ok(Shard {
+            tokens: self.window("tokens", self.from.tokens..self.to.tokens)?.to_vec(),
+            starts: self.starts()?.to_vec(),
+            words: self.window("words", self.from.words..self.to.words)?.to_vec(),
+            any_word: self.any_word,
+            ..Shard::default()
+        })
     }
 
     pub fn replay(&self, mut take: impl FnMut(Replayed)) -> Result<()> {

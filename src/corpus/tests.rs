@@ -14,12 +14,12 @@ use crate::formats::stream::{Allowance, Stream};
 use crate::run::error::Result;
 use crate::run::ledger::{Event, Ledger};
 use crate::run::{self, Run};
-use crate::store::{Container, Writer};
+use crate::store::{Checkpoint, Container, Writer};
 
 /// A writer for a file in the run's scratch folder, and that file's path.
 pub fn output(run: &Run, name: &str) -> (Writer, PathBuf) {
     let path = run.scratch.join(name);
-    (Writer::create(&path, &run.scratch).unwrap(), path)
+    (Writer::temporary(&path, &run.scratch).unwrap(), path)
 }
 
 /// None for what is not text.
@@ -36,8 +36,17 @@ pub fn chunks(bytes: &[u8], reading: &Reading, chunk: usize) -> Result<Option<Ch
 fn build(run: &Run, text: &str, unit: Unit, chunk: usize, pruning: &Pruning) -> (Corpus, Ledger) {
     let reading = Reading { document: Some(unit), ..Reading::default() };
     let chunks = chunks(text.as_bytes(), &reading, chunk).unwrap().unwrap();
-    let (out, tokenized) = output(run, "shards");
-    shards::write(run, run.threads, chunks, &reading, out).unwrap();
+    let [tokenized, saved] = ["shards", "saved"].map(|name| run.scratch.join(name));
+    tokenizing::write(
+        run,
+        run.threads,
+        (chunks, || Ok(())),
+        &reading,
+        &tokenized,
+        Checkpoint::new(run, &saved),
+    )
+    .unwrap();
+    Checkpoint::discard(&saved);
     let ledger = Container::open(&tokenized).unwrap().meta().unwrap();
     let (out, path) = output(run, "corpus");
     encode::write(run, &[tokenized], &reading.view, pruning, encode::Gaps::Close, out).unwrap();
@@ -122,6 +131,49 @@ fn words_that_do_not_fit_the_budget_are_counted_in_parts() {
     assert_eq!(words(&corpus)[0], ("c0".to_owned(), 28_572, 28_572));
 }
 
+#[test]
+fn a_file_goes_on_from_its_checkpoint_to_the_same_shards() {
+    let (run, _folder) = run::for_test(2, "1G");
+    let (text, reading) = ("aa bb\n\ncc\n...\ndd ee. Ff\n".repeat(30), Reading::default());
+    let [whole, resumed, saved] = ["whole", "resumed", "saved"].map(|name| run.scratch.join(name));
+    let write = |run: &Run, path: &Path| {
+        let chunks = chunks(text.as_bytes(), &reading, 16).unwrap().unwrap();
+        let stop = || {
+            run.cancelled.store(true, std::sync::atomic::Ordering::Relaxed);
+            Ok(())
+        };
+        tokenizing::write(run, 2, (chunks, stop), &reading, path, Checkpoint::new(run, &saved))
+    };
+    write(&run.uninterrupted(), &whole).unwrap();
+    let hurried = Run { checkpoint_every: Default::default(), ..run.clone() };
+    let stops = (0..100).take_while(|_| write(&hurried.uninterrupted(), &resumed).is_err()).count();
+    assert!(stops > 20 && std::fs::read(whole).unwrap() == std::fs::read(resumed).unwrap());
+}
+
+#[test]
+fn made_up_shards_add_up_past_32_bits() {
+    let (run, _folder) = run::for_test(2, "1G");
+    let (out, path) = output(&run, "shards");
+    let mut writer = shards::ShardWriter::new(out, &run.scratch).unwrap();
+    let seen = |count| shard::Sighting {
+        count,
+        documents: count,
+        first_document: 1,
+        last_document: count,
+    };
+    let mut shard =
+        shard::Shard { starts: vec![0], any_word: seen(u32::MAX), ..Default::default() };
+    seen(u32::MAX - 1).write(b"the", &mut shard.words);
+    seen(1).write(b"end", &mut shard.words);
+    (0..5).for_each(|_| writer.append(&shard).unwrap());
+    writer.finish(&Ledger::default()).unwrap();
+    let census = census::take(&run, &[path], &Pruning::NONE).unwrap();
+    assert_eq!((census.all.count, census.all.documents), (21_474_836_475, 21_474_836_475));
+    let counts =
+        Vec::from_iter(census.words.iter().map(|word| (&*word.text, word.count, word.documents)));
+    assert_eq!(counts, [("the", 21_474_836_470, 21_474_836_470), ("end", 5, 5)]);
+}
+
 proptest! {
     #![proptest_config(run::seeded(60))]
     #[test]
@@ -143,7 +195,8 @@ proptest! {
         }
         let mut expected = Vec::from_iter(expected.into_iter().map(|(w, (n, d))| (w, n, d.len() as u64)));
         expected.sort_by_key(|word| std::cmp::Reverse(word.1));
-        let (cut, cut_ledger) = build(&run, &text, unit, chunk, &all);
+        let hurried = Run { checkpoint_every: Default::default(), ..run.clone() };
+        let (cut, cut_ledger) = build(&hurried, &text, unit, chunk, &all);
         prop_assert_eq!(words(&cut), expected);
         prop_assert_eq!(cut_ledger, whole_ledger);
 

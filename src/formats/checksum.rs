@@ -57,20 +57,26 @@ impl Checksum {
     }
 }
 
-pub fn blake3(run: &Run, path: &Path) -> Result<String> {
+fn blake3(run: &Run, path: &Path) -> Result<String> {
+    blake3_of_start(run, path, u64::MAX)
+}
+
+/// Of the first `len` bytes.
+pub fn blake3_of_start(run: &Run, path: &Path, len: u64) -> Result<String> {
     let mut hasher = blake3::Hasher::new();
-    read(run, path, |bytes| _ = hasher.update(bytes))?;
+    read(run, path, len, |bytes| _ = hasher.update(bytes))?;
     Ok(hasher.finalize().to_string())
 }
 
 fn digest<D: Digest>(run: &Run, path: &Path) -> Result<String> {
     let mut hasher = D::new();
-    read(run, path, |bytes| hasher.update(bytes))?;
+    read(run, path, u64::MAX, |bytes| hasher.update(bytes))?;
     Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
-fn read(run: &Run, path: &Path, mut take: impl FnMut(&[u8])) -> Result<()> {
-    let (mut file, mut buffer) = (File::open(path).cannot("open", path)?, vec![0; 256 << 10]);
+fn read(run: &Run, path: &Path, len: u64, mut take: impl FnMut(&[u8])) -> Result<()> {
+    let (mut file, mut buffer) =
+        (File::open(path).cannot("open", path)?.take(len), vec![0; 256 << 10]);
     while let len @ 1.. = file.read(&mut buffer).cannot("read", path)? {
         run.check()?;
         take(&buffer[..len]);

@@ -13,6 +13,7 @@ use super::checksum::Checksum;
 use crate::run::Run;
 use crate::run::error::{Error, ErrorKind, IoContext, Result};
 use crate::run::progress::Measure;
+use crate::store::{folder_of, sync};
 
 /// In a row, without getting further than before.
 const ATTEMPTS: u32 = 6;
@@ -248,6 +249,7 @@ impl Remote {
         let version = part.version().unwrap_or_default();
         whole.forget();
         fs::rename(&part.0, &whole.0).cannot("write", &whole.0)?;
+        sync(folder_of(&whole.0))?;
         part.forget();
         whole.set_version(&version)
     }

@@ -72,7 +72,12 @@ impl Stream {
         Ok(Self { is_file: stream.compression.is_none() && path.is_file(), ..stream })
     }
 
-    /// The same, but standard input gives the lines that it has when its writer is silent.
+    /// Opens the first `len` bytes of a file.
+    pub fn open_start(path: &Path, len: u64, allowance: Allowance) -> Result<Self> {
+        Self::new(path, Box::new(File::open(path).cannot("open", path)?.take(len)), allowance)
+    }
+
+    /// Like [`Self::open`], but standard input gives the lines that it has when its writer is silent.
     pub fn open_live(path: &Path, allowance: Allowance) -> Result<Self> {
         if path != Path::new("-") {
             return Self::open(path, allowance);

@@ -50,6 +50,11 @@ impl Sparse {
         size_of::<Cell>() * (Self::BLOCK_CELLS.max(columns) + Self::BLOCK_ROWS)
     }
 
+    /// What a matrix with so many cells takes in a file.
+    pub fn bytes(shape: Shape, cells: usize) -> usize {
+        size_of::<Cell>() * cells + size_of::<u64>() * shape.rows
+    }
+
     pub fn cells(&self) -> usize {
         self.cells.len()
     }
@@ -163,7 +168,7 @@ impl<'a> SparseWriter<'a> {
 impl Sparse {
     pub fn from_dense(run: &crate::run::Run, dense: &nalgebra::DMatrix<f32>) -> Self {
         let path = run.scratch.join("matrix");
-        let mut out = Writer::create(&path, &run.scratch).unwrap();
+        let mut out = Writer::temporary(&path, &run.scratch).unwrap();
         let mut rows = Rows::default();
         for row in dense.row_iter() {
             let cells = row.iter().zip(0..).map(|(&value, column)| Cell { column, value });

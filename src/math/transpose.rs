@@ -36,7 +36,7 @@ pub fn transpose(run: &Run, matrix: &Sparse) -> Result<Sparse> {
     // The file loses its name when this folder goes, and lives on while it is open.
     let folder = run.temporary_folder()?;
     let path = folder.path().join("transposed");
-    let mut out = Writer::create(&path, &run.scratch)?;
+    let mut out = Writer::temporary(&path, &run.scratch)?;
     let mut transposed = SparseWriter::new(&mut out, &run.scratch)?;
     let mut columns = 0..0;
     while columns.end < heights.len() {

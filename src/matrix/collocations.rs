@@ -39,7 +39,7 @@ pub fn encode_with_phrases(
     let folder = run.temporary_folder()?;
     let [words, counts, joined] =
         ["words", "counts", "joined"].map(|name| folder.path().join(name));
-    let writer = |path| Writer::create(path, &run.scratch);
+    let writer = |path| Writer::temporary(path, &run.scratch);
     let candidates = Pruning {
         stop_words: pruning.stop_words.clone(),
         min_count: settings.phrase_min_count,

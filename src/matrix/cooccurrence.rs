@@ -9,13 +9,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use serde::Serialize;
 
-use super::segment;
+use super::segment::{self, merge};
 use super::tally::Tally;
-use crate::corpus::{Corpus, Token};
+use crate::corpus::{Corpus, Outline, Token};
 use crate::math::simd::prefetch;
-use crate::math::sparse::{Cell, Rows, Shape, SparseWriter};
+use crate::math::sparse::{Rows, Shape, Sparse, SparseWriter};
 use crate::run::Run;
-use crate::run::budget::{MIB, Need};
+use crate::run::budget::{Cost, Need};
 use crate::run::buffer::Buffer;
 use crate::run::error::Result;
 use crate::run::progress::Measure;
@@ -23,8 +23,6 @@ use crate::store::{Scratch, Writer};
 
 /// A band of rows is merged as a unit, and has at most about this many cells.
 const BAND_CELLS: usize = 1 << 18;
-/// Segments are added up whenever this many bytes of them are held.
-const HELD_BYTES: usize = 4 * MIB;
 /// A token and its position.
 const BYTES_PER_TOKEN: usize = 8;
 const MAX_STRETCH: usize = 1 << 26;
@@ -41,38 +39,53 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn shape(&self, corpus: &Corpus) -> Shape {
-        let rows = corpus.vocabulary.len();
+    pub fn shape(&self, corpus: &Outline) -> Shape {
+        let rows = corpus.words;
         Shape { rows, columns: self.features.min(rows) << usize::from(self.directional) }
     }
 
+    /// About how many cells there are: as if each word drew its contexts by Zipf's law, but for a share that
+    /// repeats those that it had.
+    pub fn cells(&self, corpus: &Outline) -> usize {
+        const FRESH: f64 = 0.55;
+        let columns = self.shape(corpus).columns.max(1) as f64;
+        corpus.sum(|count| {
+            let sure =
+                (FRESH * (2 * self.window * count) as f64 / (1.0 + columns.ln())).min(columns);
+            (sure * (1.0 + (columns / sure).ln())) as usize
+        })
+    }
+
     /// Stretches are never shorter than this, which bounds the index of their segments.
-    fn min_stretch(corpus: &Corpus) -> usize {
-        corpus.tokens.len().div_ceil(256).max(1 << 16)
+    fn min_stretch(corpus: &Outline) -> usize {
+        corpus.tokens.div_ceil(256).max(1 << 16)
     }
 
     /// A worker's memory apart from its stretch.
-    fn worker_memory(&self, corpus: &Corpus) -> usize {
+    fn worker_memory(&self, corpus: &Outline) -> usize {
         let Shape { rows, columns } = self.shape(corpus);
-        Tally::memory(columns) + 4 * rows + HELD_BYTES + 32 * BAND_CELLS.max(columns)
+        Tally::memory(columns) + 4 * rows + segment::HELD_BYTES + 32 * BAND_CELLS.max(columns)
     }
 
-    pub fn need(&self, corpus: &Corpus) -> Need {
-        let Shape { rows, columns } = self.shape(corpus);
-        let cells = usize::min(rows * columns, 2 * self.window * corpus.tokens.len());
-        let index = 256 * size_of::<Range<usize>>() * (2 * cells / BAND_CELLS + 1);
+    pub fn cost(&self, corpus: &Outline) -> Cost {
+        let shape @ Shape { rows, columns } = self.shape(corpus);
+        let most = usize::min(rows * columns, 2 * self.window * corpus.tokens);
+        let index = 256 * size_of::<Range<usize>>() * (2 * most / BAND_CELLS + 1);
         let per_worker = self.worker_memory(corpus) + BYTES_PER_TOKEN * Self::min_stretch(corpus);
-        Need { fixed: 8 * (rows + columns) + index, per_worker }
+        let need = Need { fixed: 8 * (rows + columns) + index, per_worker };
+        let output = Sparse::bytes(shape, self.cells(corpus));
+        Cost { need, output, temporary: output }
     }
 }
 
-pub fn write(run: &Run, corpus: &Corpus, settings: &Settings, mut out: Writer) -> Result<()> {
-    let (need, tokens) = (settings.need(corpus), corpus.tokens.len());
+pub fn write(run: &Run, corpus: &Corpus, settings: &Settings, out: Writer) -> Result<()> {
+    let outline = &corpus.outline;
+    let (need, tokens) = (settings.cost(outline).need, outline.tokens);
     let workers = run.workers(need, "to count co-occurrences")?;
-    let spare = (run.budget.usable() - need.fixed) / workers - settings.worker_memory(corpus);
+    let spare = (run.budget.usable() - need.fixed) / workers - settings.worker_memory(outline);
     let rounds = tokens.div_ceil(workers * (spare / BYTES_PER_TOKEN).min(MAX_STRETCH));
-    let stretch = tokens.div_ceil(workers * rounds).max(Settings::min_stretch(corpus));
-    let columns = settings.shape(corpus).columns;
+    let stretch = tokens.div_ceil(workers * rounds).max(Settings::min_stretch(outline));
+    let columns = settings.shape(outline).columns;
     let (spill, bands) = (Scratch::create(&run.scratch)?, bands(corpus, settings)?);
     let counter = Counter { run, corpus, settings, columns, bands, spill, spilled: 0.into() };
     let tally = || Ok(Tally::new(columns + 1));
@@ -80,7 +93,7 @@ pub fn write(run: &Run, corpus: &Corpus, settings: &Settings, mut out: Writer) -
     run.progress.step("counting", tokens as u64, Measure::Tokens);
     let stretches =
         (0..tokens).step_by(stretch).map(|start| Ok(start..tokens.min(start + stretch)));
-    let mut index = Vec::new();
+    let mut index = Vec::<Vec<Range<usize>>>::new();
     run.ordered(
         workers,
         stretches,
@@ -93,23 +106,40 @@ pub fn write(run: &Run, corpus: &Corpus, settings: &Settings, mut out: Writer) -
     )?;
 
     run.progress.step("merging", corpus.vocabulary.len() as u64, Measure::Words);
-    let mut column_sums = vec![0f64; columns];
+    let merge = |tally: &mut Tally, band: usize| {
+        let segments = index.iter().map(|places| {
+            let mut segment = Vec::new();
+            counter.spill.load(places[band].clone(), &mut segment).map(|()| segment)
+        });
+        run.progress.advance(counter.bands[band].len() as u64);
+        merge(tally, counter.bands[band].len(), segments)
+    };
+    write_counts(run, columns, out, |take| {
+        run.ordered(workers, (0..counter.bands.len()).map(Ok), tally, merge, take)
+    })
+}
+
+/// Writes the rows that `give` hands over, and the sum of each column.
+pub(super) fn write_counts(
+    run: &Run,
+    columns: usize,
+    mut out: Writer,
+    give: impl FnOnce(&mut (dyn FnMut(Rows) -> Result<()> + Send)) -> Result<()>,
+) -> Result<()> {
+    let mut sums = vec![0f64; columns];
     let mut matrix = SparseWriter::new(&mut out, &run.scratch)?;
-    let merge = |tally: &mut Tally, band| counter.merge(tally, band, &index);
-    run.ordered(workers, (0..counter.bands.len()).map(Ok), tally, merge, |rows| {
-        rows.cells
-            .iter()
-            .for_each(|cell| column_sums[cell.column as usize] += f64::from(cell.value));
+    give(&mut |rows| {
+        rows.cells.iter().for_each(|cell| sums[cell.column as usize] += f64::from(cell.value));
         matrix.append(&rows)
     })?;
     matrix.finish(columns)?;
-    out.section("column_sums", &column_sums)?;
+    out.section("column_sums", &sums)?;
     out.finish("matrix", &())
 }
 
 /// Cuts the rows into bands by the most cells that each row could have.
 fn bands(corpus: &Corpus, settings: &Settings) -> Result<Vec<Range<usize>>> {
-    let columns = settings.shape(corpus).columns;
+    let columns = settings.shape(&corpus.outline).columns;
     let (mut bands, mut cells) = (Vec::<Range<usize>>::new(), 0);
     for (row, &count) in corpus.vocabulary.counts.load()?.iter().enumerate() {
         let most = columns.min(2 * settings.window * count as usize);
@@ -198,39 +228,6 @@ impl Counter<'_> {
             is_after |= right.starts_sentence();
             tally.add(column(right, 1, is_after), 1);
         }
-    }
-
-    /// Adds up one band's segments from all stretches.
-    fn merge(&self, tally: &mut Tally, band: usize, index: &[Vec<Range<usize>>]) -> Result<Rows> {
-        let (len, mut held) = (self.bands[band].len(), Vec::<Vec<u8>>::new());
-        for place in index.iter().map(|segments| &segments[band]) {
-            if held.iter().map(Vec::len).sum::<usize>() > HELD_BYTES {
-                let mut sum = Vec::new();
-                add_up(&held, len, tally, |tally| {
-                    segment::write_row(&mut sum, tally, self.columns as u32)
-                });
-                held = vec![sum];
-            }
-            let mut segment = vec![0; place.len()];
-            self.spill.read(place.start, &mut segment)?;
-            held.push(segment);
-        }
-        let mut rows = Rows::with_capacity(BAND_CELLS);
-        add_up(&held, len, tally, |tally| {
-            tally.drain(|column, count| rows.cells.push(Cell { column, value: count as f32 }));
-            rows.end_row();
-        });
-        self.run.progress.advance(len as u64);
-        Ok(rows)
-    }
-}
-
-/// Adds each row of the segments into the tally, and lets `take` drain it.
-fn add_up(segments: &[Vec<u8>], rows: usize, tally: &mut Tally, mut take: impl FnMut(&mut Tally)) {
-    let mut segments = Vec::from_iter(segments.iter().map(Vec::as_slice));
-    for _ in 0..rows {
-        segments.iter_mut().for_each(|segment| segment::read_row(segment, tally));
-        take(tally);
     }
 }
 

@@ -22,6 +22,13 @@ pub struct Settings {
     pub shift: f64,
 }
 
+impl Settings {
+    /// About how many of so many cells are kept.
+    pub fn cells(&self, counted: usize) -> usize {
+        if self.positive { counted / 4 * 3 } else { counted }
+    }
+}
+
 pub fn need(shape: Shape) -> Need {
     Need { fixed: 24 * shape.columns, per_worker: 3 * Sparse::block_memory(shape.columns) }
 }

@@ -2,14 +2,21 @@
 //! the count, as LEB128 numbers, and a zero after each row.
 
 use super::tally::Tally;
+use crate::math::sparse::{Cell, Rows};
+use crate::run::budget::MIB;
+use crate::run::error::Result;
+use crate::store::varint;
+
+/// Segments are added up whenever this many bytes of them are held.
+pub const HELD_BYTES: usize = 4 * MIB;
 
 /// Moves the tally's row to the end of `segment`, leaving out the column `ignored`.
 pub fn write_row(segment: &mut Vec<u8>, tally: &mut Tally, ignored: u32) {
     let mut next = 0;
     tally.drain(|column, count| {
         if column != ignored {
-            write_number(segment, u64::from(column + 1 - next));
-            write_number(segment, count);
+            varint::write(segment, u64::from(column + 1 - next));
+            varint::write(segment, count);
             next = column + 1;
         }
     });
@@ -17,49 +24,44 @@ pub fn write_row(segment: &mut Vec<u8>, tally: &mut Tally, ignored: u32) {
 }
 
 /// Adds the first row of `segment` to the tally, and moves past it.
-pub fn read_row(segment: &mut &[u8], tally: &mut Tally) {
-    let (mut bytes, mut next) = (segment.iter(), 0);
-    while let gap @ 1.. = read_number(&mut bytes) {
+fn read_row(segment: &mut &[u8], tally: &mut Tally) {
+    let (mut bytes, mut next) = (*segment, 0);
+    while let gap @ 1.. = varint::read(&mut bytes) {
         next += gap as u32;
-        tally.add(next - 1, read_number(&mut bytes));
+        tally.add(next - 1, varint::read(&mut bytes));
     }
-    *segment = bytes.as_slice();
+    *segment = bytes;
 }
 
-#[inline(always)]
-fn write_number(segment: &mut Vec<u8>, mut number: u64) {
-    while number >= 0x80 {
-        segment.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    segment.push(number as u8);
-}
-
-#[inline(always)]
-fn read_number(bytes: &mut std::slice::Iter<u8>) -> u64 {
-    let (mut number, mut shift) = (0, 0);
-    for &byte in bytes {
-        number |= u64::from(byte & 0x7f) << shift;
-        if byte < 0x80 {
-            break;
+/// The sum of segments that have `len` rows each.
+pub fn merge(
+    tally: &mut Tally,
+    len: usize,
+    segments: impl Iterator<Item = Result<Vec<u8>>>,
+) -> Result<Rows> {
+    let mut held = Vec::<Vec<u8>>::new();
+    for segment in segments {
+        if held.iter().map(Vec::len).sum::<usize>() > HELD_BYTES {
+            let mut sum = Vec::new();
+            add_up(&held, len, tally, |tally| write_row(&mut sum, tally, u32::MAX));
+            held = vec![sum];
         }
-        shift += 7;
+        held.push(segment?);
     }
-    number
+    let mut rows =
+        Rows::with_capacity(held.iter().map(|segment| segment.len() / 2).max().unwrap_or(0));
+    add_up(&held, len, tally, |tally| {
+        tally.drain(|column, count| rows.cells.push(Cell { column, value: count as f32 }));
+        rows.end_row();
+    });
+    Ok(rows)
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn counts_past_32_bits_survive_a_merge() {
-        let (mut tally, mut segment) = (Tally::new(1000), Vec::new());
-        [(999, 1), (0, 3 << 31), (200, 128)].iter().for_each(|&(column, n)| tally.add(column, n));
-        write_row(&mut segment, &mut tally, 999);
-        (0..2).for_each(|_| read_row(&mut &segment[..], &mut tally));
-        let mut cells = Vec::new();
-        tally.drain(|column, count| cells.push((column, count)));
-        assert_eq!(cells, [(0, 3 << 32), (200, 256)]);
+/// Adds each row of the segments into the tally, and lets `take` drain it.
+fn add_up(segments: &[Vec<u8>], rows: usize, tally: &mut Tally, mut take: impl FnMut(&mut Tally)) {
+    let mut segments = Vec::from_iter(segments.iter().map(Vec::as_slice));
+    for _ in 0..rows {
+        segments.iter_mut().for_each(|segment| read_row(segment, tally));
+        take(tally);
     }
 }

@@ -41,7 +41,7 @@ fn cooccurrence_counts_match_brute_force_under_any_budget() {
     let id = |word: &String| corpus.vocabulary.id(word).unwrap().unwrap().index();
     for (window, features, directional) in [(3, 700, true), (5, 10_000, false)] {
         let settings = cooccurrence::Settings { window, features, directional };
-        let shape = settings.shape(&corpus);
+        let shape = settings.shape(&corpus.outline);
         let mut expected = DMatrix::zeros(shape.rows, shape.columns);
         for sentence in sentences.iter().map(|words| Vec::from_iter(words.iter().map(id))) {
             for (i, j) in (0..sentence.len()).flat_map(|i| (0..sentence.len()).map(move |j| (i, j)))
@@ -120,4 +120,34 @@ fn a_document_longer_than_a_window_is_counted_whole() {
         .unwrap();
     let expected = DMatrix::from_row_slice(3, 2, &[0.0, 1.0, 800_000.0, 400_000.0, 0.0, 1.0]);
     assert_eq!(dense(&Container::open(&path).unwrap()), expected);
+}
+
+#[test]
+fn made_up_counts_past_32_bits_and_past_what_f32_can_add_give_the_right_pmi() {
+    let (run, _folder) = run::for_test(1, "1G");
+    // Each of 1000 stretches has these counts. Added up in f32, the ones would be lost.
+    let count = |row: usize, column: usize| {
+        if row == 0 || column == 0 { 3u64 << (24 + (row + column) % 7) } else { 1 }
+    };
+    let (side, mut segment) = (300, Vec::new());
+    let mut tally = Tally::new(side);
+    for row in 0..side {
+        (0..side).for_each(|column| tally.add(column as u32, count(row, column)));
+        segment::write_row(&mut segment, &mut tally, u32::MAX);
+    }
+    let rows = segment::merge(&mut tally, side, (0..1000).map(|_| Ok(segment.clone()))).unwrap();
+    let ((counts, counts_path), (out, path)) = (output(&run, "counts"), output(&run, "pmi"));
+    cooccurrence::write_counts(&run, side, counts, |take| take(rows)).unwrap();
+    let (file, settings) = (
+        Container::open(&counts_path).unwrap(),
+        pmi::Settings { positive: false, smoothing: 1.0, shift: 1.0 },
+    );
+    pmi::write(&run, &file, &settings, out).unwrap();
+
+    let exact = DMatrix::from_fn(side, side, |row, column| 1000.0 * count(row, column) as f64);
+    assert_eq!(dense(&file).cast::<f64>(), exact);
+    let (sums, total) = (exact.row_sum(), exact.sum());
+    assert_eq!(file.section::<f64>("column_sums").unwrap().all().unwrap(), sums.as_slice());
+    let expected = exact.map_with_location(|w, c, n| (n * total / (sums[w] * sums[c])).ln());
+    assert!((dense(&Container::open(&path).unwrap()).cast::<f64>() - expected).amax() < 1e-5);
 }

@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::tally::Tally;
-use crate::corpus::{Corpus, WordId};
+use crate::corpus::{Corpus, Outline, WordId};
 use crate::math::span::{self, Span};
 use crate::math::sparse::{Cell, Rows, Shape, Sparse, SparseWriter};
 use crate::run::Run;
-use crate::run::budget::Need;
+use crate::run::budget::{Cost, Need};
 use crate::run::error::Result;
 use crate::run::progress::Measure;
 use crate::store::Writer;
@@ -120,17 +120,18 @@ impl TfIdf {
     }
 }
 
-pub fn shape(corpus: &Corpus) -> Shape {
-    Shape { rows: corpus.offsets.len() - 1, columns: corpus.vocabulary.len() }
+pub fn shape(corpus: &Outline) -> Shape {
+    Shape { rows: corpus.documents, columns: corpus.words }
 }
 
-pub fn need(corpus: &Corpus) -> Need {
-    let words = corpus.vocabulary.len();
-    Need { fixed: 12 * words, per_worker: Tally::memory(words) + 2 * Sparse::block_memory(words) }
+pub fn cost(corpus: &Outline) -> Cost {
+    let per_worker = Tally::memory(corpus.words) + 2 * Sparse::block_memory(corpus.words);
+    let need = Need { fixed: 12 * corpus.words, per_worker };
+    Cost { need, output: Sparse::bytes(shape(corpus), corpus.cells), temporary: 0 }
 }
 
 pub fn write(run: &Run, corpus: &Corpus, scheme: TfIdf, mut out: Writer) -> Result<()> {
-    let workers = run.workers(need(corpus), "for the tf-idf matrix")?;
+    let workers = run.workers(cost(&corpus.outline).need, "for the tf-idf matrix")?;
     let (idf, words) = (scheme.idf.weights(corpus)?, corpus.vocabulary.len());
     let weigh = |tally: &mut Tally, span: Span| {
         let (from, len) = (span.items.start, span.items.len().min(SPAN_TOKENS));

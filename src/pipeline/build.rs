@@ -1,23 +1,22 @@
 //! A build from start to finish.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use super::config::{Input, MAX_THREADS, ModelConfig, Pipeline};
-use super::execute::execute;
+use super::execute::{execute, mending};
+use super::forecast::Forecast;
 use super::graph::Graph;
-use super::hashes::Hashes;
+use super::inventory::Inventory;
 use super::publish::{Status, Terms, publish};
 use super::reasons;
-use super::stage::Stage;
 use crate::math::simd;
+use crate::release::Out;
 use crate::release::manifest::{self, GateRecord, Manifest, StageRecord};
-use crate::release::{self, Out};
 use crate::run::budget::ByteSize;
-use crate::run::error::{Error, ErrorKind, IoContext, Result, suggest};
+use crate::run::error::{Error, ErrorKind, Result, suggest};
 use crate::run::progress::{Progress, Silent};
 use crate::run::{Run, machine};
 
@@ -31,6 +30,7 @@ pub struct Build {
     pub(crate) only: Vec<String>,
     pub(crate) threads: Option<usize>,
     pub(crate) memory: Option<ByteSize>,
+    pub(crate) checkpoint_every: Option<Duration>,
     /// Whether every input is read for its hash.
     pub(crate) rehash: bool,
     /// Whether what was rolled back may be published again.
@@ -96,6 +96,7 @@ impl Build {
             only: Vec::new(),
             threads: None,
             memory: None,
+            checkpoint_every: None,
             rehash: false,
             republish: false,
             no_input: None,
@@ -148,41 +149,45 @@ impl Build {
     pub(crate) fn attempt(&self) -> Result<Outcome> {
         let start = Instant::now();
         let (pipeline, out, run) = self.prepare()?;
-        let _lock = out.lock()?;
+        let (_lock, mut inventory) = (out.lock()?, self.inventory(&out));
+        let terms = Terms { gates: &pipeline.gates, republish: self.republish, start };
         run.install(|| {
-            let (mut graph, schedule, mut stages) = self.survey(&run, &pipeline, &out, true)?;
-            graph.save_hashes(&run, &out.cache())?;
-            let terms = Terms { gates: &pipeline.gates, republish: self.republish, start };
-            let mut removed = BTreeSet::new();
             loop {
-                let outcome = execute(&run, &graph, &schedule, &mut stages).and_then(|()| {
+                let (graph, schedule, mut stages) =
+                    self.survey(&run, &pipeline, (&out, &inventory), true)?;
+                inventory.save(&run, &out.cache())?;
+                let outcome = mending(&run, &graph, &out, || {
+                    execute(&run, &graph, &out, &schedule, &mut stages)?;
                     let mut manifest = self.manifest(&run, stages.clone());
                     let (status, folder) = publish(&run, &graph, &out, &mut manifest, &terms)?;
                     Ok(Outcome { status, folder, manifest })
                 });
-                // A damaged cache entry is rebuilt, once.
-                let damaged =
-                    outcome.as_ref().err().filter(|error| error.kind() == ErrorKind::Damaged);
-                match damaged.and_then(Error::path).filter(|path| path.starts_with(out.cache())) {
-                    Some(path) if removed.insert(path.to_owned()) => {
-                        run.progress
-                            .note(&format!("{} is damaged, and is built again", path.display()));
-                        std::fs::remove_file(path).cannot("remove", path)?;
-                    }
-                    _ => {
-                        let entries = graph.stages.iter().flat_map(Stage::entries);
-                        entries.for_each(|entry| release::touch(&entry.path));
-                        return outcome;
-                    }
+                // A file that grew while it was read is read again, as a log.
+                let Some(blamed) = outcome.as_ref().err().and_then(Error::path) else {
+                    return outcome;
+                };
+                let logs = graph.new_logs(&run);
+                if !logs.contains(blamed) {
+                    return outcome;
                 }
+                inventory.logs.extend(logs);
             }
         })
     }
 
-    /// What [`Self::run`] would do. Nothing is written.
-    pub(crate) fn dry_run(&self) -> Result<Vec<StageRecord>> {
+    /// What [`Self::run`] would do, and what that would take. Nothing is written.
+    pub(crate) fn dry_run(&self) -> Result<(Vec<StageRecord>, Forecast)> {
         let (pipeline, out, run) = self.prepare()?;
-        run.install(|| Ok(self.survey(&run, &pipeline, &out, false)?.2))
+        run.install(|| {
+            let inventory = self.inventory(&out);
+            let (graph, schedule, stages) =
+                self.survey(&run, &pipeline, (&out, &inventory), false)?;
+            Ok((stages, Forecast::of(&run, &graph, &schedule, &out)))
+        })
+    }
+
+    fn inventory(&self, out: &Out) -> Inventory {
+        if self.rehash { Inventory::default() } else { Inventory::load(&out.cache()) }
     }
 
     fn prepare(&self) -> Result<(Pipeline, Out, Run)> {
@@ -213,7 +218,9 @@ impl Build {
         }
         let memory = self.memory.or(given.memory).unwrap_or_else(machine::default_memory);
         let (progress, cancelled) = (self.progress.clone(), self.cancelled.clone());
-        let run = Run { progress, cancelled, ..Run::new(threads, memory, out.scratch()) };
+        let mut run = Run { progress, cancelled, ..Run::new(threads, memory, out.scratch()) };
+        run.checkpoint_every =
+            self.checkpoint_every.or(given.checkpoint_every).unwrap_or(run.checkpoint_every);
         Ok((pipeline, out, run))
     }
 
@@ -221,14 +228,13 @@ impl Build {
         &self,
         run: &Run,
         pipeline: &'a Pipeline,
-        out: &Out,
+        (out, inventory): (&Out, &'a Inventory),
         fetch: bool,
     ) -> Result<(Graph<'a>, Vec<usize>, Vec<StageRecord>)> {
         run.progress.begin("inputs");
         let is_wanted =
             |model: &ModelConfig| self.only.is_empty() || self.only.contains(&model.name);
-        let hashes = if self.rehash { Hashes::default() } else { Hashes::load(&out.cache()) };
-        let graph = Graph::new(run, pipeline, (out, hashes), |model| fetch && is_wanted(model))?;
+        let graph = Graph::new(run, pipeline, (out, inventory), |model| fetch && is_wanted(model))?;
         run.progress.end();
         let wanted = graph.models.iter().filter(|(model, _)| is_wanted(model));
         let schedule = graph.schedule(wanted.map(|model| model.1));

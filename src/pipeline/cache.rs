@@ -20,6 +20,11 @@ impl Entry {
         Self { path: cache.join(format!("{stage}-{key}.ssc")), key }
     }
 
+    /// Where the stage keeps its state on the way.
+    pub fn checkpoint(&self) -> PathBuf {
+        self.path.with_file_name(format!("checkpoint-{}.ssc", self.key))
+    }
+
     /// Damage inside a block shows later, when the block is read.
     pub fn exists(&self) -> bool {
         Container::open(&self.path).is_ok()

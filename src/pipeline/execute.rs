@@ -1,17 +1,24 @@
 //! Runs the stages that are not in the cache, one at a time, each on all threads.
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
+use super::forecast::Forecast;
 use super::graph::Graph;
 use super::stage::{Phase, Stage};
 use crate::release::manifest::StageRecord;
-use crate::run::error::{Error, Result};
+use crate::release::{self, Out};
+use crate::run::error::{Error, ErrorKind, IoContext, Result};
 use crate::run::{Run, machine};
+
+/// With less new input than this, reading it is no long work, and tells more than a sample would.
+const WORTH_A_SAMPLE: u64 = 128 << 20;
 
 /// `records` has an entry for each stage of the schedule, and gets its time and memory.
 pub fn execute(
     run: &Run,
     graph: &Graph,
+    out: &Out,
     schedule: &[usize],
     records: &mut [StageRecord],
 ) -> Result<()> {
@@ -22,9 +29,29 @@ pub fn execute(
     let mut pending = Vec::from_iter(stages.zip(records).filter(|(stage, _)| !stage.is_cached()));
     let stand_alone = Vec::from_iter(pending.iter().map(|it| it.0).filter(|it| it.has_no_corpus()));
     check_budget(run, stand_alone.into_iter())?;
+    let unread =
+        pending.iter().filter_map(|it| it.0.sources()).flat_map(|sources| sources.pending());
+    let is_large = unread.map(|file| file.bytes()).sum::<u64>() >= WORTH_A_SAMPLE;
+    if is_large {
+        Forecast::of(run, graph, schedule, out)
+            .doubts()
+            .for_each(|doubt| run.progress.warn(&doubt));
+        machine::release_memory();
+    }
     for phase in pending.chunk_by_mut(|a, b| a.0.phase() == b.0.phase()) {
         let is_known_now = |it: &&Stage| !it.has_no_corpus() || it.phase() == Phase::Scorers;
         check_budget(run, phase.iter().map(|it| it.0).filter(is_known_now))?;
+        let now = phase[0].0.phase();
+        if now == Phase::Models || now == Phase::Reading && is_large {
+            // A filter may leave far less of a corpus than a sample shows.
+            let is_sure = |stage: &Stage| {
+                stage.phase() == now && (now == Phase::Models || stage.sources().is_some())
+            };
+            let places = Vec::from_iter(
+                schedule.iter().copied().filter(|&place| is_sure(&graph.stages[place])),
+            );
+            Forecast::of(run, graph, &places, out).check_disk(out)?;
+        }
         for (stage, record) in phase {
             run.check()?;
             let start = Instant::now();
@@ -40,6 +67,30 @@ pub fn execute(
         }
     }
     Ok(())
+}
+
+/// Does `work` again whenever it meets a damaged cache entry, which is removed, but only once.
+pub fn mending<T>(
+    run: &Run,
+    graph: &Graph,
+    out: &Out,
+    mut work: impl FnMut() -> Result<T>,
+) -> Result<T> {
+    let mut removed = BTreeSet::new();
+    loop {
+        let outcome = work();
+        let damaged = outcome.as_ref().err().filter(|error| error.kind() == ErrorKind::Damaged);
+        match damaged.and_then(Error::path).filter(|path| path.starts_with(out.cache())) {
+            Some(path) if removed.insert(path.to_owned()) => {
+                run.progress.note(&format!("{} is damaged, and is built again", path.display()));
+                std::fs::remove_file(path).cannot("remove", path)?;
+            }
+            _ => {
+                graph.stages.iter().flat_map(Stage::paths).for_each(release::touch);
+                return outcome;
+            }
+        }
+    }
 }
 
 /// Refuses before the first of these stages what the hungriest of them would refuse.

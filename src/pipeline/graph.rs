@@ -1,14 +1,16 @@
 //! The stages of a build. Models that would compute the same thing share the stage.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
 use super::cache::Entry;
 use super::config::{CorpusConfig, Input, ModelConfig, Pipeline};
-use super::hashes::Hashes;
+use super::inventory::Inventory;
 use super::kinds::Used;
 use super::resources::Resource;
+use super::snapshot::Stamp;
 use super::sources::{RecordPass, Sources, Tagger};
 use super::stage::{Job, Phase, Stage, StepJob, Unwanted};
 use crate::corpus::View;
@@ -45,7 +47,7 @@ pub struct Graph<'a> {
     pub stages: Vec<Stage<'a>>,
     /// Each model, with the place of the stage that writes its artifact.
     pub models: Vec<(&'a ModelConfig, usize)>,
-    hashes: Hashes,
+    inventory: &'a Inventory,
 }
 
 impl<'a> Graph<'a> {
@@ -53,14 +55,14 @@ impl<'a> Graph<'a> {
     pub fn new(
         run: &Run,
         pipeline: &'a Pipeline,
-        (out, hashes): (&Out, Hashes),
+        (out, inventory): (&Out, &'a Inventory),
         is_wanted: impl Fn(&ModelConfig) -> bool,
     ) -> Result<Self> {
         let fetch = |model: &ModelConfig| {
             let users = pipeline.models.iter().filter(|user| user.recipe.uses(&model.name));
             users.chain([model]).any(&is_wanted)
         };
-        let mut graph = Self { stages: Vec::new(), models: Vec::new(), hashes };
+        let mut graph = Self { stages: Vec::new(), models: Vec::new(), inventory };
         let (annotators, others): (Vec<_>, Vec<_>) =
             pipeline.models.iter().partition(|model| model.recipe.kind == annotator::KIND);
         let readers = |corpus: usize| {
@@ -86,7 +88,7 @@ impl<'a> Graph<'a> {
                     run,
                     config,
                     annotator,
-                    (out, &graph.hashes),
+                    (out, inventory),
                     readers(index).any(&fetch),
                 )?;
                 places[index] = graph.add_corpus(sources, stage, &out.cache());
@@ -112,7 +114,7 @@ impl<'a> Graph<'a> {
         if let Some(Used::File(file)) = &config.annotator {
             return Ok(Some(Tagger {
                 path: file.path.clone(),
-                key: self.hashes.blake3(run, &file.path)?,
+                key: self.inventory.snapshot(run, &file.path, Stamp::of(&file.path)?)?.blake3,
             }));
         }
         let entry = stage.and_then(|place| self.stages[place].entry());
@@ -294,7 +296,7 @@ impl<'a> Graph<'a> {
             }
             let files = files
                 .iter()
-                .map(|input| Resource::survey(run, input, (cache, &self.hashes), fetch));
+                .map(|input| Resource::survey(run, input, (cache, self.inventory), fetch));
             let (files, mut keys) = (files.collect::<Result<Vec<_>>>()?, self.outputs(&inputs).0);
             keys.push(if step.floats { simd::path() } else { "" });
             keys.extend(files.iter().map(|file| file.record.blake3.as_str()));
@@ -302,6 +304,10 @@ impl<'a> Graph<'a> {
                 documents.iter().flat_map(|source| &source.records).map(|file| file.name.as_str()),
             );
             let entry = Entry::new(cache, step.name, step.version, &step.settings, &keys);
+            let mut lasting = step.settings.clone();
+            step.continues.iter().for_each(|&key| lasting[key] = json!(null));
+            let checkpoint =
+                Entry::new(cache, step.name, step.version, &lasting, &keys).checkpoint();
             let phase = match model.recipe.kind {
                 SCORER => Phase::Scorers,
                 _ if step.tags_corpora => Phase::Taggers,
@@ -317,6 +323,7 @@ impl<'a> Graph<'a> {
                 uses,
                 documents,
                 phase,
+                checkpoint,
                 entry,
             });
             let (name, settings) = (format!("{}/{}", model.name, step.name), step.settings.clone());
@@ -335,8 +342,14 @@ impl<'a> Graph<'a> {
         })
     }
 
-    pub fn save_hashes(&mut self, run: &Run, cache: &Path) -> Result<()> {
-        std::mem::take(&mut self.hashes).save(run, cache)
+    /// The files that have turned out to be logs.
+    pub fn new_logs(&self, run: &Run) -> BTreeSet<PathBuf> {
+        let sources =
+            self.stages.iter().filter_map(Stage::sources).filter(|it| it.records.is_none());
+        sources
+            .flat_map(|it| &it.files)
+            .filter_map(|file| Some(file.as_new_log(run)?.into()))
+            .collect()
     }
 
     /// The stages that the given ones need, themselves included, in the order in which they run.

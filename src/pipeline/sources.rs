@@ -8,19 +8,20 @@ use serde_json::json;
 
 use super::cache::Entry;
 use super::config::{CorpusConfig, Input};
-use super::hashes::Hashes;
-use super::resources::Stamp;
+use super::inventory::Inventory;
+use super::source::{Listed, Source};
 use crate::annotator::Annotator;
+use crate::corpus::Corpus;
 use crate::corpus::census::Pruning;
 use crate::corpus::documents::{Reading, Unit};
 use crate::corpus::encode::{self, Gaps};
-use crate::corpus::records::{self, RecordFile};
-use crate::corpus::{Corpus, shards};
-use crate::formats::corpus::{CHUNK, Format, Labelling, Limits};
+use crate::corpus::records::RecordFile;
+use crate::corpus::sample::Sample;
+use crate::formats::corpus::{CHUNK, Labelling, Limits};
 use crate::formats::files::{self, Found, How};
 use crate::formats::stream::Allowance;
 use crate::release::Out;
-use crate::release::manifest::{CorpusRecord, InputRecord};
+use crate::release::manifest::CorpusRecord;
 use crate::run::Run;
 use crate::run::budget::{MIB, Need};
 use crate::run::error::{Error, IoContext, Result};
@@ -28,11 +29,13 @@ use crate::run::ledger::{Event, Ledger, MAX_BAD_SHARE};
 use crate::run::progress::Measure;
 use crate::store::{Container, Writer};
 
-/// Raise it whenever the same file would give other shards.
-const VERSION: u32 = 2;
+/// Raise it whenever the same file would give other records.
 const RECORDS_VERSION: u32 = 1;
 /// What a thread takes to hash a file and look at its start.
 const SURVEY_MEMORY: usize = 8 * MIB;
+/// The most chunks and files that a sample is taken from.
+const SAMPLE_CHUNKS: usize = 16;
+const SAMPLE_FILES: usize = 512;
 
 pub struct Sources<'a> {
     pub config: &'a CorpusConfig,
@@ -58,20 +61,6 @@ pub struct Tagger {
     pub key: String,
 }
 
-#[derive(Clone)]
-pub struct Source {
-    file: Found,
-    /// Its path, or the address that it came from.
-    pub name: PathBuf,
-    /// Its shards, or its records.
-    pub shards: Entry,
-    /// None for an address that has not been downloaded.
-    stamp: Option<Stamp>,
-    blake3: String,
-    /// What decompressing it takes.
-    memory: usize,
-}
-
 /// All the words of some files, read with the defaults and outside any build.
 pub fn read_corpus(run: &Run, patterns: &[PathBuf]) -> Result<(Corpus, Ledger)> {
     let mut inputs = Vec::new();
@@ -92,10 +81,10 @@ pub fn read_corpus(run: &Run, patterns: &[PathBuf]) -> Result<(Corpus, Ledger)> 
     let folder = run.temporary_folder()?;
     let (out, path) = (Out { root: folder.path().to_owned() }, folder.path().join("corpus"));
     std::fs::create_dir(out.cache()).cannot("create the folder", out.cache())?;
-    let sources = Sources::survey(run, &config, None, (&out, &Hashes::default()), false)?;
+    let sources = Sources::survey(run, &config, None, (&out, &Inventory::default()), false)?;
     sources.tokenize(run)?;
     let shards = Vec::from_iter(sources.files.iter().map(|file| file.shards.path.clone()));
-    let writer = Writer::create(&path, &run.scratch)?;
+    let writer = Writer::temporary(&path, &run.scratch)?;
     encode::write(run, &shards, &config.reading.view, &Pruning::NONE, Gaps::Close, writer)?;
     Ok((Corpus::open(&path)?, sources.record()?.ledger))
 }
@@ -106,7 +95,7 @@ impl<'a> Sources<'a> {
         run: &Run,
         config: &'a CorpusConfig,
         annotator: Option<Tagger>,
-        (out, hashes): (&Out, &Hashes),
+        (out, inventory): (&Out, &Inventory),
         fetch: bool,
     ) -> Result<Self> {
         let (mut found, mut skipped) = (Vec::new(), Ledger::default());
@@ -117,27 +106,24 @@ impl<'a> Sources<'a> {
             match input {
                 Input::Local(file)
                     if file.how != How::Named && file.path.canonicalize().is_ok_and(is_own) => {}
-                Input::Local(file) => found.push((file.clone(), None)),
+                Input::Local(file) => found.push(Listed::new(file.clone(), None)?),
                 Input::Remote(remote) => {
                     if let Some(why) =
                         fetch.then(|| remote.fetch(run, &out.cache())).transpose()?.flatten()
                     {
                         skipped.record_file(Event::StaleDownloads, Path::new(&remote.name()), &why);
                     }
-                    found.push((
-                        Found { path: remote.path(&out.cache()), how: How::Named },
-                        Some(remote.name()),
-                    ));
+                    let file = Found { path: remote.path(&out.cache()), how: How::Named };
+                    found.push(Listed::new(file, Some(remote.name()))?);
                 }
             }
         }
-        let total =
-            found.iter().filter_map(|(file, _)| file.path.metadata().ok()).map(|m| m.len()).sum();
+        let total = found.iter().filter_map(|file| Some(file.stamp?.bytes)).sum();
         run.progress.step(&format!("hashing {}", config.name), total, Measure::Bytes);
-        let survey = |_: &mut (), (file, url)| {
+        let survey = |_: &mut (), file: Listed| {
             let mut skipped = Ledger::default();
-            let reading = (&config.reading, annotator.as_ref());
-            Ok((Source::survey(run, file, url, reading, (out, hashes), &mut skipped)?, skipped))
+            let reading = (&config.reading, annotator.as_ref().map(|it| &*it.key));
+            Ok((file.survey(run, reading, (out, inventory), &mut skipped)?, skipped))
         };
         let (mut files, workers) =
             (Vec::new(), (run.budget.usable() / SURVEY_MEMORY).clamp(1, run.threads));
@@ -160,7 +146,9 @@ impl<'a> Sources<'a> {
         let of_file = |file: &Source| {
             let shards =
                 Entry::new(cache, "records", RECORDS_VERSION, &json!(pass), &[&file.shards.key]);
-            Source { shards, ..file.clone() }
+            let mut file = file.clone();
+            file.shards = shards;
+            file
         };
         let annotator =
             self.annotator.clone().filter(|_| self.config.reading.document == Some(Unit::Sentence));
@@ -234,7 +222,13 @@ impl<'a> Sources<'a> {
             file.tokenize(
                 run,
                 (&reading, excerpt),
-                Limits { chunk: CHUNK, allowance, budget, scratch: run.scratch.clone() },
+                Limits {
+                    chunk: CHUNK,
+                    allowance,
+                    budget,
+                    scratch: run.scratch.clone(),
+                    log_bytes: None,
+                },
             )
         };
         let mut files = pending.into_iter().peekable();
@@ -253,6 +247,28 @@ impl<'a> Sources<'a> {
         })
     }
 
+    /// The starts of files from all over the corpus, as far as they can be read.
+    pub fn sample(&self, run: &Run, scratch: &Path) -> Sample {
+        let chunks = (run.budget.usable() / (2 * Limits::WORKER_MEMORY)).clamp(1, SAMPLE_CHUNKS);
+        let limits = Limits { scratch: scratch.into(), ..Limits::unbounded(1) };
+        let mut spread = Vec::from_iter(&self.files);
+        spread.sort_by_key(|file| &file.shards.key);
+        let (mut sample, mut text, mut sampled) = (Sample::default(), 0, 0);
+        for file in spread.into_iter().take(SAMPLE_FILES) {
+            if let Ok((own, len)) =
+                file.sample(&self.config.reading, chunks.div_ceil(self.files.len()), limits.clone())
+            {
+                (sample, text, sampled) =
+                    (sample.with(&own, 1.0), text + len, sampled + file.bytes());
+            }
+            if text as usize >= chunks * CHUNK {
+                break;
+            }
+        }
+        let all: u64 = self.files.iter().map(Source::bytes).sum();
+        Sample::default().with(&sample, all as f64 / sampled.max(1) as f64)
+    }
+
     /// Once every file is tokenized. Too many bad records are an error, and so is a field that none has.
     pub fn record(&self) -> Result<CorpusRecord> {
         let mut ledger = self.skipped.clone();
@@ -264,84 +280,10 @@ impl<'a> Sources<'a> {
             return Err(Error::usage(format!("no record of [corpus.{}] has the field `{name}`", self.config.name))
                 .remedy("check its spelling and its case, or leave it out; a nested text is named by its path, as in `post.body`"));
         }
-        let input = |file: &Source| {
-            let path = if file.name == file.file.path {
-                std::path::absolute(&file.name).ok()
-            } else {
-                None
-            };
-            InputRecord {
-                path: path.as_ref().unwrap_or(&file.name).display().to_string(),
-                bytes: file.bytes(),
-                blake3: file.blake3.clone(),
-            }
-        };
         Ok(CorpusRecord {
             settings: json!(self.config.reading),
-            inputs: self.files.iter().map(input).collect(),
+            inputs: self.files.iter().map(Source::record).collect(),
             ledger,
         })
-    }
-}
-
-impl Source {
-    fn survey(
-        run: &Run,
-        file: Found,
-        url: Option<String>,
-        (reading, annotator): (&Reading, Option<&Tagger>),
-        (out, hashes): (&Out, &Hashes),
-        skipped: &mut Ledger,
-    ) -> Result<Option<Self>> {
-        let name = url.clone().map_or(file.path.clone(), PathBuf::from);
-        let (mut stamp, mut blake3, mut memory) = (None, url.clone().unwrap_or_default(), 0);
-        if url.is_none() || file.path.exists() {
-            // What a folder holds need not be a file. It is then skipped and counted.
-            stamp = match Stamp::of(&file.path) {
-                Err(error) if file.how == How::Named => return Err(error),
-                stamp => stamp.ok(),
-            };
-            let limits = Limits { scratch: out.scratch_or_temporary(), ..Limits::unbounded(1) };
-            let Some(chunks) = reading
-                .open(&file, limits, skipped)
-                .map_err(|error| error.rename(&file.path, &name))?
-            else {
-                return Ok(None);
-            };
-            memory = chunks.memory;
-            drop(chunks);
-            blake3 = hashes.blake3(run, &file.path)?;
-        }
-        let settings = json!([reading, Format::hinted_by(&file.path)]);
-        let keys = Vec::from_iter([&*blake3].into_iter().chain(annotator.map(|it| &*it.key)));
-        let shards = Entry::new(&out.cache(), "shards", VERSION, &settings, &keys);
-        Ok(Some(Self { name, file, shards, stamp, blake3, memory }))
-    }
-
-    fn bytes(&self) -> u64 {
-        self.stamp.map_or(0, |stamp| stamp.bytes)
-    }
-
-    /// With `excerpt`, it writes the records.
-    fn tokenize(
-        &self,
-        run: &Run,
-        (reading, excerpt): (&Reading, Option<usize>),
-        limits: Limits,
-    ) -> Result<()> {
-        let (path, workers) = (&self.file.path, limits.allowance.threads);
-        let changed = || Stamp::changed(path);
-        let chunks =
-            reading.open(&self.file, limits, &mut Ledger::default())?.ok_or_else(changed)?;
-        // Shards of a file that changed on the way must not be kept under its old hash.
-        let unchanged =
-            std::iter::once_with(|| (Stamp::of(path).ok() != self.stamp).then(|| Err(changed())));
-        let out = Writer::create(&self.shards.path, &run.scratch)?;
-        let chunks = chunks.chain(unchanged.flatten());
-        let written = match excerpt {
-            Some(excerpt) => records::write(run, workers, chunks, (reading, excerpt), out),
-            None => shards::write(run, workers, chunks, reading, out),
-        };
-        written.map_err(|error| error.rename(path, &self.name))
     }
 }

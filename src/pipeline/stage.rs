@@ -16,7 +16,7 @@ use crate::matrix::collocations::encode_with_phrases;
 use crate::models::index::writing as index;
 use crate::run::Run;
 use crate::run::error::{IoContext, Result};
-use crate::store::Writer;
+use crate::store::{Checkpoint, Writer};
 
 pub struct Stage<'a> {
     /// `NAME/step`, after the corpus or the first model that needs it.
@@ -69,6 +69,7 @@ pub struct StepJob<'a> {
     pub uses: Vec<PathBuf>,
     pub documents: Vec<index::Source>,
     pub phase: Phase,
+    pub checkpoint: PathBuf,
     pub entry: Entry,
 }
 
@@ -104,6 +105,12 @@ impl Stage<'_> {
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {
         let files = self.sources().into_iter().flat_map(|sources| &sources.files);
         files.map(|file| &file.shards).chain(self.entry())
+    }
+
+    /// All that it may keep in the cache.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        let checkpoint = if let Job::Step(job) = &self.job { Some(&*job.checkpoint) } else { None };
+        self.entries().map(|entry| &*entry.path).chain(checkpoint)
     }
 
     pub fn output(&self) -> Option<&Path> {
@@ -160,6 +167,7 @@ impl StepJob<'_> {
             run,
             corpus,
             previous: &self.previous,
+            checkpoint: &self.checkpoint,
             annotator: self.annotator.as_deref(),
             files,
             uses: self.uses.clone(),
@@ -172,7 +180,9 @@ impl StepJob<'_> {
         let outcome = (self.step.work)(&self.given(run)?, Writer::create(path, &run.scratch)?);
         outcome
             .map_err(|error| self.files.iter().fold(error, |error, file| file.name_in(error)))?;
-        // What was made from a file that changed on the way must not be kept under its old hash.
+        if self.step.continues.is_none() {
+            Checkpoint::discard(&self.checkpoint);
+        }
         let changed = self.files.iter().find_map(|file| file.check_unchanged().err());
         changed.map_or(Ok(()), |error| {
             std::fs::remove_file(path).cannot("remove", path).and(Err(error))

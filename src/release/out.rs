@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use super::manifest::Manifest;
 use super::shelf::{CANDIDATES, RELEASES};
 use crate::run::error::{Error, ErrorKind, IoContext, Result};
+use crate::store::sync;
 
 const WITHDRAWN: &str = "withdrawn";
 
@@ -93,6 +94,7 @@ impl Out {
         fresh_folder(&self.draft())?;
         std::os::unix::fs::symlink(Path::new(RELEASES).join(&manifest.release), &link)
             .cannot("create", &link)?;
+        sync(&self.draft())?;
         touch(&current);
         fs::rename(&link, &current).cannot("replace", &current)?;
         sync(&self.root)?;
@@ -133,8 +135,4 @@ pub(super) fn fresh_folder(folder: &Path) -> Result<()> {
         fs::remove_dir_all(folder).cannot("remove", folder)?;
     }
     fs::create_dir_all(folder).cannot("create the folder", folder)
-}
-
-pub(super) fn sync(path: &Path) -> Result<()> {
-    File::open(path).and_then(|file| file.sync_all()).cannot("sync", path)
 }

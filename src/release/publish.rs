@@ -5,12 +5,12 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use super::manifest::{self, Manifest};
-use super::out::{Out, fresh_folder, sync};
+use super::out::{Out, fresh_folder};
 use super::shelf::{self, CANDIDATES, RELEASES};
 use super::verify::{Digest, digest};
 use crate::run::Run;
 use crate::run::error::{IoContext, Result};
-use crate::store::Container;
+use crate::store::{Container, sync};
 
 /// A release that is being written. It is removed unless it is finished.
 pub struct Draft<'a> {

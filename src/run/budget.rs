@@ -56,6 +56,15 @@ impl Need {
     }
 }
 
+/// What a stage is expected to take: memory, and bytes on disk.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cost {
+    pub need: Need,
+    pub output: usize,
+    /// Only while it runs.
+    pub temporary: usize,
+}
+
 /// A limit on peak resident memory, mapped pages included.
 #[derive(Clone, Copy, Debug)]
 pub struct Budget {
@@ -79,12 +88,17 @@ impl Budget {
         self.total.saturating_sub(self.reserve)
     }
 
+    /// The least budget in which a stage may use so much, in whole MiB.
+    pub fn enough_for(self, bytes: usize) -> ByteSize {
+        ByteSize((bytes + self.reserve).next_multiple_of(MIB) as u64)
+    }
+
     /// Refuses a task that cannot fit, and names the budget that would do.
     pub fn require(self, bytes: usize, task: &str) -> Result<()> {
         if bytes <= self.usable() {
             return Ok(());
         }
-        let enough = (bytes + self.reserve).div_ceil(MIB);
+        let enough = self.enough_for(bytes).0 >> 20;
         let or = if self.reserve > self.total / 2 + 16 * MIB { ", or fewer --threads" } else { "" };
         Err(Error::usage(format!("a memory budget of {} is too small {task}", self.total()))
             .remedy(format!("use --memory {enough}M or more{or}")))

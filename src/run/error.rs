@@ -4,6 +4,8 @@ use std::fmt;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub const FREE_DISK: &str = "free some disk space";
+
 /// The result of anything in semspace that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -73,7 +75,7 @@ impl Error {
         use io::ErrorKind::*;
         let (kind, remedy) = match cause.kind() {
             NotFound | IsADirectory | NotADirectory => (ErrorKind::Usage, Some("check the path")),
-            StorageFull | QuotaExceeded => (ErrorKind::Failure, Some("free some disk space")),
+            StorageFull | QuotaExceeded => (ErrorKind::Failure, Some(FREE_DISK)),
             PermissionDenied | ReadOnlyFilesystem => {
                 (ErrorKind::Failure, Some("check its permissions"))
             }

@@ -40,6 +40,7 @@ pub enum Event {
     UnsampledDocuments,
     GuessedScores,
     UnorderedValues,
+    GrowingFiles,
 }
 
 impl Event {
@@ -70,6 +71,7 @@ impl Event {
             Self::UnsampledDocuments => "documents that `sample` leaves out",
             Self::GuessedScores => "tables whose gold score is in a column of no usual name",
             Self::UnorderedValues => "values that fail `where` since they are no number or date",
+            Self::GrowingFiles => "growing files read up to their last whole record",
             Self::EmptyDocuments => "documents without a token",
         }
     }

@@ -1,6 +1,7 @@
 //! What this machine has, and what this process has used of it.
 
 use std::fs;
+use std::path::Path;
 
 use super::budget::ByteSize;
 
@@ -25,6 +26,14 @@ fn cgroup_limits() -> Vec<u64> {
         .chain(["/sys/fs/cgroup/memory/memory.limit_in_bytes".into()])
         .filter_map(|file| fs::read_to_string(file).ok()?.trim().parse().ok())
         .collect()
+}
+
+/// What the file system that holds `path`, or would, has left for this user.
+pub fn free_disk(path: &Path) -> Option<u64> {
+    let path = std::path::absolute(path).ok()?;
+    let facts = path.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok())?;
+    // Some network file systems give no figures.
+    (facts.f_blocks > 0).then(|| facts.f_bavail.saturating_mul(facts.f_frsize))
 }
 
 /// The peak resident size of this process so far, on systems that tell.

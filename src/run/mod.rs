@@ -12,6 +12,7 @@ pub mod random;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use budget::{Budget, ByteSize, Need};
 use error::{Error, ErrorKind, IoContext, Result};
@@ -26,6 +27,8 @@ pub struct Run {
     /// A folder for temporary files, on the same file system as the stage outputs.
     pub scratch: PathBuf,
     pub cancelled: Arc<AtomicBool>,
+    /// How long a stage goes between checkpoints.
+    pub checkpoint_every: Duration,
 }
 
 impl Run {
@@ -36,7 +39,13 @@ impl Run {
             progress: Arc::new(progress::Silent),
             scratch,
             cancelled: Arc::default(),
+            checkpoint_every: Duration::from_secs(600),
         }
+    }
+
+    /// The same run, for work that must not be left half done.
+    pub fn uninterrupted(&self) -> Self {
+        Self { cancelled: Arc::default(), ..self.clone() }
     }
 
     /// Runs `work` on a pool of this run's threads.
@@ -67,7 +76,7 @@ impl Run {
     pub fn check(&self) -> Result<()> {
         if self.cancelled.load(Ordering::Relaxed) {
             return Err(Error::new(ErrorKind::TryAgain, "the work was told to stop")
-                .remedy("run it again; a build keeps the stages that finished"));
+                .remedy("run it again; a build goes on from where it stopped"));
         }
         Ok(())
     }

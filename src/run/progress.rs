@@ -25,6 +25,10 @@ pub trait Progress: Send + Sync {
     /// A line for the log.
     fn note(&self, _message: &str) {}
 
+    fn warn(&self, message: &str) {
+        self.note(&format!("warning: {message}"));
+    }
+
     fn end(&self) {}
 }
 

@@ -1,15 +1,18 @@
 //! The one file container of artifacts and cached stages: versioned, checksummed, aligned, mapped
 //! and written atomically. `docs/artifact-format.md` specifies it.
 
+mod checkpoint;
 mod destination;
 mod layout;
 pub mod lookup;
 mod map;
 mod reader;
 mod scratch;
+pub mod varint;
 mod writer;
 
-pub use destination::{check_destination, folder_of, temporary_file};
+pub use checkpoint::Checkpoint;
+pub use destination::{check_destination, folder_of, replace, sync, temporary_file};
 pub use layout::Element;
 pub use reader::{Container, Section, Window};
 pub use scratch::{Scratch, Spool};

@@ -266,6 +266,14 @@ impl<T: Element> Section<T> {
             .try_for_each(|at| take(&self.window(at..range.end.min(at + step))?))
     }
 
+    /// `copy` is as long as the section.
+    pub fn copy_to(&self, mut copy: &mut [T]) -> Result<()> {
+        self.scan(0..self.len, |part| {
+            copy.split_off_mut(..part.len()).expect("it is as long").copy_from_slice(part);
+            Ok(())
+        })
+    }
+
     pub fn load(&self) -> Result<Window<T>> {
         self.window(0..self.len)
     }

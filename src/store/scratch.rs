@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -20,6 +21,21 @@ impl<T: Pod> Scratch<T> {
     pub fn create(folder: &Path) -> Result<Self> {
         let file = tempfile::tempfile_in(folder).cannot("create a temporary file", folder)?;
         Ok(Self { file, folder: folder.to_owned(), element: PhantomData })
+    }
+
+    pub fn zeroed(folder: &Path, len: usize) -> Result<Self> {
+        let array = Self::create(folder)?;
+        array
+            .file
+            .set_len((len * size_of::<T>()) as u64)
+            .cannot("write a temporary file", folder)?;
+        Ok(array)
+    }
+
+    /// Replaces the contents of `elements` by a range of the array.
+    pub fn load(&self, range: Range<usize>, elements: &mut Vec<T>) -> Result<()> {
+        elements.resize(range.len(), T::zeroed());
+        self.read(range.start, elements)
     }
 
     pub fn write(&self, at: usize, elements: &[T]) -> Result<()> {

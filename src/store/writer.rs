@@ -6,15 +6,20 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use tempfile::NamedTempFile;
 
-use super::destination::temporary_file;
+use super::destination::{persist, start_sync, temporary_file};
 use super::layout::{self, ALIGNMENT, BLOCK, Directory, Element, Footer, SectionEntry};
 use super::reader::{Container, Section};
 use super::scratch::Spool;
 use crate::run::error::{IoContext, Result};
 
+/// How much is written between two hints to the disk.
+const SYNC_STEP: usize = 8 << 20;
+
 pub struct Writer {
     file: BufWriter<NamedTempFile>,
     destination: PathBuf,
+    /// Whether the file outlasts the build, and so is synced.
+    lasts: bool,
     written: usize,
     block: crc32fast::Hasher,
     checksums: Vec<u32>,
@@ -27,6 +32,7 @@ impl Writer {
         let mut writer = Self {
             file: BufWriter::with_capacity(BLOCK, temporary_file(scratch)?),
             destination: destination.to_owned(),
+            lasts: true,
             written: 0,
             block: crc32fast::Hasher::new(),
             checksums: Vec::new(),
@@ -34,6 +40,15 @@ impl Writer {
         };
         writer.write(&layout::preamble())?;
         Ok(writer)
+    }
+
+    /// For a file that only this build reads.
+    pub fn temporary(destination: &Path, scratch: &Path) -> Result<Self> {
+        Ok(Self { lasts: false, ..Self::create(destination, scratch)? })
+    }
+
+    pub(super) fn redirect(self, destination: &Path) -> Self {
+        Self { destination: destination.to_owned(), ..self }
     }
 
     /// Starts a section, which [`Self::append`] fills.
@@ -122,6 +137,9 @@ impl Writer {
         let path = &self.destination;
         self.file.write_all(&tail).cannot("write", path)?;
         let file = self.file.into_inner().map_err(|e| e.into_error()).cannot("write", path)?;
+        if self.lasts {
+            return persist(file, path);
+        }
         file.persist(path).map(drop).map_err(|e| e.error).cannot("write", path)
     }
 
@@ -131,6 +149,9 @@ impl Writer {
 
     fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
         self.file.write_all(bytes).cannot("write", &self.destination)?;
+        if self.lasts && self.written % SYNC_STEP + bytes.len() >= SYNC_STEP {
+            start_sync(self.file.get_ref().as_file());
+        }
         while !bytes.is_empty() {
             let (head, rest) = bytes.split_at(bytes.len().min(BLOCK - self.written % BLOCK));
             self.block.update(head);

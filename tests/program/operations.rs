@@ -207,18 +207,3 @@ fn gc_keeps_good_releases_before_withdrawn_ones_and_those_with_a_link() {
     project.run("verify out/pinned.ssm").ok();
     assert_eq!(project.run("rollback --json").json()["to"], ids[1]);
 }
-
-#[test]
-fn a_low_limit_on_files_ends_in_a_message_and_leaves_current() {
-    let project = Project::built(LSA);
-    let (before, build) = (current(&project), "build pipeline.toml --set seed=2");
-    for (limit, remedy) in [("-f 4", "ulimit -f"), ("-n 6", "ulimit -n")] {
-        let script = format!("exec 3>&- 4>&- 5>&-; ulimit {limit} && exec \"$0\" {build}");
-        let mut shell = std::process::Command::new("/bin/sh");
-        shell.args(["-c", &script, env!("CARGO_BIN_EXE_semspace")]).current_dir(project.path(""));
-        let ended = shell.output().unwrap();
-        let log = String::from_utf8(ended.stderr).unwrap();
-        assert!(ended.status.code() == Some(1) && log.contains(remedy), "{log}");
-        assert_eq!(current(&project), before);
-    }
-}

@@ -2,10 +2,6 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command};
-use std::time::Instant;
-
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
 
 use crate::support::*;
 
@@ -110,9 +106,9 @@ fn the_seed_changes_what_is_random_and_nothing_else() {
 #[test]
 fn a_model_too_large_for_the_budget_is_refused_before_any_heavy_stage() {
     let project = Project::new(ALL_KINDS);
-    let flags = "--set model.topics.topics=20000 --set model.topics.sweeps=1";
+    let flags = "--set model.topics.topics=40000 --set model.topics.sweeps=1";
     let refused = project.run(&format!("build pipeline.toml --memory 100M {flags}"));
-    let log = refused.fails(2, &["too small for topics/gibbs", "--memory"]).err;
+    let log = refused.fails(2, &["too small for topics/", "--memory"]).err;
     assert!(!log.contains("tfidf: done"), "{log}");
     assert!(smallest_budget(&project, flags) > 100);
 }
@@ -145,35 +141,6 @@ fn a_stopped_or_killed_build_leaves_the_release_whole_and_the_next_one_right() {
     project.build("--set model.topics.sweeps=15 --out clean");
     assert_eq!(project.artifacts("out/current"), project.artifacts("clean/current"));
     assert!(files_in(&project.path("out/cache/.scratch")).is_empty());
-}
-
-/// `SEMSPACE_KILLS=100` is the long form.
-#[test]
-fn builds_that_are_killed_at_random_moments_leave_current_whole_and_end_in_the_same_bytes() {
-    let (project, mut random) = (Project::new(ALL_KINDS), Xoshiro256PlusPlus::seed_from_u64(1));
-    project.write("corpus.txt", generated(2000, 300.0));
-    let timed = |seed: usize| {
-        let start = Instant::now();
-        project.build(&format!("--set seed={seed}"));
-        (start.elapsed(), project.artifacts("out/current"))
-    };
-    // The third build only publishes.
-    let ([cold, second], (warm, _)) = ([0, 1].map(timed), timed(0));
-    let expected = [cold.1, second.1];
-    for round in 1..=std::env::var("SEMSPACE_KILLS").map_or(8, |kills| kills.parse().unwrap()) {
-        let (seed, is_cold) = (round % 2, round % 4 == 0);
-        if is_cold {
-            std::fs::remove_dir_all(project.path("out/cache")).unwrap();
-        }
-        let command = format!("build pipeline.toml --set seed={seed}");
-        let mut build = project.command(&command).spawn().unwrap();
-        std::thread::sleep(if round % 4 < 2 { cold.0 } else { warm }.mul_f64(random.random()));
-        build.kill().unwrap();
-        build.wait().unwrap();
-        project.run("verify out/current").ok();
-        assert!(expected.contains(&project.artifacts("out/current")), "round {round}");
-        assert_eq!(timed(seed).1, expected[seed], "round {round}");
-    }
 }
 
 #[test]

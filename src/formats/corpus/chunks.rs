@@ -26,6 +26,8 @@ pub struct Limits {
     /// The budget, and how many workers share it, if a long record has to fit in one.
     pub budget: Option<(Budget, usize)>,
     pub scratch: PathBuf,
+    /// Of a file that is being appended to, only the whole records in this many bytes are read.
+    pub log_bytes: Option<u64>,
 }
 
 impl Limits {
@@ -35,7 +37,13 @@ impl Limits {
     /// For reading outside a build.
     pub fn unbounded(threads: usize) -> Self {
         let allowance = Allowance { memory: usize::MAX, threads };
-        Self { chunk: CHUNK, allowance, budget: None, scratch: std::env::temp_dir() }
+        Self {
+            chunk: CHUNK,
+            allowance,
+            budget: None,
+            scratch: std::env::temp_dir(),
+            log_bytes: None,
+        }
     }
 
     /// The next size to try, when no record ends within `len` bytes.
@@ -219,7 +227,11 @@ impl Reader {
                 Input::Text(stream) => stream.fill(&mut bytes, len)?,
                 Input::Parquet(column) => column.fill(&mut bytes, len)?,
             };
-            if ended {
+            if ended && limits.log_bytes.is_some() {
+                let end = self.source.parser.cut(&bytes, start).filter(|cut| !cut.1.is_in_line());
+                bytes.truncate(end.map_or(0, |cut| cut.0));
+                break;
+            } else if ended {
                 break;
             } else if let Some((at, next)) = self.source.parser.cut(&bytes, start) {
                 (self.carried, self.next) = (bytes.split_off(at), Some(next));
@@ -284,6 +296,12 @@ impl Chunks {
     /// Of a single file.
     pub fn origin(&self) -> Option<&Origin> {
         self.reader.as_ref().map(|reader| &reader.source.origin)
+    }
+
+    /// Whether it is a single text, as it is, so that its start can be read without its end.
+    pub fn is_bare_text(&self) -> bool {
+        self.memory == 0
+            && self.reader.as_ref().is_some_and(|it| matches!(it.input, Input::Text(_)))
     }
 
     fn chunk(&mut self) -> Result<Option<Chunk>> {

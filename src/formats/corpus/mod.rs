@@ -210,6 +210,12 @@ enum Start {
     InSentence,
 }
 
+impl Start {
+    fn is_in_line(self) -> bool {
+        matches!(self, Self::InLine | Self::InSentence)
+    }
+}
+
 trait Parser: Send + Sync {
     fn describe(&self) -> Description;
 

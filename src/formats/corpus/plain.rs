@@ -10,12 +10,6 @@ pub struct Plain {
     pub is_europarl: bool,
 }
 
-impl Start {
-    fn is_in_line(self) -> bool {
-        matches!(self, Self::InLine | Self::InSentence)
-    }
-}
-
 impl Parser for Plain {
     fn describe(&self) -> Description {
         Description::of(

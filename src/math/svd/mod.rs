@@ -23,12 +23,12 @@ use self::product::Operand;
 use super::span::Span;
 use super::sparse::{Cell, Shape, Sparse};
 use super::transpose;
-use crate::run::budget::Need;
+use crate::run::budget::{Cost, Need};
 use crate::run::error::{Error, Result};
 use crate::run::progress::Measure;
 use crate::run::random::{self, Purpose};
 use crate::run::{Run, machine};
-use crate::store::{Container, Section, Writer};
+use crate::store::{Checkpoint, Container, Section, Writer};
 
 /// Eigenvalues of AᵀA below this share of the largest are lost in f32's rounding, and count as 0.
 const NOISE: f64 = 1e-6;
@@ -84,14 +84,24 @@ impl Factors {
     }
 }
 
-pub fn need(shape: Shape, settings: &Settings) -> Need {
-    let short = shape.rows.min(shape.columns);
+/// For a matrix with about so many cells.
+pub fn cost((shape, cells): (Shape, usize), side: Side, settings: &Settings) -> Cost {
+    let (short, is_wide) = (shape.rows.min(shape.columns), shape.columns > shape.rows);
     let width = settings.width(short);
     let per_worker = product::memory(short, width).max(dense::memory(width));
     let small = 8 * width * width * size_of::<f64>();
     let fixed = 2 * Tall::memory(short, width) + 8 * short + small;
-    let transposing = if shape.columns > shape.rows { transpose::need(shape) } else { 0 };
-    Need { fixed: fixed.max(transposing.saturating_sub(per_worker)), per_worker }
+    let transposing = if is_wide { transpose::need(shape) } else { 0 };
+    let copies = usize::from(is_wide)
+        + usize::from(product::has_long_rows(cells, shape.rows.max(shape.columns)));
+    Cost {
+        need: Need { fixed: fixed.max(transposing.saturating_sub(per_worker)), per_worker },
+        output: Tall::memory(
+            if side == Side::Rows { shape.rows } else { shape.columns },
+            settings.rank,
+        ),
+        temporary: copies * Sparse::bytes(shape, cells) + Tall::memory(short, width),
+    }
 }
 
 pub fn write(
@@ -99,9 +109,11 @@ pub fn write(
     matrix: &Sparse,
     side: Side,
     settings: &Settings,
+    mut checkpoint: Checkpoint,
     mut out: Writer,
 ) -> Result<()> {
-    let workers = run.workers(need(matrix.shape, settings), "for the SVD")?;
+    let workers =
+        run.workers(cost((matrix.shape, matrix.cells()), side, settings).need, "for the SVD")?;
     let is_wide = matrix.shape.columns > matrix.shape.rows;
     let matrix = if is_wide { transpose::transpose(run, matrix)? } else { matrix.clone() };
     machine::release_memory();
@@ -109,22 +121,18 @@ pub fn write(
         (squared_column_norms(run, workers, &matrix)?, Operand::of(run, workers, &matrix)?);
     machine::release_memory();
     let (mut vectors, report) =
-        Solver { run, workers, matrix: &operand, weights, settings }.solve()?;
+        Solver { run, workers, matrix: &operand, weights, settings }.solve(&mut checkpoint)?;
     let rank = report.singular_values.len();
     out.begin::<f32>("vectors")?;
     if (side == Side::Columns) != is_wide {
         vectors.rows().try_for_each(|row| out.append(&row[..rank]))?;
     } else {
-        // U = A V Σ⁻¹ streams to the file, and is never whole in memory.
+        // U = A V Σ⁻¹ streams to the file, and is never whole in memory. As long as a pass, it is not
+        // worth a state of its own, so a stop waits for it.
+        let run = &run.uninterrupted();
         vectors.scale_columns(report.singular_values.iter().map(|sigma| (1.0 / sigma) as f32));
-        product::project(
-            run,
-            workers,
-            &operand.into_tiles(run, workers)?,
-            &vectors,
-            rank,
-            |rows| out.append(rows),
-        )?;
+        let tiles = operand.into_tiles(run, workers)?;
+        product::project(run, workers, &tiles, &vectors, rank, |rows| out.append(rows))?;
     }
     out.finish("svd", &report)
 }
@@ -154,6 +162,15 @@ fn squared_column_norms(run: &Run, workers: usize, matrix: &Sparse) -> Result<Ve
     Ok(norms)
 }
 
+/// What stands between two passes, beside Q.
+#[derive(Default, Serialize, Deserialize)]
+struct State {
+    passes: usize,
+    shift: f64,
+    /// The estimates of σ² from the last pass.
+    values: Option<Vec<f64>>,
+}
+
 struct Solver<'a> {
     run: &'a Run,
     workers: usize,
@@ -165,43 +182,71 @@ struct Solver<'a> {
 
 impl Solver<'_> {
     /// The right singular vectors.
-    fn solve(&self) -> Result<(Tall, Report)> {
-        let Self { run, workers, matrix, settings, .. } = *self;
-        let (columns, rank) = (self.weights.len(), settings.rank);
-        let width = settings.width(columns);
-        let squared_norm = self.weights.iter().sum();
-        if squared_norm == 0.0 {
+    fn solve(&self, checkpoint: &mut Checkpoint) -> Result<(Tall, Report)> {
+        let (columns, run) = (self.weights.len(), self.run);
+        let width = self.settings.width(columns);
+        if self.weights.iter().all(|&weight| weight == 0.0) {
             return Err(Error::data("the matrix is all zeros, so there is nothing to factorize")
                 .remedy("use more text, or a weighting that leaves some cells above zero"));
         }
-        let (mut q, mut z) = (self.start(width)?, Tall::zeroed(columns, width)?);
-        let (mut shift, mut previous, mut passes) = (0.0, None, 0);
+        let (mut q, mut state) = match checkpoint.load::<State>() {
+            Some((state, file)) => {
+                run.progress.note(&format!("going on after pass {}", state.passes));
+                let mut q = Tall::zeroed(columns, width)?;
+                file.sized("q", q.data.len())?.copy_to(&mut q.data)?;
+                (q, state)
+            }
+            None => (self.start(width)?, State::default()),
+        };
+        let mut z = Tall::zeroed(columns, width)?;
         loop {
-            passes += 1;
-            run.progress.step(
-                &format!("pass {passes}"),
-                product::items(matrix.spans()) as u64,
-                Measure::Cells,
-            );
-            product::gram(run, workers, matrix, &q, -shift as f32, &mut z)?;
-            let squares = z.gram(run, workers, &z)?;
-            let eigen = Eigen::above(&squares, NOISE * NOISE);
-            let values = Vec::from_iter(eigen.values.iter().map(|value| value.sqrt() + shift));
-            let change = previous.map(|previous: Vec<f64>| change(&previous, &values, rank));
-            let converged = columns <= width || change.is_some_and(|c| c <= settings.tolerance);
-            if converged || passes == settings.max_passes {
-                let (singular_values, residuals) = self.extract(&mut q, &z, squares, shift)?;
-                let report =
-                    Report { singular_values, residuals, passes, change, converged, squared_norm };
+            let label = format!("pass {}", state.passes + 1);
+            run.progress.step(&label, product::items(self.matrix.spans()) as u64, Measure::Cells);
+            let multiplied =
+                product::gram(run, self.workers, self.matrix, &q, -state.shift as f32, &mut z);
+            if multiplied.is_ok()
+                && let Some(report) = self.advance(&mut q, &z, &mut state)?
+            {
                 return Ok((q, report));
             }
-            q.set_product(run, workers, &z, &eigen.whitening())?;
-            // The first Q is not orthonormal, so its values say nothing about A.
-            if passes > 1 && values.len() == width {
-                shift = f64::max(shift, values[width - 1] / 2.0);
+            if checkpoint.is_due() {
+                checkpoint.save(&state, |out| out.section("q", &q.data))?;
             }
-            previous = Some(values);
+            multiplied?;
         }
+    }
+
+    /// Ends a pass, whatever signal comes. `q` becomes the next Q, or with the report the singular vectors.
+    fn advance(&self, q: &mut Tall, z: &Tall, state: &mut State) -> Result<Option<Report>> {
+        let (run, workers, settings) = (&self.run.uninterrupted(), self.workers, self.settings);
+        let (passes, shift) = (state.passes + 1, state.shift);
+        let squares = z.gram(run, workers, z)?;
+        let eigen = Eigen::above(&squares, NOISE * NOISE);
+        let values = Vec::from_iter(eigen.values.iter().map(|value| value.sqrt() + shift));
+        let change = state.values.as_ref().map(|previous| change(previous, &values, settings.rank));
+        let converged =
+            self.weights.len() <= q.width || change.is_some_and(|c| c <= settings.tolerance);
+        if converged || passes == settings.max_passes {
+            let (singular_values, residuals) = self.extract(run, q, z, squares, shift)?;
+            let squared_norm = self.weights.iter().sum();
+            return Ok(Some(Report {
+                singular_values,
+                residuals,
+                passes,
+                change,
+                converged,
+                squared_norm,
+            }));
+        }
+        q.set_product(run, workers, z, &eigen.whitening())?;
+        // The first Q is not orthonormal, so its values say nothing about A.
+        let least = values.get(q.width - 1).filter(|_| passes > 1);
+        *state = State {
+            passes,
+            shift: least.map_or(shift, |least| shift.max(least / 2.0)),
+            values: Some(values),
+        };
+        Ok(None)
     }
 
     /// The identity if Q is as wide as the matrix. Otherwise random rows scaled by their columns'
@@ -229,12 +274,13 @@ impl Solver<'_> {
     /// `y` is Z − αQ, and `squares` is YᵀY.
     fn extract(
         &self,
+        run: &Run,
         q: &mut Tall,
         y: &Tall,
         squares: DMatrix<f64>,
         shift: f64,
     ) -> Result<(Vec<f64>, Vec<f64>)> {
-        let Self { run, workers, .. } = *self;
+        let workers = self.workers;
         // With a shift, Q is orthonormal: so QᵀZ and ZᵀZ follow from QᵀY and YᵀY.
         let mut projected = q.gram(run, workers, y)?;
         let identity = DMatrix::identity(squares.nrows(), squares.nrows());

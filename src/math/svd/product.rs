@@ -21,6 +21,10 @@ const STRIPE_CELLS_PER_COLUMN: usize = 192;
 /// Rows with this many cells on average are quicker in tiles.
 const LONG_ROW: usize = 64;
 
+pub fn has_long_rows(cells: usize, rows: usize) -> bool {
+    cells >= LONG_ROW * rows
+}
+
 /// A matrix in the layout that suits it.
 pub enum Operand<'a> {
     Rows(&'a Sparse, Vec<Span>),
@@ -29,7 +33,7 @@ pub enum Operand<'a> {
 
 impl<'a> Operand<'a> {
     pub fn of(run: &Run, workers: usize, matrix: &'a Sparse) -> Result<Self> {
-        match matrix.cells() >= LONG_ROW * matrix.filled_rows()? {
+        match has_long_rows(matrix.cells(), matrix.filled_rows()?) {
             true => Ok(Self::Tiles(Tiles::of(run, workers, matrix)?)),
             false => Ok(Self::Rows(matrix, matrix.spans()?)),
         }

@@ -25,7 +25,9 @@ fn factorize(
     let (run, _folder) = crate::run::for_test(threads, "1G");
     let path = run.scratch.join("svd");
     let out = Writer::create(&path, &run.scratch).unwrap();
-    run.install(|| write(&run, &Sparse::from_dense(&run, dense), side, settings, out)).unwrap();
+    let saved = Checkpoint::new(&run, &run.scratch.join("saved"));
+    run.install(|| write(&run, &Sparse::from_dense(&run, dense), side, settings, saved, out))
+        .unwrap();
     let Factors { report, vectors } = Factors::open(&path).unwrap();
     let rank = report.singular_values.len();
     let vectors = DMatrix::from_row_slice(vectors.len() / rank, rank, vectors.all().unwrap());

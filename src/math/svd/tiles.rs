@@ -42,7 +42,7 @@ impl Tiles {
         // The file loses its name when this folder goes, and lives on while it is open.
         let (folder, columns) = (run.temporary_folder()?, matrix.shape.columns);
         let path = folder.path().join("tiles");
-        let mut out = Writer::create(&path, &run.scratch)?;
+        let mut out = Writer::temporary(&path, &run.scratch)?;
         out.begin::<Item>("items")?;
         let mut tiles = Vec::<Span>::new();
         let lay_out = |cursors: &mut Vec<u32>, span: Span| {

@@ -1,4 +1,4 @@
-//! The Markov chain: sweeps in batches, with the assignments streamed from disk.
+//! The Markov chain: sweeps in batches, with all that grows with the corpus streamed from disk.
 //!
 //! Within a batch each document sees the frozen counts plus its own changes. So tasks are
 //! independent, and the integer changes applied between batches are the same on any thread count.
@@ -13,14 +13,14 @@ use super::Settings;
 use super::counts::{self, Counts, Move};
 use super::draw::GROUP;
 use super::gibbs::{Frozen, Sampler, Work};
-use super::plan::{self, Extent, FIRST, PIECE, Plan, Task};
+use super::plan::{self, Batch, FIRST, PIECE, Plan, Task};
 use super::priors::{Evidence, Priors};
-use crate::corpus::Corpus;
+use crate::corpus::{Corpus, Outline};
 use crate::run::Run;
 use crate::run::budget::{MIB, Need};
 use crate::run::error::Result;
 use crate::run::random::{self, Purpose};
-use crate::store::Scratch;
+use crate::store::{Container, Scratch, Writer};
 
 /// Every part looks through all moves, so more parts than this gain nothing.
 const MAX_PARTS: usize = 16;
@@ -28,130 +28,156 @@ const MAX_PARTS: usize = 16;
 pub struct Chain<'a> {
     run: &'a Run,
     seed: u64,
-    pub plan: Plan,
     pub counts: Counts,
-    assignments: Scratch<u16>,
-    /// The topic counts of the documents that are sampled in pieces.
-    long: Vec<u64>,
     samplers: Vec<Sampler>,
     /// The words whose counts each thread updates.
     parts: Vec<Range<u32>>,
-    batch: Batch,
+    pub text: Text,
     moves: Vec<Move>,
 }
 
-/// The tokens in hand.
-#[derive(Default)]
-struct Batch {
-    start: usize,
+/// The documents with their topics, of which one batch is in hand.
+pub struct Text {
+    pub plan: Plan,
+    topic_count: usize,
+    assignments: Scratch<u16>,
+    /// The topic counts of the documents that are sampled in pieces.
+    all_long: Scratch<u64>,
+    in_hand: Option<usize>,
+    batch: Batch,
+    tasks: Vec<Task>,
     words: Vec<u32>,
     topics: Vec<u16>,
+    long: Vec<u64>,
 }
 
-impl Batch {
-    fn load_words(&mut self, plan: &Plan, tasks: &Range<usize>) -> Result<()> {
-        let tokens = plan.range(tasks);
-        self.start = tokens.start;
-        self.words.resize(tokens.len(), 0);
-        self.topics.resize(tokens.len(), 0);
-        plan.words.read(tokens.start, &mut self.words)
+impl Text {
+    fn new(run: &Run, plan: Plan, topic_count: usize) -> Result<Self> {
+        Ok(Self {
+            assignments: Scratch::zeroed(&run.scratch, plan.tokens)?,
+            all_long: Scratch::zeroed(&run.scratch, plan.long_documents * topic_count)?,
+            plan,
+            topic_count,
+            in_hand: None,
+            batch: Batch::default(),
+            tasks: Vec::new(),
+            words: Vec::new(),
+            topics: Vec::new(),
+            long: Vec::new(),
+        })
     }
 
-    fn load(
-        &mut self,
-        plan: &Plan,
-        assignments: &Scratch<u16>,
-        tasks: &Range<usize>,
-    ) -> Result<()> {
-        self.load_words(plan, tasks)?;
-        assignments.read(self.start, &mut self.topics)
+    fn take(&mut self, batch: usize) -> Result<()> {
+        if self.in_hand.replace(batch) == Some(batch) {
+            return Ok(());
+        }
+        self.batch = self.plan.batches[batch].clone();
+        let Batch { tasks, tokens, long } = self.batch.clone();
+        self.plan.tasks.load(tasks, &mut self.tasks)?;
+        self.plan.words.load(tokens.clone(), &mut self.words)?;
+        self.assignments.load(tokens, &mut self.topics)?;
+        self.all_long
+            .load(long.start * self.topic_count..long.end * self.topic_count, &mut self.long)
     }
 
-    fn local(&self, task: &Task) -> Range<usize> {
-        task.tokens.start - self.start..task.tokens.end - self.start
+    fn put_back(&self) -> Result<()> {
+        self.assignments.write(self.batch.tokens.start, &self.topics)?;
+        self.all_long.write(self.batch.long.start * self.topic_count, &self.long)
+    }
+
+    /// Where the counts of a task's long document are.
+    fn long_of(&self, task: &Task) -> Option<Range<usize>> {
+        task.long().map(|long| long * self.topic_count..(long + 1) * self.topic_count)
     }
 }
 
 impl<'a> Chain<'a> {
-    pub fn need(corpus: &Corpus, settings: &Settings) -> Result<Need> {
-        let (extent, topics) = (Extent::of(corpus, settings)?, settings.topics);
-        let fixed = Counts::memory(corpus, topics)?
-            + Evidence::memory(topics)
-            + 32 * topics * extent.long_documents
-            + 2 * size_of::<Task>() * extent.most_tasks()
-            + 2 * 14 * (extent.batch() + 2 * PIECE)
+    pub fn need(corpus: &Outline, topics: usize) -> Need {
+        let batch = plan::batch_tokens(corpus.tokens) + 2 * PIECE;
+        let fixed = Counts::memory(corpus, topics)
+            + Evidence::memory(corpus.tokens, topics)
+            + 2 * (20 * batch + 8 * topics * (batch / PIECE))
             + 6 * MIB;
-        Ok(Need { fixed, per_worker: Sampler::memory(topics.next_multiple_of(GROUP)) })
+        Need { fixed, per_worker: Sampler::memory(topics.next_multiple_of(GROUP)) }
     }
 
-    /// Gives every token a topic at random.
-    pub fn start(run: &'a Run, corpus: &Corpus, settings: &Settings) -> Result<Self> {
-        let workers = run.workers(Self::need(corpus, settings)?, "for LDA")?;
-        let (plan, topics) = (Plan::make(run, corpus, settings)?, settings.topics);
-        let counts = Counts::zeroed(corpus, topics)?;
-        let mut chain = Self {
-            run,
-            seed: settings.seed,
-            assignments: Scratch::create(&run.scratch)?,
-            long: vec![0; plan.long_documents * topics],
-            samplers: (0..workers).map(|_| Sampler::new(counts.stride)).collect(),
-            parts: counts::parts(corpus, workers.min(MAX_PARTS))?,
-            batch: Batch::default(),
-            moves: Vec::new(),
-            plan,
-            counts,
-        };
-        for tasks in chain.plan.batches.clone() {
+    /// Gives every token the topic that [`Self::save`] wrote, or else one at random.
+    pub fn start(
+        run: &'a Run,
+        corpus: &Corpus,
+        settings: &Settings,
+        saved: Option<&Container>,
+    ) -> Result<Self> {
+        let (topics, seed) = (settings.topics, settings.seed);
+        let workers = run.workers(Self::need(&corpus.outline, topics), "for LDA")?;
+        let mut text = Text::new(run, Plan::make(run, corpus, settings)?, topics)?;
+        let mut counts = Counts::zeroed(corpus, topics)?;
+        let saved =
+            saved.map(|file| file.sized::<u16>("assignments", text.plan.tokens)).transpose()?;
+        for batch in 0..text.plan.batches.len() {
             run.check()?;
-            chain.batch.load_words(&chain.plan, &tasks)?;
-            for (number, task) in tasks.clone().zip(&chain.plan.tasks[tasks]) {
-                let mut random = random::stream(chain.seed, Purpose::Gibbs, 0, number as u64);
-                for at in chain.batch.local(task) {
-                    let topic = random.random_range(0..topics as u16);
-                    chain.batch.topics[at] = topic;
-                    chain.counts.add(chain.batch.words[at] & !FIRST, topic);
-                    task.long
+            text.take(batch)?;
+            if let Some(saved) = &saved {
+                text.topics.copy_from_slice(&saved.window(text.batch.tokens.clone())?);
+            }
+            for (number, task) in text.batch.tasks.clone().zip(&text.tasks) {
+                if saved.is_none() {
+                    let mut random = random::stream(seed, Purpose::Gibbs, 0, number as u64);
+                    text.topics[task.tokens()].fill_with(|| random.random_range(0..topics as u16));
+                }
+                if let Some(long) = text.long_of(task) {
+                    text.topics[task.tokens()]
                         .iter()
-                        .for_each(|long| chain.long[long * topics + usize::from(topic)] += 1);
+                        .for_each(|&k| text.long[long.start + usize::from(k)] += 1);
                 }
             }
-            chain.assignments.write(chain.batch.start, &chain.batch.topics)?;
+            text.words.iter().zip(&text.topics).for_each(|(word, &k)| counts.add(word & !FIRST, k));
+            text.put_back()?;
         }
-        Ok(chain)
+        let samplers = (0..workers).map(|_| Sampler::new(counts.stride)).collect();
+        let parts = counts::parts(corpus, workers.min(MAX_PARTS))?;
+        Ok(Self { run, seed, counts, samplers, parts, text, moves: Vec::new() })
     }
 
-    /// Sweep `number`, from 1. Its draws do not depend on how many sweeps follow.
-    pub fn sweep(&mut self, number: usize, priors: &Priors) -> Result<()> {
-        self.batch.load(&self.plan, &self.assignments, &self.plan.batches[0])?;
-        for batch in 0..self.plan.batches.len() {
-            self.run.check()?;
-            let moved = self.sample(number, self.plan.batches[batch].clone(), priors);
-            self.run.progress.advance(self.batch.words.len() as u64);
-            self.move_on(batch, &moved)?;
-        }
-        Ok(())
+    pub fn save(&mut self, out: &mut Writer) -> Result<()> {
+        out.begin::<u16>("assignments")?;
+        (0..self.text.plan.batches.len()).try_for_each(|batch| {
+            self.text.take(batch)?;
+            out.append(&self.text.topics)
+        })
+    }
+
+    /// One batch of a sweep. Sweeps count from 1, and their draws do not depend on how many follow.
+    pub fn step(&mut self, sweep: usize, batch: usize, priors: &Priors) -> Result<()> {
+        self.text.take(batch)?;
+        let moved = self.sample(sweep, priors);
+        self.run.progress.advance(self.text.words.len() as u64);
+        self.move_on(batch, &moved)
     }
 
     /// Samples the batch in hand, and returns how many tokens each task moved.
-    fn sample(&mut self, sweep: usize, tasks: Range<usize>, priors: &Priors) -> Vec<usize> {
-        let (frozen, topics) =
-            (Frozen::new(&self.counts, &priors.alpha, priors.beta), priors.alpha.len());
-        self.moves.resize(self.batch.words.len(), Move::default());
-        let (mut words, mut assigned, mut moves) =
-            (&self.batch.words[..], &mut self.batch.topics[..], &mut self.moves[..]);
-        let mut moved = vec![0; tasks.len()];
-        let queue = tasks.clone().zip(&mut moved).map(|(number, moved)| {
-            let (task, whole) = (&self.plan.tasks[number], "the batch holds its tasks");
-            let len = task.tokens.len();
-            Work {
-                words: words.split_off(..len).expect(whole),
-                topics: assigned.split_off_mut(..len).expect(whole),
-                moves: moves.split_off_mut(..len).expect(whole),
-                moved,
-                document: task.long.map(|long| &self.long[long * topics..][..topics]),
-                random: random::stream(self.seed, Purpose::Gibbs, sweep as u64, number as u64),
-            }
-        });
+    fn sample(&mut self, sweep: usize, priors: &Priors) -> Vec<usize> {
+        let (frozen, mut topics) = (
+            Frozen::new(&self.counts, &priors.alpha, priors.beta),
+            std::mem::take(&mut self.text.topics),
+        );
+        let text = &self.text;
+        self.moves.resize(text.words.len(), Move::default());
+        let (mut assigned, mut moves, mut moved) =
+            (&mut topics[..], &mut self.moves[..], vec![0; text.tasks.len()]);
+        let queue = text.batch.tasks.clone().zip(&text.tasks).zip(&mut moved).map(
+            |((number, task), moved)| {
+                let (len, whole) = (task.tokens().len(), "the batch holds its tasks");
+                Work {
+                    words: &text.words[task.tokens()],
+                    topics: assigned.split_off_mut(..len).expect(whole),
+                    moves: moves.split_off_mut(..len).expect(whole),
+                    moved,
+                    document: text.long_of(task).map(|long| &text.long[long]),
+                    random: random::stream(self.seed, Purpose::Gibbs, sweep as u64, number as u64),
+                }
+            },
+        );
         // Longest first, so that all threads end together.
         let mut queue = Vec::from_iter(queue);
         queue.sort_by_key(|work| work.words.len());
@@ -159,23 +185,21 @@ impl<'a> Chain<'a> {
         let next = || queue.lock().expect("no sampler panicked").pop();
         self.samplers
             .par_iter_mut()
-            .take(tasks.len())
+            .take(text.tasks.len())
             .for_each(|sampler| sampler.sample(&frozen, &next));
+        self.text.topics = topics;
         moved
     }
 
-    /// Applies a batch's moves, and meanwhile stores it and loads the next.
+    /// Applies a batch's moves, and meanwhile stores it and takes the next.
     fn move_on(&mut self, batch: usize, moved: &[usize]) -> Result<()> {
-        let (tasks, topics) =
-            (&self.plan.tasks[self.plan.batches[batch].clone()], self.counts.totals.len());
+        let text = &mut self.text;
         let moves = Vec::from_iter(
-            tasks.iter().zip(moved).map(|(task, &len)| &self.moves[self.batch.local(task)][..len]),
+            text.tasks.iter().zip(moved).map(|(task, &len)| &self.moves[task.tokens()][..len]),
         );
         let turn = || {
-            for (task, moves) in tasks.iter().zip(&moves) {
-                let Some(document) =
-                    task.long.map(|long| &mut self.long[long * topics..][..topics])
-                else {
+            for (task, moves) in text.tasks.iter().zip(&moves) {
+                let Some(document) = text.long_of(task).map(|long| &mut text.long[long]) else {
                     continue;
                 };
                 for change in *moves {
@@ -183,41 +207,50 @@ impl<'a> Chain<'a> {
                     document[usize::from(change.to)] += 1;
                 }
             }
-            self.assignments.write(self.batch.start, &self.batch.topics)?;
-            let next = self.plan.batches.get(batch + 1);
-            next.map_or(Ok(()), |tasks| self.batch.load(&self.plan, &self.assignments, tasks))
+            text.put_back()?;
+            text.take((batch + 1) % text.plan.batches.len())
         };
         rayon::join(turn, || self.counts.apply(&self.parts, &moves)).0
     }
 
     /// The histograms of the present state that the likelihood and the priors' updates need.
     pub fn evidence(&mut self) -> Result<Evidence> {
-        let mut evidence = Evidence::of_words(&self.counts);
-        let mut document = vec![0; self.counts.totals.len()];
-        for tasks in self.plan.batches.clone() {
-            self.run.check()?;
-            self.batch.load(&self.plan, &self.assignments, &tasks)?;
-            for task in self.plan.tasks[tasks].iter().filter(|task| task.long.is_none()) {
-                let local = self.batch.local(task);
-                for range in plan::documents(&self.batch.words[local.clone()]) {
-                    let topics =
-                        self.batch.topics[local.clone()][range].iter().map(|&k| usize::from(k));
-                    topics.clone().for_each(|k| document[k] += 1);
-                    evidence.add_document(topics.map(|k| (k, std::mem::take(&mut document[k]))));
+        let (mut evidence, text) = (Evidence::of_words(&self.counts), &mut self.text);
+        let (mut document, mut next_long) = (vec![0; text.topic_count], 0);
+        for batch in 0..text.plan.batches.len() {
+            text.take(batch)?;
+            for task in &text.tasks {
+                let Some(long) = task.long() else {
+                    for range in plan::documents(&text.words[task.tokens()]) {
+                        let topics =
+                            text.topics[task.tokens()][range].iter().map(|&k| usize::from(k));
+                        topics.clone().for_each(|k| document[k] += 1);
+                        evidence
+                            .add_document(topics.map(|k| (k, std::mem::take(&mut document[k]))));
+                    }
+                    continue;
+                };
+                if text.batch.long.start + long == next_long {
+                    let counts = &text.long[long * text.topic_count..][..text.topic_count];
+                    evidence.add_document(counts.iter().copied().enumerate());
+                    next_long += 1;
                 }
             }
         }
-        for counts in self.long.chunks_exact(document.len()) {
-            evidence.add_document(counts.iter().copied().enumerate());
-        }
         Ok(evidence)
+    }
+}
+
+#[cfg(test)]
+impl Chain<'_> {
+    pub fn sweep(&mut self, sweep: usize, priors: &Priors) -> Result<()> {
+        (0..self.text.plan.batches.len()).try_for_each(|batch| self.step(sweep, batch, priors))
     }
 
     /// Every token's topic, in the order of the plan.
-    #[cfg(test)]
     pub fn assignments(&self) -> Vec<u16> {
-        let mut topics = vec![0; self.plan.tokens];
-        self.assignments.read(0, &mut topics).unwrap();
+        let mut topics = Vec::new();
+        self.text.assignments.load(0..self.text.plan.tokens, &mut topics).unwrap();
         topics
     }
 }

@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
 use super::draw::GROUP;
-use crate::corpus::Corpus;
+use crate::corpus::{Corpus, Outline};
 use crate::run::buffer::Buffer;
 use crate::run::error::{Error, Result};
 use crate::store::{Element, Writer};
@@ -52,9 +52,14 @@ fn wide_words(corpus: &Corpus) -> Result<usize> {
 }
 
 impl Counts {
-    pub fn memory(corpus: &Corpus, topics: usize) -> Result<usize> {
-        let words = corpus.vocabulary.len();
-        Ok(2 * (words + wide_words(corpus)?) * topics.next_multiple_of(GROUP) + 16 * words)
+    pub fn memory(corpus: &Outline, topics: usize) -> usize {
+        let width = |count: usize| if count > u16::MAX.into() { 4 } else { 2 };
+        corpus.sum(width) * topics.next_multiple_of(GROUP) + 16 * corpus.words
+    }
+
+    /// The most that [`Self::write`] writes: a word has no more counts than it has tokens.
+    pub fn stored_bytes(corpus: &Outline, topics: usize) -> usize {
+        size_of::<TopicCount>() * corpus.sum(|count| topics.min(count)) + 8 * corpus.words
     }
 
     pub fn zeroed(corpus: &Corpus, topics: usize) -> Result<Self> {

@@ -18,16 +18,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use self::chain::Chain;
-use self::priors::Priors;
-pub use self::quality::need as writing_need;
+use self::counts::Counts;
+use self::priors::{Evidence, Priors};
 pub use self::topics::Topics;
 use super::{Header, Model};
-use crate::corpus::Corpus;
+use crate::corpus::{Corpus, Outline};
 use crate::run::Run;
-use crate::run::budget::Need;
+use crate::run::budget::Cost;
 use crate::run::error::Result;
 use crate::run::progress::Measure;
-use crate::store::{Container, Writer};
+use crate::store::{Checkpoint, Container, Writer};
 
 /// Assignments are stored in 16 bits.
 pub const MAX_TOPICS: usize = 65_535;
@@ -74,42 +74,98 @@ struct Parameters {
     inference_alpha: f64,
 }
 
-pub fn training_need(corpus: &Corpus, settings: &Settings) -> Result<Need> {
-    Chain::need(corpus, settings)
+/// How far the chain has come, beside its assignments. Nothing in it depends on `sweeps`.
+#[derive(Serialize, Deserialize)]
+struct State {
+    sweeps: usize,
+    /// Of the sweep after those.
+    batches: usize,
+    priors: Priors,
+    trace: Vec<TracePoint>,
 }
 
-pub fn train(run: &Run, corpus: &Corpus, settings: &Settings, mut out: Writer) -> Result<()> {
-    let mut chain = Chain::start(run, corpus, settings)?;
-    let mut priors = Priors { alpha: vec![settings.alpha; settings.topics], beta: settings.beta };
-    let (documents, tokens, mut trace) =
-        (chain.plan.documents, chain.plan.tokens as u64, Vec::new());
-    run.progress.step("sampling", tokens.saturating_mul(settings.sweeps as u64), Measure::Tokens);
-    for sweep in 1..=settings.sweeps {
-        chain.sweep(sweep, &priors)?;
-        let is_traced = sweep.is_multiple_of(settings.trace_every) || sweep == settings.sweeps;
+pub fn training_cost(corpus: &Outline, topics: usize) -> Cost {
+    // The last checkpoint stays. Meanwhile there are the words, the assignments and the checkpoint before.
+    let output = Counts::stored_bytes(corpus, topics) / 4 + 2 * corpus.tokens;
+    Cost { need: Chain::need(corpus, topics), output, temporary: 8 * corpus.tokens }
+}
+
+pub fn writing_cost(corpus: &Outline, topics: usize) -> Cost {
+    let output = Counts::stored_bytes(corpus, topics) / 4 + corpus.vocabulary_bytes();
+    Cost { need: quality::need(corpus, topics), output, temporary: 0 }
+}
+
+pub fn train(
+    run: &Run,
+    corpus: &Corpus,
+    settings: &Settings,
+    mut checkpoint: Checkpoint,
+    mut out: Writer,
+) -> Result<()> {
+    let saved = checkpoint
+        .load::<State>()
+        .filter(|(at, _)| (at.sweeps, at.batches) <= (settings.sweeps, 0));
+    let mut chain = Chain::start(run, corpus, settings, saved.as_ref().map(|saved| &saved.1))?;
+    let mut state = saved.map(|saved| saved.0).unwrap_or_else(|| {
+        let priors = Priors { alpha: vec![settings.alpha; settings.topics], beta: settings.beta };
+        State { sweeps: 0, batches: 0, priors, trace: Vec::new() }
+    });
+    if (state.sweeps, state.batches) > (0, 0) {
+        run.progress.note(&format!("going on after {} sweeps", state.sweeps));
+    }
+    let (documents, tokens) = (chain.text.plan.documents, chain.text.plan.tokens as u64);
+    let left = tokens.saturating_mul((settings.sweeps - state.sweeps) as u64);
+    run.progress.step("sampling", left, Measure::Tokens);
+    while state.sweeps < settings.sweeps {
+        chain.step(state.sweeps + 1, state.batches, &state.priors)?;
+        state.batches += 1;
+        if state.batches == chain.text.plan.batches.len() {
+            state.end_sweep(run, &mut chain, settings)?;
+        }
+        if checkpoint.is_due() || state.sweeps == settings.sweeps {
+            checkpoint.save(&state, |out| chain.save(out))?;
+        }
+    }
+    if !settings.sweeps.is_multiple_of(settings.trace_every) {
+        state.trace(run, &chain.evidence()?, tokens);
+    }
+    chain.counts.write(&mut out)?;
+    out.section("alpha", &state.priors.alpha)?;
+    out.finish(
+        "gibbs",
+        &Training { beta: state.priors.beta, documents, tokens, trace: state.trace },
+    )
+}
+
+impl State {
+    fn end_sweep(&mut self, run: &Run, chain: &mut Chain, settings: &Settings) -> Result<()> {
+        (self.sweeps, self.batches) = (self.sweeps + 1, 0);
+        let is_traced = self.sweeps.is_multiple_of(settings.trace_every);
         let is_optimized = (settings.optimize_alpha || settings.optimize_beta)
-            && sweep >= settings.burn_in
-            && sweep.is_multiple_of(settings.optimize_every);
+            && self.sweeps >= settings.burn_in
+            && self.sweeps.is_multiple_of(settings.optimize_every);
         if !is_traced && !is_optimized {
-            continue;
+            return Ok(());
         }
         let evidence = chain.evidence()?;
         if is_optimized && settings.optimize_alpha {
-            evidence.optimize_alpha(&mut priors);
+            evidence.optimize_alpha(&mut self.priors);
         }
         if is_optimized && settings.optimize_beta {
-            evidence.optimize_beta(&mut priors);
+            evidence.optimize_beta(&mut self.priors);
         }
         if is_traced {
-            let log_likelihood = evidence.log_likelihood(&priors) / tokens as f64;
-            run.progress
-                .note(&format!("sweep {sweep}: log-likelihood {log_likelihood:.4} a token"));
-            trace.push(TracePoint { sweep, log_likelihood });
+            self.trace(run, &evidence, chain.text.plan.tokens as u64);
         }
+        Ok(())
     }
-    chain.counts.write(&mut out)?;
-    out.section("alpha", &priors.alpha)?;
-    out.finish("gibbs", &Training { beta: priors.beta, documents, tokens, trace })
+
+    fn trace(&mut self, run: &Run, evidence: &Evidence, tokens: u64) {
+        let (sweep, log_likelihood) =
+            (self.sweeps, evidence.log_likelihood(&self.priors) / tokens as f64);
+        run.progress.note(&format!("sweep {sweep}: log-likelihood {log_likelihood:.4} a token"));
+        self.trace.push(TracePoint { sweep, log_likelihood });
+    }
 }
 
 /// `trained` is what [`train`] wrote.

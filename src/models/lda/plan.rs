@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use bytemuck::{Pod, Zeroable};
 use rand::RngExt;
 
 use super::Settings;
@@ -47,69 +48,86 @@ pub fn role(settings: &Settings, tokens: &Range<usize>) -> Role {
     }
 }
 
-/// Whole documents, or one piece of a long one.
+/// Whole documents, or one piece of a long one. Its places count from the start of its batch.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub struct Task {
+    start: u32,
+    end: u32,
+    /// For a piece, its document's place among the long ones, plus one.
+    long: u32,
+}
+
+impl Task {
+    pub fn tokens(&self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    pub fn long(&self) -> Option<usize> {
+        (self.long as usize).checked_sub(1)
+    }
+}
+
+/// Tasks within which the counts are frozen.
+#[derive(Clone, Default)]
+pub struct Batch {
+    pub tasks: Range<usize>,
     pub tokens: Range<usize>,
-    /// For a piece, its document's number among the long ones.
-    pub long: Option<usize>,
+    /// The long documents of which it has pieces. The first and the last may be other batches' too.
+    pub long: Range<usize>,
 }
 
 pub struct Plan {
     /// Sorted within each document or piece, so that a word's row is fetched once.
     pub words: Scratch<u32>,
-    pub tasks: Vec<Task>,
-    /// Ranges of tasks. The counts are frozen within each.
-    pub batches: Vec<Range<usize>>,
+    pub tasks: Scratch<Task>,
+    pub batches: Vec<Batch>,
     pub tokens: usize,
     pub documents: u64,
     pub long_documents: usize,
 }
 
-/// The sizes of a plan, before it is made.
-#[derive(Default)]
-pub struct Extent {
-    pub tokens: usize,
-    pub long_documents: usize,
+/// A batch is closed when it has this many tokens.
+pub fn batch_tokens(training_tokens: usize) -> usize {
+    (training_tokens / BATCHES).clamp(1, MAX_BATCH)
 }
 
-impl Extent {
-    pub fn of(corpus: &Corpus, settings: &Settings) -> Result<Self> {
-        let (mut extent, mut start) = (Self::default(), 0);
-        corpus.offsets.scan(1..corpus.offsets.len(), |ends| {
-            for &end in ends {
-                let document = std::mem::replace(&mut start, end as usize)..end as usize;
-                if role(settings, &document) == Role::Training {
-                    extent.tokens += document.len();
-                    extent.long_documents += usize::from(document.len() > PIECE);
-                }
-            }
-            Ok(())
-        })?;
-        if extent.tokens == 0 {
-            return Err(Error::data("no document is left to train on").remedy(format!(
-                "lower `min_tokens` (now {}) or `held_out`",
-                settings.min_tokens
-            )));
-        }
-        Ok(extent)
+fn training_tokens(corpus: &Corpus, settings: &Settings) -> Result<usize> {
+    let (mut tokens, mut start) = (0, 0);
+    corpus.offsets.scan(1..corpus.offsets.len(), |ends| {
+        let documents =
+            ends.iter().map(|&end| std::mem::replace(&mut start, end as usize)..end as usize);
+        tokens += documents
+            .filter(|it| role(settings, it) == Role::Training)
+            .map(|it| it.len())
+            .sum::<usize>();
+        Ok(())
+    })?;
+    if tokens == 0 {
+        return Err(Error::data("no document is left to train on")
+            .remedy(format!("lower `min_tokens` (now {}) or `held_out`", settings.min_tokens)));
     }
+    Ok(tokens)
+}
 
-    pub fn batch(&self) -> usize {
-        (self.tokens / BATCHES).clamp(1, MAX_BATCH)
-    }
-
-    pub fn most_tasks(&self) -> usize {
-        self.tokens / TASK.min(self.batch()) + 2 * self.long_documents + 1
-    }
+/// A plan on its way, with its last batch in memory.
+struct Planner<'a> {
+    run: &'a Run,
+    plan: Plan,
+    full: usize,
+    words: Vec<u32>,
+    tasks: Vec<Task>,
+    long: Range<usize>,
 }
 
 impl Plan {
     pub fn make(run: &Run, corpus: &Corpus, settings: &Settings) -> Result<Self> {
-        let batch = Extent::of(corpus, settings)?.batch();
-        let words = Scratch::create(&run.scratch)?;
-        let (tasks, batches) = (Vec::new(), Vec::new());
-        let mut plan = Self { words, tasks, batches, tokens: 0, documents: 0, long_documents: 0 };
-        let mut pending = Vec::new();
+        let (words, tasks) = (Scratch::create(&run.scratch)?, Scratch::create(&run.scratch)?);
+        let plan =
+            Self { words, tasks, batches: Vec::new(), tokens: 0, documents: 0, long_documents: 0 };
+        let full = batch_tokens(training_tokens(corpus, settings)?);
+        let mut planner =
+            Planner { run, plan, full, words: Vec::new(), tasks: Vec::new(), long: 0..0 };
         run.progress.step("sorting", corpus.tokens.len() as u64, Measure::Tokens);
         for span in Span::cut(&corpus.offsets, SPAN_DOCUMENTS, SPAN_TOKENS)? {
             let from = span.items.start;
@@ -119,56 +137,58 @@ impl Plan {
                 let pieces = document.len().div_ceil(PIECE);
                 let cut = |piece: usize| document.start + document.len() * piece / pieces;
                 for piece in (0..pieces).map(|piece| cut(piece)..cut(piece + 1)) {
-                    let start = pending.len();
+                    let words = planner.add(piece.len(), pieces > 1)?;
+                    let start = words.len();
                     corpus.read_through((from, &mapped), piece, |tokens| {
-                        pending.extend(tokens.iter().map(|token| token.word().0));
+                        words.extend(tokens.iter().map(|token| token.word().0));
                     })?;
-                    pending[start..].sort_unstable();
-                    pending[start] |= FIRST;
-                    plan.add(pending.len() - start, pieces > 1, TASK.min(batch));
-                    if pending.len() >= SPAN_TOKENS {
-                        plan.flush(run, &mut pending)?;
-                    }
+                    words[start..].sort_unstable();
+                    words[start] |= FIRST;
                 }
-                plan.documents += 1;
-                plan.long_documents += usize::from(pieces > 1);
+                planner.plan.documents += 1;
+                planner.plan.long_documents += usize::from(pieces > 1);
             }
         }
-        plan.flush(run, &mut pending)?;
-        plan.cut_batches(batch);
-        Ok(plan)
+        planner.close_batch().map(|()| planner.plan)
     }
+}
 
-    /// The tokens of a batch.
-    pub fn range(&self, batch: &Range<usize>) -> Range<usize> {
-        self.tasks[batch.start].tokens.start..self.tasks[batch.end - 1].tokens.end
-    }
-
-    fn add(&mut self, len: usize, is_piece: bool, full: usize) {
-        let tokens = self.tokens..self.tokens + len;
-        self.tokens += len;
-        match self.tasks.last_mut() {
-            Some(task) if !is_piece && task.long.is_none() && task.tokens.len() < full => {
-                task.tokens.end = tokens.end;
-            }
-            _ => self.tasks.push(Task { tokens, long: is_piece.then_some(self.long_documents) }),
+impl Planner<'_> {
+    /// Makes room in a task for a document or a piece, and returns the list that its words go to.
+    fn add(&mut self, len: usize, is_piece: bool) -> Result<&mut Vec<u32>> {
+        let has_room = |task: &&mut Task| {
+            !is_piece && task.long == 0 && task.tokens().len() < TASK.min(self.full)
+        };
+        if let Some(task) = self.tasks.last_mut().filter(has_room) {
+            task.end += len as u32;
+            return Ok(&mut self.words);
         }
-    }
-
-    fn flush(&self, run: &Run, pending: &mut Vec<u32>) -> Result<()> {
-        self.words.write(self.tokens - pending.len(), pending)?;
-        run.progress.advance(pending.len() as u64);
-        pending.clear();
-        run.check()
-    }
-
-    fn cut_batches(&mut self, full: usize) {
-        let mut start = 0;
-        for end in 1..=self.tasks.len() {
-            if self.range(&(start..end)).len() >= full || end == self.tasks.len() {
-                self.batches.push(std::mem::replace(&mut start, end)..end);
-            }
+        if self.words.len() >= self.full {
+            self.close_batch()?;
         }
+        self.long.end = if is_piece { self.plan.long_documents + 1 } else { self.long.end };
+        let (start, long) =
+            (self.words.len() as u32, if is_piece { self.long.len() as u32 } else { 0 });
+        self.tasks.push(Task { start, end: start + len as u32, long });
+        Ok(&mut self.words)
+    }
+
+    fn close_batch(&mut self) -> Result<()> {
+        let (next, plan) = (self.plan.long_documents, &mut self.plan);
+        let (task, token) = (plan.batches.last().map_or(0, |batch| batch.tasks.end), plan.tokens);
+        plan.tasks.write(task, &self.tasks)?;
+        plan.words.write(token, &self.words)?;
+        plan.tokens += self.words.len();
+        let long = std::mem::replace(&mut self.long, next..next);
+        plan.batches.push(Batch {
+            tasks: task..task + self.tasks.len(),
+            tokens: token..plan.tokens,
+            long,
+        });
+        self.run.progress.advance(self.words.len() as u64);
+        self.words.clear();
+        self.tasks.clear();
+        self.run.check()
     }
 }
 

@@ -7,6 +7,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::counts::Counts;
 use crate::math::statistics::digamma;
 
@@ -14,6 +16,7 @@ const ITERATIONS: usize = 20;
 /// The range that a prior is kept in. A topic that has died out would drive its α to zero.
 const PRIOR_RANGE: (f64, f64) = (1e-6, 1e4);
 
+#[derive(Serialize, Deserialize)]
 pub struct Priors {
     pub alpha: Vec<f64>,
     pub beta: f64,
@@ -60,9 +63,10 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    /// Apart from the long documents, with a few hundred distinct large counts for each topic.
-    pub fn memory(topics: usize) -> usize {
-        topics * (size_of::<Histogram>() + 8192)
+    /// Counts that add up to n have at most √(2n) different values.
+    pub fn memory(tokens: usize, topics: usize) -> usize {
+        let histogram = |tokens: usize| size_of::<Histogram>() + 40 * (2 * tokens).isqrt();
+        topics * histogram(tokens / topics) + 3 * histogram(tokens)
     }
 
     pub fn of_words(counts: &Counts) -> Self {

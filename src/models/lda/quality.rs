@@ -7,9 +7,10 @@
 use std::ops::Range;
 
 use super::Settings;
+use super::counts::Counts;
 use super::plan::{self, Role, SPAN_DOCUMENTS, SPAN_TOKENS};
 use super::topics::Topics;
-use crate::corpus::{Corpus, Token, WordId};
+use crate::corpus::{Corpus, Outline, Token, WordId};
 use crate::math::span::{self, Span};
 use crate::matrix::Tally;
 use crate::run::Run;
@@ -39,14 +40,11 @@ struct Sums {
     predicted: u64,
 }
 
-pub fn need(corpus: &Corpus, settings: &Settings) -> Result<Need> {
-    let (words, topics) = (corpus.vocabulary.len(), settings.topics);
-    // The stored counts are read in place, and a word has no more of them than it has tokens.
-    let cells: usize =
-        corpus.vocabulary.counts.load()?.iter().map(|&count| topics.min(count as usize)).sum();
-    let together = topics * size_of::<Together>();
+pub fn need(corpus: &Outline, topics: usize) -> Need {
+    let (words, together) = (corpus.words, topics * size_of::<Together>());
     let per_worker = 2 * Tally::memory(words) + 56 * words + 2 * together + 4 * MIB;
-    Ok(Need { fixed: 8 * cells + 40 * words + 2 * together, per_worker })
+    // The stored counts are read in place.
+    Need { fixed: Counts::stored_bytes(corpus, topics) + 32 * words + 2 * together, per_worker }
 }
 
 pub fn measure(
@@ -55,7 +53,7 @@ pub fn measure(
     topics: &Topics,
     settings: &Settings,
 ) -> Result<Quality> {
-    let workers = run.workers(need(corpus, settings)?, "to measure the topics")?;
+    let workers = run.workers(need(&corpus.outline, settings.topics), "to measure the topics")?;
     let (words, top_words) = (corpus.vocabulary.len(), topics.top_words(TOP)?);
     let mut places = vec![Vec::new(); words];
     for (topic, best) in top_words.iter().enumerate() {

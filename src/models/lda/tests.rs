@@ -52,8 +52,8 @@ fn a_sequential_chain_visits_states_as_often_as_the_enumerated_posterior_says() 
 
     let (sweeps, mut visits) = (150_000, [0.0; 243]);
     run.install(|| {
-        let mut chain = Chain::start(&run, &corpus, &SETTINGS)?;
-        assert_eq!(chain.plan.batches.len(), 2);
+        let mut chain = Chain::start(&run, &corpus, &SETTINGS, None)?;
+        assert_eq!(chain.text.plan.batches.len(), 2);
         for sweep in 1..=sweeps {
             chain.sweep(sweep, &priors)?;
             let number =
@@ -91,7 +91,7 @@ fn build(text: &str, settings: &Settings, threads: usize) -> Artifact {
     let ((trained, trained_path), (mut out, path)) = (output(&run, "gibbs"), output(&run, "lda"));
     let mut header = Header::new(corpus.view.clone(), corpus.statistics, json!({}));
     run.install(|| {
-        train(&run, &corpus, settings, trained)?;
+        train(&run, &corpus, settings, Checkpoint::new(&run, &run.scratch.join("saved")), trained)?;
         write(
             &run,
             &corpus,
@@ -136,7 +136,7 @@ fn planted_topics_are_found_and_measured() {
 fn optimized_priors_are_a_maximum_of_the_likelihood() {
     let (run, _folder) = run::for_test(1, "1G");
     let corpus = corpus(&run, &planted(100, 30).replace("0 \n", "0 "));
-    let mut chain = Chain::start(&run, &corpus, &SETTINGS).unwrap();
+    let mut chain = Chain::start(&run, &corpus, &SETTINGS, None).unwrap();
     let mut priors = Priors { alpha: vec![0.3; 3], beta: 0.2 };
     (1..=8).for_each(|sweep| chain.sweep(sweep, &priors).unwrap());
     let evidence = chain.evidence().unwrap();

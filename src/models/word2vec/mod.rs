@@ -23,14 +23,14 @@ use super::Header;
 use super::space::{self, Storage};
 use super::vectors::VectorWriter;
 use super::weighting::Frequencies;
-use crate::corpus::Corpus;
+use crate::corpus::{Corpus, Outline};
 use crate::run::Run;
-use crate::run::budget::{MIB, Need};
+use crate::run::budget::{Cost, MIB, Need};
 use crate::run::buffer::Buffer;
 use crate::run::error::{Error, Result};
 use crate::run::progress::Measure;
 use crate::run::random::{self, Purpose};
-use crate::store::{Container, Writer};
+use crate::store::{Checkpoint, Container, Writer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -70,7 +70,7 @@ impl Settings {
 }
 
 /// What one epoch learned from.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Loss {
     sum: f64,
     /// Pairs for skip-gram, windows for CBOW.
@@ -92,42 +92,81 @@ struct Epoch {
     examples: u64,
 }
 
-pub fn need(corpus: &Corpus, settings: &Settings) -> Need {
-    let (words, plan) = (corpus.vocabulary.len(), schedule::need(settings));
-    let pieces = corpus.tokens.len() / plan::PIECE;
-    Need {
-        fixed: words * (8 * settings.stride() + 112) + pieces * 32 + plan.fixed + 8 * MIB,
-        ..plan
-    }
+/// How far the training has come, beside the two tables.
+#[derive(Default, Serialize, Deserialize)]
+struct State {
+    epochs: Vec<Epoch>,
+    /// Of the epoch after those.
+    pieces: usize,
+    loss: Loss,
 }
 
-pub fn train(run: &Run, corpus: &Corpus, settings: &Settings, mut out: Writer) -> Result<()> {
+pub fn cost(corpus: &Outline, settings: &Settings) -> Cost {
+    let (plan, pieces) = (schedule::need(settings), corpus.tokens / plan::PIECE);
+    let tables = corpus.words * 8 * settings.stride();
+    let need =
+        Need { fixed: tables + 112 * corpus.words + pieces * 32 + plan.fixed + 8 * MIB, ..plan };
+    Cost { need, output: 4 * corpus.words * settings.dim, temporary: 2 * tables }
+}
+
+pub fn train(
+    run: &Run,
+    corpus: &Corpus,
+    settings: &Settings,
+    mut checkpoint: Checkpoint,
+    mut out: Writer,
+) -> Result<()> {
     let (words, dim, stride) = (corpus.vocabulary.len(), settings.dim, settings.stride());
-    let workers = run.workers(need(corpus, settings), "to train word2vec")?;
+    let workers = run.workers(cost(&corpus.outline, settings).need, "to train word2vec")?;
     let (mut inputs, mut outputs) = (start(words, settings)?, Buffer::zeroed(words * stride)?);
-    let network = Network::new(&mut inputs, &mut outputs, settings);
-    let planner = Planner::new(corpus, settings)?;
-    let tokens = corpus.tokens.len() as u64;
-    run.progress.step("training", tokens.saturating_mul(settings.epochs as u64), Measure::Tokens);
-    let mut epochs = Vec::new();
-    for epoch in 1..=settings.epochs {
-        let Loss { sum, examples } = schedule::epoch(run, workers, &network, &planner, epoch)?;
+    let mut state = State::default();
+    if let Some((saved, file)) = checkpoint.load() {
+        state = saved;
+        run.progress.note(&format!("going on in epoch {}", state.epochs.len() + 1));
+        file.sized("inputs", inputs.len())?.copy_to(&mut inputs)?;
+        file.sized("outputs", outputs.len())?.copy_to(&mut outputs)?;
+    }
+    let (planner, tokens) = (Planner::new(corpus, settings)?, corpus.tokens.len());
+    let left = tokens
+        .saturating_mul(settings.epochs - state.epochs.len())
+        .saturating_sub(state.pieces * plan::PIECE);
+    run.progress.step("training", left as u64, Measure::Tokens);
+    while state.epochs.len() < settings.epochs {
+        if checkpoint.is_due() {
+            checkpoint.save(&state, |out| {
+                out.section("inputs", &inputs)?;
+                out.section("outputs", &outputs)
+            })?;
+        }
+        let network = Network::new(&mut inputs, &mut outputs, settings);
+        schedule::go_on(run, workers, (&network, &planner), &checkpoint, &mut state)?;
+        if state.pieces * plan::PIECE >= tokens {
+            state.end_epoch(run, settings)?;
+        }
+    }
+    if state.epochs.iter().all(|epoch| epoch.examples == 0) {
+        return Err(Error::data("no two words that were kept share a document")
+            .remedy("use more text, or set `sample = 0` or a lower `min_count`"));
+    }
+    out.begin::<f32>("vectors")?;
+    inputs.chunks_exact(stride).try_for_each(|row| out.append(&row[..dim]))?;
+    out.finish("sgd", &state.epochs)
+}
+
+impl State {
+    fn end_epoch(&mut self, run: &Run, settings: &Settings) -> Result<()> {
+        let (epoch, Loss { sum, examples }) =
+            (self.epochs.len() + 1, std::mem::take(&mut self.loss));
         let loss = sum / examples.max(1) as f64;
         if !loss.is_finite() || loss > 100.0 * (1 + settings.negatives) as f64 {
             return Err(Error::usage(format!("the training diverged in epoch {epoch}"))
                 .remedy(format!("lower `learning_rate` (now {})", settings.learning_rate)));
         }
         run.progress.note(&format!("epoch {epoch}: loss {loss:.4} over {examples} examples"));
-        epochs.push(Epoch { epoch, loss, examples });
+        self.epochs.push(Epoch { epoch, loss, examples });
+        self.pieces = 0;
+        Ok(())
     }
-    if epochs.iter().all(|epoch| epoch.examples == 0) {
-        return Err(Error::data("no two words that were kept share a document")
-            .remedy("use more text, or set `sample = 0` or a lower `min_count`"));
-    }
-    drop(network);
-    out.begin::<f32>("vectors")?;
-    inputs.chunks_exact(stride).try_for_each(|row| out.append(&row[..dim]))?;
-    out.finish("sgd", &epochs)
 }
 
 /// Input vectors start small and random, and output vectors at zero.

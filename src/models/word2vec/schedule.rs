@@ -13,10 +13,11 @@ use std::time::{Duration, Instant};
 
 use super::network::Network;
 use super::plan::{MARGIN, PIECE, Plan, Planner};
-use super::{Loss, Settings};
+use super::{Loss, Settings, State};
 use crate::run::budget::{MIB, Need};
 use crate::run::error::Result;
 use crate::run::{Run, machine};
+use crate::store::Checkpoint;
 
 /// Rows that are shared leave little work for more threads than this.
 const LANES: usize = 8;
@@ -38,45 +39,47 @@ pub fn need(settings: &Settings) -> Need {
     }
 }
 
-/// Trains one epoch, counted from 1.
-pub fn epoch(
+/// Trains until the epoch ends or the checkpoint is due.
+pub fn go_on(
     run: &Run,
     workers: usize,
-    network: &Network,
-    planner: &Planner,
-    epoch: usize,
-) -> Result<Loss> {
-    let (settings, pieces) = (planner.settings, planner.pieces(epoch));
-    let workers = workers.min(network.words().div_ceil(WORDS_A_THREAD));
+    (network, planner): (&Network, &Planner),
+    checkpoint: &Checkpoint,
+    state: &mut State,
+) -> Result<()> {
+    let (settings, epoch) = (planner.settings, state.epochs.len() + 1);
+    let (pieces, workers) =
+        (planner.pieces(epoch), workers.min(network.words().div_ceil(WORDS_A_THREAD)));
     let (group, side_by_side) = if settings.reproducible { (ROUND, 1) } else { (1, workers) };
     let done = |piece: usize| {
         (epoch as f64 - 1.0 + piece as f64 / pieces.len() as f64) / settings.epochs as f64
     };
-    let learn = |plan: &mut Plan, (index, own): (usize, &[usize])| {
+    let learn = |plan: &mut Plan, first: usize| {
+        let own = &pieces[first..pieces.len().min(first + group)];
         plan.clear();
         for &piece in own {
             run.progress.advance(planner.add(epoch, piece, plan)?);
         }
-        let rates =
-            settings.rate(done(index * group))..settings.rate(done(index * group + own.len()));
+        let rates = settings.rate(done(first))..settings.rate(done(first + own.len()));
         Ok(match settings.reproducible {
             // A thread without a core would hold up all the others.
             true => in_lanes(network, plan, rates, workers.min(machine::cores()).min(LANES), STALL),
             false => in_order(network, plan, rates),
         })
     };
-    let (mut loss, groups) = (Loss::default(), pieces.chunks(group).enumerate().map(Ok));
-    run.ordered(
+    let mut groups = (state.pieces..pieces.len()).step_by(group).map(Ok);
+    let add = |loss| {
+        state.loss += loss;
+        state.pieces += group;
+        Ok(())
+    };
+    run.uninterrupted().ordered(
         side_by_side,
-        groups,
+        checkpoint.until_due(&mut groups),
         || Ok(Plan::default()),
         learn,
-        |part| {
-            loss += part;
-            Ok(())
-        },
-    )?;
-    Ok(loss)
+        add,
+    )
 }
 
 fn rate(rates: &Range<f32>, step: usize, steps: usize) -> f32 {

@@ -7,6 +7,7 @@ mod tree;
 mod vars;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 pub use self::corpus::{CorpusConfig, Input, encoding_name};
 pub use self::table::{Field, Table};
@@ -34,6 +35,7 @@ pub struct Machine {
     pub out: Option<PathBuf>,
     pub threads: Option<usize>,
     pub memory: Option<ByteSize>,
+    pub checkpoint_every: Option<Duration>,
 }
 
 pub struct ModelConfig {
@@ -93,10 +95,15 @@ impl Pipeline {
 impl Machine {
     fn read(mut table: Table) -> Result<Self> {
         let size = |field: &Field| field.text()?.parse().map_err(|problem| field.error(problem));
+        let time = |field: &Field| {
+            humantime::parse_duration(field.text()?)
+                .map_err(|cause| field.error(cause).remedy("write it as in \"90s\" or \"10min\""))
+        };
         let machine = Self {
             out: table.optional("out", |field| field.path().map(|(path, base)| base.join(path)))?,
             threads: table.optional("threads", |field| field.integer(1..=MAX_THREADS))?,
             memory: table.optional("memory", size)?,
+            checkpoint_every: table.optional("checkpoint_every", time)?,
         };
         table.finish().map(|()| machine)
     }

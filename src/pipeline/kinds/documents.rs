@@ -1,6 +1,6 @@
 //! Models of documents by words: `tfidf` and `lsa`.
 
-use super::{Recipe, svd, writing_need};
+use super::{Recipe, svd, writing_cost};
 use crate::math::sparse::Sparse;
 use crate::math::svd::Side;
 use crate::matrix::tfidf::{self, TfIdf};
@@ -16,8 +16,7 @@ fn matrix(table: &mut Table, recipe: &mut Recipe) -> Result<TfIdf> {
         idf: table.choice("idf", idf)?,
         norm: table.choice("norm", norm)?,
     };
-    let need = |corpus: &_| Ok(tfidf::need(corpus));
-    recipe.step(("tfidf", 1), scheme, need, move |inputs, out| {
+    recipe.step(("tfidf", 1), scheme, tfidf::cost, move |inputs, out| {
         tfidf::write(inputs.run, inputs.corpus, scheme, out)
     });
     Ok(scheme)
@@ -25,7 +24,8 @@ fn matrix(table: &mut Table, recipe: &mut Recipe) -> Result<TfIdf> {
 
 pub fn tfidf(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
     let scheme = matrix(table, recipe)?;
-    recipe.artifact(1, (), writing_need, move |inputs, header, out| {
+    let cost = |corpus: &_| writing_cost(corpus, tfidf::cost(corpus).output);
+    recipe.artifact(1, (), cost, move |inputs, header, out| {
         let matrix = Sparse::open(&Container::open(inputs.previous)?)?;
         models::tfidf::write(inputs.corpus, &matrix, scheme, header, out)
     });
@@ -38,5 +38,5 @@ pub fn lsa(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
         scheme: Some(matrix(table, recipe)?),
         weighting: Weighting::Idf,
     };
-    svd::space(table, recipe, source, tfidf::shape)
+    svd::space(table, recipe, source, |corpus| (tfidf::shape(corpus), corpus.cells))
 }

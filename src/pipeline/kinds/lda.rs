@@ -25,15 +25,16 @@ pub fn lda(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
         seed: recipe.seed,
     };
     let inference_alpha = table.float("inference_alpha", 0.01, prior)?;
-    let need = move |corpus: &_| lda::training_need(corpus, &settings);
-    recipe.step(("gibbs", 1), settings, need, move |inputs, out| {
-        lda::train(inputs.run, inputs.corpus, &settings, out)
+    let cost = move |corpus: &_| lda::training_cost(corpus, topics);
+    let step = recipe.step(("gibbs", 1), settings, cost, move |inputs, out| {
+        lda::train(inputs.run, inputs.corpus, &settings, inputs.checkpoint, out)
     });
-    let need = move |corpus: &_| lda::writing_need(corpus, &settings);
+    step.continues = Some("sweeps");
+    let cost = move |corpus: &_| lda::writing_cost(corpus, topics);
     recipe.artifact(
         1,
         json!({ "inference_alpha": inference_alpha }),
-        need,
+        cost,
         move |inputs, header, out| {
             let trained = Container::open(inputs.previous)?;
             lda::write(inputs.run, inputs.corpus, &trained, &settings, inference_alpha, header, out)

@@ -12,9 +12,9 @@ mod words;
 
 pub use self::recipe::{Given, Recipe, Step, Used};
 use super::config::{Field, Table};
-use crate::corpus::Corpus;
+use crate::corpus::Outline;
 use crate::corpus::census::Pruning;
-use crate::run::budget::{MIB, Need};
+use crate::run::budget::{Cost, MIB, Need};
 use crate::run::error::Result;
 use crate::text::Tokenizer;
 
@@ -86,7 +86,8 @@ impl Kind {
     }
 }
 
-/// What it takes to stream a model into its artifact, with a few numbers for each word.
-fn writing_need(corpus: &Corpus) -> Result<Need> {
-    Ok(Need { fixed: 48 * corpus.vocabulary.len() + 8 * MIB, per_worker: 0 })
+/// What it takes to stream `bytes` of a model into its artifact, with a few numbers for each word.
+fn writing_cost(corpus: &Outline, bytes: usize) -> Cost {
+    let need = Need { fixed: 48 * corpus.words + 8 * MIB, per_worker: 0 };
+    Cost { need, output: bytes + corpus.vocabulary_bytes() + 12 * corpus.words, temporary: 0 }
 }

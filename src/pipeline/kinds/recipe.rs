@@ -1,22 +1,23 @@
 //! A model as a chain of steps, of which the last writes the artifact.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::annotator::Annotator;
-use crate::corpus::Corpus;
 use crate::corpus::census::Pruning;
+use crate::corpus::{Corpus, Outline};
 use crate::formats::files::Found;
 use crate::matrix::collocations;
 use crate::models::Header;
 use crate::models::index::writing as index;
 use crate::pipeline::config::Input;
 use crate::run::Run;
-use crate::run::budget::Need;
+use crate::run::budget::{Cost, Need};
 use crate::run::error::Result;
-use crate::store::Writer;
+use crate::store::{Checkpoint, Writer};
 
 /// What any step works from.
 pub struct Given<'a> {
@@ -24,6 +25,7 @@ pub struct Given<'a> {
     pub corpus: Option<Corpus>,
     /// The output of the step before.
     pub previous: &'a Path,
+    pub checkpoint: &'a Path,
     /// The file of the annotator that tagged the corpus.
     pub annotator: Option<&'a Path>,
     /// Where [`Step::files`] are.
@@ -47,16 +49,25 @@ pub struct Inputs<'a> {
     pub run: &'a Run,
     pub corpus: &'a Corpus,
     pub previous: &'a Path,
+    pub checkpoint: Checkpoint<'a>,
+    annotator: Option<&'a Path>,
 }
 
 impl Given<'_> {
     fn inputs(&self) -> Inputs<'_> {
         let corpus = self.corpus.as_ref().expect("this kind requires a corpus");
-        Inputs { run: self.run, corpus, previous: self.previous }
+        Inputs {
+            run: self.run,
+            corpus,
+            previous: self.previous,
+            checkpoint: Checkpoint::new(self.run, self.checkpoint),
+            annotator: self.annotator,
+        }
     }
 }
 
 type Estimate = Box<dyn Fn(&Given) -> Result<Need> + Send + Sync>;
+type Costing = Arc<dyn Fn(&Outline) -> Cost + Send + Sync>;
 type Work = Box<dyn Fn(&Given, Writer) -> Result<()> + Send + Sync>;
 
 pub struct Step {
@@ -72,7 +83,11 @@ pub struct Step {
     pub settings: Value,
     pub files: Vec<Input>,
     pub uses: Vec<Used>,
+    /// A setting that may be raised to go on from the step's last checkpoint, which is then kept.
+    pub continues: Option<&'static str>,
     pub need: Estimate,
+    /// For a step that can tell it from the outline of its corpus.
+    pub cost: Option<Costing>,
     pub work: Work,
 }
 
@@ -113,7 +128,9 @@ impl Recipe {
             settings,
             files: Vec::new(),
             uses: Vec::new(),
+            continues: None,
             need,
+            cost: None,
             work,
         });
         self.steps.last_mut().expect("one was just added")
@@ -123,11 +140,15 @@ impl Recipe {
         &mut self,
         name: (&'static str, u32),
         settings: impl Serialize,
-        need: impl Fn(&Corpus) -> Result<Need> + Send + Sync + 'static,
+        cost: impl Fn(&Outline) -> Cost + Send + Sync + 'static,
         work: impl Fn(Inputs, Writer) -> Result<()> + Send + Sync + 'static,
     ) -> &mut Step {
-        let need = move |given: &Given| need(given.inputs().corpus);
-        self.any_step(name, settings, need, move |given, out| work(given.inputs(), out))
+        let cost: Costing = Arc::new(cost);
+        let own = Some(cost.clone());
+        let need = move |given: &Given| Ok(cost(&given.inputs().corpus.outline).need);
+        let step = self.any_step(name, settings, need, move |given, out| work(given.inputs(), out));
+        step.cost = own;
+        step
     }
 
     /// A step after the artifact's, which adds the documents to it.
@@ -145,7 +166,7 @@ impl Recipe {
         &mut self,
         version: u32,
         settings: impl Serialize,
-        need: impl Fn(&Corpus) -> Result<Need> + Send + Sync + 'static,
+        cost: impl Fn(&Outline) -> Cost + Send + Sync + 'static,
         write: impl Fn(&Inputs, &mut Header, &mut Writer) -> Result<()> + Send + Sync + 'static,
     ) {
         let mut own = json!(settings);
@@ -153,12 +174,10 @@ impl Recipe {
         let parts = [self.words()].into_iter().chain(self.steps.iter().map(|s| s.settings.clone()));
 
         let (kind, all) = (self.kind, merged(parts.chain([json!(settings)])));
-        let need = move |given: &Given| need(given.inputs().corpus);
-        self.any_step(("artifact", version), own, need, move |given, mut out| {
-            let inputs = given.inputs();
+        self.step(("artifact", version), own, cost, move |inputs, mut out| {
             let mut header = Header::of(inputs.corpus, all.clone());
             write(&inputs, &mut header, &mut out)?;
-            given.annotator.map_or(Ok(()), |path| Annotator::open(path)?.copy_tagger(&mut out))?;
+            inputs.annotator.map_or(Ok(()), |path| Annotator::open(path)?.copy_tagger(&mut out))?;
             header.finish(kind, inputs.corpus, out)
         });
     }

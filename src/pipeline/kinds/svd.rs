@@ -1,13 +1,14 @@
 //! The keys and steps that turn a matrix into word vectors, for `lsa` and `wordspace` alike.
 
-use super::{Recipe, writing_need};
-use crate::corpus::Corpus;
+use super::{Recipe, writing_cost};
+use crate::corpus::Outline;
 use crate::math::sparse::{Shape, Sparse};
 use crate::math::svd::{self, Factors, Side};
 use crate::matrix::tfidf::TfIdf;
 use crate::models::weighting::{Composition, Weighting};
 use crate::models::{Precision, space};
 use crate::pipeline::config::{Field, Table};
+use crate::run::budget::Cost;
 use crate::run::error::Result;
 use crate::store::Container;
 
@@ -42,11 +43,21 @@ pub fn storage(table: &mut Table, default: Weighting, can_fold_in: bool) -> Resu
     Ok(space::Storage { precision, composition: composition(table, default, can_fold_in)? })
 }
 
+pub fn vectors_cost(dim: usize, storage: space::Storage) -> impl Fn(&Outline) -> Cost {
+    let bytes = match storage.precision {
+        Precision::F32 => 4,
+        Precision::F16 => 2,
+        Precision::Int8 => 1,
+    };
+    move |corpus| writing_cost(corpus, corpus.words * dim * bytes)
+}
+
+/// `size` tells the shape of the matrix, and about how many cells it has.
 pub fn space(
     table: &mut Table,
     recipe: &mut Recipe,
     source: Source,
-    shape: impl Fn(&Corpus) -> Shape + Send + Sync + 'static,
+    size: impl Fn(&Outline) -> (Shape, usize) + Send + Sync + 'static,
 ) -> Result<()> {
     let dim = table.optional("dim", |field| field.integer(1..=MAX_RANK))?;
     let rank = table.optional("rank", |field| match (field.integer(1..=MAX_RANK)?, dim) {
@@ -68,14 +79,19 @@ pub fn space(
         power: table.float("power", 0.5, -1.0..=2.0)?,
         storage: storage(table, source.weighting, source.scheme.is_some())?,
     };
-    let need = move |corpus: &Corpus| Ok(svd::need(shape(corpus), &factoring));
-    recipe.step(("svd", 1), factoring, need, move |inputs, out| {
+    let cost = move |corpus: &_| svd::cost(size(corpus), source.words, &factoring);
+    recipe.step(("svd", 1), factoring, cost, move |inputs, out| {
         let matrix = Sparse::open(&Container::open(inputs.previous)?)?;
-        svd::write(inputs.run, &matrix, source.words, &factoring, out)
+        svd::write(inputs.run, &matrix, source.words, &factoring, inputs.checkpoint, out)
     });
-    recipe.artifact(1, settings, writing_need, move |inputs, header, out| {
-        let factors = Factors::open(inputs.previous)?;
-        space::write(inputs.run, inputs.corpus, &factors, source.scheme, &settings, header, out)
-    });
+    recipe.artifact(
+        1,
+        settings,
+        vectors_cost(dim, settings.storage),
+        move |inputs, header, out| {
+            let factors = Factors::open(inputs.previous)?;
+            space::write(inputs.run, inputs.corpus, &factors, source.scheme, &settings, header, out)
+        },
+    );
     Ok(())
 }

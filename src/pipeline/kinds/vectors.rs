@@ -5,7 +5,7 @@ use std::ops::Bound::{Excluded, Included};
 use serde_json::json;
 
 use super::recipe::merged;
-use super::{Given, Recipe, svd, writing_need};
+use super::{Given, Recipe, svd};
 use crate::formats::vectors::Options;
 use crate::models::import;
 use crate::models::weighting::Weighting;
@@ -32,14 +32,19 @@ pub fn word2vec(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
         seed: recipe.seed,
     };
     let storage = svd::storage(table, Weighting::Sif, false)?;
-    let need = move |corpus: &_| Ok(word2vec::need(corpus, &settings));
-    recipe.step(("sgd", 1), settings, need, move |inputs, out| {
-        word2vec::train(inputs.run, inputs.corpus, &settings, out)
+    let cost = move |corpus: &_| word2vec::cost(corpus, &settings);
+    recipe.step(("sgd", 1), settings, cost, move |inputs, out| {
+        word2vec::train(inputs.run, inputs.corpus, &settings, inputs.checkpoint, out)
     });
-    recipe.artifact(1, storage, writing_need, move |inputs, header, out| {
-        let trained = Container::open(inputs.previous)?;
-        word2vec::write(inputs.corpus, &trained, settings.dim, storage, header, out)
-    });
+    recipe.artifact(
+        1,
+        storage,
+        svd::vectors_cost(settings.dim, storage),
+        move |inputs, header, out| {
+            let trained = Container::open(inputs.previous)?;
+            word2vec::write(inputs.corpus, &trained, settings.dim, storage, header, out)
+        },
+    );
     Ok(())
 }
 

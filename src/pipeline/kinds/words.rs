@@ -2,16 +2,22 @@
 
 use std::ops::Bound::{Excluded, Included};
 
-use super::{Recipe, svd, writing_need};
-use crate::math::sparse::Sparse;
+use super::{Recipe, svd, writing_cost};
+use crate::corpus::Outline;
+use crate::math::sparse::{Shape, Sparse};
 use crate::math::svd::Side;
 use crate::matrix::{cooccurrence, pmi};
 use crate::models::{self, weighting::Weighting};
 use crate::pipeline::config::Table;
+use crate::run::budget::Cost;
 use crate::run::error::Result;
 use crate::store::Container;
 
-fn matrix(table: &mut Table, recipe: &mut Recipe) -> Result<cooccurrence::Settings> {
+/// Returns what tells the shape of the matrix, and about how many cells it has.
+fn matrix(
+    table: &mut Table,
+    recipe: &mut Recipe,
+) -> Result<impl Fn(&Outline) -> (Shape, usize) + use<>> {
     let counting = cooccurrence::Settings {
         window: table.integer("window", 3, 1..=100)?,
         features: table.integer("features", 20_000, 1..=1 << 30)?,
@@ -22,22 +28,31 @@ fn matrix(table: &mut Table, recipe: &mut Recipe) -> Result<cooccurrence::Settin
         smoothing: table.float("smoothing", 1.0, (Excluded(0.0), Included(1.0)))?,
         shift: table.float("shift", 1.0, 1.0..=1e6)?,
     };
-    let need = move |corpus: &_| Ok(counting.need(corpus));
-    let step = recipe.step(("cooccurrence", 1), counting, need, move |inputs, out| {
+    let cost = move |corpus: &_| counting.cost(corpus);
+    let step = recipe.step(("cooccurrence", 1), counting, cost, move |inputs, out| {
         cooccurrence::write(inputs.run, inputs.corpus, &counting, out)
     });
     step.floats = false;
-    let need = move |corpus: &_| Ok(pmi::need(counting.shape(corpus)));
-    recipe.step(("pmi", 1), weighting, need, move |inputs, out| {
+    let size =
+        move |corpus: &Outline| (counting.shape(corpus), weighting.cells(counting.cells(corpus)));
+    let cost = move |corpus: &_| {
+        let (shape, cells) = size(corpus);
+        Cost { need: pmi::need(shape), output: Sparse::bytes(shape, cells), temporary: 0 }
+    };
+    recipe.step(("pmi", 1), weighting, cost, move |inputs, out| {
         pmi::write(inputs.run, &Container::open(inputs.previous)?, &weighting, out)
     });
-    Ok(counting)
+    Ok(size)
 }
 
 pub fn pmi(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
-    matrix(table, recipe)?;
+    let size = matrix(table, recipe)?;
+    let cost = move |corpus: &_| {
+        let (shape, cells) = size(corpus);
+        writing_cost(corpus, Sparse::bytes(shape, cells))
+    };
     let composition = svd::composition(table, Weighting::Sif, false)?;
-    recipe.artifact(1, composition, writing_need, move |inputs, header, out| {
+    recipe.artifact(1, composition, cost, move |inputs, header, out| {
         let matrix = Sparse::open(&Container::open(inputs.previous)?)?;
         models::pmi::write(inputs.corpus, &matrix, composition, header, out)
     });
@@ -45,7 +60,7 @@ pub fn pmi(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
 }
 
 pub fn wordspace(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
-    let counting = matrix(table, recipe)?;
+    let size = matrix(table, recipe)?;
     let source = svd::Source { words: Side::Rows, scheme: None, weighting: Weighting::Sif };
-    svd::space(table, recipe, source, move |corpus| counting.shape(corpus))
+    svd::space(table, recipe, source, size)
 }

@@ -1,0 +1,65 @@
+"""Builds at ukWaC's size, on text that examples/grow_text.rs grows from the general corpus."""
+
+import os
+import shutil
+import subprocess
+import threading
+from pathlib import Path
+
+from .harness import GENERAL, ROOT, Bars, Ran, build, data_folder, run
+
+SCALE = ROOT / "pipelines" / "scale.toml"
+FILES, TOKENS = 20, 2_000_000_000
+
+
+def grow(work: Path) -> list[str]:
+    sentences, corpora = work / "sentences.txt", [data_folder() / "corpora" / f"{name}.txt.xz" for name in GENERAL]
+    run("semspace", "tokens", *corpora, "--document", "sentence", into=sentences)
+    example = ["cargo", "run", "--quiet", "--release", "--manifest-path", ROOT / "Cargo.toml", "--example", "grow_text"]
+    subprocess.run([*map(str, example), sentences, str(TOKENS), str(FILES), work / "text"], check=True)
+    sentences.unlink()
+    os.sync()
+    return sorted(map(str, (work / "text").iterdir()))
+
+
+def build_and_watch(work: Path, model: str, memory: str, settings: dict[str, object]) -> tuple[Ran, int]:
+    """Also returns the most disk that it took. Temporary files have no names, so the file system is asked."""
+    shutil.rmtree(work / "out", ignore_errors=True)
+    os.sync()
+    used, ended = [shutil.disk_usage(work).used], threading.Event()
+
+    def watch() -> None:
+        while not ended.wait(0.2):
+            used.append(shutil.disk_usage(work).used)
+
+    threading.Thread(target=watch, daemon=True).start()
+    ran = build(SCALE, work / "out", "--only", model, "--threads", "2", "--memory", memory, settings=settings)
+    ended.set()
+    corpus = ran.report["artifacts"][model]["corpus"]
+    print(f"      {corpus['tokens_read']:,} tokens, {corpus['words_read']:,} words, {corpus['words_kept']:,} kept")
+    print("      " + ", ".join(f"{stage['name']} {stage['seconds']:.0f} s" for stage in ran.report["stages"]))
+    return ran, max(used) - used[0]
+
+
+def positive_cells(work: Path) -> int:
+    # Here, so that the other checks do not count NumPy's memory as their children's.
+    from .container import Container
+
+    return len(Container(next((work / "out" / "cache").glob("pmi-*")))["cells"])
+
+
+def scale(work: Path, bars: Bars) -> None:
+    files = grow(work)
+    small, _ = build_and_watch(work, "words", "4G", {"corpus.web.files": files[: FILES // 10]})
+    large, disk = build_and_watch(work, "words", "4G", {"corpus.web.files": files})
+    bars.at_least("scale: tokens", large.report["ledger"]["tokens"], TOKENS)
+    bars.at_least("scale: positive cells", positive_cells(work), 200e6)
+    bars.at_most("scale: word space, minutes", large.seconds / 60, 20)
+    bars.at_most("scale: word space, peak memory, MiB", large.peak_mib, 4096)
+    bars.at_most("scale: word space, disk with the input, GB", (disk + sum(map(os.path.getsize, files))) / 1e9, 40)
+    bars.at_most(f"scale: times as long as a tenth ({small.seconds:.0f} s)", large.seconds / small.seconds, 11)
+
+    settings: dict[str, object] = {"model.topics.sweeps": 2, "model.topics.held_out": 0}
+    topics, _ = build_and_watch(work, "topics", "2G", settings | {"corpus.web.files": files[: FILES // 4 + 1]})
+    bars.at_least("scale: LDA, tokens", topics.report["artifacts"]["topics"]["metrics"]["training_tokens"], 500e6)
+    bars.at_most("scale: LDA, peak memory, MiB", topics.peak_mib, 2048)

@@ -1,0 +1,93 @@
+//! What a build knows of its input files. Hashes are remembered, so that a file that has not changed is
+//! not read for one.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard};
+
+use super::snapshot::{Snapshot, Stamp};
+use crate::formats::checksum::blake3_of_start;
+use crate::run::Run;
+use crate::run::error::{IoContext, Result};
+use crate::store::{Container, Writer};
+
+/// By a file's path and stamp.
+type Hashes = BTreeMap<String, String>;
+
+#[derive(Default)]
+pub struct Inventory {
+    earlier: Hashes,
+    now: Mutex<Hashes>,
+    /// The files that were seen to grow during this build.
+    pub logs: BTreeSet<PathBuf>,
+}
+
+fn file(cache: &Path) -> PathBuf {
+    cache.join("inputs").join("hashes")
+}
+
+impl Inventory {
+    /// With the hashes of the last build. If they are lost, the files are read again.
+    pub fn load(cache: &Path) -> Self {
+        let earlier = Container::open(&file(cache)).and_then(|file| file.json("hashes"));
+        Self { earlier: earlier.unwrap_or_default(), ..Self::default() }
+    }
+
+    fn now(&self) -> MutexGuard<'_, Hashes> {
+        self.now.lock().expect("no worker panicked")
+    }
+
+    pub fn snapshot(&self, run: &Run, path: &Path, stamp: Stamp) -> Result<Snapshot> {
+        let key = format!("{:?} {stamp:?}", std::path::absolute(path).cannot("find", path)?);
+        let known = self.earlier.get(&key).cloned().or_else(|| self.now().get(&key).cloned());
+        let known = known.inspect(|_| run.progress.advance(stamp.bytes));
+        let blake3 = known.map_or_else(|| blake3_of_start(run, path, stamp.bytes), Ok)?;
+        if stamp.is_settled {
+            self.now().insert(key, blake3.clone());
+        }
+        Ok(Snapshot { stamp, blake3 })
+    }
+
+    pub fn save(&self, run: &Run, cache: &Path) -> Result<()> {
+        let (path, now) = (file(cache), self.now());
+        if *now == self.earlier {
+            return Ok(());
+        }
+        let folder = path.parent().expect("it is in a folder");
+        std::fs::create_dir_all(folder).cannot("create the folder", folder)?;
+        let mut out = Writer::create(&path, &run.scratch)?;
+        out.json("hashes", &*now)?;
+        out.finish("hashes", &())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::pipeline::snapshot::CLOCK_TICK;
+
+    #[test]
+    fn a_settled_file_is_not_read_again_until_it_changes() {
+        let (run, folder) = crate::run::for_test(1, "1G");
+        let (cache, path) = (folder.path(), folder.path().join("text"));
+        let hash = |inventory: &Inventory| {
+            inventory.snapshot(&run, &path, Stamp::of(&path).unwrap()).unwrap().blake3
+        };
+        std::fs::write(&path, "one").unwrap();
+        std::thread::sleep(CLOCK_TICK + Duration::from_millis(50));
+        let first = Inventory::default();
+        hash(&first);
+        first.save(&run, cache).unwrap();
+        let mut second = Inventory::load(cache);
+        second.earlier.values_mut().for_each(|hash| *hash = "not read".into());
+        assert_eq!(hash(&second), "not read");
+
+        let modified = path.metadata().unwrap().modified().unwrap();
+        std::fs::write(&path, "two").unwrap();
+        std::fs::File::open(&path).unwrap().set_modified(modified).unwrap();
+        assert_eq!(hash(&second), blake3::hash(b"two").to_string());
+        assert_eq!(second.now().len(), 1, "a fresh file is not remembered");
+    }
+}

@@ -1,0 +1,237 @@
+//! One file of a corpus.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::cache::Entry;
+use super::inventory::Inventory;
+use super::snapshot::{self, Snapshot, Stamp};
+use crate::corpus::documents::Reading;
+use crate::corpus::sample::Sample;
+use crate::corpus::{records, tokenizing};
+use crate::formats::corpus::{Chunks, Format, Limits};
+use crate::formats::files::{Found, How};
+use crate::release::Out;
+use crate::release::manifest::InputRecord;
+use crate::run::Run;
+use crate::run::error::Result;
+use crate::run::ledger::{Event, Ledger};
+use crate::store::{Checkpoint, Writer};
+
+/// Raise it whenever the same file would give other shards.
+const VERSION: u32 = 3;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Growth {
+    /// It is compressed, or otherwise of no use without its end.
+    Impossible,
+    Unseen,
+    /// It is being appended to, and is read up to the last whole record of its snapshot.
+    Seen,
+}
+
+#[derive(Clone)]
+pub struct Source {
+    file: Found,
+    /// Its path, or the address that it came from.
+    pub name: PathBuf,
+    /// Its shards, or its records.
+    pub shards: Entry,
+    /// None for an address that has not been downloaded.
+    snapshot: Option<Snapshot>,
+    growth: Growth,
+    /// What decompressing it takes.
+    pub memory: usize,
+}
+
+/// A file that has been found, and not yet opened.
+pub struct Listed {
+    file: Found,
+    url: Option<String>,
+    pub stamp: Option<Stamp>,
+}
+
+impl Listed {
+    pub fn new(file: Found, url: Option<String>) -> Result<Self> {
+        let stamp = match Stamp::of(&file.path) {
+            Err(error) if file.how == How::Named && url.is_none() => return Err(error),
+            // What a folder holds need not be a file. It is then skipped and counted.
+            stamp => stamp.ok(),
+        };
+        Ok(Self { file, url, stamp })
+    }
+
+    /// `tagger` is the key of the corpus's annotator. None for a file that is skipped.
+    pub fn survey(
+        self,
+        run: &Run,
+        (reading, tagger): (&Reading, Option<&str>),
+        (out, inventory): (&Out, &Inventory),
+        ledger: &mut Ledger,
+    ) -> Result<Option<Source>> {
+        let Self { file, url, stamp } = self;
+        let name = url.clone().map_or(file.path.clone(), PathBuf::from);
+        let (mut snapshot, mut growth, mut memory) = (None, Growth::Impossible, 0);
+        if url.is_none() || stamp.is_some() {
+            let limits = Limits { scratch: out.scratch_or_temporary(), ..Limits::unbounded(1) };
+            let opened = reading
+                .open(&file, limits, ledger)
+                .map_err(|error| error.rename(&file.path, &name))?;
+            let Some((needed, is_bare)) =
+                opened.map(|chunks| (chunks.memory, chunks.is_bare_text()))
+            else {
+                return Ok(None);
+            };
+            let taken = inventory.snapshot(
+                run,
+                &file.path,
+                stamp.ok_or_else(|| snapshot::changed(&file.path))?,
+            )?;
+            if is_bare && (inventory.logs.contains(&file.path) || taken.has_grown(run, &file.path))
+            {
+                ledger.record_file(
+                    Event::GrowingFiles,
+                    &name,
+                    &format!("in its first {} bytes", taken.stamp.bytes),
+                );
+                growth = Growth::Seen;
+            } else if is_bare {
+                growth = Growth::Unseen;
+            }
+            (snapshot, memory) = (Some(taken), needed);
+        }
+        let settings = json!([reading, Format::hinted_by(&file.path), growth == Growth::Seen]);
+        let content = snapshot.as_ref().map(|it| &*it.blake3).or(url.as_deref());
+        let keys = Vec::from_iter(content.into_iter().chain(tagger));
+        let shards = Entry::new(&out.cache(), "shards", VERSION, &settings, &keys);
+        Ok(Some(Source { name, file, shards, snapshot, growth, memory }))
+    }
+}
+
+impl Source {
+    pub fn bytes(&self) -> u64 {
+        self.snapshot.as_ref().map_or(0, |snapshot| snapshot.stamp.bytes)
+    }
+
+    pub fn record(&self) -> InputRecord {
+        let absolute = std::path::absolute(&self.name).ok().filter(|_| self.name == self.file.path);
+        InputRecord {
+            path: absolute.as_ref().unwrap_or(&self.name).display().to_string(),
+            bytes: self.bytes(),
+            blake3: self.snapshot.as_ref().map(|it| it.blake3.clone()).unwrap_or_default(),
+        }
+    }
+
+    fn has_grown(&self, run: &Run) -> bool {
+        self.snapshot.as_ref().is_some_and(|snapshot| snapshot.has_grown(run, &self.file.path))
+    }
+
+    /// Its path, if it has turned out to be a log since it was surveyed.
+    pub fn as_new_log(&self, run: &Run) -> Option<&Path> {
+        (self.growth == Growth::Unseen && self.has_grown(run)).then_some(&self.file.path)
+    }
+
+    fn open(&self, reading: &Reading, limits: Limits) -> Result<Chunks> {
+        let limits =
+            Limits { log_bytes: (self.growth == Growth::Seen).then(|| self.bytes()), ..limits };
+        reading
+            .open(&self.file, limits, &mut Ledger::default())?
+            .ok_or_else(|| snapshot::changed(&self.file.path))
+    }
+
+    /// See [`Sample::of_file`].
+    pub fn sample(
+        &self,
+        reading: &Reading,
+        chunks: usize,
+        limits: Limits,
+    ) -> Result<(Sample, u64)> {
+        Sample::of_file(reading, self.open(reading, limits)?, chunks, self.bytes())
+    }
+
+    /// With `excerpt`, it writes the records.
+    pub fn tokenize(
+        &self,
+        run: &Run,
+        (reading, excerpt): (&Reading, Option<usize>),
+        limits: Limits,
+    ) -> Result<()> {
+        let (workers, chunks) = (limits.allowance.threads, self.open(reading, limits)?);
+        let is_intact = || match &self.snapshot {
+            Some(snapshot) if self.growth != Growth::Seen || !self.has_grown(run) => {
+                snapshot.check(&self.file.path)
+            }
+            _ => Ok(()),
+        };
+        let (path, saved) = (&self.shards.path, self.shards.checkpoint());
+        let written = match excerpt {
+            Some(excerpt) => {
+                let chunks =
+                    chunks.chain(std::iter::once_with(is_intact).filter_map(Result::err).map(Err));
+                records::write(
+                    run,
+                    workers,
+                    chunks,
+                    (reading, excerpt),
+                    Writer::create(path, &run.scratch)?,
+                )
+            }
+            None => tokenizing::write(
+                run,
+                workers,
+                (chunks, is_intact),
+                reading,
+                path,
+                Checkpoint::new(run, &saved),
+            ),
+        };
+        written
+            .map(|()| Checkpoint::discard(&saved))
+            .map_err(|error| error.rename(&self.file.path, &self.name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::Container;
+
+    #[test]
+    fn only_an_append_may_come_between_the_survey_and_the_reading() {
+        let (run, folder) = crate::run::for_test(1, "1G");
+        let (out, path, reading) =
+            (Out { root: folder.path().into() }, folder.path().join("log"), Reading::default());
+        std::fs::create_dir(out.cache()).unwrap();
+        let read = |later: &str, is_known: bool| {
+            std::fs::write(&path, "one\ntwo\nthr").unwrap();
+            let mut inventory = Inventory::default();
+            inventory.logs.extend(is_known.then(|| path.clone()));
+            let listed = Listed::new(Found { path: path.clone(), how: How::Named }, None).unwrap();
+            let source = listed
+                .survey(&run, (&reading, None), (&out, &inventory), &mut Ledger::default())
+                .unwrap()
+                .unwrap();
+            std::fs::write(&path, later).unwrap();
+            let documents =
+                source.tokenize(&run, (&reading, None), Limits::unbounded(1)).map(|()| {
+                    Container::open(&source.shards.path)
+                        .unwrap()
+                        .meta::<Ledger>()
+                        .unwrap()
+                        .documents
+                });
+            (
+                documents.map_err(|error| error.problem().contains("changed")),
+                source.as_new_log(&run).is_some(),
+            )
+        };
+        assert_eq!(read("one\ntwo\nthree\nfour\n", false), (Err(true), true));
+        assert_eq!(read("one\ntwo\nthree\nfour\n", true), (Ok(2), false));
+        for (later, is_known) in
+            [("ONE\ntwo\nthree\n", false), ("ONE\ntwo\nthree\n", true), ("one\n", true)]
+        {
+            assert_eq!(read(later, is_known), (Err(true), false));
+        }
+    }
+}
