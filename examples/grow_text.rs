@@ -15,11 +15,11 @@ use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
 
 /// The chance of a jump after each word.
-const JUMP: f64 = 0.25;
+const JUMP: f64 = 0.5;
 /// Words past this rank are rare.
-const COMMON: usize = 100_000;
-/// The vocabulary grows as the text's length to this power. It is 0.5 to 0.6 in real text.
-const HEAPS: f64 = 0.58;
+const COMMON: usize = 5000;
+/// The vocabulary grows as the text's length to this power. It is about this in text from the web.
+const HEAPS: f64 = 0.62;
 const SENTENCES_A_DOCUMENT: usize = 25;
 /// The word that ends every sentence.
 const END: usize = 0;

@@ -38,6 +38,7 @@ mod matrix;
 mod models;
 mod pipeline;
 mod release;
+mod report;
 mod run;
 mod scoring;
 mod store;

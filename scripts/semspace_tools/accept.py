@@ -11,7 +11,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from . import papers, scale, search
+from . import papers, scale, search, sweeping
 from .harness import ROOT, SPACES, Bars, build, data_folder, median, run, word_quality
 
 PAIR = "A woman is slicing an onion in the kitchen.\tSomeone is cutting vegetables for dinner.\n"
@@ -87,6 +87,7 @@ CHECKS: dict[str, Callable[[Path, Bars], None]] = {
     "import": check_import,
     "search": search.halves,
     "papers": lambda _, bars: papers.check(bars),
+    "sweep": sweeping.words,
     "kills": check_kills,
     "scale": scale.scale,
 }

@@ -8,7 +8,7 @@ use super::output::{LOGS_JSON, Output, grouped, log, log_remarks};
 use super::{exit_code, json_log, progress, prometheus};
 use crate::models::SCORER;
 use crate::pipeline::{Build, Forecast, MAX_THREADS, Outcome, Status};
-use crate::release::manifest::StageRecord;
+use crate::release::manifest::{REPORT, StageRecord};
 use crate::run::budget::ByteSize;
 use crate::run::error::Result;
 
@@ -18,18 +18,34 @@ use crate::run::error::Result;
 pub struct Args {
     /// A TOML file of corpora and models
     pipeline: PathBuf,
+    #[command(flatten)]
+    shared: Shared,
+    /// Build only this model; may be repeated
+    #[arg(long, value_name = "NAME")]
+    only: Vec<String>,
+    /// Say what would run, why, and in how much memory and disk, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Publish even what was rolled back
+    #[arg(long)]
+    republish: bool,
+    /// Write how the build went to this file, in Prometheus's text format
+    #[arg(long, value_name = "FILE", conflicts_with = "dry_run")]
+    metrics: Option<PathBuf>,
+}
+
+/// The flags that `sweep` has too.
+#[derive(clap::Args)]
+pub struct Shared {
     /// The folder for releases and the cache [default: out]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// A file to lay over the pipeline; may be repeated
     #[arg(long, value_name = "FILE")]
     config: Vec<PathBuf>,
-    /// Set one key, by its dotted path; may be repeated
+    /// Set one key of the pipeline, by its dotted path; may be repeated
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
-    /// Build only this model; may be repeated
-    #[arg(long, value_name = "NAME")]
-    only: Vec<String>,
     /// How many threads to use [default: all cores]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS as i64))]
     threads: Option<u16>,
@@ -39,24 +55,15 @@ pub struct Args {
     /// How often a long stage saves its state [default: 10min]
     #[arg(long, value_name = "TIME")]
     checkpoint_every: Option<humantime::Duration>,
-    /// Say what would run, why, and in how much memory and disk, and write nothing
-    #[arg(long)]
-    dry_run: bool,
     /// Read every input for its hash, even if its size, times and inode are as before
     #[arg(long)]
     rehash: bool,
-    /// Publish even what was rolled back
-    #[arg(long)]
-    republish: bool,
     /// How to write standard error
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     log: Log,
     /// How often a JSON log says that the build is alive
     #[arg(long, value_name = "TIME", default_value = "30s")]
     heartbeat: humantime::Duration,
-    /// Write how the build went to this file, in Prometheus's text format
-    #[arg(long, value_name = "FILE", conflicts_with = "dry_run")]
-    metrics: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -65,25 +72,35 @@ enum Log {
     Json,
 }
 
+impl Shared {
+    /// Unless it is dry, it shows its progress and stops on a signal.
+    pub fn build(self, file: PathBuf, is_dry: bool) -> Build {
+        LOGS_JSON.store(self.log == Log::Json, Ordering::Relaxed);
+        let mut build = Build::new(file);
+        (build.out, build.overlays, build.set) = (self.out, self.config, self.set);
+        (build.threads, build.memory) = (self.threads.map(usize::from), self.memory);
+        (build.rehash, build.checkpoint_every) =
+            (self.rehash, self.checkpoint_every.map(Into::into));
+        if !is_dry {
+            build.progress = match self.log {
+                Log::Text => progress::display(),
+                Log::Json => json_log::start(Duration::from_millis(1).max(*self.heartbeat)),
+            };
+            progress::stop_on_signals(&build.cancelled);
+        }
+        build
+    }
+}
+
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        LOGS_JSON.store(self.log == Log::Json, Ordering::Relaxed);
-        self.metrics.iter().try_for_each(|file| prometheus::check(file, &self.pipeline))?;
-        let (mut build, start) = (Build::new(self.pipeline), Instant::now());
-        (build.rehash, build.republish) = (self.rehash, self.republish);
+        let (mut build, start) = (self.shared.build(self.pipeline, self.dry_run), Instant::now());
+        self.metrics.iter().try_for_each(|file| prometheus::check(file, &build.pipeline))?;
+        (build.only, build.republish) = (self.only, self.republish);
         build.no_input = self.metrics.as_ref().and_then(|file| file.canonicalize().ok());
-        (build.out, build.overlays, build.set, build.only) =
-            (self.out, self.config, self.set, self.only);
-        (build.threads, build.memory) = (self.threads.map(usize::from), self.memory);
-        build.checkpoint_every = self.checkpoint_every.map(Into::into);
         if self.dry_run {
             return print_plan(&build.dry_run()?, out);
         }
-        build.progress = match self.log {
-            Log::Text => progress::display(),
-            Log::Json => json_log::start(Duration::from_millis(1).max(*self.heartbeat)),
-        };
-        progress::stop_on_signals(&build.cancelled);
         let attempt = build.attempt();
         drop(build);
         let (verdict, outcome) = match attempt {
@@ -182,6 +199,9 @@ fn print_outcome(Outcome { status, folder, manifest }: &Outcome, out: &mut Outpu
         let verdict = if gate.passed { "passed" } else { "failed" };
         let value = gate.value.map_or("undefined".into(), |value| (value as f32).to_string());
         writeln!(out, "gate {number} {verdict}: {} of {} is {value}", gate.metric, gate.model)?;
+    }
+    if let Some(page) = Some(folder.join(REPORT)).filter(|page| page.exists()) {
+        writeln!(out, "{}", page.display())?;
     }
     let verdict = match status {
         Status::Published => format!("published {} as current", manifest.release),

@@ -49,7 +49,7 @@ fn describe(path: &Path) -> Result<Value> {
         "warnings": header.warnings,
         "ledger": header.ledger,
         "sections": file.sections(),
-        "origin": origin(path, file.bytes()),
+        "origin": origin(path),
     });
     if let Ok(values) = file.section::<f64>("singular_values") {
         report["singular_values"] = json!(values.all()?);
@@ -58,18 +58,9 @@ fn describe(path: &Path) -> Result<Value> {
 }
 
 /// What the manifest beside an artifact says of it.
-fn origin(path: &Path, bytes: u64) -> Option<Value> {
-    let manifest = Manifest::read(path.parent()?).ok()?;
-    let record = manifest
-        .artifacts
-        .values()
-        .find(|record| path.ends_with(&record.file) && record.bytes == bytes)?;
-    let inputs = record
-        .corpora
-        .iter()
-        .filter_map(|name| manifest.corpora.get(name))
-        .flat_map(|corpus| &corpus.inputs)
-        .chain(&record.inputs);
+fn origin(path: &Path) -> Option<Value> {
+    let (manifest, record) = Manifest::beside(path)?;
+    let inputs = manifest.inputs_of(&record);
     Some(json!({
         "release": manifest.release,
         "created": manifest.created,

@@ -3,6 +3,7 @@
 mod annotate;
 mod build;
 mod demo;
+mod diff;
 mod embed;
 mod eval;
 mod export;
@@ -12,6 +13,7 @@ mod import;
 mod init;
 mod inspect;
 mod json_log;
+mod manuals;
 mod neighbors;
 mod output;
 mod progress;
@@ -20,6 +22,7 @@ mod reading;
 mod rollback;
 mod score;
 mod similar;
+mod sweep;
 mod tokens;
 mod topics;
 mod verify;
@@ -47,6 +50,8 @@ enum Command {
     Demo(demo::Args),
     Init(init::Args),
     Build(build::Args),
+    Sweep(sweep::Args),
+    Diff(diff::Args),
     Tokens(tokens::Args),
     Score(score::Args),
     Embed(embed::Args),
@@ -61,6 +66,9 @@ enum Command {
     Verify(verify::Args),
     Rollback(rollback::Args),
     Gc(gc::Args),
+    Completions(manuals::Completions),
+    Man(manuals::Man),
+    Schema(manuals::Schema),
 }
 
 impl Command {
@@ -69,6 +77,8 @@ impl Command {
             Self::Demo(args) => args.run(out),
             Self::Init(args) => args.run(out),
             Self::Build(args) => args.run(out),
+            Self::Sweep(args) => args.run(out),
+            Self::Diff(args) => args.run(out),
             Self::Tokens(args) => args.run(out),
             Self::Score(args) => args.run(out),
             Self::Embed(args) => args.run(out),
@@ -83,6 +93,9 @@ impl Command {
             Self::Verify(args) => args.run(out),
             Self::Rollback(args) => args.run(out),
             Self::Gc(args) => args.run(out),
+            Self::Completions(args) => args.run(out),
+            Self::Man(args) => args.run(out),
+            Self::Schema(args) => args.run(out),
         }
     }
 }

@@ -50,6 +50,9 @@ pub struct Evaluation {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub measures: Vec<MeasureResult>,
     pub warnings: Vec<String>,
+    /// Of each pair of each set, and NaN where it does not count.
+    #[serde(skip)]
+    pub scores: Vec<f32>,
     #[serde(skip)]
     pub ledger: Ledger,
 }
@@ -188,6 +191,7 @@ pub fn of_sets(sets: &[Set], judge: Option<&Judge>, options: &Options) -> Result
         word_sets: results(Task::Words, &|verdict| verdict.comparison.score).1,
         measures: names.into_iter().enumerate().map(measure).collect(),
         warnings: judged.iter().flat_map(|set| [leak(set), unread(set)]).flatten().collect(),
+        scores: judged.iter().flat_map(|set| set.all_scores.iter().copied()).collect(),
         ..Evaluation::default()
     })
 }
@@ -218,6 +222,7 @@ struct Judged {
     result: SetResult,
     /// The pairs that count, with their gold scores.
     verdicts: Vec<(Verdict, f64)>,
+    all_scores: Vec<f32>,
 }
 
 impl Judged {
@@ -232,7 +237,13 @@ impl Judged {
             (total(|it| it.comparison.unknown_texts.min(1)), total(|it| it.was_trained_on.into()));
         let unknown_token_share = total(|it| it.comparison.unknown_tokens) as f64
             / total(|it| it.comparison.tokens).max(1) as f64;
-        verdicts.retain(|it| set.task == Task::Sentences || it.0.comparison.unknown_texts == 0);
+        let counts =
+            |it: &(Verdict, f64)| set.task == Task::Sentences || it.0.comparison.unknown_texts == 0;
+        let all_scores = verdicts
+            .iter()
+            .map(|it| if counts(it) { it.0.comparison.score } else { f32::NAN })
+            .collect();
+        verdicts.retain(counts);
         let result = SetResult {
             name: set.name.clone(),
             file: set.file.display().to_string(),
@@ -243,7 +254,7 @@ impl Judged {
             domain: referee.domain.map(str::to_owned),
             figures: OfSet::default(),
         };
-        Ok(Self { task: set.task, result, verdicts })
+        Ok(Self { task: set.task, result, verdicts, all_scores })
     }
 
     fn scores(&self, score: &dyn Fn(&Verdict) -> f32) -> Scores {

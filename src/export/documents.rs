@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::target::{Target, Targets};
 use super::{Format, Options, Report, parquet, push_number};
 use crate::formats::corpus::as_text;
+use crate::formats::spreadsheet::{csv_cell, is_formula};
 use crate::models::index::{Document, Index};
 use crate::models::{Artifact, Contents, Embedding};
 use crate::run::Run;
@@ -190,20 +191,5 @@ impl<'a> Table<'a> {
         }
         line.push(b'\n');
         line
-    }
-}
-
-/// Whether a spreadsheet would take it for one, unless an apostrophe comes first.
-fn is_formula(text: &str) -> bool {
-    let is_number = text.parse::<f64>().is_ok_and(f64::is_finite) && !text.starts_with('+');
-    text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_number
-}
-
-fn csv_cell(text: &str) -> String {
-    let guard = if is_formula(text) { "'" } else { "" };
-    if text.contains(['"', ',', ';', '\t', '\n', '\r']) {
-        format!("\"{guard}{}\"", text.replace('"', "\"\""))
-    } else {
-        format!("{guard}{text}")
     }
 }

@@ -13,6 +13,7 @@ pub mod lines;
 pub mod pairs;
 pub mod pipe;
 pub mod pos;
+pub mod spreadsheet;
 pub mod stream;
 pub mod treebank;
 pub mod vectors;

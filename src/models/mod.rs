@@ -2,6 +2,7 @@
 
 pub mod annotator;
 mod artifact;
+mod common_words;
 mod embedding;
 mod header;
 pub mod import;
@@ -18,6 +19,7 @@ mod words;
 
 pub(crate) use artifact::Comparison;
 pub use artifact::{Artifact, Neighbor, Topic};
+pub use common_words::CommonWords;
 pub use embedding::Embedding;
 pub use header::Header;
 pub use vectors::{Precision, Vectors};
@@ -61,6 +63,11 @@ trait Model: Send + Sync {
 }
 
 type Open = fn(&Container, &Header, usize) -> Result<Box<dyn Model>>;
+
+/// Whether an artifact of this kind opens as an [`Artifact`].
+pub fn is_model(kind: &str) -> bool {
+    KINDS.iter().any(|known| known.0 == kind)
+}
 
 pub fn has_vectors(kind: &str) -> bool {
     matches!(kind, "lsa" | "wordspace" | "word2vec" | "import")

@@ -5,13 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant, SystemTime};
 
-use super::config::{Input, MAX_THREADS, ModelConfig, Pipeline};
-use super::execute::{execute, mending};
+use super::config::{Input, MAX_THREADS, Machine, Node, Pipeline};
 use super::forecast::Forecast;
-use super::graph::Graph;
 use super::inventory::Inventory;
 use super::publish::{Status, Terms, publish};
-use super::reasons;
+use super::workshop::{Plan, Workshop};
 use crate::math::simd;
 use crate::release::Out;
 use crate::release::manifest::{self, GateRecord, Manifest, StageRecord};
@@ -22,8 +20,9 @@ use crate::run::{Run, machine};
 
 /// Builds a pipeline and publishes its release, as `semspace build` does.
 #[must_use]
+#[derive(Clone)]
 pub struct Build {
-    pipeline: PathBuf,
+    pub(crate) pipeline: PathBuf,
     pub(crate) out: Option<PathBuf>,
     pub(crate) overlays: Vec<PathBuf>,
     pub(crate) set: Vec<String>,
@@ -51,7 +50,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// The folder with `manifest.json`, and `NAME.ssm` for each model and scorer.
+    /// The folder with `manifest.json`, `report.html`, and `NAME.ssm` for each model and scorer.
     pub fn folder(&self) -> &Path {
         &self.folder
     }
@@ -148,50 +147,30 @@ impl Build {
     /// The same, but a failed gate is an outcome.
     pub(crate) fn attempt(&self) -> Result<Outcome> {
         let start = Instant::now();
-        let (pipeline, out, run) = self.prepare()?;
-        let (_lock, mut inventory) = (out.lock()?, self.inventory(&out));
+        let (pipeline, workshop) = self.prepare()?;
+        let (Workshop { run, out, .. }, _lock) = (&workshop, workshop.out.lock()?);
         let terms = Terms { gates: &pipeline.gates, republish: self.republish, start };
         run.install(|| {
-            loop {
-                let (graph, schedule, mut stages) =
-                    self.survey(&run, &pipeline, (&out, &inventory), true)?;
-                inventory.save(&run, &out.cache())?;
-                let outcome = mending(&run, &graph, &out, || {
-                    execute(&run, &graph, &out, &schedule, &mut stages)?;
-                    let mut manifest = self.manifest(&run, stages.clone());
-                    let (status, folder) = publish(&run, &graph, &out, &mut manifest, &terms)?;
-                    Ok(Outcome { status, folder, manifest })
-                });
-                // A file that grew while it was read is read again, as a log.
-                let Some(blamed) = outcome.as_ref().err().and_then(Error::path) else {
-                    return outcome;
-                };
-                let logs = graph.new_logs(&run);
-                if !logs.contains(blamed) {
-                    return outcome;
-                }
-                inventory.logs.extend(logs);
-            }
+            workshop.build(&pipeline, &self.only, |plan| {
+                let mut manifest = self.manifest(run, plan.records.clone());
+                let (status, folder) = publish(run, &plan.graph, out, &mut manifest, &terms)?;
+                Ok(Outcome { status, folder, manifest })
+            })
         })
     }
 
     /// What [`Self::run`] would do, and what that would take. Nothing is written.
     pub(crate) fn dry_run(&self) -> Result<(Vec<StageRecord>, Forecast)> {
-        let (pipeline, out, run) = self.prepare()?;
-        run.install(|| {
-            let inventory = self.inventory(&out);
-            let (graph, schedule, stages) =
-                self.survey(&run, &pipeline, (&out, &inventory), false)?;
-            Ok((stages, Forecast::of(&run, &graph, &schedule, &out)))
+        let (pipeline, workshop) = self.prepare()?;
+        workshop.run.install(|| {
+            let Plan { graph, schedule, records } = workshop.plan(&pipeline, &self.only, false)?;
+            Ok((records, Forecast::of(&workshop.run, &graph, &schedule, &workshop.out)))
         })
     }
 
-    fn inventory(&self, out: &Out) -> Inventory {
-        if self.rehash { Inventory::default() } else { Inventory::load(&out.cache()) }
-    }
-
-    fn prepare(&self) -> Result<(Pipeline, Out, Run)> {
-        let mut pipeline = Pipeline::load(&self.pipeline, &self.overlays, &self.set)?;
+    fn prepare(&self) -> Result<(Pipeline, Workshop)> {
+        let mut pipeline =
+            Pipeline::read(Node::layered(&self.pipeline, &self.overlays, &self.set)?.resolved()?)?;
         if let Some(own) = &self.no_input {
             let is_own = |path: &Path| path.canonicalize().is_ok_and(|path| path == *own);
             for corpus in &mut pipeline.corpora {
@@ -206,7 +185,11 @@ impl Build {
             return Err(Error::usage(format!("--only: there is no model or scorer `{name}`"))
                 .remedy(suggest(name, names)));
         }
-        let given = &pipeline.machine;
+        self.workshop(&pipeline.machine).map(|workshop| (pipeline, workshop))
+    }
+
+    /// What this build was told comes before what the pipeline has `given`.
+    pub(super) fn workshop(&self, given: &Machine) -> Result<Workshop> {
         let out =
             Out { root: self.out.clone().or(given.out.clone()).unwrap_or_else(|| "out".into()) };
         let threads =
@@ -221,28 +204,12 @@ impl Build {
         let mut run = Run { progress, cancelled, ..Run::new(threads, memory, out.scratch()) };
         run.checkpoint_every =
             self.checkpoint_every.or(given.checkpoint_every).unwrap_or(run.checkpoint_every);
-        Ok((pipeline, out, run))
+        let inventory =
+            if self.rehash { Inventory::default() } else { Inventory::load(&out.cache()) };
+        Ok(Workshop { run, out, inventory })
     }
 
-    fn survey<'a>(
-        &self,
-        run: &Run,
-        pipeline: &'a Pipeline,
-        (out, inventory): (&Out, &'a Inventory),
-        fetch: bool,
-    ) -> Result<(Graph<'a>, Vec<usize>, Vec<StageRecord>)> {
-        run.progress.begin("inputs");
-        let is_wanted =
-            |model: &ModelConfig| self.only.is_empty() || self.only.contains(&model.name);
-        let graph = Graph::new(run, pipeline, (out, inventory), |model| fetch && is_wanted(model))?;
-        run.progress.end();
-        let wanted = graph.models.iter().filter(|(model, _)| is_wanted(model));
-        let schedule = graph.schedule(wanted.map(|model| model.1));
-        let stages = reasons::plan(&graph, &schedule, Manifest::read(&out.current()).ok().as_ref());
-        Ok((graph, schedule, stages))
-    }
-
-    fn manifest(&self, run: &Run, stages: Vec<StageRecord>) -> Manifest {
+    pub(super) fn manifest(&self, run: &Run, stages: Vec<StageRecord>) -> Manifest {
         let absolute = |path: &PathBuf| {
             std::path::absolute(path).as_ref().unwrap_or(path).display().to_string()
         };

@@ -1,27 +1,20 @@
 //! Runs the stages that are not in the cache, one at a time, each on all threads.
 
-use std::collections::BTreeSet;
 use std::time::Instant;
 
 use super::forecast::Forecast;
-use super::graph::Graph;
 use super::stage::{Phase, Stage};
-use crate::release::manifest::StageRecord;
-use crate::release::{self, Out};
-use crate::run::error::{Error, ErrorKind, IoContext, Result};
+use super::workshop::Plan;
+use crate::release::Out;
+use crate::run::error::{Error, Result};
 use crate::run::{Run, machine};
 
 /// With less new input than this, reading it is no long work, and tells more than a sample would.
 const WORTH_A_SAMPLE: u64 = 128 << 20;
 
-/// `records` has an entry for each stage of the schedule, and gets its time and memory.
-pub fn execute(
-    run: &Run,
-    graph: &Graph,
-    out: &Out,
-    schedule: &[usize],
-    records: &mut [StageRecord],
-) -> Result<()> {
+/// Enters each stage's time and memory in its record.
+pub fn execute(run: &Run, plan: &mut Plan, out: &Out) -> Result<()> {
+    let (graph, schedule, records) = (&plan.graph, &plan.schedule, &mut plan.records);
     let stages = schedule.iter().map(|&place| &graph.stages[place]);
     let check_records =
         |stage: &Stage| stage.sources().map_or(Ok(()), |sources| sources.record().map(drop));
@@ -56,41 +49,18 @@ pub fn execute(
             run.check()?;
             let start = Instant::now();
             run.progress.begin(&stage.name);
-            stage.run(run).map_err(|error| name_stage(error, stage))?;
+            let (outcome, memory) = machine::with_peak_memory(|| stage.run(run));
+            outcome.map_err(|error| name_stage(error, stage))?;
             check_records(stage)?;
             machine::release_memory();
             run.progress.end();
             record.cached = false;
             record.reason.get_or_insert_with(|| "its output in the cache was damaged".into());
             record.seconds += start.elapsed().as_secs_f64();
-            record.peak_memory = machine::peak_memory();
+            (record.memory, record.peak_memory) = (memory, machine::peak_memory());
         }
     }
     Ok(())
-}
-
-/// Does `work` again whenever it meets a damaged cache entry, which is removed, but only once.
-pub fn mending<T>(
-    run: &Run,
-    graph: &Graph,
-    out: &Out,
-    mut work: impl FnMut() -> Result<T>,
-) -> Result<T> {
-    let mut removed = BTreeSet::new();
-    loop {
-        let outcome = work();
-        let damaged = outcome.as_ref().err().filter(|error| error.kind() == ErrorKind::Damaged);
-        match damaged.and_then(Error::path).filter(|path| path.starts_with(out.cache())) {
-            Some(path) if removed.insert(path.to_owned()) => {
-                run.progress.note(&format!("{} is damaged, and is built again", path.display()));
-                std::fs::remove_file(path).cannot("remove", path)?;
-            }
-            _ => {
-                graph.stages.iter().flat_map(Stage::paths).for_each(release::touch);
-                return outcome;
-            }
-        }
-    }
 }
 
 /// Refuses before the first of these stages what the hungriest of them would refuse.

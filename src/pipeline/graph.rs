@@ -1,6 +1,5 @@
 //! The stages of a build. Models that would compute the same thing share the stage.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -275,14 +274,8 @@ impl<'a> Graph<'a> {
             for used in &step.uses {
                 match used {
                     Used::Model(name) => {
-                        let place = self
-                            .models
-                            .iter()
-                            .find(|it| it.0.name == *name)
-                            .expect("it is a known model")
-                            .1;
-                        uses.extend(self.outputs(&[place]).1);
-                        inputs.push(place);
+                        uses.push(self.artifact(name).to_owned());
+                        inputs.push(self.place_of(name));
                     }
                     Used::File(file) => {
                         uses.push(file.path.clone());
@@ -342,14 +335,14 @@ impl<'a> Graph<'a> {
         })
     }
 
-    /// The files that have turned out to be logs.
-    pub fn new_logs(&self, run: &Run) -> BTreeSet<PathBuf> {
-        let sources =
-            self.stages.iter().filter_map(Stage::sources).filter(|it| it.records.is_none());
-        sources
-            .flat_map(|it| &it.files)
-            .filter_map(|file| Some(file.as_new_log(run)?.into()))
-            .collect()
+    /// The place of the stage that writes a model's artifact.
+    pub fn place_of(&self, model: &str) -> usize {
+        self.models.iter().find(|it| it.0.name == model).expect("it is a known model").1
+    }
+
+    /// Where that artifact is, or will be.
+    pub fn artifact(&self, model: &str) -> &Path {
+        self.stages[self.place_of(model)].output().expect("a step has one file")
     }
 
     /// The stages that the given ones need, themselves included, in the order in which they run.

@@ -1,7 +1,7 @@
 //! What a build knows of its input files. Hashes are remembered, so that a file that has not changed is
 //! not read for one.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
@@ -18,8 +18,8 @@ type Hashes = BTreeMap<String, String>;
 pub struct Inventory {
     earlier: Hashes,
     now: Mutex<Hashes>,
-    /// The files that were seen to grow during this build.
-    pub logs: BTreeSet<PathBuf>,
+    /// Each file is taken once, by its absolute path, so all stages and trials see the same.
+    taken: Mutex<BTreeMap<PathBuf, Snapshot>>,
 }
 
 fn file(cache: &Path) -> PathBuf {
@@ -37,15 +37,37 @@ impl Inventory {
         self.now.lock().expect("no worker panicked")
     }
 
+    fn taken(&self) -> MutexGuard<'_, BTreeMap<PathBuf, Snapshot>> {
+        self.taken.lock().expect("no worker panicked")
+    }
+
     pub fn snapshot(&self, run: &Run, path: &Path, stamp: Stamp) -> Result<Snapshot> {
-        let key = format!("{:?} {stamp:?}", std::path::absolute(path).cannot("find", path)?);
-        let known = self.earlier.get(&key).cloned().or_else(|| self.now().get(&key).cloned());
-        let known = known.inspect(|_| run.progress.advance(stamp.bytes));
+        let absolute = std::path::absolute(path).cannot("find", path)?;
+        if let Some(snapshot) = self.taken().get(&absolute) {
+            run.progress.advance(stamp.bytes);
+            return Ok(snapshot.clone());
+        }
+        let key = format!("{absolute:?} {stamp:?}");
+        let known = self.earlier.get(&key).cloned().inspect(|_| run.progress.advance(stamp.bytes));
         let blake3 = known.map_or_else(|| blake3_of_start(run, path, stamp.bytes), Ok)?;
         if stamp.is_settled {
             self.now().insert(key, blake3.clone());
         }
-        Ok(Snapshot { stamp, blake3 })
+        let mut snapshot = Snapshot { stamp, blake3, is_growing: false };
+        snapshot.is_growing = snapshot.has_grown(run, path);
+        Ok(self.taken().entry(absolute).or_insert(snapshot).clone())
+    }
+
+    /// Marks the files that have grown since they were taken, and says whether `blamed` is one of them.
+    pub fn find_logs(&self, run: &Run, blamed: &Path) -> bool {
+        let mut taken = self.taken();
+        let is_new_log = |path: &Path, it: &Snapshot| !it.is_growing && it.has_grown(run, path);
+        let blamed = std::path::absolute(blamed).unwrap_or_default();
+        let is_log = taken.get(&blamed).is_some_and(|it| is_new_log(&blamed, it));
+        if is_log {
+            taken.iter_mut().for_each(|(path, it)| it.is_growing |= is_new_log(path, it));
+        }
+        is_log
     }
 
     pub fn save(&self, run: &Run, cache: &Path) -> Result<()> {
@@ -87,6 +109,7 @@ mod tests {
         let modified = path.metadata().unwrap().modified().unwrap();
         std::fs::write(&path, "two").unwrap();
         std::fs::File::open(&path).unwrap().set_modified(modified).unwrap();
+        second.taken().clear();
         assert_eq!(hash(&second), blake3::hash(b"two").to_string());
         assert_eq!(second.now().len(), 1, "a fresh file is not remembered");
     }

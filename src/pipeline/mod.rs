@@ -1,5 +1,6 @@
 //! From a pipeline file to a release: configuration, stage graph, cache, run, publishing.
 
+mod account;
 mod build;
 mod cache;
 mod config;
@@ -10,6 +11,7 @@ mod graph;
 pub mod init;
 mod inventory;
 mod kinds;
+mod metric;
 mod publish;
 mod reasons;
 mod resources;
@@ -17,9 +19,11 @@ mod snapshot;
 mod source;
 mod sources;
 mod stage;
+pub mod sweep;
+mod workshop;
 
 pub use build::{Build, Outcome};
-pub use config::MAX_THREADS;
+pub use config::{MAX_THREADS, schema};
 pub use forecast::Forecast;
 pub use publish::Status;
 pub use sources::read_corpus;

@@ -3,18 +3,16 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
+use super::account;
 use super::gates::Gate;
 use super::graph::Graph;
-use super::stage::{Job, Stage};
-use crate::models::Header;
-use crate::release::manifest::{self, ArtifactRecord, CorpusRecord, GateRecord, Manifest};
+use crate::release::manifest::{self, CorpusRecord, GateRecord, Manifest};
 use crate::release::shelf::{self, CANDIDATES, Shelved};
 use crate::release::{self, Draft, Out};
+use crate::report::Predictions;
 use crate::run::error::{Error, Result};
-use crate::run::ledger::Ledger;
 use crate::run::progress::Measure;
 use crate::run::{Run, machine};
-use crate::store::Container;
 
 /// What became of a build's artifacts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -48,7 +46,7 @@ pub fn publish(
 ) -> Result<(Status, PathBuf)> {
     let built =
         Vec::from_iter(graph.models.iter().filter(|(_, place)| graph.stages[*place].is_cached()));
-    account(graph, built.iter().map(|model| model.1), manifest)?;
+    account::corpora(graph, built.iter().map(|model| model.1), manifest)?;
     let keys = built.iter().map(|(model, place)| (model.name.as_str(), graph.stages[*place].key()));
     let (mark, whole) = (manifest::mark(&keys.collect()), built.len() == graph.models.len());
     let current = out.current().read_link().map(|target| out.root.join(target)).ok();
@@ -68,9 +66,8 @@ pub fn publish(
         }
         _ => {}
     }
-    if whole {
-        manifest.gates = check_gates(run, graph, out, terms.gates)?;
-    }
+    let (gates, predictions) = check_gates(run, graph, out, if whole { terms.gates } else { &[] })?;
+    manifest.gates = gates;
     let passes = manifest.gates.iter().all(|gate| gate.passed);
     // A build that fails again leaves no second candidate.
     let candidates = if passes { Vec::new() } else { shelf::list(&out.root.join(CANDIDATES))? };
@@ -80,102 +77,37 @@ pub fn publish(
         return Ok((status, stand_for(same, manifest, terms)));
     }
 
-    let (draft, mut artifacts) = (Draft::new(out)?, Vec::new());
-    for &(model, place) in built.iter().copied() {
-        let stage = &graph.stages[place];
-        artifacts.push((
-            model,
-            place,
-            Container::open(stage.output().expect("a step has one file"))?,
-        ));
-    }
+    let draft = Draft::new(out)?;
     run.progress.begin("release");
-    run.progress.step("copying", artifacts.iter().map(|(.., a)| a.bytes()).sum(), Measure::Bytes);
-    for (model, place, cached) in artifacts {
-        let header: Header = cached.meta()?;
-        let file = format!("{}.ssm", model.name);
-        let digest = draft.add(run, &file, &cached)?;
-        let stages = graph.schedule([place]).into_iter().map(|place| &graph.stages[place]);
-        let mut inputs = Vec::new();
-        for file in stages.flat_map(Stage::files) {
-            inputs.extend((!inputs.contains(&file.record)).then(|| file.record.clone()));
-        }
-        let ledger = header
-            .ledger
-            .zip(inputs.last())
-            .map(|(ledger, file)| ledger.in_file(file.path.as_ref()));
-        let record = ArtifactRecord {
-            file,
-            kind: cached.kind().to_owned(),
-            bytes: digest.bytes,
-            blake3: digest.blake3,
-            key: graph.stages[place].key(),
-            corpora: model.corpus_names.clone(),
-            settings: header.settings,
-            corpus: header.corpus,
-            metrics: header.metrics,
-            warnings: header.warnings,
-            inputs,
-            ledger,
-        };
-        manifest.artifacts.insert(model.name.clone(), record);
+    let sizes = built.iter().filter_map(|(model, _)| graph.artifact(&model.name).metadata().ok());
+    run.progress.step("copying", sizes.map(|file| file.len()).sum(), Measure::Bytes);
+    for (model, _) in built {
+        account::artifact(graph, model, manifest, |name, cached| draft.add(run, name, cached))?;
+    }
+    let mut page = account::page(run, graph, manifest, predictions.into_iter().flatten())?;
+    if let Some(current) = &current {
+        page.compare(run, &current.folder, manifest, |name| graph.artifact(name).into());
     }
     note_costs(manifest, terms.start);
-    let folder = draft.finish(manifest, whole && passes)?;
+    let folder = draft.finish(manifest, |manifest| page.render(manifest), whole && passes)?;
     run.progress.end();
     let status = if passes { Status::Published } else { Status::Rejected };
     Ok((if whole { status } else { Status::Partial }, folder))
 }
 
-/// Enters the corpora of these stages, with their ledgers.
-fn account(
+fn check_gates(
+    run: &Run,
     graph: &Graph,
-    artifacts: impl Iterator<Item = usize>,
-    manifest: &mut Manifest,
-) -> Result<()> {
-    let stages = graph.schedule(artifacts);
-    for stage in
-        stages.into_iter().map(|place| &graph.stages[place]).filter(|stage| stage.is_cached())
-    {
-        match &stage.job {
-            // Of two passes over the records, the later has all that the earlier has.
-            Job::Tokenize(sources) if sources.records.is_some() => {
-                let (events, record) = (
-                    sources.record()?.ledger.events,
-                    manifest.corpora.get_mut(&sources.config.name),
-                );
-                record.into_iter().for_each(|record| record.ledger.events.extend(events.clone()));
-            }
-            Job::Tokenize(sources) => {
-                _ = manifest.corpora.insert(sources.config.name.clone(), sources.record()?)
-            }
-            Job::Empty { corpus, entry, .. } => {
-                let ledger = Container::open(&entry.path)?
-                    .meta::<Ledger>()?
-                    .in_file(format!("[corpus.{corpus}]").as_ref());
-                manifest
-                    .corpora
-                    .get_mut(*corpus)
-                    .into_iter()
-                    .for_each(|record| record.ledger.merge(ledger.clone()));
-            }
-            _ => {}
-        }
-    }
-    manifest.corpora.values().for_each(|record| manifest.ledger.merge(record.ledger.clone()));
-    Ok(())
-}
-
-fn check_gates(run: &Run, graph: &Graph, out: &Out, gates: &[Gate]) -> Result<Vec<GateRecord>> {
+    out: &Out,
+    gates: &[Gate],
+) -> Result<(Vec<GateRecord>, Vec<Option<Predictions>>)> {
     if gates.is_empty() {
-        return Ok(Vec::new());
+        return Ok(Default::default());
     }
     run.progress.begin("gates");
     let check = |gate: &Gate| {
-        let place =
-            graph.models.iter().find(|it| it.0.name == gate.model).expect("it is a known model").1;
         run.check()?;
-        gate.check(run, graph.stages[place].output().expect("a step has one file"), &out.current())
+        gate.check(run, graph.artifact(&gate.metric.model), &out.current())
     };
     gates.iter().map(check).collect::<Result<_>>().inspect(|_| run.progress.end())
 }

@@ -45,7 +45,7 @@ impl Resource {
             inventory.snapshot(run, &path, stamp)
         };
         let snapshot = path.exists().then(|| Stamp::of(&path).and_then(take)).transpose()?;
-        if let Some(Snapshot { stamp, blake3 }) = snapshot.clone() {
+        if let Some(Snapshot { stamp, blake3, .. }) = snapshot.clone() {
             (record.bytes, record.blake3) = (stamp.bytes, blake3);
         }
         Ok(Self { path, record, snapshot })

@@ -49,6 +49,8 @@ impl Stamp {
 pub struct Snapshot {
     pub stamp: Stamp,
     pub blake3: String,
+    /// Whether it has been seen to grow since.
+    pub is_growing: bool,
 }
 
 impl Snapshot {

@@ -1,6 +1,6 @@
 //! One file of a corpus.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::json;
 
@@ -22,15 +22,6 @@ use crate::store::{Checkpoint, Writer};
 /// Raise it whenever the same file would give other shards.
 const VERSION: u32 = 3;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Growth {
-    /// It is compressed, or otherwise of no use without its end.
-    Impossible,
-    Unseen,
-    /// It is being appended to, and is read up to the last whole record of its snapshot.
-    Seen,
-}
-
 #[derive(Clone)]
 pub struct Source {
     file: Found,
@@ -40,7 +31,8 @@ pub struct Source {
     pub shards: Entry,
     /// None for an address that has not been downloaded.
     snapshot: Option<Snapshot>,
-    growth: Growth,
+    /// Whether it is read only up to the last whole record of its snapshot.
+    is_log: bool,
     /// What decompressing it takes.
     pub memory: usize,
 }
@@ -72,7 +64,7 @@ impl Listed {
     ) -> Result<Option<Source>> {
         let Self { file, url, stamp } = self;
         let name = url.clone().map_or(file.path.clone(), PathBuf::from);
-        let (mut snapshot, mut growth, mut memory) = (None, Growth::Impossible, 0);
+        let (mut snapshot, mut is_log, mut memory) = (None, false, 0);
         if url.is_none() || stamp.is_some() {
             let limits = Limits { scratch: out.scratch_or_temporary(), ..Limits::unbounded(1) };
             let opened = reading
@@ -88,24 +80,21 @@ impl Listed {
                 &file.path,
                 stamp.ok_or_else(|| snapshot::changed(&file.path))?,
             )?;
-            if is_bare && (inventory.logs.contains(&file.path) || taken.has_grown(run, &file.path))
-            {
+            is_log = is_bare && taken.is_growing;
+            if is_log {
                 ledger.record_file(
                     Event::GrowingFiles,
                     &name,
                     &format!("in its first {} bytes", taken.stamp.bytes),
                 );
-                growth = Growth::Seen;
-            } else if is_bare {
-                growth = Growth::Unseen;
             }
             (snapshot, memory) = (Some(taken), needed);
         }
-        let settings = json!([reading, Format::hinted_by(&file.path), growth == Growth::Seen]);
+        let settings = json!([reading, Format::hinted_by(&file.path), is_log]);
         let content = snapshot.as_ref().map(|it| &*it.blake3).or(url.as_deref());
         let keys = Vec::from_iter(content.into_iter().chain(tagger));
         let shards = Entry::new(&out.cache(), "shards", VERSION, &settings, &keys);
-        Ok(Some(Source { name, file, shards, snapshot, growth, memory }))
+        Ok(Some(Source { name, file, shards, snapshot, is_log, memory }))
     }
 }
 
@@ -123,18 +112,8 @@ impl Source {
         }
     }
 
-    fn has_grown(&self, run: &Run) -> bool {
-        self.snapshot.as_ref().is_some_and(|snapshot| snapshot.has_grown(run, &self.file.path))
-    }
-
-    /// Its path, if it has turned out to be a log since it was surveyed.
-    pub fn as_new_log(&self, run: &Run) -> Option<&Path> {
-        (self.growth == Growth::Unseen && self.has_grown(run)).then_some(&self.file.path)
-    }
-
     fn open(&self, reading: &Reading, limits: Limits) -> Result<Chunks> {
-        let limits =
-            Limits { log_bytes: (self.growth == Growth::Seen).then(|| self.bytes()), ..limits };
+        let limits = Limits { log_bytes: self.is_log.then(|| self.bytes()), ..limits };
         reading
             .open(&self.file, limits, &mut Ledger::default())?
             .ok_or_else(|| snapshot::changed(&self.file.path))
@@ -159,7 +138,7 @@ impl Source {
     ) -> Result<()> {
         let (workers, chunks) = (limits.allowance.threads, self.open(reading, limits)?);
         let is_intact = || match &self.snapshot {
-            Some(snapshot) if self.growth != Growth::Seen || !self.has_grown(run) => {
+            Some(snapshot) if !self.is_log || !snapshot.has_grown(run, &self.file.path) => {
                 snapshot.check(&self.file.path)
             }
             _ => Ok(()),
@@ -203,35 +182,32 @@ mod tests {
         let (out, path, reading) =
             (Out { root: folder.path().into() }, folder.path().join("log"), Reading::default());
         std::fs::create_dir(out.cache()).unwrap();
-        let read = |later: &str, is_known: bool| {
-            std::fs::write(&path, "one\ntwo\nthr").unwrap();
-            let mut inventory = Inventory::default();
-            inventory.logs.extend(is_known.then(|| path.clone()));
+        let read = |inventory: &Inventory, then: &str| {
             let listed = Listed::new(Found { path: path.clone(), how: How::Named }, None).unwrap();
             let source = listed
-                .survey(&run, (&reading, None), (&out, &inventory), &mut Ledger::default())
+                .survey(&run, (&reading, None), (&out, inventory), &mut Ledger::default())
                 .unwrap()
                 .unwrap();
-            std::fs::write(&path, later).unwrap();
-            let documents =
-                source.tokenize(&run, (&reading, None), Limits::unbounded(1)).map(|()| {
-                    Container::open(&source.shards.path)
-                        .unwrap()
-                        .meta::<Ledger>()
-                        .unwrap()
-                        .documents
-                });
-            (
-                documents.map_err(|error| error.problem().contains("changed")),
-                source.as_new_log(&run).is_some(),
-            )
+            std::fs::write(&path, then).unwrap();
+            let tokenized = source.tokenize(&run, (&reading, None), Limits::unbounded(1));
+            tokenized.map(|()| {
+                Container::open(&source.shards.path).unwrap().meta::<Ledger>().unwrap().documents
+            })
         };
-        assert_eq!(read("one\ntwo\nthree\nfour\n", false), (Err(true), true));
-        assert_eq!(read("one\ntwo\nthree\nfour\n", true), (Ok(2), false));
-        for (later, is_known) in
-            [("ONE\ntwo\nthree\n", false), ("ONE\ntwo\nthree\n", true), ("one\n", true)]
+        for (later, is_append) in
+            [("one\ntwo\nthree\nfour\n", true), ("ONE\ntwo\nthree\n", false), ("one\n", false)]
         {
-            assert_eq!(read(later, is_known), (Err(true), false));
+            let inventory = Inventory::default();
+            std::fs::write(&path, "one\ntwo\nthr").unwrap();
+            assert!(read(&inventory, later).unwrap_err().problem().contains("changed"));
+            assert_eq!(inventory.find_logs(&run, &path), is_append);
+            if is_append {
+                assert_eq!(read(&inventory, later).unwrap(), 2);
+                assert!(
+                    read(&inventory, "1\ntwo\nthree\nfour\n").is_err()
+                        && !inventory.find_logs(&run, &path)
+                );
+            }
         }
     }
 }

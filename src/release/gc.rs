@@ -62,7 +62,11 @@ fn shelved(
         let (files, own) = (shelf::entries(folder)?, folder.canonicalize().cannot("find", folder)?);
         let is_linked = linked.iter().any(|target| target.starts_with(&own));
         let is_listed = |file: &PathBuf| {
-            let mut names = manifest.artifacts.values().map(|it| &*it.file).chain([manifest::FILE]);
+            let mut names = manifest
+                .artifacts
+                .values()
+                .map(|it| &*it.file)
+                .chain([manifest::FILE, manifest::REPORT]);
             names.any(|name| file.ends_with(name))
         };
         let (foreign, is_surplus) = (

@@ -12,6 +12,8 @@ use crate::run::error::{Error, IoContext, Result};
 use crate::run::ledger::Ledger;
 
 pub const FILE: &str = "manifest.json";
+/// The page beside it.
+pub const REPORT: &str = "report.html";
 pub const VERSION: u32 = 1;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -77,6 +79,9 @@ pub struct StageRecord {
     /// Why it ran, or would.
     pub reason: Option<String>,
     pub seconds: f64,
+    /// The most that was resident while it ran.
+    #[serde(default)]
+    pub memory: Option<u64>,
     /// Of the whole build up to the end of this stage.
     pub peak_memory: Option<u64>,
 }
@@ -126,6 +131,27 @@ impl Manifest {
             return Err(Error::damaged(&path, "it names a file outside the release"));
         }
         Ok(manifest)
+    }
+
+    /// The manifest beside an artifact, with its record of that.
+    pub fn beside(artifact: &Path) -> Option<(Self, ArtifactRecord)> {
+        let (manifest, bytes) =
+            (Self::read(artifact.parent()?).ok()?, artifact.metadata().ok()?.len());
+        let record = manifest
+            .artifacts
+            .values()
+            .find(|it| artifact.ends_with(&it.file) && it.bytes == bytes)?
+            .clone();
+        Some((manifest, record))
+    }
+
+    /// All the files that an artifact was made from.
+    pub fn inputs_of<'a>(
+        &'a self,
+        artifact: &'a ArtifactRecord,
+    ) -> impl Iterator<Item = &'a InputRecord> {
+        let corpora = artifact.corpora.iter().filter_map(|name| self.corpora.get(name));
+        corpora.flat_map(|corpus| &corpus.inputs).chain(&artifact.inputs)
     }
 
     /// The release that `path` names: a release folder, or an output folder for its current one.

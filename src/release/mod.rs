@@ -1,5 +1,6 @@
-//! Releases: their manifests, atomic publishing, verification and upkeep.
+//! Releases: their manifests, atomic publishing, verification, comparison and upkeep.
 
+pub mod diff;
 pub mod gc;
 pub mod manifest;
 mod out;
@@ -11,4 +12,4 @@ mod verify;
 pub use out::{Out, touch};
 pub use publish::Draft;
 pub use rollback::rollback;
-pub use verify::verify;
+pub use verify::{Digest, digest, verify};

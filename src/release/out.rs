@@ -1,5 +1,6 @@
 //! The output folder: its lock, its `current` link, and the marks of what was rolled back.
 
+use std::ffi::OsStr;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -9,6 +10,7 @@ use super::shelf::{CANDIDATES, RELEASES};
 use crate::run::error::{Error, ErrorKind, IoContext, Result};
 use crate::store::sync;
 
+const SWEEPS: &str = "sweeps";
 const WITHDRAWN: &str = "withdrawn";
 
 pub struct Out {
@@ -17,10 +19,16 @@ pub struct Out {
 
 impl Out {
     /// All that a build keeps in the folder, or links to.
-    pub const CONTENTS: [&str; 6] = ["cache", RELEASES, CANDIDATES, WITHDRAWN, ".draft", ".lock"];
+    pub const CONTENTS: [&str; 7] =
+        ["cache", SWEEPS, RELEASES, CANDIDATES, WITHDRAWN, ".draft", ".lock"];
 
     pub fn cache(&self) -> PathBuf {
         self.root.join("cache")
+    }
+
+    /// Where the results of the sweep of this name go.
+    pub fn sweep(&self, name: &OsStr) -> PathBuf {
+        self.root.join(SWEEPS).join(name)
     }
 
     pub fn scratch(&self) -> PathBuf {

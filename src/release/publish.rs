@@ -37,7 +37,12 @@ impl<'a> Draft<'a> {
     }
 
     /// Makes the release current. One that is not good is set aside in `candidates` instead.
-    pub fn finish(self, manifest: &mut Manifest, is_good: bool) -> Result<PathBuf> {
+    pub fn finish(
+        self,
+        manifest: &mut Manifest,
+        report: impl FnOnce(&Manifest) -> String,
+        is_good: bool,
+    ) -> Result<PathBuf> {
         let shelf = if is_good { RELEASES } else { CANDIDATES };
         let (draft, parent) = (self.out.draft(), self.out.root.join(shelf));
         fs::create_dir_all(&parent).cannot("create the folder", &parent)?;
@@ -50,11 +55,13 @@ impl<'a> Draft<'a> {
         let last = shelf::entries(&parent)?.into_iter().filter_map(number).max();
         manifest.release = last.map_or(time.clone(), |last| format!("{time}-{:02}", last + 1));
 
-        let path = draft.join(manifest::FILE);
         let json = serde_json::to_string_pretty(manifest).expect("a manifest is plain data");
-        fs::write(&path, json + "\n").cannot("write", &path)?;
+        for (name, text) in [(manifest::FILE, json + "\n"), (manifest::REPORT, report(manifest))] {
+            let path = draft.join(name);
+            fs::write(&path, text).cannot("write", &path)?;
+            sync(&path)?;
+        }
         let folder = parent.join(&manifest.release);
-        sync(&path)?;
         sync(&draft)?;
         fs::rename(&draft, &folder).cannot("create", &folder)?;
         sync(&parent)?;

@@ -2,6 +2,8 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::mpsc;
+use std::time::Duration;
 
 use super::budget::ByteSize;
 
@@ -39,6 +41,22 @@ pub fn free_disk(path: &Path) -> Option<u64> {
 /// The peak resident size of this process so far, on systems that tell.
 pub fn peak_memory() -> Option<u64> {
     kibibytes("/proc/self/status", "VmHWM:")
+}
+
+/// Also gives the most that was resident meanwhile: exact if that is a new peak, and else from samples.
+pub fn with_peak_memory<T>(work: impl FnOnce() -> T) -> (T, Option<u64>) {
+    let (before, (alive, ended)) = (peak_memory(), mpsc::channel::<()>());
+    let watch = move || {
+        let resident = || kibibytes("/proc/self/status", "VmRSS:");
+        let wait = || {
+            ended.recv_timeout(Duration::from_millis(25)) == Err(mpsc::RecvTimeoutError::Timeout)
+        };
+        std::iter::from_fn(|| wait().then(resident)).fold(resident(), Option::max)
+    };
+    let (watcher, result) = (std::thread::Builder::new().spawn(watch), work());
+    drop(alive);
+    let sampled = watcher.ok().and_then(|watcher| watcher.join().ok()?);
+    (result, peak_memory().filter(|&peak| Some(peak) > before).or(sampled))
 }
 
 fn kibibytes(file: &str, field: &str) -> Option<u64> {

@@ -15,6 +15,7 @@ pub enum Purpose {
     Perceptron = 7,
     Network = 8,
     Bootstrap = 9,
+    Trials = 10,
 }
 
 pub fn stream(seed: u64, purpose: Purpose, round: u64, position: u64) -> Stream {

@@ -1,7 +1,6 @@
 //! `similar`, `topics --docs`, yes-or-no labels, co-processes, and the two how-to pages.
 
 use std::io::{BufRead, BufReader, Write};
-use std::path::Path;
 
 use semspace::Artifact;
 use serde_json::{Value, json};
@@ -215,26 +214,6 @@ fn a_table_whose_writer_pauses_after_the_header_is_still_a_table() {
         let at_once = project.feed(&command, [header, rows].concat()).ok();
         assert_eq!(child.wait_with_output().unwrap().stdout, at_once.as_bytes());
     }
-}
-
-/// Saves a page's pipeline, and returns what each of its commands prints.
-fn follow(project: &Project, page: &str) -> Vec<String> {
-    let blocks =
-        |kind: &'static str| page.split("```").filter_map(move |block| block.strip_prefix(kind));
-    project.write("pipeline.toml", blocks("toml\n").next().unwrap());
-    let folder = Path::new(env!("CARGO_BIN_EXE_semspace")).parent().unwrap();
-    let run = |line: &str| {
-        let mut command = std::process::Command::new("/bin/sh");
-        let output = command
-            .args(["-c", line])
-            .env("PATH", folder)
-            .current_dir(project.path(""))
-            .output()
-            .unwrap();
-        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap()
-    };
-    blocks("sh\n").flat_map(str::lines).map(run).collect()
 }
 
 #[test]

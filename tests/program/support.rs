@@ -116,6 +116,29 @@ impl Project {
     }
 }
 
+/// Saves a page's TOML files, as `pipeline.toml` unless a comment names them, and returns what each of its commands prints.
+pub fn follow(project: &Project, page: &str) -> Vec<String> {
+    let blocks =
+        |kind: &'static str| page.split("```").filter_map(move |block| block.strip_prefix(kind));
+    for block in blocks("toml\n") {
+        let name = block.lines().next().and_then(|line| line.strip_prefix("# "));
+        project.write(name.unwrap_or("pipeline.toml"), block);
+    }
+    let folder = Path::new(env!("CARGO_BIN_EXE_semspace")).parent().unwrap();
+    let run = |line: &str| {
+        let mut command = Command::new("/bin/sh");
+        let output = command
+            .args(["-c", line])
+            .env("PATH", folder)
+            .current_dir(project.path(""))
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    };
+    blocks("sh\n").flat_map(str::lines).map(run).collect()
+}
+
 pub fn finish(command: &mut Command, input: &[u8]) -> Ran {
     let mut child = command.spawn().unwrap();
     let mut stdin = child.stdin.take().unwrap();

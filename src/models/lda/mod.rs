@@ -7,6 +7,7 @@ mod chain;
 mod counts;
 mod draw;
 mod gibbs;
+pub mod likeness;
 mod plan;
 mod priors;
 mod quality;

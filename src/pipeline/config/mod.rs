@@ -2,24 +2,27 @@
 
 mod corpus;
 mod records;
+mod schema;
 mod table;
 mod tree;
 mod vars;
+mod writing;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 pub use self::corpus::{CorpusConfig, Input, encoding_name};
+pub use self::schema::schema;
 pub use self::table::{Field, Table};
-use self::tree::Node;
-use self::vars::Vars;
+pub use self::tree::{Node, Origin, Value};
 use super::gates::Gate;
 use super::kinds::{CorpusUse, Kind, Recipe, Used, scorer};
 use crate::models::annotator;
 use crate::run::budget::ByteSize;
-use crate::run::error::{Error, Result};
+use crate::run::error::Result;
 
 pub const MAX_THREADS: usize = 1024;
+const ROOT: &str = "the pipeline";
 
 pub struct Pipeline {
     pub machine: Machine,
@@ -47,19 +50,10 @@ pub struct ModelConfig {
 }
 
 impl Pipeline {
-    pub fn load(path: &Path, overlays: &[PathBuf], flags: &[String]) -> Result<Self> {
-        let mut root = Node::load(path)?;
-        for over in overlays
-            .iter()
-            .map(|path| Node::load(path))
-            .chain(flags.iter().map(|f| Node::from_flag(f)))
-        {
-            root.overlay(over?);
-        }
-        let mut root = Table::new("the pipeline".into(), root)?;
-        let mut vars = Vars::new(root.entries("vars")?);
-        root.nodes().try_for_each(|node| vars.substitute(node))?;
-
+    /// From a tree that is [resolved](Node::resolved).
+    pub fn read(root: Node) -> Result<Self> {
+        let (origin, mut root) = (root.origin.clone(), Table::new(ROOT.into(), root)?);
+        root.get("vars");
         let seed = root.integer("seed", 1, 0..)? as u64;
         let machine =
             root.get("build").map(|field| Machine::read(Table::new("[build]".into(), field.node)?));
@@ -85,7 +79,7 @@ impl Pipeline {
         if models.is_empty() {
             let remedy =
                 "add a table such as [model.lsa], with kind = \"lsa\" and corpus = \"NAME\"";
-            return Err(Error::usage("the pipeline has no model").file(path).remedy(remedy));
+            return Err(origin.error("the pipeline has no model").remedy(remedy));
         }
         let gates = gates.iter().map(|gate| Gate::read(gate, &models)).collect::<Result<_>>()?;
         Ok(Self { machine: machine.transpose()?.unwrap_or_default(), corpora, models, gates })

@@ -7,6 +7,7 @@ use std::ops::{Bound, RangeBounds};
 use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned};
 
+use super::schema::Asked;
 use super::tree::{Node, Origin, Value};
 use crate::run::error::{Error, Result, suggest};
 
@@ -43,11 +44,17 @@ impl Table {
         self.known.push(key);
         let (key, node) =
             self.entries.remove(self.entries.iter().position(|entry| entry.0 == key)?);
-        Some(Field { key, node })
+        let origin = self.origin.of_key(&self.title, &key).unwrap_or(node.origin);
+        Some(Field { key, node: Node { value: node.value, origin } })
     }
 
     pub fn require(&mut self, key: &'static str, example: &str) -> Result<Field> {
+        self.note(key, || Asked::Required);
         self.get(key).ok_or_else(|| self.missing(key, example))
+    }
+
+    fn note(&self, key: &str, asked: impl Fn() -> Asked) {
+        self.origin.of_key(&self.title, key).iter().for_each(|origin| origin.note(&asked));
     }
 
     pub fn missing(&self, key: &str, example: &str) -> Error {
@@ -68,7 +75,17 @@ impl Table {
         key: &'static str,
         read: impl FnOnce(&Field) -> Result<T>,
     ) -> Result<Option<T>> {
-        self.get(key).as_ref().map(read).transpose()
+        match (self.get(key), self.origin.of_key(&self.title, key)) {
+            // Of a sample that lacks the key, the reader gets a value of no type, so it tries all that it takes.
+            (None, Some(origin)) => {
+                let _ = read(&Field {
+                    key: key.into(),
+                    node: Node { value: Value::Float(f64::NAN), origin },
+                });
+                Ok(None)
+            }
+            (field, _) => field.as_ref().map(read).transpose(),
+        }
     }
 
     pub fn integer(
@@ -77,6 +94,7 @@ impl Table {
         default: usize,
         range: impl RangeBounds<usize>,
     ) -> Result<usize> {
+        self.note(key, || Asked::Default(default.into()));
         Ok(self.optional(key, |field| field.integer(range))?.unwrap_or(default))
     }
 
@@ -86,10 +104,12 @@ impl Table {
         default: f64,
         range: impl RangeBounds<f64>,
     ) -> Result<f64> {
+        self.note(key, || Asked::Default(default.into()));
         Ok(self.optional(key, |field| field.float(range))?.unwrap_or(default))
     }
 
     pub fn flag(&mut self, key: &'static str, default: bool) -> Result<bool> {
+        self.note(key, || Asked::Default(default.into()));
         Ok(self.optional(key, Field::flag)?.unwrap_or(default))
     }
 
@@ -103,11 +123,14 @@ impl Table {
         key: &'static str,
         read: impl Fn(&Field) -> Result<T>,
     ) -> Result<Vec<T>> {
-        self.get(key).iter().flat_map(Field::items).map(|item| read(&item)).collect()
+        Ok(self
+            .optional(key, |field| field.items().iter().map(read).collect())?
+            .unwrap_or_default())
     }
 
     /// The entries of the table under `key`.
     pub fn entries(&mut self, key: &'static str) -> Result<Vec<(String, Node)>> {
+        self.note(key, || Asked::Table);
         let table = self.get(key).map(|field| Self::new(format!("`{key}`"), field.node));
         Ok(table.transpose()?.map_or_else(Vec::new, |table| table.entries))
     }
@@ -122,8 +145,9 @@ impl Table {
         self.entries(key)?.into_iter().map(entry).collect()
     }
 
-    pub fn nodes(&mut self) -> impl Iterator<Item = &mut Node> {
-        self.entries.iter_mut().map(|entry| &mut entry.1)
+    /// What nobody has asked for.
+    pub fn into_node(self) -> Node {
+        Node { value: Value::Table(self.entries), origin: self.origin }
     }
 
     /// Fails if a key is left that nobody asked for.
@@ -160,21 +184,25 @@ impl Field {
     }
 
     pub fn integer(&self, range: impl RangeBounds<usize>) -> Result<usize> {
+        self.node.origin.note(|| Asked::number("integer", &range));
         let number = self.parsed().filter(|number| range.contains(number));
         number.ok_or_else(|| self.expected(format_args!("a whole number{}", describe(&range))))
     }
 
     pub fn float(&self, range: impl RangeBounds<f64>) -> Result<f64> {
+        self.node.origin.note(|| Asked::number("number", &range));
         let number =
             self.parsed().filter(|number: &f64| number.is_finite() && range.contains(number));
         number.ok_or_else(|| self.expected(format_args!("a number{}", describe(&range))))
     }
 
     pub fn flag(&self) -> Result<bool> {
+        self.node.origin.note(|| Asked::of_type("boolean"));
         self.parsed().ok_or_else(|| self.expected("true or false"))
     }
 
     pub fn is_table(&self) -> bool {
+        self.node.origin.note(|| Asked::Table);
         matches!(self.node.value, Value::Table(_))
     }
 
@@ -183,6 +211,7 @@ impl Field {
     }
 
     pub fn name_or_number(&self) -> Result<String> {
+        self.node.origin.note(|| Asked::of_type("integer"));
         match &self.node.value {
             Value::Integer(number) => Ok(number.to_string()),
             _ => self.text().map(str::to_owned),
@@ -191,6 +220,11 @@ impl Field {
 
     /// Text, and the folder that it starts from as a relative path.
     pub fn path(&self) -> Result<(&str, &std::path::Path)> {
+        self.node.origin.note(|| Asked::of_type("string"));
+        self.quoted()
+    }
+
+    fn quoted(&self) -> Result<(&str, &std::path::Path)> {
         match &self.node.value {
             Value::Text(text, folder) => Ok((text, folder)),
             _ => Err(self.expected("text").remedy("put it in quotes")),
@@ -199,6 +233,7 @@ impl Field {
 
     /// The items of a list; any other value is a list of one.
     pub fn items(&self) -> Vec<Self> {
+        self.node.origin.note(|| Asked::List);
         let field = |node: &Node| Self { key: self.key.clone(), node: node.clone() };
         match &self.node.value {
             Value::List(items) => items.iter().map(field).collect(),
@@ -208,9 +243,12 @@ impl Field {
 
     /// A variant of an enum, by its name.
     pub fn choice<T: DeserializeOwned>(&self) -> Result<T> {
-        let name = self.text()?;
-        T::deserialize(StrDeserializer::new(name))
-            .map_err(|Variants(known)| self.not_among(name, known.iter().copied()))
+        let choose = |name| T::deserialize(StrDeserializer::new(name));
+        self.node
+            .origin
+            .note(|| Asked::one_of(choose("").err().map_or(&[], |Variants(known)| known)));
+        let name = self.quoted()?.0;
+        choose(name).map_err(|Variants(known)| self.not_among(name, known.iter().copied()))
     }
 
     pub fn not_among<'a>(&self, name: &str, known: impl IntoIterator<Item = &'a str>) -> Error {

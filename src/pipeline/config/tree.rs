@@ -6,6 +6,7 @@ use std::sync::Arc;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::schema::Notes;
 use crate::formats::lines::Lines;
 use crate::run::error::{Error, Result};
 
@@ -20,6 +21,8 @@ pub enum Origin {
     },
     /// The text after `--set`.
     Flag(Arc<str>),
+    /// A sample that is read only to learn what its readers ask of it.
+    Sample(Notes),
 }
 
 impl Origin {
@@ -27,7 +30,7 @@ impl Origin {
     pub fn locate(&self, error: Error) -> Error {
         match self {
             Self::File { path, line } if error.path().is_none() => error.file(path).line(*line),
-            Self::File { .. } => error,
+            Self::File { .. } | Self::Sample(_) => error,
             Self::Flag(text) => error.about(format_args!("--set {text}")),
         }
     }
@@ -40,7 +43,7 @@ impl Origin {
     fn folder(&self) -> PathBuf {
         match self {
             Self::File { path, .. } => path.parent().unwrap_or(Path::new("")).to_owned(),
-            Self::Flag(_) => PathBuf::new(),
+            Self::Flag(_) | Self::Sample(_) => PathBuf::new(),
         }
     }
 }
@@ -63,6 +66,15 @@ pub struct Node {
 }
 
 impl Node {
+    /// A pipeline under its overlays and its `--set` flags.
+    pub fn layered(path: &Path, overlays: &[PathBuf], flags: &[String]) -> Result<Self> {
+        let (mut root, files) = (Self::load(path)?, overlays.iter().map(|path| Self::load(path)));
+        for over in files.chain(flags.iter().map(|flag| Self::from_flag(flag))) {
+            root.overlay(over?);
+        }
+        Ok(root)
+    }
+
     pub fn load(path: &Path) -> Result<Self> {
         let (mut lines, mut text, mut starts) =
             (Lines::open(path).map_err(Error::into_usage)?, String::new(), vec![]);
@@ -80,14 +92,19 @@ impl Node {
             path: path.clone(),
             line: starts.partition_point(|&s| s <= at).max(1) as u64,
         };
-        let table = DeTable::parse(&text).map_err(|cause| {
+        Self::parse(&text, &origin)
+    }
+
+    /// `origin` tells where a byte of the text was written.
+    pub fn parse(text: &str, origin: &dyn Fn(usize) -> Origin) -> Result<Self> {
+        let table = DeTable::parse(text).map_err(|cause| {
             let error = origin(cause.span().map_or(0, |span| span.start))
                 .error(format!("invalid TOML: {}", cause.message()));
             error.remedy(
                 "write `key = value`, with straight quotes around text and a point in decimals",
             )
         })?;
-        Self::convert(Spanned::new(0..0, DeValue::Table(table.into_inner())), 0, &origin)
+        Self::convert(Spanned::new(0..0, DeValue::Table(table.into_inner())), 0, origin)
     }
 
     /// `a.b.c=value`. A value that is not valid TOML is taken as text.
@@ -100,7 +117,7 @@ impl Node {
                 .error("expected KEY=VALUE")
                 .remedy("write it like --set model.lsa.dim=100"));
         }
-        let mut node = match DeValue::parse(value.trim()) {
+        let node = match DeValue::parse(value.trim()) {
             Ok(parsed) => Self::convert(parsed, 0, &|_| origin.clone())?,
             Err(cause) if value.trim().starts_with(['[', '{']) => {
                 let remedy =
@@ -113,10 +130,15 @@ impl Node {
                 Self { value: Value::Text(value.into(), PathBuf::new()), origin: origin.clone() }
             }
         };
-        for part in parts.into_iter().rev() {
-            node = Self { value: Value::Table(vec![(part.into(), node)]), origin: origin.clone() };
-        }
-        Ok(node)
+        Ok(node.under(key))
+    }
+
+    /// Tables around this value, such that it is at a dotted path.
+    pub fn under(self, path: &str) -> Self {
+        path.rsplit('.').fold(self, |node, key| {
+            let origin = node.origin.clone();
+            Self { value: Value::Table(vec![(key.trim().into(), node)]), origin }
+        })
     }
 
     fn convert(

@@ -4,24 +4,34 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::tree::{Node, Origin, Value};
+use super::{ROOT, Table};
 use crate::run::error::{Result, suggest};
 
 const MAX_DEPTH: usize = 32;
 const MAX_BYTES: usize = 1 << 16;
 
+impl Node {
+    /// The same tree with its variables replaced, and without `[vars]`.
+    pub fn resolved(self) -> Result<Self> {
+        let mut root = Table::new(ROOT.into(), self)?;
+        let (mut vars, mut root) = (Vars::new(root.entries("vars")?), root.into_node());
+        vars.substitute(&mut root).map(|()| root)
+    }
+}
+
 /// A variable is resolved when it is first used, so an unused one may name an unset environment.
-pub struct Vars {
+struct Vars {
     defined: Vec<(String, Node)>,
     resolved: BTreeMap<String, Value>,
     depth: usize,
 }
 
 impl Vars {
-    pub fn new(defined: Vec<(String, Node)>) -> Self {
+    fn new(defined: Vec<(String, Node)>) -> Self {
         Self { defined, resolved: BTreeMap::new(), depth: 0 }
     }
 
-    pub fn substitute(&mut self, node: &mut Node) -> Result<()> {
+    fn substitute(&mut self, node: &mut Node) -> Result<()> {
         match &mut node.value {
             Value::Text(text, folder) => {
                 node.value = self.expand(text, folder.clone(), &node.origin)?

@@ -48,10 +48,14 @@ const KINDS: [Kind; 8] = [
 ];
 
 impl Kind {
+    pub fn names() -> [&'static str; KINDS.len()] {
+        KINDS.map(|kind| kind.name)
+    }
+
     pub fn named(field: &Field) -> Result<Self> {
         let name = field.text()?;
         let found = KINDS.into_iter().find(|kind| kind.name == name);
-        found.ok_or_else(|| field.not_among(name, KINDS.map(|kind| kind.name)))
+        found.ok_or_else(|| field.not_among(name, Self::names()))
     }
 
     /// `tokenizer` is that of the model's corpora, if it has any.
@@ -68,7 +72,7 @@ impl Kind {
             ),
             _ => (Pruning::NONE, None),
         };
-        let mut recipe = Recipe { kind: self.name, seed, pruning, phrases, steps: Vec::new() };
+        let mut recipe = Recipe { pruning, phrases, ..Recipe::new(self.name, seed) };
         (self.read)(table, &mut recipe)?;
         let wants_documents = |field: &Field| match field.flag()? {
             true if tokenizer.is_none() => Err(field

@@ -10,6 +10,7 @@ use crate::annotator::Annotator;
 use crate::corpus::census::Pruning;
 use crate::corpus::{Corpus, Outline};
 use crate::formats::files::Found;
+use crate::formats::pairs::sets::Set;
 use crate::matrix::collocations;
 use crate::models::Header;
 use crate::models::index::writing as index;
@@ -97,9 +98,16 @@ pub struct Recipe {
     pub pruning: Pruning,
     pub phrases: Option<collocations::Settings>,
     pub steps: Vec<Step>,
+    /// Reads the sets that a scorer is tested on.
+    pub test_sets: Box<dyn Fn() -> Result<Vec<Set>> + Send + Sync>,
 }
 
 impl Recipe {
+    pub(super) fn new(kind: &'static str, seed: u64) -> Self {
+        let test_sets = Box::new(|| Ok(Vec::new()));
+        Self { kind, seed, pruning: Pruning::NONE, phrases: None, steps: Vec::new(), test_sets }
+    }
+
     pub fn uses(&self, model: &str) -> bool {
         let mut uses = self.steps.iter().flat_map(|step| &step.uses);
         uses.any(|used| matches!(used, Used::Model(name) if name == model))

@@ -14,7 +14,6 @@ use self::pairs::Pairs;
 pub use self::pairs::sources;
 use super::recipe::{Step, merged};
 use super::{Given, Recipe};
-use crate::corpus::census::Pruning;
 use crate::corpus::{Statistics, View};
 use crate::eval;
 use crate::models::{Header, SCORER};
@@ -41,8 +40,7 @@ pub fn recipe(table: &mut Table, known: &[Known], seed: u64) -> Result<Recipe> {
     let work = Arc::new(Work { design, plan, pairs });
     let Work { design, plan, pairs } = &*work;
 
-    let mut recipe =
-        Recipe { kind: SCORER, seed, pruning: Pruning::NONE, phrases: None, steps: Vec::new() };
+    let mut recipe = Recipe::new(SCORER, seed);
     let measuring = merged([
         json!(design),
         json!(pairs.labels),
@@ -84,7 +82,8 @@ pub fn recipe(table: &mut Table, known: &[Known], seed: u64) -> Result<Recipe> {
         add(&mut recipe, &work, "artifact", &own, Work::last_need, move |work, given, out| {
             work.finish(given, all.clone(), out)
         });
-    (step.files, step.uses) = (pairs::inputs(&pairs.test), uses);
+    (step.version, step.files, step.uses) = (2, pairs::inputs(&pairs.test), uses);
+    recipe.test_sets = Box::new(move || work.pairs.test_sets(&mut Vec::new()));
     Ok(recipe)
 }
 
@@ -155,6 +154,7 @@ impl Work {
             let mut test = eval::of_sets(&sets, Some(&Judge::Scorer(scorer.into())), &options)?;
             test.sets.iter_mut().chain(&mut test.word_sets).for_each(|set| set.file.clear());
             warnings.append(&mut test.warnings);
+            out.section("test_scores", &test.scores)?;
             metrics["test"] = json!(test);
         }
         let header = Header::new(View::default(), Statistics::default(), settings);

@@ -1,0 +1,107 @@
+use std::path::PathBuf;
+
+use super::output::{Output, cell};
+use crate::release::diff::{Change, Diff, ModelDiff, Side, shown};
+use crate::run::error::Result;
+
+/// Show what differs between two releases or two artifacts
+#[derive(clap::Args)]
+#[command(after_help = "Example: semspace diff out/releases/20260301T020000Z out/current")]
+pub struct Args {
+    /// The earlier release folder or artifact
+    a: PathBuf,
+    /// The later one
+    b: PathBuf,
+    /// How many words, files and topics to list; JSON has all files and topics
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    top: usize,
+}
+
+impl Args {
+    pub fn run(self, out: &mut Output) -> Result<()> {
+        let [a, b] = Side::both([&self.a, &self.b])?;
+        let diff = Diff::of(&a, &b, self.top)?;
+        if out.json {
+            return out.json_object(&diff);
+        }
+        writeln!(out, "from {} to {}", cell(&diff.a), cell(&diff.b))?;
+        print_changes("settings", &diff.settings, usize::MAX, out)?;
+        match &diff.inputs {
+            Some(inputs) => print_changes("inputs, with their bytes", inputs, self.top, out)?,
+            None => writeln!(out, "inputs: not known without a manifest")?,
+        }
+        print_changes("metrics", &diff.metrics, usize::MAX, out)?;
+        for (title, names) in
+            [("removed", &diff.only_a), ("added", &diff.only_b), ("identical", &diff.identical)]
+        {
+            if !names.is_empty() {
+                writeln!(out, "{title}: {}", cell(&names.join(", ")))?;
+            }
+        }
+        diff.models.iter().try_for_each(|model| self.print_model(model, out))
+    }
+
+    fn print_model(&self, model: &ModelDiff, out: &mut Output) -> Result<()> {
+        let list = |words: &[String]| cell(&words.join(" "));
+        writeln!(out, "\n[{}]", cell(&model.name))?;
+        print_changes("settings", &model.settings, usize::MAX, out)?;
+        print_changes("metrics", &model.metrics, usize::MAX, out)?;
+        if let Some(words) = &model.words {
+            writeln!(out, "words gained: {}  {}", words.gained, list(&words.top_gained))?;
+            writeln!(out, "words lost: {}  {}", words.lost, list(&words.top_lost))?;
+        }
+        if let Some(moves) = &model.neighbors {
+            let (count, kept) = (moves.compared, 100.0 * moves.mean_kept);
+            writeln!(
+                out,
+                "neighbours: the {count} commonest shared words keep {kept:.0}% of their ten nearest"
+            )?;
+            for it in &moves.moved {
+                writeln!(
+                    out,
+                    "  {} keeps {:.0}%\n    - {}\n    + {}",
+                    cell(&it.word),
+                    100.0 * it.kept,
+                    list(&it.a),
+                    list(&it.b)
+                )?;
+            }
+        }
+        let Some(topics) = &model.topics else { return Ok(()) };
+        let (count, mean) = (topics.pairs.len(), topics.mean_similarity);
+        writeln!(
+            out,
+            "topics: {count} matched, with a mean similarity of {mean:.2}; the least alike first"
+        )?;
+        for it in topics.pairs.iter().take(self.top) {
+            writeln!(
+                out,
+                "  {} -> {}  {:.2}\n    - {}\n    + {}",
+                it.a.topic,
+                it.b.topic,
+                it.similarity,
+                list(&it.a.words),
+                list(&it.b.words)
+            )?;
+        }
+        for (verb, unmatched) in [("gone", &topics.only_a), ("new", &topics.only_b)] {
+            unmatched.iter().take(self.top).try_for_each(|it| {
+                writeln!(out, "  {} is {verb}: {}", it.topic, list(&it.words))
+            })?;
+        }
+        Ok(())
+    }
+}
+
+fn print_changes(title: &str, changes: &[Change], most: usize, out: &mut Output) -> Result<()> {
+    if !changes.is_empty() {
+        writeln!(out, "{title}:")?;
+    }
+    for Change { key, a, b } in changes.iter().take(most) {
+        writeln!(out, "  {}: {} -> {}", cell(key), shown(a), shown(b))?;
+    }
+    match changes.len().saturating_sub(most) {
+        0 => Ok(()),
+        more => writeln!(out, "  and {more} more"),
+    }
+}

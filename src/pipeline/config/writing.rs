@@ -1,0 +1,70 @@
+//! A tree as JSON, and as an overlay that means the same in any folder.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use super::{Node, Value};
+
+/// Their text is a path, unless it is an address.
+const PATH_KEYS: [&str; 8] = ["files", "file", "treebank", "dev", "train", "test", "data", "out"];
+/// Their text is a path if there is such a file.
+const NAME_OR_PATH_KEYS: [&str; 6] =
+    ["vars", "stop_words", "wordnet", "dictionary", "annotator", "models"];
+
+impl Node {
+    pub fn to_json(&self) -> serde_json::Value {
+        match &self.value {
+            Value::Text(text, _) => json!(text),
+            Value::Integer(number) => json!(number),
+            Value::Float(number) => json!(number),
+            Value::Boolean(flag) => json!(flag),
+            Value::List(items) => items.iter().map(Self::to_json).collect(),
+            Value::Table(entries) => {
+                entries.iter().map(|(key, node)| (key.clone(), node.to_json())).collect()
+            }
+        }
+    }
+
+    /// TOML, with every relative path made absolute.
+    pub fn to_overlay(&self) -> String {
+        toml::to_string(&self.anchored("")).expect("it was read from TOML")
+    }
+
+    fn anchored(&self, key: &str) -> toml::Value {
+        match &self.value {
+            Value::Text(text, folder) => {
+                anchored(key, text, folder).unwrap_or_else(|| text.clone()).into()
+            }
+            Value::Integer(number) => (*number).into(),
+            Value::Float(number) => (*number).into(),
+            Value::Boolean(flag) => (*flag).into(),
+            Value::List(items) => {
+                Vec::from_iter(items.iter().map(|item| item.anchored(key))).into()
+            }
+            Value::Table(entries) => {
+                let entry = |(own, node): &(String, Node)| {
+                    (own.clone(), node.anchored(if key == "vars" { key } else { own }))
+                };
+                toml::Table::from_iter(entries.iter().map(entry)).into()
+            }
+        }
+    }
+}
+
+fn anchored(key: &str, text: &str, folder: &Path) -> Option<String> {
+    let is_relative = !text.is_empty() && !text.starts_with("${") && !text.contains("://");
+    let is_there = || match key {
+        "vars" => folder.join(text).exists() || text.contains('*') && text.contains('/'),
+        "annotator" | "models" | "stop_words" => folder.join(text).is_file(),
+        _ => true,
+    };
+    let is_path =
+        is_relative && (PATH_KEYS.contains(&key) || NAME_OR_PATH_KEYS.contains(&key) && is_there());
+    std::path::absolute(folder.join(text))
+        .ok()
+        .filter(|_| is_path)?
+        .into_os_string()
+        .into_string()
+        .ok()
+}

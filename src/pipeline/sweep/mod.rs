@@ -1,0 +1,211 @@
+//! Builds a pipeline under many settings, and ranks them. The cache makes trials share their stages,
+//! and lets a sweep that was stopped go on.
+
+mod file;
+mod space;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::time::Instant;
+
+use serde_json::{Map, Value};
+
+use self::file::Design;
+use super::config::Pipeline;
+use super::metric::{Kind, Metric};
+use super::workshop::{Plan, Workshop};
+use super::{Build, account};
+use crate::release::manifest::{REPORT, StageRecord};
+use crate::release::{Digest, digest};
+use crate::report::ranking::{Built, Column, Ranking, Repeat, Trial};
+use crate::run::error::{Error, ErrorKind, IoContext, Result};
+use crate::run::machine;
+use crate::store::{self, Container};
+
+pub struct Sweep {
+    /// With the pipeline that the file names.
+    build: Build,
+    file: PathBuf,
+    design: Design,
+    /// For each trial, one for each seed.
+    pipelines: Vec<Result<Vec<Pipeline>>>,
+    metrics: Vec<Metric>,
+    /// Those that the metrics are of.
+    models: Vec<String>,
+    workshop: Workshop,
+}
+
+impl Sweep {
+    /// Checks every trial before any work. `build` has the sweep's file for its pipeline.
+    pub fn read(build: Build) -> Result<Self> {
+        let design = Design::read(&build)?;
+        let of_trial =
+            |trial| design.seeds.iter().map(|&seed| design.pipeline(trial, seed)).collect();
+        let mut pipelines: Vec<Result<Vec<_>>> = (0..design.trials.len()).map(of_trial).collect();
+        let valid = pipelines
+            .iter()
+            .enumerate()
+            .find_map(|(trial, all)| Some((trial, &all.as_ref().ok()?[0])));
+        let Some((trial, first)) = valid else {
+            return Err(pipelines.remove(0).err().expect("none is valid"));
+        };
+        let (metrics, workshop) = (design.metrics(trial, first)?, build.workshop(&first.machine)?);
+        let models =
+            Vec::from_iter(BTreeSet::from_iter(metrics.iter().map(|metric| metric.model.clone())));
+        let (file, mut build) = (build.pipeline.clone(), build);
+        build.pipeline = design.pipeline.clone();
+        Ok(Self { build, file, design, pipelines, metrics, models, workshop })
+    }
+
+    /// The trials as they stand before any has run.
+    pub fn trials(&self) -> Ranking {
+        let trial = |(at, pipelines): (usize, &Result<_>)| {
+            let keys = self.design.axes.iter().map(|axis| axis.field.key.clone());
+            let settings: Map<String, Value> =
+                keys.zip(self.design.trials[at].iter().map(|it| it.to_json())).collect();
+            Trial {
+                trial: at + 1,
+                settings,
+                error: pipelines.as_ref().err().map(Error::to_string),
+                ..Trial::default()
+            }
+        };
+        let column = |it: &Metric| Column {
+            model: it.model.clone(),
+            metric: it.kind.name(),
+            lower_is_better: it.kind == Kind::Perplexity,
+        };
+        Ranking {
+            sweep: self.file.display().to_string(),
+            folder: self
+                .workshop
+                .out
+                .sweep(self.file.file_stem().unwrap_or_default())
+                .display()
+                .to_string(),
+            metrics: self.metrics.iter().map(column).collect(),
+            trials: self.pipelines.iter().enumerate().map(trial).collect(),
+            ..Ranking::default()
+        }
+    }
+
+    /// Fails if every trial does, or if it is told to stop.
+    pub fn run(&self) -> Result<Ranking> {
+        let (Workshop { run, out, .. }, start) = (&self.workshop, Instant::now());
+        let (_lock, mut ranking) = (out.lock()?, self.trials());
+        let (mut ran, mut first_error) = (BTreeMap::new(), None);
+        run.install(|| {
+            for (trial, pipelines) in ranking.trials.iter_mut().zip(&self.pipelines) {
+                let Ok(pipelines) = pipelines else { continue };
+                let repeats = pipelines
+                    .iter()
+                    .zip(&self.design.seeds)
+                    .map(|(it, &seed)| self.repeat(it, seed, &mut ran));
+                match repeats.collect() {
+                    Ok(runs) => trial.runs = runs,
+                    Err(error) if error.kind() == ErrorKind::TryAgain => return Err(error),
+                    Err(error) => {
+                        trial.error = Some(error.to_string());
+                        first_error.get_or_insert(error);
+                    }
+                }
+                trial.summarize();
+                run.progress.begin(&format!("trial {} of {}", trial.trial, self.pipelines.len()));
+                run.progress.note(&trial.to_string());
+            }
+            ranking.rank(ran.values());
+            match ranking.trials.first().filter(|best| best.rank.is_some()) {
+                Some(best) => self.write(best.trial - 1, &ranking, &ran, start),
+                None => Err(first_error.unwrap_or_else(|| {
+                    Error::data("the metric is undefined in every trial")
+                        .file(&self.file)
+                        .remedy("check that the models know the words of its `data`")
+                })),
+            }
+        })?;
+        Ok(ranking)
+    }
+
+    /// Adds the stages that it runs to `ran`, by their keys.
+    fn repeat(
+        &self,
+        pipeline: &Pipeline,
+        seed: Option<i64>,
+        ran: &mut BTreeMap<String, StageRecord>,
+    ) -> Result<Repeat> {
+        let (run, start) = (&self.workshop.run, Instant::now());
+        let (mut repeat, records) =
+            self.workshop.build(pipeline, &self.models, |Plan { graph, records, .. }| {
+                let mut repeat = Repeat { seed, ..Repeat::default() };
+                for metric in &self.metrics {
+                    repeat.values.push(metric.measure(run, graph.artifact(&metric.model))?.value);
+                }
+                for model in &self.models {
+                    let Digest { file, blake3, .. } =
+                        digest(&Container::open(graph.artifact(model))?, |_| run.check())?;
+                    repeat.artifacts.insert(model.clone(), Built { file, blake3 });
+                }
+                Ok((repeat, records.clone()))
+            })?;
+        ran.extend(records.into_iter().filter(|it| !it.cached).map(|it| (it.key.clone(), it)));
+        repeat.seconds = start.elapsed().as_secs_f64();
+        machine::release_memory();
+        Ok(repeat)
+    }
+
+    /// The winner is shown, and written as an overlay, with the first seed: the best seed would flatter it.
+    fn write(
+        &self,
+        best: usize,
+        ranking: &Ranking,
+        ran: &BTreeMap<String, StageRecord>,
+        start: Instant,
+    ) -> Result<()> {
+        let (run, pipeline) =
+            (&self.workshop.run, &self.pipelines[best].as_ref().expect("it has run")[0]);
+        let report =
+            self.workshop.build(pipeline, &self.models, |Plan { graph, records, .. }| {
+                let as_run = |record: &StageRecord| ran.get(&record.key).unwrap_or(record).clone();
+                let mut manifest = self.build.manifest(run, records.iter().map(as_run).collect());
+                let models = graph.models.iter().filter(|it| self.models.contains(&it.0.name));
+                account::corpora(graph, models.clone().map(|it| it.1), &mut manifest)?;
+                for (model, _) in models {
+                    account::artifact(graph, model, &mut manifest, |_, file| {
+                        digest(file, |_| Ok(()))
+                    })?;
+                }
+                let measured = self.metrics.iter().map(|metric| {
+                    Ok(metric.measure(run, graph.artifact(&metric.model))?.predictions)
+                });
+                let mut page = account::page(
+                    run,
+                    graph,
+                    &manifest,
+                    measured.collect::<Result<Vec<_>>>()?.into_iter().flatten(),
+                )?;
+                page.add_ranking(ranking);
+                (manifest.seconds, manifest.peak_memory) =
+                    (start.elapsed().as_secs_f64(), machine::peak_memory());
+                Ok(page.render(&manifest))
+            })?;
+        let overlay = self.design.overlay(best, self.design.seeds[0]).to_overlay();
+        let json = serde_json::to_string_pretty(ranking).expect("it is plain data");
+        let folder = self.workshop.out.sweep(self.file.file_stem().unwrap_or_default());
+        std::fs::create_dir_all(&folder).cannot("create the folder", &folder)?;
+        let files = [
+            (
+                "best.toml",
+                format!(
+                    "# The best of {} trials, for `semspace build --config`.\n{overlay}",
+                    ranking.trials.len()
+                ),
+            ),
+            ("results.csv", ranking.to_csv()),
+            ("results.json", json + "\n"),
+            (REPORT, report),
+        ];
+        files
+            .iter()
+            .try_for_each(|(name, text)| store::replace(&folder.join(name), text.as_bytes()))
+    }
+}

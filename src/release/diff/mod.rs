@@ -1,0 +1,200 @@
+//! What differs between two releases, or two artifacts.
+
+mod topics;
+mod values;
+mod words;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+pub use self::topics::Matching;
+pub use self::values::{Change, shown};
+use self::values::{changes, figures};
+pub use self::words::{Moves, Words};
+use super::manifest::{ArtifactRecord, InputRecord, Manifest};
+use super::verify;
+use crate::models::{Artifact, Header, is_model};
+use crate::run::error::{Error, Result};
+use crate::store::Container;
+
+/// One of the two things that are compared.
+#[derive(Default)]
+pub struct Side {
+    name: String,
+    /// Each with its file and its hash.
+    artifacts: BTreeMap<String, (PathBuf, String)>,
+    /// Those of the corpora and the gates. Artifacts have their own.
+    settings: Value,
+    metrics: Value,
+    /// By their paths. None for an artifact without its manifest.
+    inputs: Option<BTreeMap<String, InputRecord>>,
+}
+
+#[derive(Serialize)]
+pub struct Diff {
+    pub a: String,
+    pub b: String,
+    pub settings: Vec<Change>,
+    pub metrics: Vec<Change>,
+    /// With the sizes on each side. None if one side's are not known.
+    pub inputs: Option<Vec<Change>>,
+    pub only_a: Vec<String>,
+    pub only_b: Vec<String>,
+    pub identical: Vec<String>,
+    pub models: Vec<ModelDiff>,
+}
+
+#[derive(Default, Serialize)]
+pub struct ModelDiff {
+    pub name: String,
+    pub settings: Vec<Change>,
+    pub metrics: Vec<Change>,
+    pub words: Option<Words>,
+    pub neighbors: Option<Moves>,
+    pub topics: Option<Matching>,
+}
+
+impl Side {
+    /// `file` says where each artifact is.
+    pub fn of_release(manifest: &Manifest, file: impl Fn(&str) -> PathBuf) -> Self {
+        let artifacts = manifest
+            .artifacts
+            .iter()
+            .map(|(name, it)| (name.clone(), (file(name), it.blake3.clone())));
+        let mut side = Self {
+            name: manifest.release.clone(),
+            artifacts: artifacts.collect(),
+            ..Self::default()
+        };
+        side.add_origins(manifest, manifest.artifacts.values());
+        for (gate, number) in manifest.gates.iter().zip(1..) {
+            side.metrics[format!("gate {number}")][&gate.model][&gate.metric] = json!(gate.value);
+        }
+        side
+    }
+
+    fn add_origins<'a>(
+        &mut self,
+        manifest: &Manifest,
+        artifacts: impl Iterator<Item = &'a ArtifactRecord>,
+    ) {
+        let inputs = self.inputs.get_or_insert_default();
+        for artifact in artifacts {
+            inputs.extend(
+                manifest.inputs_of(artifact).map(|input| (input.path.clone(), input.clone())),
+            );
+            for (name, corpus) in
+                manifest.corpora.iter().filter(|it| artifact.corpora.contains(it.0))
+            {
+                let (ledger, events) = (&corpus.ledger, corpus.ledger.events.iter());
+                let events = BTreeMap::from_iter(events.map(|(event, entry)| (event, entry.count)));
+                self.settings["corpus"][name] = corpus.settings.clone();
+                self.metrics["corpus"][name] = json!({ "documents": ledger.documents, "tokens": ledger.tokens, "events": events });
+            }
+        }
+    }
+
+    pub fn of_folder(path: &Path) -> Result<Self> {
+        let folder = Manifest::folder(path)?;
+        Ok(Self::of_release(&Manifest::read(&folder)?, |name| folder.join(format!("{name}.ssm"))))
+    }
+
+    fn of_artifact(path: &Path, name: &str) -> Result<Self> {
+        let artifacts = [(name.into(), (path.into(), verify(path)?.remove(0).blake3))].into();
+        let mut side = Self { name: path.display().to_string(), artifacts, ..Self::default() };
+        if let Some((manifest, record)) = Manifest::beside(path) {
+            side.add_origins(&manifest, [&record].into_iter());
+        }
+        Ok(side)
+    }
+
+    /// Two releases or two artifacts. Beside an artifact, a release stands for its own of that name.
+    pub fn both(paths: [&Path; 2]) -> Result<[Self; 2]> {
+        if let Some(missing) = paths.iter().find(|path| !path.exists()) {
+            return Err(Error::usage("there is nothing here")
+                .file(missing)
+                .remedy("name a release folder or an artifact"));
+        }
+        let Some(file) = paths.iter().rfind(|path| !path.is_dir()) else {
+            return Ok([Self::of_folder(paths[0])?, Self::of_folder(paths[1])?]);
+        };
+        let name = file.file_stem().unwrap_or_default().to_string_lossy();
+        let open = |path: &Path| match path.is_dir() {
+            true => Self::of_artifact(&Manifest::folder(path)?.join(format!("{name}.ssm")), &name),
+            false => Self::of_artifact(path, &name),
+        };
+        Ok([open(paths[0])?, open(paths[1])?])
+    }
+
+    /// The most that a comparison maps of one of its artifacts.
+    pub fn memory(&self) -> Result<usize> {
+        let is_read = |name: &str| name.starts_with("word") || name.starts_with("topic");
+        self.artifacts
+            .values()
+            .try_fold(0, |most, (path, _)| Ok(Container::open(path)?.bytes_of(is_read)?.max(most)))
+    }
+}
+
+impl Diff {
+    /// Beside [`Side::memory`].
+    pub const MEMORY: usize = 24 << 20;
+
+    /// Lists of words have at most `top` entries.
+    pub fn of(a: &Side, b: &Side, top: usize) -> Result<Self> {
+        let (mut identical, mut models) = (Vec::new(), Vec::new());
+        for (name, (before, hash)) in &a.artifacts {
+            match b.artifacts.get(name) {
+                Some((_, other)) if other == hash => identical.push(name.clone()),
+                Some((after, _)) => models.push(ModelDiff::of(name, [before, after], top)?),
+                None => {}
+            }
+        }
+        let only = |own: &Side, other: &Side| {
+            own.artifacts.keys().filter(|it| !other.artifacts.contains_key(*it)).cloned().collect()
+        };
+        let inputs = a.inputs.as_ref().zip(b.inputs.as_ref()).map(|(a, b)| values::inputs(a, b));
+        let of_both = |changes: Vec<Change>| if inputs.is_some() { changes } else { Vec::new() };
+        Ok(Self {
+            a: a.name.clone(),
+            b: b.name.clone(),
+            settings: of_both(changes(&a.settings, &b.settings)),
+            metrics: of_both(figures(&a.metrics, &b.metrics)),
+            inputs,
+            only_a: only(a, b),
+            only_b: only(b, a),
+            identical,
+            models,
+        })
+    }
+}
+
+impl ModelDiff {
+    fn of(name: &str, paths: [&Path; 2], top: usize) -> Result<Self> {
+        let describe = |file: &Container| {
+            let Header { mut settings, mut metrics, view, corpus, .. } = file.meta()?;
+            if !settings.is_object() || !(metrics.is_object() || metrics.is_null()) {
+                return Err(file.damaged("its header has no settings"));
+            }
+            (settings["kind"], settings["tokenizer"]) = (file.kind().into(), json!(view));
+            (metrics["bytes"], metrics["corpus"]) = (file.bytes().into(), json!(corpus));
+            Ok((settings, metrics))
+        };
+        let (a, b) = (Container::open(paths[0])?, Container::open(paths[1])?);
+        let (before, after) = (describe(&a)?, describe(&b)?);
+        let (settings, metrics) = (changes(&before.0, &after.0), figures(&before.1, &after.1));
+        let diff = Self { name: name.into(), settings, metrics, ..Self::default() };
+        if !is_model(a.kind()) || !is_model(b.kind()) {
+            return Ok(diff);
+        }
+        let (a, b) = (Artifact::within(a)?, Artifact::within(b)?);
+        Ok(Self {
+            words: Some(Words::of(&a, &b, top)?),
+            neighbors: Moves::of(&a, &b, top)?,
+            topics: Matching::of(&a, &b)?,
+            ..diff
+        })
+    }
+}

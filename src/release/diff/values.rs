@@ -1,0 +1,87 @@
+//! Settings, figures and inputs that differ, by their dotted keys.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::release::manifest::InputRecord;
+
+/// A side that lacks the key has null.
+#[derive(Serialize)]
+pub struct Change {
+    pub key: String,
+    pub a: Value,
+    pub b: Value,
+}
+
+/// Test sets and regressors go by their names. Any other list is one value.
+fn flatten(key: String, value: &Value, leaves: &mut BTreeMap<String, Value>) {
+    let below = |part: &str| if key.is_empty() { part.to_owned() } else { format!("{key}.{part}") };
+    let name = |item: &Value| {
+        Some(item.get("name").or(item.get("domain"))?.as_str().unwrap_or("all").to_owned())
+    };
+    match value {
+        Value::Object(fields) => {
+            fields.iter().for_each(|(part, value)| flatten(below(part), value, leaves))
+        }
+        Value::Array(items) if items.first().and_then(name).is_some() => items
+            .iter()
+            .for_each(|item| flatten(below(&name(item).unwrap_or_default()), item, leaves)),
+        leaf => _ = leaves.insert(key, leaf.clone()),
+    }
+}
+
+pub fn changes(a: &Value, b: &Value) -> Vec<Change> {
+    let (mut before, mut after) = Default::default();
+    flatten(String::new(), a, &mut before);
+    flatten(String::new(), b, &mut after);
+    let change = |key: &String| {
+        let [a, b] = [&before, &after].map(|side| side.get(key).cloned().unwrap_or_default());
+        (a != b).then(|| Change { key: key.clone(), a, b })
+    };
+    BTreeSet::from_iter(before.keys().chain(after.keys())).into_iter().filter_map(change).collect()
+}
+
+/// The changes of numbers alone.
+pub fn figures(a: &Value, b: &Value) -> Vec<Change> {
+    changes(a, b).into_iter().filter(|it| it.a.is_number() || it.b.is_number()).collect()
+}
+
+/// Files that came, went or changed, with their sizes. One that has only moved is left out.
+pub fn inputs(a: &BTreeMap<String, InputRecord>, b: &BTreeMap<String, InputRecord>) -> Vec<Change> {
+    let [in_a, in_b] = [a, b].map(|side| BTreeSet::from_iter(side.values().map(|it| &it.blake3)));
+    let change = |key: &String| {
+        let is_change = match (a.get(key), b.get(key)) {
+            (Some(a), Some(b)) => a.blake3 != b.blake3,
+            (gone, new) => {
+                gone.is_some_and(|it| !in_b.contains(&it.blake3))
+                    || new.is_some_and(|it| !in_a.contains(&it.blake3))
+            }
+        };
+        let [a, b] = [a, b].map(|side| json!(side.get(key).map(|it| it.bytes)));
+        is_change.then(|| Change { key: key.clone(), a, b })
+    };
+    BTreeSet::from_iter(a.keys().chain(b.keys())).into_iter().filter_map(change).collect()
+}
+
+/// A value in a few words, for people.
+pub fn shown(value: &Value) -> String {
+    match value {
+        Value::Null => "-".into(),
+        Value::String(text) => text.replace(char::is_control, " "),
+        Value::Number(number) if number.is_f64() => {
+            let rounded: f64 =
+                format!("{:.4e}", number.as_f64().unwrap_or_default()).parse().unwrap_or_default();
+            if rounded != 0.0 && rounded.abs() < 1e-4 {
+                format!("{rounded:e}")
+            } else {
+                rounded.to_string()
+            }
+        }
+        Value::Array(items) if items.is_empty() => "none".into(),
+        Value::Array(items) if items.len() > 12 => format!("{} items", items.len()),
+        Value::Array(items) => Vec::from_iter(items.iter().map(shown)).join(", "),
+        other => other.to_string(),
+    }
+}

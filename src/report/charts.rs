@@ -1,0 +1,126 @@
+//! Charts as SVG. The style sheet gives their three colours those of the page, light or dark.
+
+use std::ops::Range;
+
+use plotters::coord::types::RangedCoordf64;
+use plotters::prelude::*;
+use serde_json::Value;
+
+use super::ranking::Ranking;
+use crate::math::statistics::mean;
+use crate::release::diff::shown;
+
+const INK: RGBColor = BLACK;
+const GRID: RGBColor = RGBColor(0xee, 0xee, 0xee);
+const DATA: RGBColor = BLUE;
+
+pub type Point = (f64, f64);
+type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
+
+/// With a margin, also around a single value.
+fn span(values: impl Iterator<Item = f64> + Clone) -> Option<Range<f64>> {
+    let (low, high) = (values.clone().reduce(f64::min)?, values.reduce(f64::max)?);
+    let margin = f64::max(0.05 * (high - low), 1e-4 * high.abs().max(1e-3));
+    (high - low).is_finite().then_some(low - margin..high + margin)
+}
+
+/// `names`, if there are any, stand for the whole numbers along the bottom.
+fn chart(
+    titles: [&str; 2],
+    points: &[Point],
+    names: &[String],
+    draw: impl FnOnce(&mut Chart) -> Drawn,
+) -> Option<String> {
+    let across = if names.is_empty() {
+        span(points.iter().map(|it| it.0))?
+    } else {
+        -0.5..names.len() as f64 - 0.5
+    };
+    let (up, mut svg) = (span(points.iter().map(|it| it.1))?, String::new());
+    let area = SVGBackend::with_string(&mut svg, (440, 280)).into_drawing_area();
+    let mut builder = ChartBuilder::on(&area);
+    let mut chart = builder
+        .margin(10)
+        .x_label_area_size(42)
+        .y_label_area_size(66)
+        .build_cartesian_2d(across, up)
+        .ok()?;
+    let number = |&value: &f64| shown(&(value + 0.0).into());
+    let name = |&x: &f64| {
+        names
+            .get(x.round() as usize)
+            .filter(|_| (x - x.round()).abs() < 1e-6)
+            .cloned()
+            .unwrap_or_default()
+    };
+    let mut mesh = chart.configure_mesh();
+    mesh.x_desc(titles[0])
+        .y_desc(titles[1])
+        .x_labels(6.max(names.len() + 1))
+        .y_labels(6)
+        .max_light_lines(0);
+    mesh.bold_line_style(GRID).axis_style(GRID).label_style(("sans-serif", 15, &INK));
+    mesh.x_label_formatter(if names.is_empty() { &number } else { &name })
+        .y_label_formatter(&number)
+        .draw()
+        .ok()?;
+    draw(&mut chart).and_then(|()| area.present()).ok()?;
+    drop((chart, area));
+    Some(svg)
+}
+
+fn dots(chart: &mut Chart, points: &[Point], radius: u32, opacity: f64) -> Drawn {
+    chart
+        .draw_series(
+            points.iter().map(|&point| Circle::new(point, radius, DATA.mix(opacity).filled())),
+        )
+        .map(drop)
+}
+
+/// None if there are no points.
+pub fn curve(titles: [&str; 2], points: &[Point]) -> Option<String> {
+    let points = Vec::from_iter(points.iter().copied().step_by(points.len().div_ceil(1000).max(1)));
+    chart(titles, &points, &[], |chart| {
+        chart.draw_series(LineSeries::new(points.clone(), DATA.stroke_width(2)))?;
+        dots(chart, if points.len() <= 30 { &points } else { &[] }, 3, 1.0)
+    })
+}
+
+pub fn scatter(titles: [&str; 2], points: &[Point]) -> Option<String> {
+    chart(titles, points, &[], |chart| {
+        dots(chart, points, 2, if points.len() > 300 { 0.3 } else { 0.7 })
+    })
+}
+
+/// Each trial's first metric by its value of one key. A few values are spaced evenly, with a line through their means.
+pub fn by_setting(ranking: &Ranking, key: &str) -> Option<String> {
+    let mut trials = Vec::from_iter(
+        ranking
+            .trials
+            .iter()
+            .filter_map(|it| Some((&it.settings[key], it.score(0)?.mean, it.trial))),
+    );
+    let number = |value: &Value| value.as_f64().unwrap_or_default();
+    trials.sort_by(|a, b| number(a.0).total_cmp(&number(b.0)).then(a.2.cmp(&b.2)));
+    let (metric, mut values) = (ranking.metric_names().remove(0), Vec::<&Value>::new());
+    trials.iter().for_each(|it| values.extend((!values.contains(&it.0)).then_some(it.0)));
+    if values.len() > 6 && values.iter().all(|value| value.is_number()) {
+        let points = Vec::from_iter(trials.iter().map(|it| (number(it.0), it.1)));
+        return chart([key, &metric], &points, &[], |chart| dots(chart, &points, 4, 0.7));
+    }
+    let scores =
+        |value: &Value| Vec::from_iter(trials.iter().filter(|it| it.0 == value).map(|it| it.1));
+    let places = || (0..).map(f64::from).zip(&values);
+    let points = Vec::from_iter(
+        places().flat_map(|(x, value)| scores(value).into_iter().map(move |y| (x, y))),
+    );
+    let means = places().map(|(x, value)| (x, mean(&scores(value))));
+    let names = Vec::from_iter(
+        values.iter().map(|value| shown(value).chars().take(48 / values.len()).collect()),
+    );
+    chart([key, &metric], &points, &names, |chart| {
+        chart.draw_series(LineSeries::new(means, DATA.stroke_width(2)))?;
+        dots(chart, &points, 4, 0.5)
+    })
+}

@@ -1,0 +1,100 @@
+//! What a page shows of one artifact: its curves, some neighbours, and its topics.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{charts, map};
+use crate::corpus::WordId;
+use crate::models::lda::likeness::{heaviest, likeness};
+use crate::models::{Artifact, CommonWords, Contents, Header, Topic, is_model};
+use crate::run::error::Result;
+use crate::store::Container;
+
+const SAMPLE_WORDS: usize = 12;
+const MAPPED_TOPICS: usize = 400;
+
+#[derive(Default, Serialize)]
+pub struct Portrait {
+    name: String,
+    /// Each a title and a chart.
+    curves: Vec<(&'static str, String)>,
+    neighbors: Vec<(String, Vec<String>)>,
+    /// How many words they were sought among.
+    searched: usize,
+    topics: Vec<Shown>,
+}
+
+#[derive(Serialize)]
+struct Shown {
+    topic: usize,
+    weight: f64,
+    coherence: f32,
+    words: Vec<String>,
+    /// On the map, from 0 to 1, and a size of which the largest is 1.
+    spot: Option<[f32; 3]>,
+}
+
+impl Portrait {
+    pub fn of(name: &str, file: Container) -> Result<Self> {
+        let mut portrait = Self { name: name.into(), curves: curves(&file)?, ..Self::default() };
+        let Some(model) = is_model(file.kind()).then(|| Artifact::within(file)).transpose()? else {
+            return Ok(portrait);
+        };
+        if let Some(limit) = CommonWords::limit(&model) {
+            let common = CommonWords::of(&model, &Vec::from_iter((0..limit as u32).map(WordId)))?;
+            // The very commonest words tell little.
+            let places = (limit / 25..limit / 2)
+                .step_by((limit / 2 / SAMPLE_WORDS).max(1))
+                .take(SAMPLE_WORDS);
+            portrait.neighbors = places
+                .map(|at| (common.words[at].clone(), common.spell(&common.nearest(at, 8))))
+                .collect();
+            portrait.searched = limit;
+        } else if let Contents::Topics(_) = model.contents() {
+            portrait.topics = topics(&model)?;
+        }
+        Ok(portrait)
+    }
+}
+
+fn curves(file: &Container) -> Result<Vec<(&'static str, String)>> {
+    let metrics = file.meta::<Header>()?.metrics;
+    let trace = |list: &str, x: &str, y: &str| {
+        let point = |it: &Value| it[x].as_f64().zip(it[y].as_f64());
+        Vec::from_iter(metrics[list].as_array().into_iter().flatten().filter_map(point))
+    };
+    let values = file.section::<f64>("singular_values").ok().map(|it| it.load()).transpose()?;
+    let values =
+        Vec::from_iter((1..).map(f64::from).zip(values.iter().flat_map(|it| it.iter().copied())));
+    let curves = [
+        ("Singular values", charts::curve(["dimension", "singular value"], &values)),
+        (
+            "Likelihood",
+            charts::curve(
+                ["sweep", "log-likelihood a token"],
+                &trace("trace", "sweep", "log_likelihood"),
+            ),
+        ),
+        ("Loss", charts::curve(["epoch", "loss"], &trace("epochs", "epoch", "loss"))),
+    ];
+    Ok(curves.into_iter().filter_map(|(title, chart)| Some((title, chart?))).collect())
+}
+
+fn topics(model: &Artifact) -> Result<Vec<Shown>> {
+    let topics = heaviest(model)?;
+    let (mapped, largest) =
+        (&topics[..topics.len().min(MAPPED_TOPICS)], topics.first().map_or(1.0, |it| it.weight));
+    let places = map::places(&likeness(mapped, mapped), mapped.len());
+    let show = |(at, mut topic): (usize, Topic)| {
+        topic.words.truncate(15);
+        let spot = places.get(at).map(|&[x, y]| [x, y, (topic.weight / largest).sqrt() as f32]);
+        Shown {
+            topic: topic.topic,
+            weight: topic.weight,
+            coherence: topic.coherence,
+            words: topic.words,
+            spot,
+        }
+    };
+    Ok(topics.into_iter().enumerate().map(show).collect())
+}
