@@ -15,3 +15,8 @@ fi
 
 export PATH=$venv/bin:$target/$profile:$PATH
 export PYTHONPATH=$root/scripts
+
+# Puts the Python package into the environment, and its command before the plain program.
+install_package() {
+    (cd "$root" && VIRTUAL_ENV=$venv maturin develop --quiet --profile "${profile/debug/dev}") >&2
+}

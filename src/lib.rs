@@ -37,6 +37,8 @@ mod math;
 mod matrix;
 mod models;
 mod pipeline;
+#[cfg(feature = "python")]
+mod python;
 mod release;
 mod report;
 mod run;

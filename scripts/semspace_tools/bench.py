@@ -13,7 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import search
+from . import search, spread
 from .harness import ANNOTATOR, SPACES, WORD2VEC, Bars, Ran, build, data_folder, median, run, scorers, word_quality
 
 TARGET_LIKELIHOOD = -8.87
@@ -178,9 +178,13 @@ def similar(bench: Bench) -> None:
     search.speed(bench.work, bench.bars)
 
 
+def dask(bench: Bench) -> None:
+    spread.race(bench.work, bench.bars, bench.repeats)
+
+
 WORKLOADS: dict[str, Callable[[Bench], None]] = {
     workload.__name__: workload
-    for workload in [lsa, wordspace, lda, word2vec, wikipedia, wacky, annotator, scoring, similar]
+    for workload in [lsa, wordspace, lda, word2vec, wikipedia, wacky, annotator, scoring, similar, dask]
 }
 
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::output::{LOGS_JSON, Output, grouped, log, log_remarks};
-use super::{exit_code, json_log, progress, prometheus};
+use super::{Connect, exit_code, json_log, progress, prometheus};
 use crate::models::SCORER;
 use crate::pipeline::{Build, Forecast, MAX_THREADS, Outcome, Status};
 use crate::release::manifest::{REPORT, StageRecord};
@@ -52,6 +52,9 @@ pub struct Shared {
     /// The limit on peak resident memory, such as 4G [default: 3/4 of the machine's]
     #[arg(long, value_name = "SIZE")]
     memory: Option<ByteSize>,
+    /// Run the stages on Dask: its scheduler's address, or its scheduler file. --threads and --memory are then for each task
+    #[arg(long, value_name = "ADDRESS")]
+    scheduler: Option<String>,
     /// How often a long stage saves its state [default: 10min]
     #[arg(long, value_name = "TIME")]
     checkpoint_every: Option<humantime::Duration>,
@@ -74,13 +77,14 @@ enum Log {
 
 impl Shared {
     /// Unless it is dry, it shows its progress and stops on a signal.
-    pub fn build(self, file: PathBuf, is_dry: bool) -> Build {
+    pub fn build(self, file: PathBuf, is_dry: bool, connect: Connect) -> Result<Build> {
         LOGS_JSON.store(self.log == Log::Json, Ordering::Relaxed);
         let mut build = Build::new(file);
         (build.out, build.overlays, build.set) = (self.out, self.config, self.set);
         (build.threads, build.memory) = (self.threads.map(usize::from), self.memory);
         (build.rehash, build.checkpoint_every) =
             (self.rehash, self.checkpoint_every.map(Into::into));
+        build.cluster = self.scheduler.as_deref().map(connect).transpose()?;
         if !is_dry {
             build.progress = match self.log {
                 Log::Text => progress::display(),
@@ -88,13 +92,14 @@ impl Shared {
             };
             progress::stop_on_signals(&build.cancelled);
         }
-        build
+        Ok(build)
     }
 }
 
 impl Args {
-    pub fn run(self, out: &mut Output) -> Result<()> {
-        let (mut build, start) = (self.shared.build(self.pipeline, self.dry_run), Instant::now());
+    pub fn run(self, out: &mut Output, connect: Connect) -> Result<()> {
+        let (start, mut build) =
+            (Instant::now(), self.shared.build(self.pipeline, self.dry_run, connect)?);
         self.metrics.iter().try_for_each(|file| prometheus::check(file, &build.pipeline))?;
         (build.only, build.republish) = (self.only, self.republish);
         build.no_input = self.metrics.as_ref().and_then(|file| file.canonicalize().ok());
@@ -178,11 +183,12 @@ fn summarize(outcome: &Outcome) {
     }
 }
 
-fn print_outcome(Outcome { status, folder, manifest }: &Outcome, out: &mut Output) -> Result<()> {
+fn print_outcome(
+    outcome @ Outcome { status, folder, manifest }: &Outcome,
+    out: &mut Output,
+) -> Result<()> {
     if out.json {
-        let mut report = json!(manifest);
-        (report["status"], report["folder"]) = (json!(status), json!(folder.to_string_lossy()));
-        return out.json_object(&report);
+        return out.json_object(&outcome.to_json());
     }
     for artifact in manifest.artifacts.values() {
         let (path, kind, bytes) =

@@ -7,7 +7,7 @@ mod diff;
 mod embed;
 mod eval;
 mod export;
-mod found;
+pub mod found;
 mod gc;
 mod import;
 mod init;
@@ -16,7 +16,7 @@ mod json_log;
 mod manuals;
 mod neighbors;
 mod output;
-mod progress;
+pub mod progress;
 mod prometheus;
 mod reading;
 mod rollback;
@@ -27,11 +27,14 @@ mod tokens;
 mod topics;
 mod verify;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
 
 use self::output::{Output, log};
+use crate::run::cluster::Cluster;
 use crate::run::error::{Error, ErrorKind, Result};
 
 /// Turns raw corpora into LSA spaces, PMI word spaces, LDA topic models and word2vec vectors
@@ -72,12 +75,12 @@ enum Command {
 }
 
 impl Command {
-    fn run(self, out: &mut Output) -> Result<()> {
+    fn run(self, out: &mut Output, connect: Connect) -> Result<()> {
         match self {
             Self::Demo(args) => args.run(out),
             Self::Init(args) => args.run(out),
-            Self::Build(args) => args.run(out),
-            Self::Sweep(args) => args.run(out),
+            Self::Build(args) => args.run(out, connect),
+            Self::Sweep(args) => args.run(out, connect),
             Self::Diff(args) => args.run(out),
             Self::Tokens(args) => args.run(out),
             Self::Score(args) => args.run(out),
@@ -100,17 +103,29 @@ impl Command {
     }
 }
 
+/// Reaches the scheduler at an address.
+pub type Connect = fn(&str) -> Result<Arc<dyn Cluster>>;
+
 /// Runs the `semspace` program.
 pub fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    let no_dask: Connect = |_| {
+        Err(Error::usage("--scheduler: this program was built without Python, which Dask needs")
+            .remedy("use the `semspace` command that `pip install 'semspace[dask]'` installs"))
+    };
+    run(std::env::args_os().collect(), no_dask).into()
+}
+
+/// Returns the exit code.
+pub fn run(arguments: Vec<OsString>, connect: Connect) -> u8 {
+    let arguments = Arguments::parse_from(arguments);
     let mut out = Output::new(arguments.json);
-    let outcome = arguments.command.run(&mut out);
+    let outcome = arguments.command.run(&mut out, connect);
     let error = match outcome.and(out.flush()) {
         Err(error) if !error.is_closed_pipe() => error,
-        _ => return ExitCode::SUCCESS,
+        _ => return 0,
     };
     log(format_args!("error: {error}"));
-    ExitCode::from(exit_code(&error))
+    exit_code(&error)
 }
 
 fn exit_code(error: &Error) -> u8 {

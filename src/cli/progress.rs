@@ -80,6 +80,7 @@ fn rate(per_second: f64, measure: Measure) -> String {
         Measure::Documents => "documents",
         Measure::Pairs => "pairs",
         Measure::Fits => "fits",
+        Measure::Tasks => "tasks",
     };
     format!("{} {unit}/s", grouped(per_second as u64))
 }

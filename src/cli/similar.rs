@@ -76,7 +76,7 @@ impl Args {
             _ if self.all => return self.each_document(&search, out),
             (Some(text), _) if text != "-" => Target::Text(vec![text.clone()], None),
             (_, Some(id)) => {
-                row_of(&search.index, id).map_err(|error| error.file(&self.artifact))?
+                Target::of_id(&search.index, id).map_err(|error| error.file(&self.artifact))?
             }
             _ => return self.each_line(&search, out),
         };
@@ -191,14 +191,6 @@ impl Args {
     }
 }
 
-fn row_of(index: &Index, id: &str) -> Result<Target> {
-    let unknown = || {
-        Error::data(format!("no document has the id {id:?}"))
-            .remedy("see the ids with `semspace export --format csv`")
-    };
-    index.find(id)?.map(Target::Row).ok_or_else(unknown)
-}
-
 /// With the id, if the line has one.
 fn query(index: &Index, line: &str) -> Result<(Target, Option<String>)> {
     if ["[", "{"].contains(&line.trim()) || line.strip_prefix('[').is_some_and(is_object) {
@@ -215,7 +207,7 @@ fn query(index: &Index, line: &str) -> Result<(Target, Option<String>)> {
         (own_id.or(field("id")), record.as_object().is_some_and(|it| it.len() == 1));
     match (texts_of(line, &["text".into()]), texts_of(line, &names.text_fields), id) {
         (_, Ok(texts), id) | (Ok(texts), _, id) => Ok((Target::Text(texts, own_row), id)),
-        (.., Some(id)) if is_bare => Ok((row_of(index, &id)?, Some(id))),
+        (.., Some(id)) if is_bare => Ok((Target::of_id(index, &id)?, Some(id))),
         (Err(why), ..) => Err(Error::data(why).remedy(format!(
             "give an object with only an `id`, or with `{}`",
             [&["text".into()], &names.text_fields[..]].concat().join("` or `")

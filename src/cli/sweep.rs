@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 
+use super::Connect;
 use super::build::Shared;
 use super::output::{Output, log};
 use crate::pipeline::sweep::Sweep;
@@ -20,8 +21,8 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, out: &mut Output) -> Result<()> {
-        let sweep = Sweep::read(self.shared.build(self.sweep, self.dry_run))?;
+    pub fn run(self, out: &mut Output, connect: Connect) -> Result<()> {
+        let sweep = Sweep::read(self.shared.build(self.sweep, self.dry_run, connect)?)?;
         let ranking = if self.dry_run { sweep.trials() } else { sweep.run()? };
         for trial in ranking.trials.iter().filter(|trial| trial.error.is_some() && !self.dry_run) {
             log(format_args!("warning: trial {} failed: {trial}", trial.trial));

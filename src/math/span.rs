@@ -6,7 +6,7 @@ use crate::run::error::Result;
 use crate::store::{Section, Window};
 
 /// Whole rows, and the items in them.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Span {
     pub rows: Range<usize>,
     pub items: Range<usize>,

@@ -55,6 +55,10 @@ impl Sparse {
         size_of::<Cell>() * cells + size_of::<u64>() * shape.rows
     }
 
+    pub fn path(&self) -> &Path {
+        self.cells.container().path()
+    }
+
     pub fn cells(&self) -> usize {
         self.cells.len()
     }
@@ -130,6 +134,10 @@ pub struct Rows {
 impl Rows {
     pub fn with_capacity(cells: usize) -> Self {
         Self { cells: Vec::with_capacity(cells), ends: Vec::new() }
+    }
+
+    pub fn of(block: &Block) -> Self {
+        Self { cells: block.cells.to_vec(), ends: block.ranges().map(|row| row.end).collect() }
     }
 
     pub fn end_row(&mut self) {

@@ -1,6 +1,7 @@
 //! Transposes a mapped matrix, as many columns at a time as the budget holds.
 
 use std::ops::Range;
+use std::path::Path;
 
 use sprs::CsMatI;
 
@@ -22,7 +23,8 @@ pub fn need(shape: Shape) -> usize {
         + MIB
 }
 
-pub fn transpose(run: &Run, matrix: &Sparse) -> Result<Sparse> {
+/// The result is a file in `folder`.
+pub fn transpose(run: &Run, matrix: &Sparse, folder: &Path) -> Result<Sparse> {
     run.budget.require(need(matrix.shape), "to transpose the matrix")?;
     let spare = (run.budget.usable() - need(matrix.shape)).min(256 * MIB);
     let most = matrix.shape.rows + spare / BYTES_PER_CELL;
@@ -33,9 +35,7 @@ pub fn transpose(run: &Run, matrix: &Sparse) -> Result<Sparse> {
     })?;
 
     run.progress.step("transposing", matrix.cells() as u64, Measure::Cells);
-    // The file loses its name when this folder goes, and lives on while it is open.
-    let folder = run.temporary_folder()?;
-    let path = folder.path().join("transposed");
+    let path = folder.join("transposed");
     let mut out = Writer::temporary(&path, &run.scratch)?;
     let mut transposed = SparseWriter::new(&mut out, &run.scratch)?;
     let mut columns = 0..0;
@@ -83,7 +83,7 @@ mod tests {
     fn a_budget_that_takes_many_passes_gives_the_transpose() {
         let dense = nalgebra::DMatrix::from_fn(300, 900, |r, c| ((r * c + r) % 5) as f32);
         let (run, _folder) = crate::run::for_test(1, "22M");
-        let transposed = transpose(&run, &Sparse::from_dense(&run, &dense)).unwrap();
+        let transposed = transpose(&run, &Sparse::from_dense(&run, &dense), &run.scratch).unwrap();
         assert_eq!(transposed.to_dense(), dense.transpose());
     }
 }

@@ -2,8 +2,10 @@
 
 pub mod collocations;
 pub mod cooccurrence;
+mod counter;
 pub mod pmi;
 mod segment;
+pub mod stretches;
 mod tally;
 pub mod tfidf;
 

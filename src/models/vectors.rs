@@ -121,6 +121,17 @@ impl Vectors {
         Ok((buffer, scale))
     }
 
+    /// All vectors end to end in the file's map, if they are stored as they are.
+    #[cfg(feature = "python")]
+    pub fn in_place(&self) -> Result<Option<&[f32]>> {
+        match &self.stored {
+            Stored::F32(rows) if self.scales.all()?.iter().all(|&it| it == 1.0) => {
+                rows.all().map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
     /// The vectors of these words, end to end, through a window.
     pub fn read(&self, words: Range<usize>) -> Result<Vec<f32>> {
         let range = words.start * self.dim..words.end * self.dim;

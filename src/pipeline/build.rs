@@ -5,6 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant, SystemTime};
 
+use serde_json::{Value, json};
+
+use super::cluster::{Remote, Terms as ClusterTerms};
 use super::config::{Input, MAX_THREADS, Machine, Node, Pipeline};
 use super::forecast::Forecast;
 use super::inventory::Inventory;
@@ -14,7 +17,8 @@ use crate::math::simd;
 use crate::release::Out;
 use crate::release::manifest::{self, GateRecord, Manifest, StageRecord};
 use crate::run::budget::ByteSize;
-use crate::run::error::{Error, ErrorKind, Result, suggest};
+use crate::run::cluster::Cluster;
+use crate::run::error::{Error, ErrorKind, IoContext, Result, suggest};
 use crate::run::progress::{Progress, Silent};
 use crate::run::{Run, machine};
 
@@ -36,6 +40,7 @@ pub struct Build {
     pub(crate) republish: bool,
     /// The canonical path of a file of the caller's that may lie in a corpus's folder.
     pub(crate) no_input: Option<PathBuf>,
+    pub(crate) cluster: Option<Arc<dyn Cluster>>,
     pub(crate) progress: Arc<dyn Progress>,
     pub(crate) cancelled: Arc<AtomicBool>,
 }
@@ -58,6 +63,14 @@ impl Outcome {
     /// Whether `current` was switched to a new release.
     pub fn published(&self) -> bool {
         self.status == Status::Published
+    }
+
+    /// The manifest, with the status and the folder.
+    pub(crate) fn to_json(&self) -> Value {
+        let mut report = json!(self.manifest);
+        report["status"] = json!(self.status);
+        report["folder"] = json!(self.folder.to_string_lossy());
+        report
     }
 
     /// Fails if a gate did.
@@ -99,6 +112,7 @@ impl Build {
             rehash: false,
             republish: false,
             no_input: None,
+            cluster: None,
             progress: Arc::new(Silent),
             cancelled: Arc::default(),
         }
@@ -152,7 +166,7 @@ impl Build {
         let terms = Terms { gates: &pipeline.gates, republish: self.republish, start };
         run.install(|| {
             workshop.build(&pipeline, &self.only, |plan| {
-                let mut manifest = self.manifest(run, plan.records.clone());
+                let mut manifest = self.manifest(&workshop, plan.records.clone());
                 let (status, folder) = publish(run, &plan.graph, out, &mut manifest, &terms)?;
                 Ok(Outcome { status, folder, manifest })
             })
@@ -163,14 +177,14 @@ impl Build {
     pub(crate) fn dry_run(&self) -> Result<(Vec<StageRecord>, Forecast)> {
         let (pipeline, workshop) = self.prepare()?;
         workshop.run.install(|| {
-            let Plan { graph, schedule, records } = workshop.plan(&pipeline, &self.only, false)?;
+            let Plan { graph, schedule, records, .. } =
+                workshop.plan(&pipeline, &self.only, false)?;
             Ok((records, Forecast::of(&workshop.run, &graph, &schedule, &workshop.out)))
         })
     }
 
     fn prepare(&self) -> Result<(Pipeline, Workshop)> {
-        let mut pipeline =
-            Pipeline::read(Node::layered(&self.pipeline, &self.overlays, &self.set)?.resolved()?)?;
+        let mut pipeline = self.read(Node::layered(&self.pipeline, &self.overlays, &self.set)?)?;
         if let Some(own) = &self.no_input {
             let is_own = |path: &Path| path.canonicalize().is_ok_and(|path| path == *own);
             for corpus in &mut pipeline.corpora {
@@ -188,10 +202,22 @@ impl Build {
         self.workshop(&pipeline.machine).map(|workshop| (pipeline, workshop))
     }
 
+    /// Workers have working folders of their own, so for them all paths are absolute.
+    pub(super) fn read(&self, tree: Node) -> Result<Pipeline> {
+        let mut tree = tree.resolved()?;
+        tree.anchor(&self.start_of_paths()?);
+        Pipeline::read(tree)
+    }
+
+    fn start_of_paths(&self) -> Result<PathBuf> {
+        let here = || std::env::current_dir().cannot("find the working folder", ".");
+        self.cluster.as_ref().map_or(Ok(PathBuf::new()), |_| here())
+    }
+
     /// What this build was told comes before what the pipeline has `given`.
     pub(super) fn workshop(&self, given: &Machine) -> Result<Workshop> {
-        let out =
-            Out { root: self.out.clone().or(given.out.clone()).unwrap_or_else(|| "out".into()) };
+        let root = self.out.as_deref().or(given.out.as_deref()).unwrap_or("out".as_ref());
+        let out = Out { root: self.start_of_paths()?.join(root) };
         let threads =
             self.threads.or(given.threads).unwrap_or_else(|| machine::cores().min(MAX_THREADS));
         if !(1..=MAX_THREADS).contains(&threads) {
@@ -206,10 +232,20 @@ impl Build {
             self.checkpoint_every.or(given.checkpoint_every).unwrap_or(run.checkpoint_every);
         let inventory =
             if self.rehash { Inventory::default() } else { Inventory::load(&out.cache()) };
-        Ok(Workshop { run, out, inventory })
+        let (mut simd, mut remote) = (simd::path().to_owned(), None);
+        if let Some(cluster) = self.cluster.clone() {
+            let (threads, memory) = (self.threads.or(given.threads), self.memory.or(given.memory));
+            let terms = ClusterTerms::new(&run, threads, memory);
+            simd = remote.insert(Remote { cluster, terms }).choose_simd(&run)?;
+        }
+        Ok(Workshop { run, out, inventory, simd, remote })
     }
 
-    pub(super) fn manifest(&self, run: &Run, stages: Vec<StageRecord>) -> Manifest {
+    pub(super) fn manifest(
+        &self,
+        Workshop { run, simd, .. }: &Workshop,
+        stages: Vec<StageRecord>,
+    ) -> Manifest {
         let absolute = |path: &PathBuf| {
             std::path::absolute(path).as_ref().unwrap_or(path).display().to_string()
         };
@@ -222,7 +258,7 @@ impl Build {
             set: self.set.clone(),
             threads: run.threads,
             memory_budget: run.budget.total().0,
-            simd: simd::path().to_owned(),
+            simd: simd.clone(),
             stages,
             ..Manifest::default()
         }

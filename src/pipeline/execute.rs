@@ -6,7 +6,8 @@ use super::forecast::Forecast;
 use super::stage::{Phase, Stage};
 use super::workshop::Plan;
 use crate::release::Out;
-use crate::run::error::{Error, Result};
+use crate::release::manifest::StageRecord;
+use crate::run::error::Result;
 use crate::run::{Run, machine};
 
 /// With less new input than this, reading it is no long work, and tells more than a sample would.
@@ -16,9 +17,7 @@ const WORTH_A_SAMPLE: u64 = 128 << 20;
 pub fn execute(run: &Run, plan: &mut Plan, out: &Out) -> Result<()> {
     let (graph, schedule, records) = (&plan.graph, &plan.schedule, &mut plan.records);
     let stages = schedule.iter().map(|&place| &graph.stages[place]);
-    let check_records =
-        |stage: &Stage| stage.sources().map_or(Ok(()), |sources| sources.record().map(drop));
-    stages.clone().filter(|stage| stage.is_cached()).try_for_each(check_records)?;
+    stages.clone().filter(|stage| stage.is_cached()).try_for_each(Stage::check_records)?;
     let mut pending = Vec::from_iter(stages.zip(records).filter(|(stage, _)| !stage.is_cached()));
     let stand_alone = Vec::from_iter(pending.iter().map(|it| it.0).filter(|it| it.has_no_corpus()));
     check_budget(run, stand_alone.into_iter())?;
@@ -50,23 +49,27 @@ pub fn execute(run: &Run, plan: &mut Plan, out: &Out) -> Result<()> {
             let start = Instant::now();
             run.progress.begin(&stage.name);
             let (outcome, memory) = machine::with_peak_memory(|| stage.run(run));
-            outcome.map_err(|error| name_stage(error, stage))?;
-            check_records(stage)?;
+            outcome.map_err(|error| stage.name_in(error))?;
+            stage.check_records()?;
             machine::release_memory();
             run.progress.end();
-            record.cached = false;
-            record.reason.get_or_insert_with(|| "its output in the cache was damaged".into());
-            record.seconds += start.elapsed().as_secs_f64();
-            (record.memory, record.peak_memory) = (memory, machine::peak_memory());
+            note_run(record, start.elapsed().as_secs_f64(), memory);
         }
     }
     Ok(())
 }
 
+pub fn note_run(record: &mut StageRecord, seconds: f64, memory: Option<u64>) {
+    record.cached = false;
+    record.reason.get_or_insert_with(|| "its output in the cache was damaged".into());
+    record.seconds += seconds;
+    (record.memory, record.peak_memory) = (memory, machine::peak_memory());
+}
+
 /// Refuses before the first of these stages what the hungriest of them would refuse.
 fn check_budget<'a>(run: &Run, stages: impl Iterator<Item = &'a Stage<'a>>) -> Result<()> {
     let needs =
-        stages.map(|stage| Ok((stage.least_memory(run).map_err(|e| name_stage(e, stage))?, stage)));
+        stages.map(|stage| Ok((stage.least_memory(run).map_err(|e| stage.name_in(e))?, stage)));
     let needs: Vec<_> = needs.collect::<Result<_>>()?;
     let Some((bytes, stage)) = needs.into_iter().max_by_key(|need| need.0) else { return Ok(()) };
     let task = match stage.phase() {
@@ -74,8 +77,4 @@ fn check_budget<'a>(run: &Run, stages: impl Iterator<Item = &'a Stage<'a>>) -> R
         _ => format!("for {}", stage.name),
     };
     run.budget.require(bytes, &task)
-}
-
-fn name_stage(error: Error, stage: &Stage) -> Error {
-    if error.path().is_some() { error } else { error.about(&stage.name) }
 }

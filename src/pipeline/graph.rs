@@ -12,13 +12,12 @@ use super::resources::Resource;
 use super::snapshot::Stamp;
 use super::sources::{RecordPass, Sources, Tagger};
 use super::stage::{Job, Phase, Stage, StepJob, Unwanted};
+use super::workshop::Workshop;
 use crate::corpus::View;
 use crate::corpus::records::RecordFile;
 use crate::formats::corpus::Labelling;
-use crate::math::simd;
 use crate::models::index::writing as index;
 use crate::models::{SCORER, annotator};
-use crate::release::Out;
 use crate::run::Run;
 use crate::run::error::Result;
 
@@ -47,21 +46,22 @@ pub struct Graph<'a> {
     /// Each model, with the place of the stage that writes its artifact.
     pub models: Vec<(&'a ModelConfig, usize)>,
     inventory: &'a Inventory,
+    /// The path of those who compute in floats.
+    simd: &'a str,
 }
 
 impl<'a> Graph<'a> {
     /// Only the inputs of the models for which `is_wanted` is true, and of those that they use, are downloaded.
     pub fn new(
-        run: &Run,
+        Workshop { run, out, inventory, simd, .. }: &'a Workshop,
         pipeline: &'a Pipeline,
-        (out, inventory): (&Out, &'a Inventory),
         is_wanted: impl Fn(&ModelConfig) -> bool,
     ) -> Result<Self> {
         let fetch = |model: &ModelConfig| {
             let users = pipeline.models.iter().filter(|user| user.recipe.uses(&model.name));
             users.chain([model]).any(&is_wanted)
         };
-        let mut graph = Self { stages: Vec::new(), models: Vec::new(), inventory };
+        let mut graph = Self { stages: Vec::new(), models: Vec::new(), inventory, simd };
         let (annotators, others): (Vec<_>, Vec<_>) =
             pipeline.models.iter().partition(|model| model.recipe.kind == annotator::KIND);
         let readers = |corpus: usize| {
@@ -291,7 +291,7 @@ impl<'a> Graph<'a> {
                 .iter()
                 .map(|input| Resource::survey(run, input, (cache, self.inventory), fetch));
             let (files, mut keys) = (files.collect::<Result<Vec<_>>>()?, self.outputs(&inputs).0);
-            keys.push(if step.floats { simd::path() } else { "" });
+            keys.push(if step.floats { self.simd } else { "" });
             keys.extend(files.iter().map(|file| file.record.blake3.as_str()));
             keys.extend(
                 documents.iter().flat_map(|source| &source.records).map(|file| file.name.as_str()),

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
+use serde::{Deserialize, Serialize};
+
 use super::snapshot::{Snapshot, Stamp};
+use super::source::Source;
 use crate::formats::checksum::blake3_of_start;
 use crate::run::Run;
 use crate::run::error::{IoContext, Result};
@@ -14,12 +17,18 @@ use crate::store::{Container, Writer};
 /// By a file's path and stamp.
 type Hashes = BTreeMap<String, String>;
 
-#[derive(Default)]
+/// A worker is sent what the build has taken, so that it does not see files that have come or changed since.
+#[derive(Default, Serialize, Deserialize)]
 pub struct Inventory {
+    #[serde(skip)]
     earlier: Hashes,
+    #[serde(skip)]
     now: Mutex<Hashes>,
     /// Each file is taken once, by its absolute path, so all stages and trials see the same.
     taken: Mutex<BTreeMap<PathBuf, Snapshot>>,
+    /// On a worker, the files of each corpus.
+    #[serde(skip)]
+    pub surveyed: BTreeMap<String, Vec<Source>>,
 }
 
 fn file(cache: &Path) -> PathBuf {

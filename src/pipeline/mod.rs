@@ -3,6 +3,7 @@
 mod account;
 mod build;
 mod cache;
+pub mod cluster;
 mod config;
 mod execute;
 mod forecast;

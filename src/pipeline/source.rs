@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::cache::Entry;
@@ -22,7 +23,7 @@ use crate::store::{Checkpoint, Writer};
 /// Raise it whenever the same file would give other shards.
 const VERSION: u32 = 3;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Source {
     file: Found,
     /// Its path, or the address that it came from.

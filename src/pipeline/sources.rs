@@ -37,6 +37,7 @@ const SURVEY_MEMORY: usize = 8 * MIB;
 const SAMPLE_CHUNKS: usize = 16;
 const SAMPLE_FILES: usize = 512;
 
+#[derive(Clone)]
 pub struct Sources<'a> {
     pub config: &'a CorpusConfig,
     pub files: Vec<Source>,
@@ -99,6 +100,9 @@ impl<'a> Sources<'a> {
         fetch: bool,
     ) -> Result<Self> {
         let (mut found, mut skipped) = (Vec::new(), Ledger::default());
+        if let Some(files) = inventory.surveyed.get(&config.name).cloned() {
+            return Ok(Self { config, files, annotator, records: None, skipped });
+        }
         // A corpus folder may hold the output folder, whose files are no part of the corpus.
         let own = Out::CONTENTS.map(|name| out.root.join(name).canonicalize().ok());
         let is_own = |path: PathBuf| own.iter().flatten().any(|folder| path.starts_with(folder));

@@ -15,7 +15,7 @@ use crate::corpus::{Corpus, View, census, duplicates, emptying};
 use crate::matrix::collocations::encode_with_phrases;
 use crate::models::index::writing as index;
 use crate::run::Run;
-use crate::run::error::{IoContext, Result};
+use crate::run::error::{Error, IoContext, Result};
 use crate::store::{Checkpoint, Writer};
 
 pub struct Stage<'a> {
@@ -76,6 +76,20 @@ pub struct StepJob<'a> {
 impl Stage<'_> {
     pub fn sources(&self) -> Option<&Sources<'_>> {
         if let Job::Tokenize(sources) = &self.job { Some(sources) } else { None }
+    }
+
+    pub fn step(&self) -> Option<&Step> {
+        if let Job::Step(job) = &self.job { Some(job.step) } else { None }
+    }
+
+    /// Fails if it has read too many bad records.
+    pub fn check_records(&self) -> Result<()> {
+        self.sources().map_or(Ok(()), |sources| sources.record().map(drop))
+    }
+
+    /// Says that an error is this stage's, unless it is a file's.
+    pub fn name_in(&self, error: Error) -> Error {
+        if error.path().is_some() { error } else { error.about(&self.name) }
     }
 
     /// The user's files that a step reads.

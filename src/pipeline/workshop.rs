@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::cluster::Remote;
 use super::config::{ModelConfig, Pipeline};
 use super::execute::execute;
 use super::graph::Graph;
@@ -17,10 +18,15 @@ pub struct Workshop {
     pub run: Run,
     pub out: Out,
     pub inventory: Inventory,
+    /// The path of the processors that the stages run on.
+    pub simd: String,
+    /// Where they run, if not here.
+    pub remote: Option<Remote>,
 }
 
 /// What has to run for some of a pipeline's models.
 pub struct Plan<'a> {
+    pub pipeline: &'a Pipeline,
     pub graph: Graph<'a>,
     /// Places in the graph, and a record for each.
     pub schedule: Vec<usize>,
@@ -35,16 +41,16 @@ impl Workshop {
         only: &[String],
         fetch: bool,
     ) -> Result<Plan<'a>> {
-        let Self { run, out, inventory } = self;
+        let Self { run, out, .. } = self;
         run.progress.begin("inputs");
         let is_wanted = |model: &ModelConfig| only.is_empty() || only.contains(&model.name);
-        let graph = Graph::new(run, pipeline, (out, inventory), |model| fetch && is_wanted(model))?;
+        let graph = Graph::new(self, pipeline, |model| fetch && is_wanted(model))?;
         run.progress.end();
         let wanted = graph.models.iter().filter(|(model, _)| is_wanted(model));
         let schedule = graph.schedule(wanted.map(|model| model.1));
         let records =
             reasons::plan(&graph, &schedule, Manifest::read(&out.current()).ok().as_ref());
-        Ok(Plan { graph, schedule, records })
+        Ok(Plan { pipeline, graph, schedule, records })
     }
 
     /// Runs the stages that are not cached, and then `finish`. The folder must be locked.
@@ -54,11 +60,15 @@ impl Workshop {
         only: &[String],
         finish: impl Fn(&Plan) -> Result<T>,
     ) -> Result<T> {
-        let Self { run, out, inventory } = self;
+        let Self { run, out, inventory, .. } = self;
         let (mut plan, mut removed) = (self.plan(pipeline, only, true)?, BTreeSet::new());
         inventory.save(run, &out.cache())?;
         loop {
-            let outcome = execute(run, &mut plan, out).and_then(|()| finish(&plan));
+            let executed = match &self.remote {
+                Some(remote) => remote.execute(self, std::slice::from_mut(&mut plan), Err),
+                None => execute(run, &mut plan, out),
+            };
+            let outcome = executed.and_then(|()| finish(&plan));
             let error = outcome.as_ref().err();
             let is_damage = error.is_some_and(|error| error.kind() == ErrorKind::Damaged);
             match error.and_then(Error::path) {

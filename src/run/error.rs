@@ -4,13 +4,15 @@ use std::fmt;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 pub const FREE_DISK: &str = "free some disk space";
 
 /// The result of anything in semspace that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The kind of an [`Error`]. Each has its own exit code on the command line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The machine failed us: a full disk, a folder that cannot be written.
@@ -31,14 +33,27 @@ pub enum ErrorKind {
 #[derive(Debug)]
 pub struct Error(Box<Details>);
 
-#[derive(Debug)]
-struct Details {
+/// As it travels from a worker.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Details {
     kind: ErrorKind,
     path: Option<PathBuf>,
     line: Option<u64>,
     problem: String,
     remedy: Option<String>,
+    #[serde(skip)]
     cause: Option<io::Error>,
+}
+
+impl Details {
+    pub fn of(error: Error) -> Self {
+        let path = error.path().map(|path| path.to_string_lossy().into_owned().into());
+        Self { path, ..*error.0 }
+    }
+
+    pub fn into_error(self) -> Error {
+        Error(Box::new(self))
+    }
 }
 
 impl Error {

@@ -2,6 +2,7 @@
 
 pub mod budget;
 pub mod buffer;
+pub mod cluster;
 pub mod error;
 pub mod ledger;
 pub mod machine;
@@ -29,6 +30,8 @@ pub struct Run {
     pub cancelled: Arc<AtomicBool>,
     /// How long a stage goes between checkpoints.
     pub checkpoint_every: Duration,
+    /// In a task that leads others, who takes its parts.
+    pub crew: Option<cluster::Crew>,
 }
 
 impl Run {
@@ -40,6 +43,7 @@ impl Run {
             scratch,
             cancelled: Arc::default(),
             checkpoint_every: Duration::from_secs(600),
+            crew: None,
         }
     }
 

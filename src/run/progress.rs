@@ -11,6 +11,7 @@ pub enum Measure {
     Documents,
     Pairs,
     Fits,
+    Tasks,
 }
 
 /// Stages run one at a time, and so do the steps within one.

@@ -17,6 +17,16 @@ pub enum Target {
     Row(usize),
 }
 
+impl Target {
+    pub fn of_id(index: &Index, id: &str) -> Result<Self> {
+        let unknown = || {
+            Error::data(format!("no document has the id {id:?}"))
+                .remedy("see the ids with `semspace export --format csv`")
+        };
+        index.find(id)?.map(Self::Row).ok_or_else(unknown)
+    }
+}
+
 pub struct Search<'a> {
     pub index: Index<'a>,
     /// With how many candidates it gets.

@@ -57,7 +57,7 @@ fn trials_share_their_stages_and_the_winner_builds_again_from_its_overlay() {
     );
     assert_eq!(serde_json::from_str::<Value>(&text(&project, "results.json")).unwrap(), report);
     let table = text(&project, "results.csv");
-    assert!(table.starts_with("rank,trial,model.words.window,model.words.dim,model.words.weighting,words.sts.mean,words.sts.spread,") && table.lines().count() == 13);
+    assert!(table.starts_with("rank,trial,model.words.window,model.words.weighting,model.words.dim,words.sts.mean,words.sts.spread,") && table.lines().count() == 13);
 
     let again = project.run("sweep configs/try.toml --json").json();
     assert!(again["stages"] == json!({}) && again["trials"][0]["scores"] == best["scores"]);

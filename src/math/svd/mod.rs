@@ -8,6 +8,7 @@
 mod dense;
 mod kernel;
 mod product;
+mod stripe;
 #[cfg(test)]
 mod tests;
 mod tiles;
@@ -20,6 +21,7 @@ use serde::{Deserialize, Serialize};
 
 use self::dense::{Eigen, Tall};
 use self::product::Operand;
+pub use self::stripe::Stripe;
 use super::span::Span;
 use super::sparse::{Cell, Shape, Sparse};
 use super::transpose;
@@ -115,10 +117,14 @@ pub fn write(
     let workers =
         run.workers(cost((matrix.shape, matrix.cells()), side, settings).need, "for the SVD")?;
     let is_wide = matrix.shape.columns > matrix.shape.rows;
-    let matrix = if is_wide { transpose::transpose(run, matrix)? } else { matrix.clone() };
+    let folder = run.temporary_folder()?;
+    let matrix =
+        if is_wide { transpose::transpose(run, matrix, folder.path())? } else { matrix.clone() };
     machine::release_memory();
-    let (weights, operand) =
-        (squared_column_norms(run, workers, &matrix)?, Operand::of(run, workers, &matrix)?);
+    let (weights, operand) = (
+        squared_column_norms(run, workers, &matrix)?,
+        Operand::of(run, workers, matrix, folder.path())?,
+    );
     machine::release_memory();
     let (mut vectors, report) =
         Solver { run, workers, matrix: &operand, weights, settings }.solve(&mut checkpoint)?;
@@ -131,7 +137,7 @@ pub fn write(
         // worth a state of its own, so a stop waits for it.
         let run = &run.uninterrupted();
         vectors.scale_columns(report.singular_values.iter().map(|sigma| (1.0 / sigma) as f32));
-        let tiles = operand.into_tiles(run, workers)?;
+        let tiles = operand.into_tiles(run, workers, folder.path())?;
         product::project(run, workers, &tiles, &vectors, rank, |rows| out.append(rows))?;
     }
     out.finish("svd", &report)
@@ -174,7 +180,7 @@ struct State {
 struct Solver<'a> {
     run: &'a Run,
     workers: usize,
-    matrix: &'a Operand<'a>,
+    matrix: &'a Operand,
     /// The squared length of each column.
     weights: Vec<f64>,
     settings: &'a Settings,
@@ -202,8 +208,11 @@ impl Solver<'_> {
         loop {
             let label = format!("pass {}", state.passes + 1);
             run.progress.step(&label, product::items(self.matrix.spans()) as u64, Measure::Cells);
-            let multiplied =
-                product::gram(run, self.workers, self.matrix, &q, -state.shift as f32, &mut z);
+            let shift = -state.shift as f32;
+            let multiplied = match &run.crew {
+                Some(crew) => stripe::gram(run, crew, self.matrix, &q, shift, &mut z),
+                None => product::gram(run, self.workers, self.matrix, &q, shift, &mut z),
+            };
             if multiplied.is_ok()
                 && let Some(report) = self.advance(&mut q, &z, &mut state)?
             {

@@ -4,6 +4,7 @@
 //! alone, and their partial sums are added in order, which also keeps f32's rounding in check.
 
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Mutex;
 
 use super::dense::Tall;
@@ -15,6 +16,7 @@ use crate::run::Run;
 use crate::run::buffer::Buffer;
 use crate::run::error::Result;
 use crate::run::progress::Measure;
+use crate::store::Container;
 
 /// A stripe has at most about this many cells for each column, so that adding it up costs little.
 const STRIPE_CELLS_PER_COLUMN: usize = 192;
@@ -26,24 +28,49 @@ pub fn has_long_rows(cells: usize, rows: usize) -> bool {
 }
 
 /// A matrix in the layout that suits it.
-pub enum Operand<'a> {
-    Rows(&'a Sparse, Vec<Span>),
+pub enum Operand {
+    Rows(Sparse, Vec<Span>),
     Tiles(Tiles),
 }
 
-impl<'a> Operand<'a> {
-    pub fn of(run: &Run, workers: usize, matrix: &'a Sparse) -> Result<Self> {
+impl Operand {
+    /// Tiles are written into `folder`.
+    pub fn of(run: &Run, workers: usize, matrix: Sparse, folder: &Path) -> Result<Self> {
         match has_long_rows(matrix.cells(), matrix.filled_rows()?) {
-            true => Ok(Self::Tiles(Tiles::of(run, workers, matrix)?)),
-            false => Ok(Self::Rows(matrix, matrix.spans()?)),
+            true => Tiles::of(run, workers, &matrix, folder).map(Self::Tiles),
+            false => matrix.spans().map(|spans| Self::Rows(matrix, spans)),
         }
     }
 
-    pub fn into_tiles(self, run: &Run, workers: usize) -> Result<Tiles> {
+    /// Some spans of the one at this [`Self::path`].
+    pub fn open(path: &Path, spans: Vec<Span>) -> Result<Self> {
+        let file = Container::open(path)?;
+        match file.kind() {
+            Tiles::KIND => Tiles::open(&file, spans).map(Self::Tiles),
+            _ => Ok(Self::Rows(Sparse::open(&file)?, spans)),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
         match self {
-            Self::Rows(matrix, _) => Tiles::of(run, workers, matrix),
+            Self::Rows(matrix, _) => matrix.path(),
+            Self::Tiles(tiles) => tiles.path(),
+        }
+    }
+
+    pub fn into_tiles(self, run: &Run, workers: usize, folder: &Path) -> Result<Tiles> {
+        match self {
+            Self::Rows(matrix, _) => Tiles::of(run, workers, &matrix, folder),
             Self::Tiles(tiles) => Ok(tiles),
         }
+    }
+
+    pub fn stripes(&self, columns: usize) -> impl Iterator<Item = &[Span]> + Send {
+        let len = items(self.spans());
+        // An even number of stripes, since the number of panels is often odd.
+        let stripes = len.div_ceil(STRIPE_CELLS_PER_COLUMN * columns).max(1).next_multiple_of(2);
+        let stripe_len = (len + 1).div_ceil(stripes);
+        self.spans().chunk_by(move |a, b| a.items.start / stripe_len == b.items.start / stripe_len)
     }
 
     pub fn spans(&self) -> &[Span] {
@@ -51,19 +78,26 @@ impl<'a> Operand<'a> {
         spans
     }
 
-    /// Adds one span's part of a panel of AᵀAQ to `sums`.
-    fn add_gram(&self, span: &Span, q: Panel, space: &mut [f32], sums: &mut [f32]) -> Result<()> {
-        match self {
-            Self::Rows(matrix, _) => kernel::add_gram(&matrix.block(span)?, q, sums),
-            Self::Tiles(tiles) => {
-                let items = tiles.items(span)?;
-                kernel::multiply_transposed(
-                    &items,
-                    q.width,
-                    multiply(&items, span, q, space),
-                    sums,
-                );
+    /// Sets `sums` to these spans' part of a panel of AᵀAQ. `space` is a [`workspace`].
+    pub fn sum(
+        &self,
+        run: &Run,
+        (spans, q): (&[Span], Panel),
+        space: &mut [f32],
+        sums: &mut [f32],
+    ) -> Result<()> {
+        sums.fill(0.0);
+        for span in spans {
+            run.check()?;
+            match self {
+                Self::Rows(matrix, _) => kernel::add_gram(&matrix.block(span)?, q, sums),
+                Self::Tiles(tiles) => {
+                    let items = tiles.items(span)?;
+                    let product = multiply(&items, span, q, space);
+                    kernel::multiply_transposed(&items, q.width, product, sums);
+                }
             }
+            run.progress.advance((span.items.len() * q.width / q.stride) as u64);
         }
         Ok(())
     }
@@ -81,11 +115,11 @@ pub fn memory(columns: usize, width: usize) -> usize {
         .max(3 * Tiles::memory(columns) + 24 * columns)
 }
 
-fn panels(width: usize) -> impl Iterator<Item = Range<usize>> + Clone {
+pub fn panels(width: usize) -> impl Iterator<Item = Range<usize>> + Clone {
     (0..width).step_by(MAX_PANEL).map(move |start| start..width.min(start + MAX_PANEL))
 }
 
-fn workspace() -> Result<Buffer<f32>> {
+pub fn workspace() -> Result<Buffer<f32>> {
     Buffer::zeroed(TILE_ROWS * MAX_PANEL)
 }
 
@@ -110,46 +144,36 @@ pub fn gram(
     shift: f32,
     z: &mut Tall,
 ) -> Result<()> {
-    let (len, columns) = (items(matrix.spans()), q.rows().len());
-    // An even number of stripes, since the number of panels is often odd.
-    let stripes = len.div_ceil(STRIPE_CELLS_PER_COLUMN * columns).max(1).next_multiple_of(2);
-    let stripe_len = (len + 1).div_ceil(stripes);
-    let stripes =
-        matrix.spans().chunk_by(|a, b| a.items.start / stripe_len == b.items.start / stripe_len);
-    let tasks = stripes
-        .enumerate()
-        .flat_map(|stripe| panels(q.width).map(move |panel| Ok((stripe, panel))));
-
-    let spare = Mutex::new(Vec::new());
-    let partial = |space: &mut Buffer<f32>,
-                   ((stripe, spans), panel): ((usize, &[Span]), Range<usize>)| {
+    let (columns, spare) = (q.rows().len(), Mutex::new(Vec::new()));
+    let stripes = matrix.stripes(columns).enumerate();
+    let tasks = stripes.flat_map(|stripe| panels(q.width).map(move |panel| Ok((stripe, panel))));
+    let partial = |space: &mut Buffer<f32>, ((stripe, spans), panel)| {
         let used = spare.lock().expect("no worker panicked").pop();
         let mut sums = used.map_or_else(|| Buffer::zeroed(columns * MAX_PANEL.min(q.width)), Ok)?;
-        sums.fill(0.0);
-        for span in spans {
-            run.check()?;
-            matrix.add_gram(span, panel_of(q, &panel), space, &mut sums)?;
-            run.progress.advance((span.items.len() * panel.len() / q.width) as u64);
-        }
+        matrix.sum(run, (spans, panel_of(q, &panel)), space, &mut sums)?;
         Ok((stripe, panel, sums))
     };
-    run.ordered(
-        workers,
-        tasks,
-        workspace,
-        partial,
-        |(stripe, panel, sums): (_, Range<usize>, Buffer<f32>)| {
-            for ((z, q), sums) in z.rows_mut().zip(q.rows()).zip(sums.chunks_exact(panel.len())) {
-                let z = z[panel.clone()].iter_mut().zip(sums);
-                match stripe {
-                    0 => z.zip(&q[panel.clone()]).for_each(|((z, sum), q)| *z = sum + shift * q),
-                    _ => z.for_each(|(z, sum)| *z += sum),
-                }
-            }
-            spare.lock().expect("no worker panicked").push(sums);
-            Ok(())
-        },
-    )
+    run.ordered(workers, tasks, workspace, partial, |(stripe, panel, sums)| {
+        add_stripe((stripe, panel, &sums), q, shift, z);
+        spare.lock().expect("no worker panicked").push(sums);
+        Ok(())
+    })
+}
+
+/// Adds a stripe's sums for a panel to Z, which the first stripe starts from shift Q.
+pub fn add_stripe(
+    (stripe, panel, sums): (usize, Range<usize>, &[f32]),
+    q: &Tall,
+    shift: f32,
+    z: &mut Tall,
+) {
+    for ((z, q), sums) in z.rows_mut().zip(q.rows()).zip(sums.chunks_exact(panel.len())) {
+        let z = z[panel.clone()].iter_mut().zip(sums);
+        match stripe {
+            0 => z.zip(&q[panel.clone()]).for_each(|((z, sum), q)| *z = sum + shift * q),
+            _ => z.for_each(|(z, sum)| *z += sum),
+        }
+    }
 }
 
 /// Hands over the first `columns` columns of AV, some rows at a time and in order.

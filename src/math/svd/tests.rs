@@ -107,8 +107,8 @@ proptest! {
         let (run, _folder) = crate::run::for_test(1, "1G");
         let (dense, width) = (sample(rows, columns, seed), 5 * kernel::UNIT);
         let matrix = Sparse::from_dense(&run, &dense);
-        let tiles = || tiles::Tiles::of(&run, 1, &matrix).unwrap();
-        let operand = if tiled { Operand::Tiles(tiles()) } else { Operand::Rows(&matrix, matrix.spans().unwrap()) };
+        let tiles = || tiles::Tiles::of(&run, 1, &matrix, &run.scratch).unwrap();
+        let operand = if tiled { Operand::Tiles(tiles()) } else { Operand::Rows(matrix.clone(), matrix.spans().unwrap()) };
         let (mut q, mut z) = (Tall::zeroed(columns, width).unwrap(), Tall::zeroed(columns, width).unwrap());
         q.data.copy_from_slice(sample(width, columns, !seed).as_slice());
         product::gram(&run, 1, &operand, &q, -0.5, &mut z).unwrap();

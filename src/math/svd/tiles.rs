@@ -3,6 +3,8 @@
 //! A tile's part of AQ stays in cache, and takes all the random accesses. The rows of Q and Z are
 //! met in order, once a tile, however many cells their column has.
 
+use std::path::Path;
+
 use crate::math::span::Span;
 use crate::math::sparse::{Cell, Sparse};
 use crate::run::Run;
@@ -32,16 +34,17 @@ pub struct Tiles {
 }
 
 impl Tiles {
+    pub const KIND: &str = "tiles";
+
     /// What one tile can take.
     pub fn memory(columns: usize) -> usize {
         Sparse::block_memory(columns) + columns * size_of::<Item>()
     }
 
-    pub fn of(run: &Run, workers: usize, matrix: &Sparse) -> Result<Self> {
+    /// They are a file in `folder`.
+    pub fn of(run: &Run, workers: usize, matrix: &Sparse, folder: &Path) -> Result<Self> {
         run.progress.step("tiling", matrix.cells() as u64, Measure::Cells);
-        // The file loses its name when this folder goes, and lives on while it is open.
-        let (folder, columns) = (run.temporary_folder()?, matrix.shape.columns);
-        let path = folder.path().join("tiles");
+        let (path, columns) = (folder.join("tiles"), matrix.shape.columns);
         let mut out = Writer::temporary(&path, &run.scratch)?;
         out.begin::<Item>("items")?;
         let mut tiles = Vec::<Span>::new();
@@ -62,8 +65,16 @@ impl Tiles {
                 out.append(&items)
             },
         )?;
-        out.finish("tiles", &())?;
-        Ok(Self { spans: tiles, items: Container::open(&path)?.section("items")? })
+        out.finish(Self::KIND, &())?;
+        Self::open(&Container::open(&path)?, tiles)
+    }
+
+    pub fn open(file: &Container, spans: Vec<Span>) -> Result<Self> {
+        Ok(Self { spans, items: file.section("items")? })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.items.container().path()
     }
 
     pub fn items(&self, tile: &Span) -> Result<Window<Item>> {

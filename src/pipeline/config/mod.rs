@@ -25,6 +25,8 @@ pub const MAX_THREADS: usize = 1024;
 const ROOT: &str = "the pipeline";
 
 pub struct Pipeline {
+    /// What it was read from.
+    pub tree: Node,
     pub machine: Machine,
     pub corpora: Vec<CorpusConfig>,
     /// The scorers come last.
@@ -52,7 +54,7 @@ pub struct ModelConfig {
 impl Pipeline {
     /// From a tree that is [resolved](Node::resolved).
     pub fn read(root: Node) -> Result<Self> {
-        let (origin, mut root) = (root.origin.clone(), Table::new(ROOT.into(), root)?);
+        let (tree, mut root) = (root.clone(), Table::new(ROOT.into(), root)?);
         root.get("vars");
         let seed = root.integer("seed", 1, 0..)? as u64;
         let machine =
@@ -79,10 +81,10 @@ impl Pipeline {
         if models.is_empty() {
             let remedy =
                 "add a table such as [model.lsa], with kind = \"lsa\" and corpus = \"NAME\"";
-            return Err(origin.error("the pipeline has no model").remedy(remedy));
+            return Err(tree.origin.error("the pipeline has no model").remedy(remedy));
         }
         let gates = gates.iter().map(|gate| Gate::read(gate, &models)).collect::<Result<_>>()?;
-        Ok(Self { machine: machine.transpose()?.unwrap_or_default(), corpora, models, gates })
+        Ok(Self { tree, machine: machine.transpose()?.unwrap_or_default(), corpora, models, gates })
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -13,7 +14,7 @@ use crate::run::error::{Error, Result};
 const MAX_FILE_BYTES: usize = 16 << 20;
 const MAX_KEY_PARTS: usize = 16;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Origin {
     File {
         path: Arc<Path>,
@@ -22,6 +23,7 @@ pub enum Origin {
     /// The text after `--set`.
     Flag(Arc<str>),
     /// A sample that is read only to learn what its readers ask of it.
+    #[serde(skip)]
     Sample(Notes),
 }
 
@@ -48,7 +50,7 @@ impl Origin {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Value {
     /// With the folder that it starts from, if it is a relative path.
     Text(String, PathBuf),
@@ -59,7 +61,7 @@ pub enum Value {
     Table(Vec<(String, Node)>),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Node {
     pub value: Value,
     pub origin: Origin,
@@ -171,6 +173,16 @@ impl Node {
             }
         };
         Ok(Self { value, origin })
+    }
+
+    /// Makes the relative paths in a resolved tree mean the same in any working folder. `here` is this one.
+    pub fn anchor(&mut self, here: &Path) {
+        match &mut self.value {
+            Value::Text(_, folder) => *folder = here.join(&*folder),
+            Value::List(items) => items.iter_mut().for_each(|item| item.anchor(here)),
+            Value::Table(entries) => entries.iter_mut().for_each(|entry| entry.1.anchor(here)),
+            _ => {}
+        }
     }
 
     /// Tables are merged key by key. Any other value, a list too, is replaced.

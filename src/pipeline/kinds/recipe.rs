@@ -76,6 +76,8 @@ pub struct Step {
     /// Raise it whenever the step would write other bytes from the same input.
     pub version: u32,
     pub floats: bool,
+    /// Whether it hands out its parts, where there is a cluster.
+    pub leads: bool,
     /// Whether its output is what tags the corpora that name this model.
     pub tags_corpora: bool,
     /// Whether it needs the ids, fields and texts of its corpora.
@@ -131,6 +133,7 @@ impl Recipe {
             name,
             version,
             floats: true,
+            leads: false,
             tags_corpora: false,
             reads_records: false,
             settings,

@@ -80,10 +80,11 @@ pub fn space(
         storage: storage(table, source.weighting, source.scheme.is_some())?,
     };
     let cost = move |corpus: &_| svd::cost(size(corpus), source.words, &factoring);
-    recipe.step(("svd", 1), factoring, cost, move |inputs, out| {
+    let step = recipe.step(("svd", 1), factoring, cost, move |inputs, out| {
         let matrix = Sparse::open(&Container::open(inputs.previous)?)?;
         svd::write(inputs.run, &matrix, source.words, &factoring, inputs.checkpoint, out)
     });
+    step.leads = true;
     recipe.artifact(
         1,
         settings,

@@ -32,7 +32,7 @@ fn matrix(
     let step = recipe.step(("cooccurrence", 1), counting, cost, move |inputs, out| {
         cooccurrence::write(inputs.run, inputs.corpus, &counting, out)
     });
-    step.floats = false;
+    (step.floats, step.leads) = (false, true);
     let size =
         move |corpus: &Outline| (counting.shape(corpus), weighting.cells(counting.cells(corpus)));
     let cost = move |corpus: &_| {

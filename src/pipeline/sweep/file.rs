@@ -99,12 +99,12 @@ impl Design {
     }
 
     /// A sweep publishes nothing, so its pipelines have no gates.
-    pub fn pipeline(&self, trial: usize, seed: Option<i64>) -> Result<Pipeline> {
+    pub fn pipeline(&self, build: &Build, trial: usize, seed: Option<i64>) -> Result<Pipeline> {
         let mut tree = self.tree(trial, seed);
         tree.overlay(
             Node { value: Value::List(Vec::new()), origin: tree.origin.clone() }.under("gate"),
         );
-        Pipeline::read(tree.resolved()?)
+        build.read(tree)
     }
 
     /// They may use the variables of a trial's pipeline.

@@ -40,7 +40,7 @@ impl Sweep {
     pub fn read(build: Build) -> Result<Self> {
         let design = Design::read(&build)?;
         let of_trial =
-            |trial| design.seeds.iter().map(|&seed| design.pipeline(trial, seed)).collect();
+            |trial| design.seeds.iter().map(|&seed| design.pipeline(&build, trial, seed)).collect();
         let mut pipelines: Vec<Result<Vec<_>>> = (0..design.trials.len()).map(of_trial).collect();
         let valid = pipelines
             .iter()
@@ -95,6 +95,7 @@ impl Sweep {
         let (_lock, mut ranking) = (out.lock()?, self.trials());
         let (mut ran, mut first_error) = (BTreeMap::new(), None);
         run.install(|| {
+            self.spread(&mut ran)?;
             for (trial, pipelines) in ranking.trials.iter_mut().zip(&self.pipelines) {
                 let Ok(pipelines) = pipelines else { continue };
                 let repeats = pipelines
@@ -124,6 +125,17 @@ impl Sweep {
             }
         })?;
         Ok(ranking)
+    }
+
+    /// Gives a cluster all trials at once. One that fails does so again in its turn, and is reported then.
+    fn spread(&self, ran: &mut BTreeMap<String, StageRecord>) -> Result<()> {
+        let Some(remote) = &self.workshop.remote else { return Ok(()) };
+        let plan = |pipeline| self.workshop.plan(pipeline, &self.models, true).ok();
+        let mut plans = Vec::from_iter(self.pipelines.iter().flatten().flatten().filter_map(plan));
+        remote.execute(&self.workshop, &mut plans, |_| Ok(()))?;
+        let records = plans.into_iter().flat_map(|plan| plan.records);
+        ran.extend(records.filter(|it| it.seconds > 0.0).map(|it| (it.key.clone(), it)));
+        Ok(())
     }
 
     /// Adds the stages that it runs to `ran`, by their keys.
@@ -166,7 +178,8 @@ impl Sweep {
         let report =
             self.workshop.build(pipeline, &self.models, |Plan { graph, records, .. }| {
                 let as_run = |record: &StageRecord| ran.get(&record.key).unwrap_or(record).clone();
-                let mut manifest = self.build.manifest(run, records.iter().map(as_run).collect());
+                let mut manifest =
+                    self.build.manifest(&self.workshop, records.iter().map(as_run).collect());
                 let models = graph.models.iter().filter(|it| self.models.contains(&it.0.name));
                 account::corpora(graph, models.clone().map(|it| it.1), &mut manifest)?;
                 for (model, _) in models {

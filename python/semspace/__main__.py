@@ -1,0 +1,17 @@
+"""The `semspace` command."""
+
+import signal
+import sys
+
+from . import _native
+
+
+def main() -> int:
+    # Python's own handler would not run before the command has ended.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return _native.main(["semspace", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,194 @@
+"""An opened model or scorer. NumPy is imported on first use, so that the command starts without it."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from functools import cached_property
+from itertools import count, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from . import _native
+from ._errors import UsageError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+    from scipy.sparse import csr_matrix
+
+T = TypeVar("T")
+# Python's signal handlers run between two batches.
+BATCH = 4096
+
+
+class Neighbor(NamedTuple):
+    """A word near another."""
+
+    word: str
+    cosine: float
+
+
+class Topic(NamedTuple):
+    """A topic's place in an embedding, its share of the tokens, its mean NPMI, and its likeliest words."""
+
+    topic: int
+    weight: float
+    coherence: float
+    words: list[str]
+    probabilities: list[float]
+
+
+class Document(NamedTuple):
+    """A document that was found, with its kept fields and the start of its text."""
+
+    id: str
+    score: float
+    fields: dict[str, Any]
+    text: str
+
+
+def open(path: str | os.PathLike[str]) -> Artifact:
+    """Maps the model or scorer in an .ssm file, without reading its bulk."""
+    return Artifact(path)
+
+
+class Artifact:
+    """A model or a scorer. Many threads can query it at once.
+
+    It pickles as its resolved `path`, so a copy has the same release even if `current` has moved on.
+    """
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(os.path.realpath(path))
+        self._native = _native.Artifact(self.path)
+
+    def __reduce__(self) -> tuple[Callable[[str], Artifact], tuple[str]]:
+        return type(self), (str(self.path),)
+
+    def __repr__(self) -> str:
+        return f"<semspace.Artifact {self.kind} {str(self.path)!r}>"
+
+    @property
+    def kind(self) -> str:
+        """Such as `lsa`, `lda` or `scorer`."""
+        return self._native.kind()
+
+    @property
+    def dimensions(self) -> int:
+        """The length of an embedding."""
+        return self._native.dimensions()
+
+    @cached_property
+    def words(self) -> tuple[str, ...]:
+        """The vocabulary, in the order of `vectors`."""
+        return tuple(self._native.words())
+
+    @cached_property
+    def vectors(self) -> NDArray[np.float32]:
+        """A read-only row for each word. At precision f32 it is the mapped file itself, and else a copy."""
+        return self._native.vectors().reshape(-1, self.dimensions)
+
+    def vector(self, word: str) -> NDArray[np.float32] | None:
+        """A word's own vector, or None if the word is unknown."""
+        return self._native.vector(word)
+
+    def score(self, pairs: Iterable[Sequence[str]], *, domain: str | None = None) -> NDArray[np.float32]:
+        """A number for each pair of texts: a model's own similarity, or a scorer's value from 0 to 5."""
+        import numpy as np
+
+        return np.concatenate([self._native.score(batch, domain) for batch in _batches(pairs, _pair)])
+
+    def embed(self, texts: str | Iterable[str]) -> NDArray[np.float32]:
+        """A text's vector or topic distribution, or a row for each of many texts."""
+        import numpy as np
+
+        values, columns, lengths = self._embed([texts] if isinstance(texts, str) else texts)
+        if self._native.is_sparse():
+            rows = np.zeros((len(lengths), self.dimensions), np.float32)
+            rows[np.repeat(np.arange(len(lengths)), lengths), columns] = values
+            values = rows
+        return values.reshape(-1 if isinstance(texts, str) else (len(lengths), self.dimensions))
+
+    def embed_sparse(self, texts: Iterable[str]) -> csr_matrix:
+        """The same as a SciPy matrix, for `tfidf` and `pmi`, whose vectors are long."""
+        from scipy.sparse import csr_matrix
+
+        if not self._native.is_sparse():
+            return csr_matrix(self.embed(texts))
+        values, columns, lengths = self._embed([texts] if isinstance(texts, str) else texts)
+        return csr_matrix((values, columns, [0, *lengths.cumsum().tolist()]), (len(lengths), self.dimensions))
+
+    def _embed(self, texts: Iterable[str]) -> tuple[NDArray[np.float32], NDArray[np.uint32], NDArray[np.uint32]]:
+        import numpy as np
+
+        values, columns, lengths = zip(*(self._native.embed(batch) for _, batch in _batches(texts, _text)), strict=True)
+        return np.concatenate(values), np.concatenate(columns), np.concatenate(lengths)
+
+    def neighbors(self, word: str, top: int = 10) -> list[Neighbor]:
+        """The nearest words, nearest first. An unknown word raises `DataError`."""
+        return [Neighbor(*near) for near in self._native.neighbors(word, _count("top", top))]
+
+    def topics(self, top: int = 10) -> list[Topic]:
+        """Each topic of an LDA model, with its `top` likeliest words."""
+        topics = json.loads(self._native.topics(_count("top", top)))
+        return [Topic(*(topic[name] for name in Topic._fields)) for topic in topics]
+
+    def similar(
+        self,
+        text: str | None = None,
+        *,
+        id: str | int | None = None,
+        top: int = 10,
+        min_score: float = -math.inf,
+        rerank: Artifact | str | os.PathLike[str] | None = None,
+        candidates: int = 50,
+    ) -> list[Document]:
+        """The documents nearest to a text, or to the one with this id. The model needs `documents = true`.
+
+        With `rerank`, that scorer ranks the model's best `candidates` again. A text with no known word finds none.
+        """
+        if (text is None) == (id is None):
+            raise UsageError("give either a text or an id")
+        scorer = rerank if rerank is None or isinstance(rerank, Artifact) else Artifact(rerank)
+        found = self._native.similar(
+            (str(id), True) if text is None else (text, False),
+            (_count("top", top), min_score),
+            None if scorer is None else (scorer._native, _count("candidates", candidates)),
+        )
+        return [Document(it["id"], it["score"], it.get("fields", {}), it.get("text", "")) for it in json.loads(found)]
+
+
+def _count(name: str, number: int) -> int:
+    if number < 0:
+        raise UsageError(f"`{name}` cannot be negative")
+    return number
+
+
+def _batches(items: Iterable[Any], check: Callable[[int, Any], T]) -> Iterator[tuple[int, list[T]]]:
+    """Each with its place. There is at least one."""
+    if hasattr(items, "columns"):
+        raise TypeError("a table gives its columns' names, not its rows; pass one column, or zip two for pairs")
+    checked = map(check, count(), items)
+    for first in count(step=BATCH):
+        batch = list(islice(checked, BATCH))
+        yield first, batch
+        if len(batch) < BATCH:
+            return
+
+
+def _text(at: int, text: object) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"item {at}: expected a str, not {text!r:.40}")
+    return text
+
+
+def _pair(at: int, pair: Any) -> tuple[str, str]:
+    if type(pair) is not tuple and (isinstance(pair, str | Mapping | Set) or not hasattr(pair, "__len__")):
+        raise TypeError(f"item {at}: expected a pair, not {pair!r:.40}; pass a list such as [(first, second)]")
+    if len(pair) != 2:
+        raise TypeError(f"item {at}: expected two texts, not {len(pair)}")
+    first, second = pair
+    return _text(at, first), _text(at, second)

@@ -1,0 +1,181 @@
+import json
+import os
+import random
+import signal
+import threading
+import time
+
+import pytest
+from conftest import command
+
+import semspace
+import semspace.dask
+from semspace_tools import loopback
+
+PIPELINE = """
+corpus.text = { files = ["texts"], deduplicate = true }
+corpus.tagged = { files = ["texts"], annotator = "tagger", token = "lemma::pos" }
+model.tagger = { kind = "annotator", treebank = "treebank.conllu" }
+model.lsa = { kind = "lsa", corpus = "text", dim = 80, documents = true }
+model.words = { kind = "wordspace", corpus = "text", dim = 20 }
+model.lemmas = { kind = "pmi", corpus = "tagged" }
+model.topics = { kind = "lda", corpus = "text", topics = 5, sweeps = 10 }
+model.vectors = { kind = "word2vec", corpus = "text", dim = 16, epochs = 1, reproducible = true }
+"""
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory, lines):
+    folder, draw = tmp_path_factory.mktemp("spread"), random.Random(1)
+    (folder / "texts").mkdir()
+    for part in range(3):
+        text = (" ".join(draw.sample(lines, 2)) for _ in range(2500))
+        (folder / "texts" / f"{part}.txt").write_text("\n".join(text))
+    with (folder / "treebank.conllu").open("w") as treebank:
+        for line in lines[:60]:
+            for at, word in enumerate(line.split()):
+                tag, relation = "NOUN" if len(word) > 4 else "DET", "dep" if at else "root"
+                print(at + 1, word, word.lower(), tag, tag, "_", at, relation, "_", "_", sep="\t", file=treebank)
+            print(file=treebank)
+    (folder / "pipeline.toml").write_text(PIPELINE)
+    return folder
+
+
+def artifacts(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("*.ssm")}
+
+
+@pytest.fixture(scope="module")
+def local(project):
+    built = artifacts(semspace.build(project / "pipeline.toml", out=project / "local").folder)
+    assert len(built) == 6
+    return built
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with loopback.cluster(tmp_path_factory.mktemp("dask")) as started:
+        yield started
+
+
+@pytest.fixture
+def client(cluster):
+    yield cluster[0]
+    cluster[0].run(wrap, None)
+
+
+def wrap(wrapper):
+    """On a worker, has `wrapper` run each task."""
+    plain = vars(semspace._native).setdefault("plain_work", semspace._native.work)
+    semspace._native.work = (lambda *arguments: wrapper(plain, *arguments)) if wrapper else plain
+
+
+@pytest.fixture(scope="module", autouse=True)
+def workers_get_this_file_by_value():
+    import cloudpickle
+
+    cloudpickle.register_pickle_by_value(__import__(__name__))
+
+
+def test_two_workers_give_the_local_bytes(client, project, local, tmp_path, monkeypatch):
+    monkeypatch.chdir(project)
+    built = semspace.dask.build(client, "pipeline.toml", out=os.path.relpath(tmp_path))
+    assert built.status == "published" and artifacts(built.folder) == local
+    assert all(stage["seconds"] > 0 and not stage["cached"] for stage in built.manifest["stages"])
+    events = loopback.events(client)
+    assert len({event["worker"] for event in events}) == 2
+    for task in ["text/tokenize", "tagged/tokenize", "count", "merge", "stripe"]:
+        assert sum(event["task"] == task and event["bytes_written"] > 0 for event in events) > 1, task
+    assert semspace.build("pipeline.toml", out=tmp_path).status == "unchanged"
+
+
+def test_so_they_do_when_each_task_runs_twice_at_once(client, project, local, tmp_path):
+    def twice(plain, *arguments):
+        outcomes = []
+        other = threading.Thread(target=lambda: outcomes.append(plain(*arguments)))
+        other.start()
+        outcomes.append(plain(*arguments))
+        other.join()
+        assert all("Ok" in json.loads(outcome) for outcome in outcomes), outcomes
+        return plain(*arguments)
+
+    client.run(wrap, twice)
+    assert artifacts(semspace.dask.build(client, project / "pipeline.toml", out=tmp_path).folder) == local
+
+
+@pytest.mark.parametrize("victim", ["tagged/tokenize", "lsa/svd"])
+def test_so_they_do_when_a_worker_is_killed_in_mid_task(cluster, client, project, local, tmp_path, victim):
+    def kill_once_it_writes():
+        prefix = str(tmp_path / "cache" / ".scratch")
+        while not any(os.path.realpath(f"/proc/self/fd/{n}").startswith(prefix + "/.tmp") for n in range(256)):
+            pass
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    def die(plain, task, *arguments):
+        if json.loads(task)["name"] == victim and not (tmp_path / "killed").exists():
+            os.link(project / "pipeline.toml", tmp_path / "killed")
+            threading.Thread(target=kill_once_it_writes).start()
+            plain(task, *arguments)
+            time.sleep(60)
+        return plain(task, *arguments)
+
+    before = set(client.run(wrap, die))
+    built = semspace.dask.build(client, project / "pipeline.toml", out=tmp_path)
+    assert len(before & set(client.nthreads())) == 1
+    cluster[1].add_worker()
+    client.wait_for_workers(2, timeout=120)
+    assert artifacts(built.folder) == local
+
+
+def test_the_command_takes_an_address(client, project, local, tmp_path):
+    flags = ["--out", tmp_path, "--scheduler", client.scheduler.address, "--only", "words", "--json"]
+    report = json.loads(command("build", project / "pipeline.toml", *flags))
+    assert artifacts(tmp_path / report["folder"]) == {"words.ssm": local["words.ssm"]}
+    assert [event["task"] for event in loopback.events(client)][-1] == "words/artifact"
+
+
+def test_a_worker_without_the_path_refuses_float_tasks(client, project, tmp_path):
+    def ask_for_another(plain, task, *arguments):
+        return plain(task.replace(f'"simd": "{semspace._native.simd()}"', '"simd": "other"'), *arguments)
+
+    client.run(wrap, ask_for_another)
+    with pytest.raises(semspace.UsageError, match="refuses words/pmi, which needs other"):
+        semspace.dask.build(client, project / "pipeline.toml", out=tmp_path, only="words")
+    assert list(tmp_path.glob("cache/cooccurrence-*"))
+
+
+def test_an_error_on_a_worker_keeps_its_kind_and_its_remedy(client, project, tmp_path):
+    with pytest.raises(semspace.UsageError, match=r"use --memory \d+M"):
+        semspace.dask.build(client, project / "pipeline.toml", out=tmp_path, only="lsa", memory="20M")
+
+
+def test_an_interrupt_stops_the_workers_too(client, project, tmp_path):
+    def interrupt():
+        while not list(tmp_path.glob("cache/corpus-*")):
+            time.sleep(0.01)
+        time.sleep(1)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    threading.Thread(target=interrupt, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
+        settings = {"model.topics.sweeps": 1_000_000}
+        semspace.dask.build(client, project / "pipeline.toml", out=tmp_path, only="topics", set=settings)
+    for address in client.nthreads():
+        assert client.submit(os.getpid, workers=address, pure=False).result(60)
+
+
+def test_a_sweep_shares_its_stages_and_goes_on_past_a_failed_trial(client, project, tmp_path, pipeline):
+    (tmp_path / "sweep.toml").write_text(f"""
+        pipeline = "{project / "pipeline.toml"}"
+        grid = {{ model.words.window = [1, 2], model.words.min_count = [2, 1_000_000] }}
+        metric = {{ model = "words", metric = "sts", data = "{pipeline.with_name("pairs.tsv")}" }}
+    """)
+    before = len(loopback.events(client))
+    spread = semspace.dask.sweep(client, tmp_path / "sweep.toml", out=tmp_path / "spread")
+    here = semspace.sweep(tmp_path / "sweep.toml", out=tmp_path / "here")
+
+    def hashes(ranking):
+        return [[run["artifacts"]["words"]["blake3"] for run in trial["runs"]] for trial in ranking["trials"]]
+
+    assert hashes(spread) == hashes(here) and sum(map(len, hashes(here))) == 2
+    assert [event["task"] for event in loopback.events(client)[before:]].count("text/deduplicate") == 1

@@ -1,0 +1,209 @@
+//! A build on a cluster. Each stage is a task, and so is each batch of files to read. Workers get the
+//! pipeline and the build's view of its inputs in a file, and make the same graph from them.
+
+mod stage;
+#[cfg(test)]
+mod tests;
+#[cfg(any(test, feature = "python"))]
+pub mod worker;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use self::stage::{Job, StageWork};
+use super::execute::note_run;
+use super::source::Source;
+use super::workshop::{Plan, Workshop};
+use crate::math::simd;
+use crate::run::Run;
+use crate::run::budget::ByteSize;
+use crate::run::cluster::{Cluster, Crew, Task, portable};
+use crate::run::error::{Error, IoContext, Result};
+use crate::run::progress::Measure;
+
+/// Files are read in batches of at least this size, and in at most about this many.
+const BATCH_BYTES: u64 = 256 << 10;
+const MAX_BATCHES: u64 = 1024;
+
+/// What holds for all tasks of a build.
+#[derive(Serialize, Deserialize)]
+pub struct Terms {
+    version: String,
+    /// For each task. None leaves it to the worker.
+    threads: Option<usize>,
+    memory: Option<u64>,
+    checkpoint_every: Duration,
+    scratch: PathBuf,
+}
+
+impl Terms {
+    pub fn new(run: &Run, threads: Option<usize>, memory: Option<ByteSize>) -> Self {
+        Self {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            threads,
+            memory: memory.map(|bytes| bytes.0),
+            checkpoint_every: run.checkpoint_every,
+            scratch: run.scratch.clone(),
+        }
+    }
+}
+
+pub struct Remote {
+    pub cluster: Arc<dyn Cluster>,
+    pub terms: Terms,
+}
+
+impl Remote {
+    /// Waits for a worker. The path is this machine's if one has that, and else the commonest.
+    pub fn choose_simd(&self, run: &Run) -> Result<String> {
+        run.progress.begin("cluster");
+        let mut slots = self.cluster.slots()?;
+        if slots.is_empty() {
+            run.progress.note("waiting for a worker");
+        }
+        while slots.is_empty() {
+            std::thread::sleep(Duration::from_millis(200));
+            slots = run.check().and_then(|()| self.cluster.slots())?;
+        }
+        slots.sort();
+        let groups = slots.chunk_by(PartialEq::eq);
+        let most = groups.max_by_key(|same| (same[0] == simd::path(), same.len()));
+        let chosen = most.expect("there is a worker");
+        let (all, fit, path) = (slots.len(), chosen.len(), &chosen[0]);
+        run.progress.note(&format!("worker threads: {all}, of which {fit} have the path {path}"));
+        Ok(path.clone())
+    }
+
+    /// Runs the plans' stages that are not cached, each once, and enters their costs in the records.
+    /// `failed` says whether to go on without a stage.
+    pub fn execute(
+        &self,
+        workshop: &Workshop,
+        plans: &mut [Plan],
+        failed: impl Fn(Error) -> Result<()>,
+    ) -> Result<()> {
+        let (run, folder) = (&workshop.run, workshop.run.temporary_folder()?);
+        let terms = write(&folder.path().join("terms"), &self.terms)?;
+        let crew = Crew { cluster: self.cluster.clone(), terms };
+        let mut list = List { crew, tasks: Vec::new(), keys: Vec::new(), last: BTreeMap::new() };
+        for (number, plan) in plans.iter().enumerate() {
+            let job = write(&folder.path().join(number.to_string()), &Job::of(workshop, plan))?;
+            if let Err(error) = list.add(plan, &job, &workshop.simd) {
+                failed(error)?;
+            }
+        }
+        if list.tasks.is_empty() {
+            return Ok(());
+        }
+        run.progress.begin("cluster");
+        run.progress.step("running", list.tasks.len() as u64, Measure::Tasks);
+        let mut seconds = BTreeMap::<&str, f64>::new();
+        self.cluster.run(&list.tasks, &mut |ended| {
+            let Some((at, outcome)) = ended else { return run.check() };
+            run.progress.advance(1);
+            let done = match outcome {
+                Ok(done) => done,
+                Err(error) => return failed(error).and(run.check()),
+            };
+            let (name, key) = (&list.tasks[at].name, &list.keys[at]);
+            done.notes.iter().for_each(|note| run.progress.note(&format!("{name}: {note}")));
+            let seconds = seconds.entry(key).or_default();
+            *seconds += done.seconds;
+            let records = plans.iter_mut().flat_map(|plan| &mut plan.records);
+            let own = records.filter(|record| record.key == *key && list.last[key] == at);
+            own.for_each(|record| note_run(record, *seconds, done.memory));
+            if list.last[key] == at {
+                run.progress.note(&format!("{name} done in {seconds:.1}s"));
+            }
+            run.check()
+        })?;
+        run.progress.end();
+        Ok(())
+    }
+}
+
+/// Only its owner can read it, since a pipeline's addresses may hold passwords.
+fn write(path: &Path, value: &impl Serialize) -> Result<PathBuf> {
+    let mut options = std::fs::File::options();
+    std::os::unix::fs::OpenOptionsExt::mode(options.write(true).create_new(true), 0o600);
+    let (mut file, text) = (options.open(path).cannot("create", path)?, portable(value)?);
+    std::io::Write::write_all(&mut file, text.to_string().as_bytes()).cannot("write", path)?;
+    Ok(path.to_owned())
+}
+
+struct List {
+    crew: Crew,
+    tasks: Vec<Task>,
+    /// Of each task's stage.
+    keys: Vec<String>,
+    /// The place of each stage's last task, by the stage's key.
+    last: BTreeMap<String, usize>,
+}
+
+impl List {
+    fn add(&mut self, plan: &Plan, job: &Path, simd: &str) -> Result<()> {
+        for (&place, record) in plan.schedule.iter().zip(&plan.records) {
+            let (stage, key) = (&plan.graph.stages[place], &record.key);
+            if stage.is_cached() {
+                stage.check_records()?;
+                continue;
+            } else if self.last.contains_key(key) {
+                continue;
+            }
+            let inputs = stage.inputs.iter().map(|&input| plan.graph.stages[input].key());
+            let mut after = Vec::from_iter(inputs.filter_map(|key| self.last.get(&key).copied()));
+            let task = |files| {
+                let work = StageWork { job: job.into(), key: key.clone(), files };
+                self.crew.task(&stage.name, &work)
+            };
+            let first = self.tasks.len();
+            for files in stage.sources().map(|it| batches(&it.pending())).unwrap_or_default() {
+                self.tasks.push(Task { after: after.clone(), ..task(Some(files))? });
+            }
+            after.extend(first..self.tasks.len());
+            let (floats, leads) = stage.step().map_or((false, false), |it| (it.floats, it.leads));
+            self.tasks.push(Task {
+                after,
+                simd: floats.then(|| simd.into()),
+                leads,
+                ..task(None)?
+            });
+            self.keys.resize(self.tasks.len(), key.clone());
+            self.last.insert(key.clone(), self.tasks.len() - 1);
+        }
+        Ok(())
+    }
+}
+
+/// The keys of the files of each batch.
+fn batches(files: &[&Source]) -> Vec<Vec<String>> {
+    let least = BATCH_BYTES.max(files.iter().map(|file| file.bytes()).sum::<u64>() / MAX_BATCHES);
+    let (mut batches, mut bytes) = (Vec::<Vec<String>>::new(), least);
+    for file in files {
+        if bytes >= least {
+            batches.push(Vec::new());
+            bytes = 0;
+        }
+        batches.last_mut().expect("one is open").push(file.shards.key.clone());
+        bytes += file.bytes();
+    }
+    batches
+}
+
+fn read<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
+    let text = std::fs::read(path).map_err(|cause| {
+        Error::usage(format!("a worker cannot read this file of the build: {cause}"))
+            .file(path)
+            .remedy("put the inputs and --out where all workers see them, by the same path and as the same user")
+    })?;
+    serde_json::from_slice(&text).map_err(|cause| other_version(&cause.to_string()))
+}
+
+fn other_version(sign: &str) -> Error {
+    Error::usage(format!("a worker does not understand the build: {sign}"))
+        .remedy("install the same version of semspace on all workers")
+}

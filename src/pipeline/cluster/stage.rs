@@ -1,0 +1,79 @@
+//! A stage as a task.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::pipeline::config::{Node, Pipeline};
+use crate::pipeline::graph::Graph;
+use crate::pipeline::inventory::Inventory;
+use crate::pipeline::source::Source;
+use crate::pipeline::stage::Stage;
+use crate::pipeline::workshop::{Plan, Workshop};
+use crate::release::Out;
+use crate::run::Run;
+use crate::run::cluster::Work;
+use crate::run::error::{Error, Result};
+
+/// All that a plan was made from. The build lends its inventory, and a worker owns one.
+#[derive(Serialize, Deserialize)]
+pub struct Job<I> {
+    tree: Node,
+    out: PathBuf,
+    simd: String,
+    inventory: I,
+    corpora: BTreeMap<String, Vec<Source>>,
+}
+
+impl<'a> Job<&'a Inventory> {
+    pub fn of(workshop: &'a Workshop, plan: &Plan) -> Self {
+        let sources = plan.graph.stages.iter().filter_map(Stage::sources);
+        let corpora = sources.filter(|it| it.records.is_none());
+        Self {
+            tree: plan.pipeline.tree.clone(),
+            out: workshop.out.root.clone(),
+            simd: workshop.simd.clone(),
+            inventory: &workshop.inventory,
+            corpora: corpora.map(|it| (it.config.name.clone(), it.files.clone())).collect(),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StageWork {
+    pub job: PathBuf,
+    pub key: String,
+    /// The keys of some of its files, to read only those.
+    pub files: Option<Vec<String>>,
+}
+
+impl Work for StageWork {
+    const KIND: &str = "stage";
+
+    fn run(self, run: &Run) -> Result<Vec<PathBuf>> {
+        let Job::<Inventory> { tree, out, simd, mut inventory, corpora } = super::read(&self.job)?;
+        inventory.surveyed = corpora;
+        let (pipeline, out) = (Pipeline::read(tree)?, Out { root: out });
+        let workshop = Workshop { run: run.clone(), out, inventory, simd, remote: None };
+        let graph = Graph::new(&workshop, &pipeline, |_| false)?;
+        let stage = graph.stages.iter().find(|stage| stage.key() == self.key).ok_or_else(|| {
+            Error::usage("a worker finds other input files than the build did")
+                .remedy("let all workers see the same files, and leave them alone during a build")
+        })?;
+        let name = |error| stage.name_in(error);
+        if let Some((sources, keys)) = stage.sources().zip(self.files.map(BTreeSet::from_iter)) {
+            let mut some = sources.clone();
+            some.files.retain(|file| keys.contains(&file.shards.key));
+            let written = some.pending().iter().map(|file| file.shards.path.clone()).collect();
+            return some.tokenize(run).map(|()| written).map_err(name);
+        }
+        if stage.is_cached() {
+            return stage.check_records().map(|()| Vec::new());
+        }
+        run.budget
+            .require(stage.least_memory(run).map_err(name)?, &format!("for {}", stage.name))?;
+        stage.run(run).map_err(name)?;
+        stage.check_records().map(|()| stage.output().into_iter().map(Into::into).collect())
+    }
+}

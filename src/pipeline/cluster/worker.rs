@@ -1,0 +1,100 @@
+//! What a cluster's worker does with a task.
+
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::{Duration, Instant};
+
+use super::stage::StageWork;
+use super::{Terms, other_version, read};
+use crate::math::svd::Stripe;
+use crate::matrix::stretches::{Bands, Stretch};
+use crate::run::budget::ByteSize;
+use crate::run::cluster::{Cluster, Crew, Done, Task, Work};
+use crate::run::error::{Error, Result};
+use crate::run::progress::Progress;
+use crate::run::{Run, machine};
+
+/// How often a task looks whether its build is still there.
+const WATCH_EVERY: Duration = Duration::from_millis(500);
+
+pub struct Worker {
+    pub simd: &'static str,
+    /// What a task gets, unless the build says otherwise.
+    pub threads: usize,
+    pub memory: ByteSize,
+    /// For a task that leads.
+    pub cluster: Option<Arc<dyn Cluster>>,
+}
+
+#[derive(Default)]
+struct Notes(Mutex<Vec<String>>);
+
+impl Progress for Notes {
+    fn note(&self, message: &str) {
+        self.0.lock().expect("no worker panicked").push(message.to_owned());
+    }
+}
+
+impl Worker {
+    pub fn work(self, task: Task) -> Result<Done> {
+        if let Some(needed) = task.simd.as_ref().filter(|needed| *needed != self.simd) {
+            let (name, own) = (&task.name, self.simd);
+            return Err(Error::usage(format!(
+                "a worker with the SIMD path {own} refuses {name}, which needs {needed} for the same bytes"
+            ))
+            .remedy("ask for workers with one kind of processor"));
+        }
+        let (terms, start): (Terms, _) = (read(&task.terms)?, Instant::now());
+        let own = env!("CARGO_PKG_VERSION");
+        if terms.version != own {
+            return Err(other_version(&format!("it has version {own}, not {}", terms.version)));
+        }
+        let (threads, memory) =
+            (terms.threads.unwrap_or(self.threads), terms.memory.map_or(self.memory, ByteSize));
+        let notes = Arc::new(Notes::default());
+        let run = Run {
+            progress: notes.clone(),
+            checkpoint_every: terms.checkpoint_every,
+            crew: self.cluster.map(|cluster| Crew { cluster, terms: task.terms.clone() }),
+            ..Run::new(threads, memory, terms.scratch)
+        };
+        let (written, memory) = watched(&run, &task, || run.install(|| dispatch(&run, &task)));
+        let sizes = written?.into_iter().filter_map(|path| Some(path.metadata().ok()?.len()));
+        let notes = std::mem::take(&mut *notes.0.lock().expect("no worker panicked"));
+        Ok(Done {
+            seconds: start.elapsed().as_secs_f64(),
+            bytes_written: sizes.sum(),
+            memory,
+            notes,
+        })
+    }
+}
+
+/// Tells `work` to stop once its build has ended, and takes its peak memory.
+fn watched<T>(run: &Run, task: &Task, work: impl FnOnce() -> T) -> (T, Option<u64>) {
+    std::thread::scope(|scope| {
+        let (_alive, ended) = mpsc::channel::<()>();
+        scope.spawn(move || {
+            while ended.recv_timeout(WATCH_EVERY) == Err(mpsc::RecvTimeoutError::Timeout) {
+                let is_gone = task.terms.try_exists().is_ok_and(|exists| !exists);
+                run.cancelled.fetch_or(is_gone, Ordering::Relaxed);
+            }
+        });
+        machine::with_peak_memory(work)
+    })
+}
+
+fn dispatch(run: &Run, task: &Task) -> Result<Vec<std::path::PathBuf>> {
+    fn of_kind<W: Work>(run: &Run, task: &Task) -> Result<Vec<std::path::PathBuf>> {
+        W::deserialize(&task.work).map_err(|cause| other_version(&cause.to_string()))?.run(run)
+    }
+    let written = match &*task.kind {
+        StageWork::KIND => of_kind::<StageWork>(run, task),
+        Stretch::KIND => of_kind::<Stretch>(run, task),
+        Bands::KIND => of_kind::<Bands>(run, task),
+        Stripe::KIND => of_kind::<Stripe>(run, task),
+        other => Err(other_version(&format!("it knows no task `{other}`"))),
+    };
+    machine::release_memory();
+    written
+}

@@ -1,0 +1,190 @@
+//! An opened model or scorer. Every query lets go of the GIL.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use numpy::ndarray::ArrayView1;
+use numpy::{IntoPyArray, PyArray1, PyArrayMethods};
+use pyo3::prelude::*;
+use rayon::ThreadPool;
+use rayon::prelude::*;
+use serde_json::json;
+
+use super::errors::raised;
+use crate::cli::found::Found;
+use crate::corpus::WordId;
+use crate::formats::pairs::Pair;
+use crate::models::index::Index;
+use crate::models::{self, Contents, Embedding, SCORER};
+use crate::run::error::{Error, ErrorKind, Result};
+use crate::scoring::search::{Search, Target};
+use crate::scoring::{Judge, Question};
+
+/// The pairs or texts that one thread takes at a time.
+const GROUP: usize = 64;
+
+type Array<'py, T> = Bound<'py, PyArray1<T>>;
+/// Values, their columns if they are sparse, and how many each text has.
+type Embeddings<'py> = (Array<'py, f32>, Array<'py, u32>, Array<'py, u32>);
+
+#[pyclass(frozen, module = "semspace._native")]
+pub struct Artifact {
+    path: PathBuf,
+    judge: Judge,
+}
+
+/// A forked child has none of its parent's threads, so it starts a pool of its own.
+fn pool() -> Result<Arc<ThreadPool>> {
+    static POOLS: Mutex<Vec<(u32, Arc<ThreadPool>)>> = Mutex::new(Vec::new());
+    let (mut pools, process) =
+        (POOLS.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
+    if pools.last().is_none_or(|last| last.0 != process) {
+        let pool = rayon::ThreadPoolBuilder::new().build();
+        let failed =
+            |cause| Error::new(ErrorKind::Failure, format!("cannot start threads: {cause}"));
+        pools.push((process, pool.map_err(failed)?.into()));
+    }
+    Ok(pools[pools.len() - 1].1.clone())
+}
+
+fn query<T: Send>(py: Python, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
+    // The pool is taken under the GIL, so that no fork finds its lock held.
+    pool().and_then(|pool| py.detach(|| pool.install(work))).map_err(raised)
+}
+
+impl Artifact {
+    fn model(&self) -> Result<&models::Artifact> {
+        self.judge.model().ok_or_else(|| {
+            Error::usage("this is a scorer, which has no vectors, topics or documents of its own")
+                .file(&self.path)
+                .remedy("use `score`, or open one of its models")
+        })
+    }
+}
+
+#[pymethods]
+impl Artifact {
+    #[new]
+    fn open(py: Python, path: PathBuf) -> PyResult<Self> {
+        Ok(Self { judge: py.detach(|| Judge::open(&path)).map_err(raised)?, path })
+    }
+
+    fn kind(&self) -> &str {
+        self.judge.model().map_or(SCORER, |model| model.kind())
+    }
+
+    fn dimensions(&self) -> PyResult<usize> {
+        Ok(self.model().map_err(raised)?.dimensions())
+    }
+
+    fn is_sparse(&self) -> bool {
+        let contents = self.judge.model().map(|model| model.contents());
+        matches!(contents, Some(Contents::DocumentsByWords(_) | Contents::WordsByContexts(_)))
+    }
+
+    /// A batch comes with its place among the caller's pairs.
+    fn score<'py>(
+        &self,
+        py: Python<'py>,
+        batch: (usize, Vec<(String, String)>),
+        domain: Option<&str>,
+    ) -> PyResult<Array<'py, f32>> {
+        let (first, texts) = batch;
+        let pair = |(first, second)| Pair { first, second, ..Pair::default() };
+        let pairs = Vec::from_iter(texts.into_iter().map(pair));
+        let scores = query(py, || {
+            let domain = domain.map(|name| self.judge.domain(name)).transpose();
+            let question =
+                Question { domain: domain.map_err(|it| it.file(&self.path))?, aligns: false };
+            let compare = |group: &[Pair]| self.judge.compare_all(group.iter(), question);
+            let verdicts: Vec<_> = pairs.par_chunks(GROUP).flat_map_iter(compare).collect();
+            let scores = verdicts.into_iter().zip(first..).map(|(verdict, at)| {
+                Ok(verdict.map_err(|it| it.about(format_args!("pair {at}")))?.comparison.score)
+            });
+            scores.collect::<Result<Vec<_>>>()
+        })?;
+        Ok(scores.into_pyarray(py))
+    }
+
+    fn embed<'py>(&self, py: Python<'py>, texts: Vec<String>) -> PyResult<Embeddings<'py>> {
+        let (values, columns, lengths) = query(py, || {
+            let (model, texts) = (self.model()?, texts.par_iter().with_min_len(GROUP));
+            let (mut values, mut columns, mut lengths) = (Vec::new(), Vec::new(), Vec::new());
+            for embedding in texts.map(|text| model.embed(text)).collect::<Result<Vec<_>>>()? {
+                values.extend_from_slice(embedding.values());
+                lengths.push(embedding.values().len() as u32);
+                if let Embedding::Sparse(indices, _) = embedding {
+                    columns.extend(indices);
+                }
+            }
+            Ok((values, columns, lengths))
+        })?;
+        Ok((values.into_pyarray(py), columns.into_pyarray(py), lengths.into_pyarray(py)))
+    }
+
+    fn words(&self, py: Python) -> PyResult<Vec<&str>> {
+        query(py, || {
+            let words = &self.model()?.vocabulary;
+            (0..words.len() as u32).map(|id| words.word(WordId(id))).collect()
+        })
+    }
+
+    fn vector<'py>(&self, py: Python<'py>, word: &str) -> PyResult<Option<Array<'py, f32>>> {
+        Ok(query(py, || self.model()?.vector(word))?.map(|vector| vector.into_pyarray(py)))
+    }
+
+    /// All words' vectors, end to end and read-only.
+    #[allow(unsafe_code)]
+    fn vectors<'py>(this: &Bound<'py, Self>) -> PyResult<Array<'py, f32>> {
+        let (py, model) = (this.py(), this.get().model().map_err(raised)?);
+        let array = match query(py, || model.vectors()?.in_place())? {
+            // SAFETY: the slice is in the map that `this` owns and, being frozen, never replaces. The array
+            // keeps `this` alive, and is made read-only before Python sees it.
+            Some(mapped) => unsafe {
+                PyArray1::borrow_from_array(&ArrayView1::from(mapped), this.clone().into_any())
+            },
+            None => {
+                query(py, || model.vectors()?.read(0..model.vocabulary.len()))?.into_pyarray(py)
+            }
+        };
+        array.readwrite().make_nonwriteable();
+        Ok(array)
+    }
+
+    fn neighbors(&self, py: Python, word: &str, top: usize) -> PyResult<Vec<(String, f32)>> {
+        let neighbors = query(py, || self.model()?.neighbors(word, top))?;
+        Ok(neighbors.into_iter().map(|near| (near.word, near.cosine)).collect())
+    }
+
+    /// As JSON.
+    fn topics(&self, py: Python, top: usize) -> PyResult<String> {
+        query(py, || Ok(json!(self.model()?.topics(top)?).to_string()))
+    }
+
+    /// As JSON. The target is a text, or else an id.
+    fn similar(
+        &self,
+        py: Python,
+        target: (String, bool),
+        limits: (usize, f32),
+        rerank: Option<(Py<Self>, usize)>,
+    ) -> PyResult<String> {
+        let ((key, is_id), (top, min)) = (target, limits);
+        query(py, || {
+            let reranker = rerank.as_ref().map(|(artifact, candidates)| match artifact.get() {
+                Self { judge: Judge::Scorer(scorer), .. } => Ok((&**scorer, *candidates)),
+                Self { path, .. } => {
+                    Err(Error::usage("this is a model").file(path).remedy("rerank with a scorer"))
+                }
+            });
+            let search = Search::new(Index::of(self.model()?)?, reranker.transpose()?)?;
+            let target = if is_id {
+                Target::of_id(&search.index, &key)?
+            } else {
+                Target::Text(vec![key], None)
+            };
+            let hits = search.find(&[target], top, min)?.remove(0).unwrap_or_default();
+            Ok(json!(Found::all(&search.index, &hits)?).to_string())
+        })
+    }
+}

@@ -1,0 +1,105 @@
+//! Work for other processes that see the same files. A [`Cluster`] schedules it; nothing here does.
+//!
+//! A task names its files and writes them under a temporary name first, so it may run twice, or be killed.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Run;
+use super::error::{Error, Result};
+
+pub trait Cluster: Send + Sync {
+    /// The SIMD path of each thread of each worker that is there now.
+    fn slots(&self) -> Result<Vec<String>>;
+
+    /// Hands over each task's place and outcome as it ends, and None every so often in between. A task
+    /// has the error of one that it comes after. If `take` fails, the rest is called off.
+    fn run(&self, tasks: &[Task], take: &mut dyn FnMut(Option<Ended>) -> Result<()>) -> Result<()>;
+}
+
+pub type Ended = (usize, Result<Done>);
+
+/// One kind of task.
+pub trait Work: Serialize + DeserializeOwned {
+    const KIND: &'static str;
+
+    /// Returns the files that it has written.
+    fn run(self, run: &Run) -> Result<Vec<PathBuf>>;
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Task {
+    pub name: String,
+    /// The places of earlier tasks in the same list.
+    pub after: Vec<usize>,
+    /// The path that its worker must have, if it computes in floats.
+    pub simd: Option<String>,
+    /// Whether it hands out tasks of its own, and waits for them.
+    pub leads: bool,
+    /// The file of the build's terms. It is there for as long as the build wants its tasks.
+    pub terms: PathBuf,
+    pub kind: String,
+    pub work: Value,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Done {
+    pub seconds: f64,
+    pub bytes_written: u64,
+    /// The most that was resident in the worker meanwhile.
+    pub memory: Option<u64>,
+    pub notes: Vec<String>,
+}
+
+/// A cluster at work on one build.
+#[derive(Clone)]
+pub struct Crew {
+    pub cluster: Arc<dyn Cluster>,
+    pub terms: PathBuf,
+}
+
+impl Crew {
+    pub fn task<W: Work>(&self, name: &str, work: &W) -> Result<Task> {
+        Ok(Task {
+            name: name.to_owned(),
+            after: Vec::new(),
+            simd: None,
+            leads: false,
+            terms: self.terms.clone(),
+            kind: W::KIND.to_owned(),
+            work: portable(work)?,
+        })
+    }
+
+    /// Runs the parts of a stage, and gives `merge` their places in order, each once it has ended.
+    pub fn ordered<W: Work>(
+        &self,
+        run: &Run,
+        (parts, simd): (&[W], Option<&str>),
+        mut merge: impl FnMut(usize) -> Result<()>,
+    ) -> Result<()> {
+        let task = |part| Ok(Task { simd: simd.map(Into::into), ..self.task(W::KIND, part)? });
+        let tasks: Vec<_> = parts.iter().map(task).collect::<Result<_>>()?;
+        let (mut waiting, mut next) = (BTreeMap::new(), 0);
+        self.cluster.run(&tasks, &mut |ended| {
+            waiting.extend(ended);
+            while let Some(outcome) = waiting.remove(&next) {
+                outcome.and_then(|_| merge(next))?;
+                next += 1;
+            }
+            run.check()
+        })
+    }
+}
+
+pub fn portable(value: &impl Serialize) -> Result<Value> {
+    serde_json::to_value(value).map_err(|cause| {
+        Error::usage(format!("this build cannot be sent to a cluster: {cause}"))
+            .remedy("give its files and folders names in UTF-8")
+    })
+}
