@@ -6,10 +6,15 @@ An error that would come again is a task's result, which the tasks after it pass
 import json
 import os
 import queue
+import threading
+import time
 import uuid
+from concurrent.futures import CancelledError
+from pathlib import Path
 from typing import Any, Self
 
-from distributed import Client, Future, KilledWorker, Worker, WorkerPlugin, get_client, get_worker, secede
+from distributed import Client, Future, KilledWorker, Status, Worker, WorkerPlugin, get_client, get_worker, secede
+from distributed.comm.addressing import get_address_host_port
 
 from . import _native
 from ._errors import UsageError
@@ -17,20 +22,27 @@ from ._errors import UsageError
 RETRIES = 2
 # How long `wait` holds up a stop.
 PATIENCE_SECONDS = 0.1
-# Resources. A worker has plenty of its own SIMD path, and memory for one task that leads others.
+FETCH_SECONDS = 5
+CONNECT_SECONDS = 30
+# A worker has plenty of the resource that is named after its SIMD path.
 PATH = "semspace-path-"
-LEAD = "semspace-lead"
 PLENTY = 1_000_000
+# A worker has memory for one task that leads others.
+LEADING: dict[str, threading.Lock] = {}
 
 
 class Declaration(WorkerPlugin):
-    """Gives each worker its resources, those that join later too."""
+    """Gives each worker its resource, those that join later too."""
 
     name = "semspace"
     idempotent = True
 
     async def setup(self, worker: Worker) -> None:
-        await worker.set_resources(**{PATH + _native.simd(): PLENTY, LEAD: 1})
+        await worker.set_resources(**{PATH + _native.simd(): PLENTY})
+        # Only a change of status has the scheduler look again at the tasks that no worker could take.
+        if worker.status == Status.running:
+            worker.status = Status.paused
+            worker.status = Status.running
 
 
 class MachineFailed(Exception):
@@ -40,11 +52,14 @@ class MachineFailed(Exception):
 class Cluster:
     def __init__(self, client: Client) -> None:
         self.client = client
+        self.demand: Future[int] | None = None
 
     @classmethod
     def prepared(cls, client: Client) -> Self:
         if not isinstance(client, Client) or client.asynchronous:
             raise TypeError("the first argument must be a distributed.Client that is not asynchronous")
+        if client.status != "running":
+            raise UsageError(f"the client is {client.status}")
         try:
             client.register_plugin(Declaration())
         except ImportError as error:
@@ -54,7 +69,12 @@ class Cluster:
 
     def slots(self) -> list[str]:
         """The SIMD path of each thread of each worker."""
-        workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
+        if self.client.scheduler is None:
+            raise ConnectionError("the connection to the scheduler is lost")
+        workers = self.client.sync(self.client.scheduler.identity, n_workers=-1)["workers"].values()
+        if not workers and not self.demand:
+            # An adaptive cluster starts no worker before it has a task.
+            self.demand = self.client.submit(int, pure=False)
         paths = [(name, it["nthreads"]) for it in workers for name in it["resources"] if name.startswith(PATH)]
         return [name.removeprefix(PATH) for name, threads in paths for _ in range(threads)]
 
@@ -63,9 +83,22 @@ class Cluster:
 
 
 def connect(address: str) -> Cluster:
-    is_file = os.path.isfile(address) or address.endswith(".json")
-    where: dict[str, Any] = {"scheduler_file" if is_file else "address": address}
-    return Cluster.prepared(Client(**where, set_as_default=False))
+    """The address is checked first: a client that fails on its way up keeps the process from ending."""
+    if os.path.isfile(address) or address.endswith(".json"):
+        address = _address_in(Path(address))
+    get_address_host_port(address, strict=False)
+    return Cluster.prepared(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
+
+
+def _address_in(file: Path) -> str:
+    """A scheduler that is starting has not written it yet."""
+    deadline = time.monotonic() + CONNECT_SECONDS
+    while not (file.exists() and file.stat().st_size) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    try:
+        return str(json.loads(file.read_bytes())["address"])
+    except (ValueError, LookupError, TypeError):
+        raise ValueError("this is not a scheduler's file") from None
 
 
 class Batch:
@@ -77,13 +110,12 @@ class Batch:
         self.places: dict[object, tuple[int, Future[str]]] = {}
         futures: list[Future[str]] = []
         for at, task in enumerate(tasks):
-            resources = ({PATH + task["simd"]: 1} if task["simd"] else {}) | ({LEAD: 1} if task["leads"] else {})
             future = client.submit(
                 work,
                 json.dumps(task),
                 *(futures[before] for before in task["after"]),
                 key=f"{task['name']}-{uuid.uuid4().hex}",
-                resources=resources or None,
+                resources={PATH + task["simd"]: 1} if task["simd"] else None,
                 retries=RETRIES,
                 # A stage waits for its parts.
                 priority=int(task["kind"] != "stage"),
@@ -95,18 +127,25 @@ class Batch:
     def wait(self) -> tuple[int, str] | None:
         """A task's place and its outcome, if one ends soon."""
         try:
-            at, future = self.places.pop(self.ended.get(timeout=PATIENCE_SECONDS).key)
+            future = self.ended.get(timeout=PATIENCE_SECONDS)
         except queue.Empty:
             return None
         try:
-            return at, future.result()
+            outcome = future.result(timeout=FETCH_SECONDS)
+        except TimeoutError:
+            # Its worker has died with it, and it runs again.
+            self.ended.put(future)
+            return None
         except MachineFailed as failure:
-            return at, failure.args[0]
+            outcome = failure.args[0]
         except KilledWorker as killed:
-            problem = f"the workers died that ran {killed.task}"
-            return at, json.dumps({"Err": {"kind": "Failure", "problem": problem, "remedy": "give them more memory"}})
-        finally:
-            future.release()
+            problem = f"each worker that ran {str(killed.task).rpartition('-')[0]} died"
+            remedy = "see the workers' logs; they may need more memory or time"
+            outcome = json.dumps({"Err": {"kind": "Failure", "problem": problem, "remedy": remedy}})
+        except CancelledError:
+            raise ConnectionError("the scheduler is gone, or has cancelled the build's tasks") from None
+        future.release()
+        return self.places.pop(future.key)[0], outcome
 
     def close(self) -> None:
         """Calls off the tasks that have not ended."""
@@ -120,11 +159,14 @@ def work(text: str, *before: str) -> str:
     if failed := [outcome for outcome in before if "Err" in json.loads(outcome)]:
         return failed[0]
     worker, task = get_worker(), json.loads(text)
+    limit = worker.memory_manager.memory_limit
+    share = worker.state.nthreads, int(limit) if limit else None
     if task["leads"]:
         secede()
-    cluster = Cluster(get_client()) if task["leads"] else None
-    limit = worker.memory_manager.memory_limit
-    result = _native.work(text, worker.state.nthreads, int(limit) if limit else None, cluster)
+        with LEADING.setdefault(worker.address, threading.Lock()):
+            result = _native.work(text, *share, Cluster(get_client()))
+    else:
+        result = _native.work(text, *share, None)
     match json.loads(result):
         case {"Ok": done}:
             worker.log_event("semspace", {"task": task["name"], **done})

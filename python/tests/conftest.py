@@ -19,7 +19,8 @@ scorer.plain = { models = ["lsa"], train = ["pairs.tsv"] }
 
 
 def command(*arguments, input=None, code=0):
-    ran = subprocess.run([sys.executable, "-m", "semspace", *arguments], input=input, capture_output=True, text=True)
+    program = [sys.executable, "-m", "semspace", *arguments]
+    ran = subprocess.run(program, input=input, capture_output=True, text=True, timeout=300)
     assert ran.returncode == code, ran.stderr
     return ran.stderr if code else ran.stdout
 

@@ -43,14 +43,18 @@ def test_an_interrupt_stops_a_build_and_frees_its_folder(pipeline, tmp_path):
     def interrupt():
         while not list(tmp_path.glob("cache/corpus-*")):
             time.sleep(0.01)
-        with pytest.raises(semspace.TryAgainError):
+        try:
             semspace.build(pipeline, out=tmp_path)
-        os.kill(os.getpid(), signal.SIGINT)
+        except semspace.TryAgainError as error:
+            refusals.append(error)
+        finally:
+            os.kill(os.getpid(), signal.SIGINT)
 
+    refusals = []
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         semspace.build(pipeline, out=tmp_path, only="topics", set={"model.topics.sweeps": 1_000_000})
-    assert not (tmp_path / "current").exists()
+    assert refusals and not (tmp_path / "current").exists()
     assert semspace.build(pipeline, out=tmp_path).status == "published"
 
 

@@ -1,9 +1,11 @@
+import glob
 import json
 import os
 import random
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from conftest import command
@@ -103,21 +105,20 @@ def test_so_they_do_when_each_task_runs_twice_at_once(client, project, local, tm
     assert artifacts(semspace.dask.build(client, project / "pipeline.toml", out=tmp_path).folder) == local
 
 
-@pytest.mark.parametrize("victim", ["tagged/tokenize", "lsa/svd"])
-def test_so_they_do_when_a_worker_is_killed_in_mid_task(cluster, client, project, local, tmp_path, victim):
-    def kill_once_it_writes():
-        prefix = str(tmp_path / "cache" / ".scratch")
-        while not any(os.path.realpath(f"/proc/self/fd/{n}").startswith(prefix + "/.tmp") for n in range(256)):
+@pytest.mark.parametrize("victim, sign", [("tagged/tokenize", ".tmp*"), ("lsa/svd", "*/q"), ("stripe", "*/q")])
+def test_so_they_do_when_a_worker_is_killed_in_mid_task(cluster, client, project, local, tmp_path, victim, sign):
+    def die(plain, task, *arguments):
+        try:
+            if json.loads(task)["name"] != victim:
+                raise FileExistsError
+            (tmp_path / "killed").mkdir()
+        except FileExistsError:
+            return plain(task, *arguments)
+        running = threading.Thread(target=plain, args=[task, *arguments])
+        running.start()
+        while running.is_alive() and not glob.glob(f"{tmp_path}/cache/.scratch/{sign}", include_hidden=True):
             pass
         os.kill(os.getpid(), signal.SIGKILL)
-
-    def die(plain, task, *arguments):
-        if json.loads(task)["name"] == victim and not (tmp_path / "killed").exists():
-            os.link(project / "pipeline.toml", tmp_path / "killed")
-            threading.Thread(target=kill_once_it_writes).start()
-            plain(task, *arguments)
-            time.sleep(60)
-        return plain(task, *arguments)
 
     before = set(client.run(wrap, die))
     built = semspace.dask.build(client, project / "pipeline.toml", out=tmp_path)
@@ -125,6 +126,20 @@ def test_so_they_do_when_a_worker_is_killed_in_mid_task(cluster, client, project
     cluster[1].add_worker()
     client.wait_for_workers(2, timeout=120)
     assert artifacts(built.folder) == local
+
+
+def test_a_build_waits_for_a_first_worker_and_for_one_to_replace_it(project, local, tmp_path):
+    with loopback.cluster(tmp_path, workers=0) as (client, cluster), ThreadPoolExecutor() as pool:
+        built = pool.submit(semspace.dask.build, client, project / "pipeline.toml", out=tmp_path / "out", only="words")
+        cluster.add_worker()
+        while not list(tmp_path.glob("out/cache/pmi-*")) and not built.done():
+            time.sleep(0.002)
+        cluster.processes[-1].kill()
+        cluster.add_worker()
+        try:
+            assert artifacts(built.result(120).folder) == {"words.ssm": local["words.ssm"]}
+        finally:
+            client.close()
 
 
 def test_the_command_takes_an_address(client, project, local, tmp_path):
@@ -149,19 +164,20 @@ def test_an_error_on_a_worker_keeps_its_kind_and_its_remedy(client, project, tmp
         semspace.dask.build(client, project / "pipeline.toml", out=tmp_path, only="lsa", memory="20M")
 
 
-def test_an_interrupt_stops_the_workers_too(client, project, tmp_path):
+def test_an_interrupt_has_the_workers_save_and_stop(client, project, tmp_path):
     def interrupt():
         while not list(tmp_path.glob("cache/corpus-*")):
             time.sleep(0.01)
-        time.sleep(1)
+        while not any("gibbs" in key for keys in client.processing().values() for key in keys):
+            time.sleep(0.01)
+        time.sleep(2)
         os.kill(os.getpid(), signal.SIGINT)
 
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         settings = {"model.topics.sweeps": 1_000_000}
         semspace.dask.build(client, project / "pipeline.toml", out=tmp_path, only="topics", set=settings)
-    for address in client.nthreads():
-        assert client.submit(os.getpid, workers=address, pure=False).result(60)
+    assert list(tmp_path.glob("cache/checkpoint-*")) and not any(client.processing().values())
 
 
 def test_a_sweep_shares_its_stages_and_goes_on_past_a_failed_trial(client, project, tmp_path, pipeline):
@@ -179,3 +195,8 @@ def test_a_sweep_shares_its_stages_and_goes_on_past_a_failed_trial(client, proje
 
     assert hashes(spread) == hashes(here) and sum(map(len, hashes(here))) == 2
     assert [event["task"] for event in loopback.events(client)[before:]].count("text/deduplicate") == 1
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1:abc", __file__])
+def test_a_wrong_address_ends_the_command(project, address):
+    assert "cannot use the scheduler" in command("build", project / "pipeline.toml", "--scheduler", address, code=1)

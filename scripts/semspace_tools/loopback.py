@@ -36,7 +36,8 @@ def cluster(folder: Path, workers: int = 2) -> Iterator[tuple[Client, Loopback]]
         for _ in range(workers):
             loopback.add_worker()
         with Client(scheduler_file=str(loopback.file), timeout=120) as client:
-            client.wait_for_workers(workers, timeout=120)
+            if workers:
+                client.wait_for_workers(workers, timeout=120)
             yield client, loopback
     finally:
         for process in loopback.processes:

@@ -76,7 +76,7 @@ enum Log {
 }
 
 impl Shared {
-    /// Unless it is dry, it shows its progress and stops on a signal.
+    /// Unless it is dry, it uses the scheduler, shows its progress and stops on a signal.
     pub fn build(self, file: PathBuf, is_dry: bool, connect: Connect) -> Result<Build> {
         LOGS_JSON.store(self.log == Log::Json, Ordering::Relaxed);
         let mut build = Build::new(file);
@@ -84,8 +84,8 @@ impl Shared {
         (build.threads, build.memory) = (self.threads.map(usize::from), self.memory);
         (build.rehash, build.checkpoint_every) =
             (self.rehash, self.checkpoint_every.map(Into::into));
-        build.cluster = self.scheduler.as_deref().map(connect).transpose()?;
         if !is_dry {
+            build.cluster = self.scheduler.as_deref().map(connect).transpose()?;
             build.progress = match self.log {
                 Log::Text => progress::display(),
                 Log::Json => json_log::start(Duration::from_millis(1).max(*self.heartbeat)),

@@ -73,6 +73,10 @@ impl Progress for JsonLog {
         log_event("warning", json!({ "message": message }));
     }
 
+    fn ended_elsewhere(&self, stage: &str, seconds: f64) {
+        log_event("end", json!({ "stage": stage, "seconds": seconds }));
+    }
+
     fn end(&self) {
         let State { stage, start, .. } = &*self.state();
         let seconds = start.map(|start| start.elapsed().as_secs_f64());

@@ -27,6 +27,11 @@ impl Args {
         for trial in ranking.trials.iter().filter(|trial| trial.error.is_some() && !self.dry_run) {
             log(format_args!("warning: trial {} failed: {trial}", trial.trial));
         }
+        if let Some([first, second]) = ranking.twins() {
+            log(format_args!(
+                "warning: trials {first} and {second} built the same artifacts; check that the metric's model uses each key of the grid"
+            ));
+        }
         if out.json {
             return out.json_object(&ranking);
         } else if self.dry_run {

@@ -21,7 +21,7 @@ use crate::run::progress::Measure;
 use crate::store::{Scratch, Writer};
 
 /// A token and its position.
-const BYTES_PER_TOKEN: usize = 8;
+pub(super) const BYTES_PER_TOKEN: usize = 8;
 const MAX_STRETCH: usize = 1 << 26;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -57,7 +57,7 @@ impl Settings {
     }
 
     /// A worker's memory apart from its stretch.
-    fn worker_memory(&self, corpus: &Outline) -> usize {
+    pub(super) fn worker_memory(&self, corpus: &Outline) -> usize {
         let Shape { rows, columns } = self.shape(corpus);
         Tally::memory(columns) + 4 * rows + segment::HELD_BYTES + 32 * BAND_CELLS.max(columns)
     }

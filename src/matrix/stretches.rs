@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::cooccurrence::{Settings, write_counts};
+use super::cooccurrence::{BYTES_PER_TOKEN, Settings, write_counts};
 use super::counter::Counter;
 use super::segment::merge;
 use crate::corpus::Corpus;
@@ -32,6 +32,11 @@ impl Work for Stretch {
 
     fn run(self, run: &Run) -> Result<Vec<PathBuf>> {
         let corpus = Corpus::open(&self.corpus)?;
+        let own = BYTES_PER_TOKEN * self.tokens.len();
+        run.budget.require(
+            self.settings.worker_memory(&corpus.outline) + own,
+            "to count co-occurrences",
+        )?;
         let counter = Counter::new(run, &corpus, &self.settings)?;
         let (mut out, mut end) = (Writer::temporary(&self.segments, &run.scratch)?, 0);
         out.begin::<u8>("segments")?;

@@ -204,8 +204,8 @@ impl Build {
 
     /// Workers have working folders of their own, so for them all paths are absolute.
     pub(super) fn read(&self, tree: Node) -> Result<Pipeline> {
-        let mut tree = tree.resolved()?;
-        tree.anchor(&self.start_of_paths()?);
+        let (mut tree, start) = (tree.resolved()?, self.start_of_paths()?);
+        tree.move_folders(&|folder| start.join(folder));
         Pipeline::read(tree)
     }
 

@@ -3,8 +3,9 @@
 use std::time::Instant;
 
 use super::forecast::Forecast;
+use super::graph::Graph;
 use super::stage::{Phase, Stage};
-use super::workshop::Plan;
+use super::workshop::{Plan, Workshop};
 use crate::release::Out;
 use crate::release::manifest::StageRecord;
 use crate::run::error::Result;
@@ -21,9 +22,7 @@ pub fn execute(run: &Run, plan: &mut Plan, out: &Out) -> Result<()> {
     let mut pending = Vec::from_iter(stages.zip(records).filter(|(stage, _)| !stage.is_cached()));
     let stand_alone = Vec::from_iter(pending.iter().map(|it| it.0).filter(|it| it.has_no_corpus()));
     check_budget(run, stand_alone.into_iter())?;
-    let unread =
-        pending.iter().filter_map(|it| it.0.sources()).flat_map(|sources| sources.pending());
-    let is_large = unread.map(|file| file.bytes()).sum::<u64>() >= WORTH_A_SAMPLE;
+    let is_large = is_large(graph, schedule);
     if is_large {
         Forecast::of(run, graph, schedule, out)
             .doubts()
@@ -35,14 +34,7 @@ pub fn execute(run: &Run, plan: &mut Plan, out: &Out) -> Result<()> {
         check_budget(run, phase.iter().map(|it| it.0).filter(is_known_now))?;
         let now = phase[0].0.phase();
         if now == Phase::Models || now == Phase::Reading && is_large {
-            // A filter may leave far less of a corpus than a sample shows.
-            let is_sure = |stage: &Stage| {
-                stage.phase() == now && (now == Phase::Models || stage.sources().is_some())
-            };
-            let places = Vec::from_iter(
-                schedule.iter().copied().filter(|&place| is_sure(&graph.stages[place])),
-            );
-            Forecast::of(run, graph, &places, out).check_disk(out)?;
+            check_disk(run, graph, (schedule, now), out)?;
         }
         for (stage, record) in phase {
             run.check()?;
@@ -59,6 +51,35 @@ pub fn execute(run: &Run, plan: &mut Plan, out: &Out) -> Result<()> {
     Ok(())
 }
 
+fn is_large(graph: &Graph, schedule: &[usize]) -> bool {
+    let sources = schedule.iter().filter_map(|&place| graph.stages[place].sources());
+    sources.flat_map(|it| it.pending()).map(|file| file.bytes()).sum::<u64>() >= WORTH_A_SAMPLE
+}
+
+/// For a build whose stages run elsewhere.
+pub fn check_room_to_read(Workshop { run, out, .. }: &Workshop, plan: &Plan) -> Result<()> {
+    match is_large(&plan.graph, &plan.schedule) {
+        true => check_disk(run, &plan.graph, (&plan.schedule, Phase::Reading), out),
+        false => Ok(()),
+    }
+}
+
+/// Refuses a disk that is too small for the stages of one phase.
+pub fn check_disk(
+    run: &Run,
+    graph: &Graph,
+    (places, phase): (&[usize], Phase),
+    out: &Out,
+) -> Result<()> {
+    // A filter may leave far less of a corpus than a sample shows.
+    let is_sure = |stage: &Stage| {
+        stage.phase() == phase && (phase == Phase::Models || stage.sources().is_some())
+    };
+    let places =
+        Vec::from_iter(places.iter().copied().filter(|&place| is_sure(&graph.stages[place])));
+    Forecast::of(run, graph, &places, out).check_disk(out)
+}
+
 pub fn note_run(record: &mut StageRecord, seconds: f64, memory: Option<u64>) {
     record.cached = false;
     record.reason.get_or_insert_with(|| "its output in the cache was damaged".into());
@@ -67,7 +88,7 @@ pub fn note_run(record: &mut StageRecord, seconds: f64, memory: Option<u64>) {
 }
 
 /// Refuses before the first of these stages what the hungriest of them would refuse.
-fn check_budget<'a>(run: &Run, stages: impl Iterator<Item = &'a Stage<'a>>) -> Result<()> {
+pub fn check_budget<'a>(run: &Run, stages: impl Iterator<Item = &'a Stage<'a>>) -> Result<()> {
     let needs =
         stages.map(|stage| Ok((stage.least_memory(run).map_err(|e| stage.name_in(e))?, stage)));
     let needs: Vec<_> = needs.collect::<Result<_>>()?;

@@ -166,24 +166,24 @@ impl<'a> Sources<'a> {
         }
     }
 
-    /// Where a document is a file, its name starts from the folder that all the files are in.
+    /// Where a document is a file, its name starts from the folder that all the files, or all the addresses, are in.
     pub fn record_files(&self) -> Vec<RecordFile> {
-        let holds_all =
-            |folder: &&Path| self.files.iter().all(|file| file.name.starts_with(folder));
-        let folder = self
-            .files
-            .first()
-            .and_then(|file| file.name.ancestors().skip(1).find(holds_all))
-            .unwrap_or(Path::new(""));
         let by_files = self.config.reading.document == Some(Unit::File);
-        let of_file = |file: &Source| {
-            let name = file.name.strip_prefix(folder).unwrap_or(&file.name).to_string_lossy();
-            RecordFile {
-                path: file.shards.path.clone(),
-                name: if by_files { name.into() } else { String::new() },
-            }
+        let names = Vec::from_iter(self.files.iter().map(|file| PathBuf::from(file.record().path)));
+        let folders = [false, true].map(|are_local| {
+            let alike = || names.iter().filter(move |name| name.is_absolute() == are_local);
+            let holds_all = |folder: &&Path| alike().all(|name| name.starts_with(folder));
+            alike()
+                .next()
+                .and_then(|name| name.ancestors().skip(1).find(holds_all))
+                .unwrap_or(Path::new(""))
+        });
+        let of_file = |(file, name): (&Source, &PathBuf)| {
+            let name = name.strip_prefix(folders[usize::from(name.is_absolute())]).unwrap_or(name);
+            let name = if by_files { name.display().to_string() } else { String::new() };
+            RecordFile { path: file.shards.path.clone(), name }
         };
-        self.files.iter().map(of_file).collect()
+        self.files.iter().zip(&names).map(of_file).collect()
     }
 
     /// The files that are not in the cache, largest first, and each content once.

@@ -78,6 +78,11 @@ impl Stage<'_> {
         if let Job::Tokenize(sources) = &self.job { Some(sources) } else { None }
     }
 
+    /// The token ids that a step trains on.
+    pub fn corpus(&self) -> Option<&Path> {
+        if let Job::Step(job) = &self.job { job.corpus.as_deref() } else { None }
+    }
+
     pub fn step(&self) -> Option<&Step> {
         if let Job::Step(job) = &self.job { Some(job.step) } else { None }
     }

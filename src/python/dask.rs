@@ -53,7 +53,8 @@ pub fn connect(address: &str) -> Result<Arc<dyn Cluster>> {
     Python::attach(|py| {
         let cluster =
             py.import("semspace._cluster").and_then(|it| it.call_method1("connect", (address,)));
-        let explain = |cause: PyErr| match cause.is_instance_of::<PyImportError>(py) {
+        let explain = |cause: PyErr| {
+            match cause.is_instance_of::<PyImportError>(py) {
             true => {
                 Error::usage(format!("--scheduler: {cause}")).remedy("pip install 'semspace[dask]'")
             }
@@ -61,7 +62,8 @@ pub fn connect(address: &str) -> Result<Arc<dyn Cluster>> {
                 ErrorKind::Failure,
                 format!("cannot use the scheduler {address}: {cause}"),
             )
-            .remedy("start it with `dask scheduler`, and give the address that it prints"),
+            .remedy("start it with `dask scheduler`, and give the address that it prints, or its scheduler file"),
+        }
         };
         Ok(Arc::new(Dask(cluster.map_err(explain)?.unbind())) as _)
     })

@@ -125,6 +125,16 @@ impl fmt::Display for Trial {
 }
 
 impl Ranking {
+    /// Two trials that built the same artifacts and scored the same, if there are such.
+    pub fn twins(&self) -> Option<[usize; 2]> {
+        let mut seen = BTreeMap::new();
+        self.trials.iter().find_map(|trial| {
+            let run = trial.runs.first()?;
+            let hashes = Vec::from_iter(run.artifacts.values().map(|it| &it.blake3));
+            Some([seen.insert((hashes, format!("{:?}", run.values)), trial.trial)?, trial.trial])
+        })
+    }
+
     /// Of equals, the earlier trial wins.
     pub fn rank<'a>(&mut self, ran: impl Iterator<Item = &'a StageRecord>) {
         let sign = if self.metrics[0].lower_is_better { 1.0 } else { -1.0 };

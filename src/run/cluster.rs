@@ -3,8 +3,10 @@
 //! A task names its files and writes them under a temporary name first, so it may run twice, or be killed.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -12,6 +14,9 @@ use serde_json::Value;
 
 use super::Run;
 use super::error::{Error, Result};
+
+/// How long tasks that are no longer wanted are waited for.
+const GRACE: Duration = Duration::from_secs(60);
 
 pub trait Cluster: Send + Sync {
     /// The SIMD path of each thread of each worker that is there now.
@@ -76,6 +81,35 @@ impl Crew {
         })
     }
 
+    /// Tells a task to stop if its build has ended.
+    pub fn heed(terms: &Path, run: &Run) {
+        run.cancelled.fetch_or(terms.try_exists().is_ok_and(|exists| !exists), Ordering::Relaxed);
+    }
+
+    /// As [`Cluster::run`], but once `take` has failed it waits for the other tasks: they may be saving their
+    /// state, or reading files that the caller is about to remove.
+    pub fn run(
+        &self,
+        tasks: &[Task],
+        mut take: impl FnMut(Option<Ended>) -> Result<()>,
+    ) -> Result<()> {
+        let mut failure: Option<(Error, Instant)> = None;
+        let ran = self.cluster.run(tasks, &mut |ended| {
+            match &failure {
+                None => failure = take(ended).err().map(|error| (error, Instant::now())),
+                Some((_, since))
+                    if since.elapsed() > GRACE
+                        || ended.is_none() && self.cluster.slots()?.is_empty() =>
+                {
+                    return Err(failure.take().expect("there is one").0);
+                }
+                Some(_) => {}
+            }
+            Ok(())
+        });
+        failure.map_or(ran, |(error, _)| Err(error))
+    }
+
     /// Runs the parts of a stage, and gives `merge` their places in order, each once it has ended.
     pub fn ordered<W: Work>(
         &self,
@@ -86,10 +120,11 @@ impl Crew {
         let task = |part| Ok(Task { simd: simd.map(Into::into), ..self.task(W::KIND, part)? });
         let tasks: Vec<_> = parts.iter().map(task).collect::<Result<_>>()?;
         let (mut waiting, mut next) = (BTreeMap::new(), 0);
-        self.cluster.run(&tasks, &mut |ended| {
+        self.run(&tasks, |ended| {
             waiting.extend(ended);
             while let Some(outcome) = waiting.remove(&next) {
-                outcome.and_then(|_| merge(next))?;
+                outcome.inspect_err(|_| Self::heed(&self.terms, run))?;
+                merge(next)?;
                 next += 1;
             }
             run.check()

@@ -45,6 +45,7 @@ pub(crate) struct Details {
     cause: Option<io::Error>,
 }
 
+#[cfg_attr(not(feature = "python"), allow(dead_code))]
 impl Details {
     pub fn of(error: Error) -> Self {
         let path = error.path().map(|path| path.to_string_lossy().into_owned().into());

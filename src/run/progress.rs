@@ -31,6 +31,11 @@ pub trait Progress: Send + Sync {
     }
 
     fn end(&self) {}
+
+    /// A stage has ended on a cluster.
+    fn ended_elsewhere(&self, stage: &str, seconds: f64) {
+        self.note(&format!("{stage} done in {seconds:.1}s"));
+    }
 }
 
 pub struct Silent;

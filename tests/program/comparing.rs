@@ -67,3 +67,19 @@ fn a_release_of_the_first_format_is_compared_with_a_new_one() {
     let diff = finish(project.command("diff --json").args([old, "out"]), b"").json();
     assert!(figure(&model(&diff, "lsa")["words"]["gained"]) > 0.0);
 }
+
+#[test]
+fn a_second_copy_of_a_file_is_new_and_a_large_count_is_shown_whole() {
+    let gate = "[[gate]]\nmodel = 'lsa'\nmetric = 'tokens'\nmin = 1\n";
+    let project = Project::new(&format!("{LSA}\n{gate}"));
+    let text = "one two three\n".repeat(41_111);
+    ["a/1.txt", "b/2.txt", "b/3.txt"].iter().for_each(|name| project.write(name, &text));
+    project.build("--set corpus.text.files=a --out first");
+    project.build("--set corpus.text.files=b");
+    let inputs = project.run("diff first out --json").json()["inputs"].clone();
+    assert!(inputs.as_array().unwrap().len() == 1 && inputs[0]["a"].is_null(), "{inputs}");
+    let shown = project.run("diff first out").ok();
+    assert!(shown.contains("gate.lsa.tokens: 123333 -> 246666"), "{shown}");
+    project.write("first/current/lsa.ssm", project.read("out/current/lsa.ssm"));
+    project.run("diff first out").fails(3, &["not the file that the manifest lists"]);
+}

@@ -137,3 +137,27 @@ fn the_tutorial_works() {
         "{printed:?}"
     );
 }
+
+#[test]
+fn variables_reach_each_trials_metric_and_mean_the_same_in_the_overlay() {
+    let grid = "[set]\nvars.text = '../c*.txt'\nvars.how = 'idf'\n[grid]\nvars.set = ['reversed', 'pairs']\n";
+    let project = project(&format!("{grid}{}", BY_STS.replace("pairs", "${set}")));
+    let uses = "--set corpus.text.files=${text} --set model.words.weighting=${how}";
+    project.write("pipeline.toml", format!("vars.text = 'none'\n{ALL_KINDS}"));
+    project.write("reversed.tsv", labelled(SAMPLE, 100, -1.0));
+    project.write("configs/idf", "");
+    let report = project.run(&format!("sweep configs/try.toml {uses} --json")).json();
+    let [best, worst] = [0, 1].map(|rank| &trials(&report)[rank]);
+    assert!(figure(&best["scores"][0]["mean"]) > 0.0 && figure(&worst["scores"][0]["mean"]) < 0.0);
+    let built = project.build("--config out/sweeps/try/best.toml --only words");
+    assert_eq!(
+        built["artifacts"]["words"]["blake3"],
+        best["runs"][0]["artifacts"]["words"]["blake3"]
+    );
+}
+
+#[test]
+fn a_key_that_changes_nothing_gets_a_warning() {
+    let project = project(&format!("[grid]\nmodel.lsa.dim = [2, 3]\n{BY_STS}"));
+    project.run("sweep configs/try.toml").says(&["trials 1 and 2 built the same artifacts"]).ok();
+}

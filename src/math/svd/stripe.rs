@@ -29,8 +29,13 @@ impl Work for Stripe {
 
     fn run(self, run: &Run) -> Result<Vec<PathBuf>> {
         let (matrix, file) = (Operand::open(&self.matrix, self.spans)?, Container::open(&self.q)?);
-        let (q, stride): (_, usize) = (file.section::<f32>("q")?.load()?, file.meta()?);
-        let (columns, mut space) = (q.len() / stride, product::workspace()?);
+        let (q, stride): (_, usize) = (file.section::<f32>("q")?, file.meta()?);
+        let columns = q.len() / stride;
+        run.budget.require(
+            Tall::memory(columns, stride) + product::memory(columns, stride),
+            "for the SVD",
+        )?;
+        let (q, mut space) = (q.load()?, product::workspace()?);
         let mut sums = Buffer::zeroed(columns * MAX_PANEL.min(stride))?;
         let mut out = Writer::temporary(&self.sums, &run.scratch)?;
         for panel in panels(stride) {

@@ -4,30 +4,32 @@
 mod stage;
 #[cfg(test)]
 mod tests;
-#[cfg(any(test, feature = "python"))]
+#[cfg_attr(not(feature = "python"), allow(dead_code))]
 pub mod worker;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
 use self::stage::{Job, StageWork};
-use super::execute::note_run;
+use super::execute::{check_room_to_read, note_run};
 use super::source::Source;
 use super::workshop::{Plan, Workshop};
 use crate::math::simd;
 use crate::run::Run;
 use crate::run::budget::ByteSize;
-use crate::run::cluster::{Cluster, Crew, Task, portable};
+use crate::run::cluster::{Cluster, Crew, Ended, Task, portable};
 use crate::run::error::{Error, IoContext, Result};
 use crate::run::progress::Measure;
 
 /// Files are read in batches of at least this size, and in at most about this many.
 const BATCH_BYTES: u64 = 256 << 10;
 const MAX_BATCHES: u64 = 1024;
+/// How often a build says that it has no worker.
+const COMPLAIN_EVERY: Duration = Duration::from_secs(10);
 
 /// What holds for all tasks of a build.
 #[derive(Serialize, Deserialize)]
@@ -60,7 +62,7 @@ pub struct Remote {
 impl Remote {
     /// Waits for a worker. The path is this machine's if one has that, and else the commonest.
     pub fn choose_simd(&self, run: &Run) -> Result<String> {
-        run.progress.begin("cluster");
+        run.progress.begin("workers");
         let mut slots = self.cluster.slots()?;
         if slots.is_empty() {
             run.progress.note("waiting for a worker");
@@ -74,7 +76,7 @@ impl Remote {
         let most = groups.max_by_key(|same| (same[0] == simd::path(), same.len()));
         let chosen = most.expect("there is a worker");
         let (all, fit, path) = (slots.len(), chosen.len(), &chosen[0]);
-        run.progress.note(&format!("worker threads: {all}, of which {fit} have the path {path}"));
+        run.progress.note(&format!("threads: {all}, of which {fit} have the path {path}"));
         Ok(path.clone())
     }
 
@@ -92,7 +94,9 @@ impl Remote {
         let mut list = List { crew, tasks: Vec::new(), keys: Vec::new(), last: BTreeMap::new() };
         for (number, plan) in plans.iter().enumerate() {
             let job = write(&folder.path().join(number.to_string()), &Job::of(workshop, plan))?;
-            if let Err(error) = list.add(plan, &job, &workshop.simd) {
+            if let Err(error) = check_room_to_read(workshop, plan)
+                .and_then(|()| list.add(plan, &job, &workshop.simd))
+            {
                 failed(error)?;
             }
         }
@@ -101,9 +105,9 @@ impl Remote {
         }
         run.progress.begin("cluster");
         run.progress.step("running", list.tasks.len() as u64, Measure::Tasks);
-        let mut seconds = BTreeMap::<&str, f64>::new();
-        self.cluster.run(&list.tasks, &mut |ended| {
-            let Some((at, outcome)) = ended else { return run.check() };
+        let (mut seconds, mut looked) = (BTreeMap::<&str, f64>::new(), Instant::now());
+        let mut take = |ended: Option<Ended>| {
+            let Some((at, outcome)) = ended else { return self.idle(run, &mut looked) };
             run.progress.advance(1);
             let done = match outcome {
                 Ok(done) => done,
@@ -117,12 +121,26 @@ impl Remote {
             let own = records.filter(|record| record.key == *key && list.last[key] == at);
             own.for_each(|record| note_run(record, *seconds, done.memory));
             if list.last[key] == at {
-                run.progress.note(&format!("{name} done in {seconds:.1}s"));
+                run.progress.ended_elsewhere(name, *seconds);
             }
             run.check()
-        })?;
+        };
+        let call_off = |_: &Error| drop(std::fs::remove_file(&list.crew.terms));
+        list.crew.run(&list.tasks, |ended| take(ended).inspect_err(call_off))?;
         run.progress.end();
         Ok(())
+    }
+
+    /// Shows that the build is alive while no task ends.
+    fn idle(&self, run: &Run, looked: &mut Instant) -> Result<()> {
+        if looked.elapsed() > COMPLAIN_EVERY {
+            *looked = Instant::now();
+            if self.cluster.slots()?.is_empty() {
+                run.progress.note("waiting for a worker");
+            }
+        }
+        run.progress.advance(0);
+        run.check()
     }
 }
 
@@ -195,10 +213,8 @@ fn batches(files: &[&Source]) -> Vec<Vec<String>> {
 }
 
 fn read<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
-    let text = std::fs::read(path).map_err(|cause| {
-        Error::usage(format!("a worker cannot read this file of the build: {cause}"))
-            .file(path)
-            .remedy("put the inputs and --out where all workers see them, by the same path and as the same user")
+    let text = std::fs::read(path).cannot("read this file of the build on a worker", path).map_err(|error| {
+        error.remedy("put the inputs and --out where all workers see them, by the same path and as the same user")
     })?;
     serde_json::from_slice(&text).map_err(|cause| other_version(&cause.to_string()))
 }

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::pipeline::config::{Node, Pipeline};
+use crate::pipeline::config::{Node, Pipeline, Value};
+use crate::pipeline::execute::{check_budget, check_disk};
 use crate::pipeline::graph::Graph;
 use crate::pipeline::inventory::Inventory;
 use crate::pipeline::source::Source;
-use crate::pipeline::stage::Stage;
+use crate::pipeline::stage::{Phase, Stage};
 use crate::pipeline::workshop::{Plan, Workshop};
 use crate::release::Out;
 use crate::run::Run;
@@ -22,6 +23,7 @@ pub struct Job<I> {
     tree: Node,
     out: PathBuf,
     simd: String,
+    schedule: Vec<usize>,
     inventory: I,
     corpora: BTreeMap<String, Vec<Source>>,
 }
@@ -34,6 +36,7 @@ impl<'a> Job<&'a Inventory> {
             tree: plan.pipeline.tree.clone(),
             out: workshop.out.root.clone(),
             simd: workshop.simd.clone(),
+            schedule: plan.schedule.clone(),
             inventory: &workshop.inventory,
             corpora: corpora.map(|it| (it.config.name.clone(), it.files.clone())).collect(),
         }
@@ -52,7 +55,16 @@ impl Work for StageWork {
     const KIND: &str = "stage";
 
     fn run(self, run: &Run) -> Result<Vec<PathBuf>> {
-        let Job::<Inventory> { tree, out, simd, mut inventory, corpora } = super::read(&self.job)?;
+        let Job::<Inventory> { mut tree, out, simd, schedule, mut inventory, corpora } =
+            super::read(&self.job)?;
+        // The corpora's folders are not searched again, so any file stands in for them.
+        for name in corpora.keys() {
+            let file = Node {
+                value: Value::Text(self.job.display().to_string(), PathBuf::new()),
+                origin: tree.origin.clone(),
+            };
+            tree.overlay(file.under(&format!("corpus.{name}.files")));
+        }
         inventory.surveyed = corpora;
         let (pipeline, out) = (Pipeline::read(tree)?, Out { root: out });
         let workshop = Workshop { run: run.clone(), out, inventory, simd, remote: None };
@@ -71,8 +83,13 @@ impl Work for StageWork {
         if stage.is_cached() {
             return stage.check_records().map(|()| Vec::new());
         }
-        run.budget
-            .require(stage.least_memory(run).map_err(name)?, &format!("for {}", stage.name))?;
+        // What the models of one vocabulary will take is known at the first of their steps.
+        let is_kin =
+            |it: &Stage| it.corpus().is_some() && it.corpus() == stage.corpus() && !it.is_cached();
+        let kin =
+            Vec::from_iter(schedule.into_iter().filter(|&place| is_kin(&graph.stages[place])));
+        check_budget(run, kin.iter().map(|&place| &graph.stages[place]).chain([stage]))?;
+        check_disk(run, &graph, (&kin, Phase::Models), &workshop.out)?;
         stage.run(run).map_err(name)?;
         stage.check_records().map(|()| stage.output().into_iter().map(Into::into).collect())
     }

@@ -1,6 +1,5 @@
 //! What a cluster's worker does with a task.
 
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
@@ -76,8 +75,7 @@ fn watched<T>(run: &Run, task: &Task, work: impl FnOnce() -> T) -> (T, Option<u6
         let (_alive, ended) = mpsc::channel::<()>();
         scope.spawn(move || {
             while ended.recv_timeout(WATCH_EVERY) == Err(mpsc::RecvTimeoutError::Timeout) {
-                let is_gone = task.terms.try_exists().is_ok_and(|exists| !exists);
-                run.cancelled.fetch_or(is_gone, Ordering::Relaxed);
+                Crew::heed(&task.terms, run);
             }
         });
         machine::with_peak_memory(work)

@@ -175,12 +175,12 @@ impl Node {
         Ok(Self { value, origin })
     }
 
-    /// Makes the relative paths in a resolved tree mean the same in any working folder. `here` is this one.
-    pub fn anchor(&mut self, here: &Path) {
+    /// Changes the folder that each relative path starts from.
+    pub fn move_folders(&mut self, to: &dyn Fn(&Path) -> PathBuf) {
         match &mut self.value {
-            Value::Text(_, folder) => *folder = here.join(&*folder),
-            Value::List(items) => items.iter_mut().for_each(|item| item.anchor(here)),
-            Value::Table(entries) => entries.iter_mut().for_each(|entry| entry.1.anchor(here)),
+            Value::Text(_, folder) => *folder = to(folder),
+            Value::List(items) => items.iter_mut().for_each(|item| item.move_folders(to)),
+            Value::Table(entries) => entries.iter_mut().for_each(|entry| entry.1.move_folders(to)),
             _ => {}
         }
     }

@@ -9,8 +9,7 @@ use super::{Node, Value};
 /// Their text is a path, unless it is an address.
 const PATH_KEYS: [&str; 8] = ["files", "file", "treebank", "dev", "train", "test", "data", "out"];
 /// Their text is a path if there is such a file.
-const NAME_OR_PATH_KEYS: [&str; 6] =
-    ["vars", "stop_words", "wordnet", "dictionary", "annotator", "models"];
+const NAME_OR_PATH_KEYS: [&str; 5] = ["stop_words", "wordnet", "dictionary", "annotator", "models"];
 
 impl Node {
     pub fn to_json(&self) -> serde_json::Value {
@@ -26,9 +25,20 @@ impl Node {
         }
     }
 
-    /// TOML, with every relative path made absolute.
-    pub fn to_overlay(&self) -> String {
-        toml::to_string(&self.anchored("")).expect("it was read from TOML")
+    /// TOML to lay over `base`, with every relative path made absolute. A variable may be a path in one key
+    /// and not in another, so it stays as it is, and the keys in which it starts a path are written out.
+    pub fn to_overlay(&self, base: &Self) -> String {
+        let resolved = |over: Self| {
+            let mut tree = base.clone();
+            tree.overlay(over);
+            tree.resolved().ok().map(|tree| tree.anchored(""))
+        };
+        let (mut overlay, mut moved) = (self.anchored(""), self.clone());
+        moved.move_folders(&|folder| folder.join("elsewhere"));
+        if let Some((here, there)) = resolved(self.clone()).zip(resolved(moved)) {
+            add_differences(&mut overlay, &here, &there);
+        }
+        toml::to_string(&overlay).expect("it was read from TOML")
     }
 
     fn anchored(&self, key: &str) -> toml::Value {
@@ -52,10 +62,19 @@ impl Node {
     }
 }
 
+/// Gives `table` the values of `here` that `there`, which has the same keys, does not share.
+fn add_differences(table: &mut toml::Value, here: &toml::Value, there: &toml::Value) {
+    let Some((table, entries)) = table.as_table_mut().zip(here.as_table()) else {
+        return *table = here.clone();
+    };
+    for (key, value) in entries.iter().filter(|(key, value)| there.get(key) != Some(value)) {
+        add_differences(table.entry(key).or_insert(toml::Table::new().into()), value, &there[key]);
+    }
+}
+
 fn anchored(key: &str, text: &str, folder: &Path) -> Option<String> {
     let is_relative = !text.is_empty() && !text.starts_with("${") && !text.contains("://");
     let is_there = || match key {
-        "vars" => folder.join(text).exists() || text.contains('*') && text.contains('/'),
         "annotator" | "models" | "stop_words" => folder.join(text).is_file(),
         _ => true,
     };

@@ -81,7 +81,7 @@ impl Design {
     }
 
     /// All that a trial lays over the pipeline.
-    pub fn overlay(&self, trial: usize, seed: Option<i64>) -> Node {
+    fn overlay(&self, trial: usize, seed: Option<i64>) -> Node {
         let mut overlay = self.fixed.clone();
         for (axis, value) in self.axes.iter().zip(&self.trials[trial]) {
             overlay.overlay(value.clone().under(&axis.field.key));
@@ -90,6 +90,11 @@ impl Design {
             seed.map(|seed| Node { value: Value::Integer(seed), origin: overlay.origin.clone() });
         seed.into_iter().for_each(|seed| overlay.overlay(seed.under("seed")));
         overlay
+    }
+
+    /// The same as a file for any folder, with the first seed: the best seed would flatter it.
+    pub fn overlay_file(&self, trial: usize) -> String {
+        self.overlay(trial, self.seeds[0]).to_overlay(&self.base)
     }
 
     fn tree(&self, trial: usize, seed: Option<i64>) -> Node {

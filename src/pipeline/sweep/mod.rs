@@ -22,6 +22,9 @@ use crate::run::error::{Error, ErrorKind, IoContext, Result};
 use crate::run::machine;
 use crate::store::{self, Container};
 
+/// By their stages' keys.
+type Records = BTreeMap<String, StageRecord>;
+
 pub struct Sweep {
     /// With the pipeline that the file names.
     build: Build,
@@ -29,6 +32,7 @@ pub struct Sweep {
     design: Design,
     /// For each trial, one for each seed.
     pipelines: Vec<Result<Vec<Pipeline>>>,
+    /// Those of the first trial that is valid. Another's may have other data.
     metrics: Vec<Metric>,
     /// Those that the metrics are of.
     models: Vec<String>,
@@ -95,13 +99,12 @@ impl Sweep {
         let (_lock, mut ranking) = (out.lock()?, self.trials());
         let (mut ran, mut first_error) = (BTreeMap::new(), None);
         run.install(|| {
-            self.spread(&mut ran)?;
+            let mut elsewhere = self.spread()?;
             for (trial, pipelines) in ranking.trials.iter_mut().zip(&self.pipelines) {
                 let Ok(pipelines) = pipelines else { continue };
-                let repeats = pipelines
-                    .iter()
-                    .zip(&self.design.seeds)
-                    .map(|(it, &seed)| self.repeat(it, seed, &mut ran));
+                let repeats = pipelines.iter().zip(&self.design.seeds).map(|(it, &seed)| {
+                    self.repeat((trial.trial - 1, it), seed, (&mut ran, &mut elsewhere))
+                });
                 match repeats.collect() {
                     Ok(runs) => trial.runs = runs,
                     Err(error) if error.kind() == ErrorKind::TryAgain => return Err(error),
@@ -128,28 +131,40 @@ impl Sweep {
     }
 
     /// Gives a cluster all trials at once. One that fails does so again in its turn, and is reported then.
-    fn spread(&self, ran: &mut BTreeMap<String, StageRecord>) -> Result<()> {
-        let Some(remote) = &self.workshop.remote else { return Ok(()) };
+    fn spread(&self) -> Result<Records> {
+        let Some(remote) = &self.workshop.remote else { return Ok(Records::new()) };
         let plan = |pipeline| self.workshop.plan(pipeline, &self.models, true).ok();
         let mut plans = Vec::from_iter(self.pipelines.iter().flatten().flatten().filter_map(plan));
         remote.execute(&self.workshop, &mut plans, |_| Ok(()))?;
         let records = plans.into_iter().flat_map(|plan| plan.records);
-        ran.extend(records.filter(|it| it.seconds > 0.0).map(|it| (it.key.clone(), it)));
-        Ok(())
+        Ok(records.filter(|it| it.seconds > 0.0).map(|it| (it.key.clone(), it)).collect())
     }
 
-    /// Adds the stages that it runs to `ran`, by their keys.
+    fn metrics_of(&self, trial: usize, pipeline: &Pipeline) -> Result<Vec<Metric>> {
+        let metrics = self.design.metrics(trial, pipeline)?;
+        let columns =
+            |all: &[Metric]| Vec::from_iter(all.iter().map(|it| (it.model.clone(), it.kind)));
+        if columns(&metrics) != columns(&self.metrics) {
+            return Err(Error::usage("the grid changes a metric's `model` or `metric`")
+                .file(&self.file)
+                .remedy("vary only its `data`, or give each model a [[metric]]"));
+        }
+        Ok(metrics)
+    }
+
+    /// Adds the stages that it runs to `ran`, and those that it is the first to use of what ran `elsewhere`.
     fn repeat(
         &self,
-        pipeline: &Pipeline,
+        (trial, pipeline): (usize, &Pipeline),
         seed: Option<i64>,
-        ran: &mut BTreeMap<String, StageRecord>,
+        (ran, elsewhere): (&mut Records, &mut Records),
     ) -> Result<Repeat> {
         let (run, start) = (&self.workshop.run, Instant::now());
+        let metrics = self.metrics_of(trial, pipeline)?;
         let (mut repeat, records) =
             self.workshop.build(pipeline, &self.models, |Plan { graph, records, .. }| {
                 let mut repeat = Repeat { seed, ..Repeat::default() };
-                for metric in &self.metrics {
+                for metric in &metrics {
                     repeat.values.push(metric.measure(run, graph.artifact(&metric.model))?.value);
                 }
                 for model in &self.models {
@@ -159,22 +174,22 @@ impl Sweep {
                 }
                 Ok((repeat, records.clone()))
             })?;
-        ran.extend(records.into_iter().filter(|it| !it.cached).map(|it| (it.key.clone(), it)));
-        repeat.seconds = start.elapsed().as_secs_f64();
+        let own =
+            Records::from_iter(records.iter().filter_map(|it| elsewhere.remove_entry(&it.key)));
+        repeat.seconds =
+            start.elapsed().as_secs_f64() + own.values().map(|it| it.seconds).sum::<f64>();
+        ran.extend(
+            records.into_iter().filter(|it| !it.cached).map(|it| (it.key.clone(), it)).chain(own),
+        );
         machine::release_memory();
         Ok(repeat)
     }
 
-    /// The winner is shown, and written as an overlay, with the first seed: the best seed would flatter it.
-    fn write(
-        &self,
-        best: usize,
-        ranking: &Ranking,
-        ran: &BTreeMap<String, StageRecord>,
-        start: Instant,
-    ) -> Result<()> {
+    /// The winner is shown with its first seed.
+    fn write(&self, best: usize, ranking: &Ranking, ran: &Records, start: Instant) -> Result<()> {
         let (run, pipeline) =
             (&self.workshop.run, &self.pipelines[best].as_ref().expect("it has run")[0]);
+        let metrics = self.metrics_of(best, pipeline)?;
         let report =
             self.workshop.build(pipeline, &self.models, |Plan { graph, records, .. }| {
                 let as_run = |record: &StageRecord| ran.get(&record.key).unwrap_or(record).clone();
@@ -187,7 +202,7 @@ impl Sweep {
                         digest(file, |_| Ok(()))
                     })?;
                 }
-                let measured = self.metrics.iter().map(|metric| {
+                let measured = metrics.iter().map(|metric| {
                     Ok(metric.measure(run, graph.artifact(&metric.model))?.predictions)
                 });
                 let mut page = account::page(
@@ -201,7 +216,7 @@ impl Sweep {
                     (start.elapsed().as_secs_f64(), machine::peak_memory());
                 Ok(page.render(&manifest))
             })?;
-        let overlay = self.design.overlay(best, self.design.seeds[0]).to_overlay();
+        let overlay = self.design.overlay_file(best);
         let json = serde_json::to_string_pretty(ranking).expect("it is plain data");
         let folder = self.workshop.out.sweep(self.file.file_stem().unwrap_or_default());
         std::fs::create_dir_all(&folder).cannot("create the folder", &folder)?;

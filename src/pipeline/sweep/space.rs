@@ -76,6 +76,13 @@ impl Values {
             _ if field.key == "seed" => Err(field
                 .error("seeds repeat a trial")
                 .remedy("list them in `seeds`, above the tables")),
+            _ if ["seeds", "sample", "sample_seed", "config", "pipeline"]
+                .contains(&&*field.key) =>
+            {
+                Err(field
+                    .error("this is a key of the sweep itself")
+                    .remedy("move it above the tables"))
+            }
             _ if field.key.starts_with("build.") => {
                 Err(field.error("this changes no model").remedy("leave it out"))
             }

@@ -70,8 +70,13 @@ impl Side {
             ..Self::default()
         };
         side.add_origins(manifest, manifest.artifacts.values());
-        for (gate, number) in manifest.gates.iter().zip(1..) {
-            side.metrics[format!("gate {number}")][&gate.model][&gate.metric] = json!(gate.value);
+        for gate in &manifest.gates {
+            let figures = &mut side.metrics["gate"][&gate.model];
+            let numbered = (2..).map(|number| format!("{} {number}", gate.metric));
+            let mut names = std::iter::once(gate.metric.clone()).chain(numbered);
+            let name =
+                names.find(|name| figures.get(name).is_none()).expect("there is no end of them");
+            figures[name] = json!(gate.value);
         }
         side
     }
@@ -119,6 +124,7 @@ impl Side {
                 .remedy("name a release folder or an artifact"));
         }
         let Some(file) = paths.iter().rfind(|path| !path.is_dir()) else {
+            paths.iter().try_for_each(|path| verify(path).map(drop))?;
             return Ok([Self::of_folder(paths[0])?, Self::of_folder(paths[1])?]);
         };
         let name = file.file_stem().unwrap_or_default().to_string_lossy();

@@ -50,14 +50,22 @@ pub fn figures(a: &Value, b: &Value) -> Vec<Change> {
 
 /// Files that came, went or changed, with their sizes. One that has only moved is left out.
 pub fn inputs(a: &BTreeMap<String, InputRecord>, b: &BTreeMap<String, InputRecord>) -> Vec<Change> {
-    let [in_a, in_b] = [a, b].map(|side| BTreeSet::from_iter(side.values().map(|it| &it.blake3)));
+    let alone = |own: &BTreeMap<String, InputRecord>, other: &BTreeMap<String, InputRecord>| {
+        let mut counts = BTreeMap::<String, usize>::new();
+        let files = own.iter().filter(|file| !other.contains_key(file.0));
+        files.for_each(|file| *counts.entry(file.1.blake3.clone()).or_default() += 1);
+        counts
+    };
+    let (mut gone, mut come) = (alone(a, b), alone(b, a));
+    // Each file that went can stand for one that came with its hash, and the other way round.
+    let has_moved = |file: &InputRecord, others: &mut BTreeMap<String, usize>| {
+        others.get_mut(&file.blake3).filter(|left| **left > 0).map(|left| *left -= 1).is_some()
+    };
     let change = |key: &String| {
         let is_change = match (a.get(key), b.get(key)) {
             (Some(a), Some(b)) => a.blake3 != b.blake3,
-            (gone, new) => {
-                gone.is_some_and(|it| !in_b.contains(&it.blake3))
-                    || new.is_some_and(|it| !in_a.contains(&it.blake3))
-            }
+            (Some(a), None) => !has_moved(a, &mut come),
+            (None, b) => !has_moved(b?, &mut gone),
         };
         let [a, b] = [a, b].map(|side| json!(side.get(key).map(|it| it.bytes)));
         is_change.then(|| Change { key: key.clone(), a, b })
@@ -71,8 +79,11 @@ pub fn shown(value: &Value) -> String {
         Value::Null => "-".into(),
         Value::String(text) => text.replace(char::is_control, " "),
         Value::Number(number) if number.is_f64() => {
-            let rounded: f64 =
-                format!("{:.4e}", number.as_f64().unwrap_or_default()).parse().unwrap_or_default();
+            let exact = number.as_f64().unwrap_or_default();
+            let rounded: f64 = match exact.abs() < 1e4 {
+                true => format!("{exact:.4e}").parse().unwrap_or_default(),
+                false => exact.round(),
+            };
             if rounded != 0.0 && rounded.abs() < 1e-4 {
                 format!("{rounded:e}")
             } else {
