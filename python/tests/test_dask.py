@@ -121,10 +121,12 @@ def test_so_they_do_when_a_worker_is_killed_in_mid_task(cluster, client, project
         os.kill(os.getpid(), signal.SIGKILL)
 
     before = set(client.run(wrap, die))
-    built = semspace.dask.build(client, project / "pipeline.toml", out=tmp_path)
-    assert len(before & set(client.nthreads())) == 1
-    cluster[1].add_worker()
-    client.wait_for_workers(2, timeout=120)
+    try:
+        built = semspace.dask.build(client, project / "pipeline.toml", out=tmp_path)
+        assert len(before & set(client.nthreads())) == 1
+    finally:
+        cluster[1].add_worker()
+        client.wait_for_workers(2, timeout=120)
     assert artifacts(built.folder) == local
 
 

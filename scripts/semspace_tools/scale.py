@@ -32,13 +32,18 @@ def build_and_watch(work: Path, model: str, memory: str, settings: dict[str, obj
         while not ended.wait(0.2):
             used.append(shutil.disk_usage(work).used)
 
+    flags = ["--only", model, "--threads", "2", "--memory", memory]
+    estimate = build(SCALE, work / "out", *flags, "--dry-run", settings=settings).report["estimate"]
     threading.Thread(target=watch, daemon=True).start()
-    ran = build(SCALE, work / "out", "--only", model, "--threads", "2", "--memory", memory, settings=settings)
+    ran = build(SCALE, work / "out", *flags, settings=settings)
     ended.set()
     corpus = ran.report["artifacts"][model]["corpus"]
     print(f"      {corpus['tokens_read']:,} tokens, {corpus['words_read']:,} words, {corpus['words_kept']:,} kept")
     print("      " + ", ".join(f"{stage['name']} {stage['seconds']:.0f} s" for stage in ran.report["stages"]))
-    return ran, max(used) - used[0]
+    disk = max(used) - used[0]
+    print(f"      estimated at least {estimate['memory'] >> 20} MiB, and {estimate['disk'] / 1e9:.1f} GB of disk")
+    print(f"      took {ran.peak_mib:.0f} MiB, and {disk / 1e9:.1f} GB")
+    return ran, disk
 
 
 def positive_cells(work: Path) -> int:

@@ -83,9 +83,12 @@ impl Work for StageWork {
         if stage.is_cached() {
             return stage.check_records().map(|()| Vec::new());
         }
-        // What the models of one vocabulary will take is known at the first of their steps.
-        let is_kin =
-            |it: &Stage| it.corpus().is_some() && it.corpus() == stage.corpus() && !it.is_cached();
+        // What the models of one vocabulary will take is known at the first of their steps, but for their documents.
+        let is_kin = |it: &Stage| {
+            it.step().is_some_and(|step| !step.reads_records)
+                && it.corpus().is_some_and(|own| Some(own) == stage.corpus())
+                && !it.is_cached()
+        };
         let kin =
             Vec::from_iter(schedule.into_iter().filter(|&place| is_kin(&graph.stages[place])));
         check_budget(run, kin.iter().map(|&place| &graph.stages[place]).chain([stage]))?;

@@ -6,7 +6,7 @@ use crate::pipeline::Build;
 use crate::run::cluster::Ended;
 use crate::run::error::Details;
 
-/// Runs each task twice, and those that wait for none from the last to the first.
+/// Runs each task twice, and always the last that is ready.
 #[derive(Clone)]
 struct Careless {
     simd: &'static str,
@@ -19,9 +19,11 @@ impl Cluster for Careless {
     }
 
     fn run(&self, tasks: &[Task], take: &mut dyn FnMut(Option<Ended>) -> Result<()>) -> Result<()> {
-        let (free, bound): (Vec<_>, _) =
-            (0..tasks.len()).partition(|&at| tasks[at].after.is_empty());
-        for at in free.into_iter().rev().chain(bound) {
+        let mut left = Vec::from_iter(0..tasks.len());
+        while let Some(&at) =
+            left.iter().rfind(|&&at| tasks[at].after.iter().all(|it| !left.contains(it)))
+        {
+            left.retain(|&other| other != at);
             self.kinds.lock().unwrap().push(tasks[at].kind.clone());
             let work = || {
                 let cluster = tasks[at].leads.then(|| Arc::new(self.clone()) as Arc<dyn Cluster>);
