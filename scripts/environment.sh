@@ -13,10 +13,6 @@ fi
 [ -x "$venv/bin/pip" ] || python3 -m venv "$venv"
 "$venv/bin/pip" install --quiet --requirement "$root/scripts/requirements.txt" >&2
 
-export PATH=$venv/bin:$target/$profile:$PATH
+# The plain program comes before the command of the Python package.
+export PATH=$target/$profile:$venv/bin:$PATH VIRTUAL_ENV=$venv
 export PYTHONPATH=$root/scripts
-
-# Puts the Python package into the environment, and its command before the plain program.
-install_package() {
-    (cd "$root" && VIRTUAL_ENV=$venv maturin develop --quiet --profile "${profile/debug/dev}") >&2
-}

@@ -1,17 +1,21 @@
 """The general corpus's word space on two Dask workers of one thread each, beside a local build on two threads."""
 
 import json
+import subprocess
 import sys
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from . import loopback
-from .harness import SPACES, Bars, median, run
+from .harness import ROOT, SPACES, Bars, median, run
 
 
 def race(work: Path, bars: Bars, repeats: int) -> None:
     """Whole processes of the package's command, from the xz files. The cluster is up before they start."""
+    # Here, so that the other workloads do not count Dask's memory as their children's.
+    from . import loopback
+
+    subprocess.run(["maturin", "develop", "--quiet", "--release"], cwd=ROOT, check=True)
     build: list[str | Path] = [sys.executable, "-m", "semspace", "build", SPACES, "--only", "words", "--json"]
     local, spread = [], []
     with loopback.cluster(work) as (client, cluster):
