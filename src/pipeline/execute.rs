@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use super::forecast::Forecast;
 use super::graph::Graph;
+use super::source::Source;
 use super::stage::{Phase, Stage};
 use super::workshop::{Plan, Workshop};
 use crate::release::Out;
@@ -11,8 +12,10 @@ use crate::release::manifest::StageRecord;
 use crate::run::error::Result;
 use crate::run::{Run, machine};
 
-/// With less new input than this, reading it is no long work, and tells more than a sample would.
-const WORTH_A_SAMPLE: u64 = 128 << 20;
+/// With less new text than this, reading it is no long work, and tells more than a sample would.
+const WORTH_A_SAMPLE: u64 = 512 << 20;
+/// About how much text a compressed byte holds.
+const COMPRESSION: u64 = 4;
 
 /// Enters each stage's time and memory in its record.
 pub fn execute(run: &Run, plan: &mut Plan, out: &Out) -> Result<()> {
@@ -38,6 +41,7 @@ pub fn execute(run: &Run, plan: &mut Plan, out: &Out) -> Result<()> {
         }
         for (stage, record) in phase {
             run.check()?;
+            run.take_parallel_seconds();
             let start = Instant::now();
             run.progress.begin(&stage.name);
             let (outcome, memory) = machine::with_peak_memory(|| stage.run(run));
@@ -46,6 +50,7 @@ pub fn execute(run: &Run, plan: &mut Plan, out: &Out) -> Result<()> {
             machine::release_memory();
             run.progress.end();
             note_run(record, start.elapsed().as_secs_f64(), memory);
+            record.parallel_seconds = Some(run.take_parallel_seconds());
         }
     }
     Ok(())
@@ -53,7 +58,8 @@ pub fn execute(run: &Run, plan: &mut Plan, out: &Out) -> Result<()> {
 
 fn is_large(graph: &Graph, schedule: &[usize]) -> bool {
     let sources = schedule.iter().filter_map(|&place| graph.stages[place].sources());
-    sources.flat_map(|it| it.pending()).map(|file| file.bytes()).sum::<u64>() >= WORTH_A_SAMPLE
+    let text = |file: &Source| file.bytes() * if file.memory > 0 { COMPRESSION } else { 1 };
+    sources.flat_map(|it| it.pending()).map(text).sum::<u64>() >= WORTH_A_SAMPLE
 }
 
 /// For a build whose stages run elsewhere.

@@ -24,6 +24,7 @@ pub fn plan(graph: &Graph, schedule: &[usize], current: Option<&Manifest>) -> Ve
             cached,
             reason: (!cached).then(|| reason(stage, before(&stage.name), changed)),
             seconds: 0.0,
+            parallel_seconds: None,
             memory: None,
             peak_memory: None,
         }

@@ -79,6 +79,9 @@ pub struct StageRecord {
     /// Why it ran, or would.
     pub reason: Option<String>,
     pub seconds: f64,
+    /// What its threads spent, together, on work that more threads could share. None on a cluster.
+    #[serde(default)]
+    pub parallel_seconds: Option<f64>,
     /// The most that was resident while it ran.
     #[serde(default)]
     pub memory: Option<u64>,

@@ -19,7 +19,7 @@ pub enum ErrorKind {
     Failure,
     /// Wrong usage or configuration.
     Usage,
-    /// Input data that cannot be read.
+    /// Input data that cannot be read, or a word that a model lacks.
     Data,
     /// An artifact or another of semspace's own files is damaged.
     Damaged,
@@ -30,6 +30,12 @@ pub enum ErrorKind {
 }
 
 /// A failure, with its place and its remedy where they are known.
+///
+/// ```
+/// let error = semspace::Artifact::open("missing.ssm").unwrap_err();
+/// assert_eq!(error.kind(), semspace::ErrorKind::Usage);
+/// assert_eq!(error.path(), Some("missing.ssm".as_ref()));
+/// ```
 #[derive(Debug)]
 pub struct Error(Box<Details>);
 

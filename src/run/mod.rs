@@ -12,8 +12,8 @@ pub mod random;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::{Duration, Instant};
 
 use budget::{Budget, ByteSize, Need};
 use error::{Error, ErrorKind, IoContext, Result};
@@ -32,6 +32,8 @@ pub struct Run {
     pub checkpoint_every: Duration,
     /// In a task that leads others, who takes its parts.
     pub crew: Option<cluster::Crew>,
+    /// The nanoseconds that threads have spent in [`Self::spread`].
+    pub parallel_time: Arc<AtomicU64>,
 }
 
 impl Run {
@@ -44,7 +46,13 @@ impl Run {
             cancelled: Arc::default(),
             checkpoint_every: Duration::from_secs(600),
             crew: None,
+            parallel_time: Arc::default(),
         }
+    }
+
+    /// With all that the machine has.
+    pub fn outside_a_build() -> Self {
+        Self::new(machine::cores(), machine::default_memory(), std::env::temp_dir())
     }
 
     /// The same run, for work that must not be left half done.
@@ -63,6 +71,18 @@ impl Run {
             .remedy("ask for fewer with --threads")
         })?;
         pool.install(work)
+    }
+
+    /// Times one of many units of work that threads can do side by side. The rest of a stage is its serial share.
+    pub fn spread<T>(&self, unit: impl FnOnce() -> T) -> T {
+        let (start, result) = (Instant::now(), unit());
+        self.parallel_time.fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed);
+        result
+    }
+
+    /// The sum over all threads, since this was last asked.
+    pub fn take_parallel_seconds(&self) -> f64 {
+        Duration::from_nanos(self.parallel_time.swap(0, Ordering::Relaxed)).as_secs_f64()
     }
 
     /// How many workers of this need fit in the budget: at least one, at most one a thread.

@@ -29,9 +29,11 @@ impl Run {
             let (mut own, mut previous) = (None, 0);
             loop {
                 let Some((turn, item)) = lock(&items).next() else { break };
-                let result = self.check().and(item).and_then(|item| match &mut own {
-                    Some(own) => map(own, item),
-                    None => map(own.insert(state()?), item),
+                let result = self.check().and(item).and_then(|item| {
+                    self.spread(|| match &mut own {
+                        Some(own) => map(own, item),
+                        None => map(own.insert(state()?), item),
+                    })
                 });
                 queue.deliver(turn, result, &merge);
                 if !queue.wait_for(previous) {
