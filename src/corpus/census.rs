@@ -1,20 +1,22 @@
 //! Counts the words of many shards, prunes them, and ranks them by count and then by bytes.
 //!
-//! Words are split by hash into parts, and each part is counted in one pass over the shards'
-//! vocabularies. A part that outgrows its share of the budget is split in two and counted again,
-//! so only the words that are kept have to fit in memory.
+//! The shards come in waves. Their words are dealt by hash to several tables, and each table then
+//! counts its own. If the tables outgrow the budget, the words are split by hash into two parts, each
+//! counted in a pass of its own. So only the words that are kept have to fit in memory.
 
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 use std::path::PathBuf;
 
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::shard::Sighting;
-use super::shards;
+use super::shards::{self, StoredShard};
 use super::vocabulary::Word;
+use super::word_table::{TOGETHER, WordTable};
+use crate::math::simd::prefetch;
 use crate::run::Run;
 use crate::run::budget::{MIB, Need};
 use crate::run::error::Result;
@@ -23,10 +25,15 @@ use crate::text;
 
 /// The memory of a kept word apart from its text, with its share of the tables built over it.
 const BYTES_PER_KEPT_WORD: usize = 128;
-/// A shard's windows and a small table.
+/// A worker's share of a wave, and a small table.
 const WORKER_MEMORY: usize = 14 * MIB;
 /// Half of the budget is for counting, and half for the words that are kept.
 pub const LEAST_MEMORY: usize = 2 * WORKER_MEMORY;
+
+/// For each worker, a wave has up to this many shards, or bytes of words, and there are this many tables.
+const WAVE_SHARDS: usize = 4;
+const WAVE_BYTES: usize = MIB;
+const TABLES: usize = 4;
 
 /// The rules apply in the order of the fields.
 #[derive(Clone, Debug, Serialize)]
@@ -109,42 +116,32 @@ pub fn take(run: &Run, files: &[PathBuf], pruning: &Pruning) -> Result<Census> {
     let need = Need { fixed: run.budget.usable() / 2, per_worker: WORKER_MEMORY };
     run.budget.require(LEAST_MEMORY, "to count the words")?;
     let workers = run.workers(need, "to count the words")?.min(1 + (all.count >> 22) as usize);
-    let allowance = need.fixed / workers - 8 * MIB;
-    let counter = Counter { run, files, pruning, all, allowance, hasher: RandomState::default() };
+    let (allowance, hasher) = ((need.fixed - 8 * MIB) / (TABLES * workers), RandomState::default());
+    let counter = Counter { run, files, pruning, all, workers, allowance, hasher };
 
     let mut census = Census { words: Vec::new(), all, distinct: 0 };
     let (mut overflow_words, mut overflow_bytes) = (0, 0);
     let most = pruning.max_words.map(|most| most.saturating_add(pruning.drop_top));
-    let mut parts =
-        Vec::from_iter((0..workers as u64).map(|index| Part { index, of: workers as u64 }));
-    while !parts.is_empty() {
-        run.progress.step("counting words", all.count * parts.len() as u64, Measure::Tokens);
-        let round = std::mem::take(&mut parts).into_iter().map(Ok);
-        let count = |_: &mut (), part| Ok((part, counter.count(part)?));
-        run.ordered(
-            workers,
-            round,
-            || Ok(()),
-            count,
-            |(part, counted)| {
-                let Some((words, distinct)) = counted else {
-                    parts.extend(part.halves());
-                    return Ok(());
-                };
-                census.distinct += distinct;
-                census.words.extend(words);
-                if let Some(most) = most.filter(|&most| most < census.words.len()) {
-                    census.words.select_nth_unstable_by(most, Word::rank);
-                    census.words.truncate(most);
-                }
-                // Too many words: go on counting, only to learn what budget would do.
-                if census.memory() > need.fixed {
-                    overflow_words += census.words.len();
-                    overflow_bytes += memory(&std::mem::take(&mut census.words));
-                }
-                Ok(())
-            },
-        )?;
+    let mut parts = vec![Part { index: 0, of: 1 }];
+    while let Some(part) = parts.pop() {
+        run.progress.step("counting words", all.count, Measure::Tokens);
+        let Some(tables) = counter.count(part)? else {
+            parts.extend(part.halves());
+            continue;
+        };
+        census.distinct += tables.iter().map(|table| table.words.len() as u64).sum::<u64>();
+        census.words.par_extend(
+            tables.into_par_iter().flat_map_iter(|table| run.spread(|| counter.kept(table))),
+        );
+        if let Some(most) = most.filter(|&most| most < census.words.len()) {
+            census.words.select_nth_unstable_by(most, Word::rank);
+            census.words.truncate(most);
+        }
+        // Too many words: go on counting, only to learn what budget would do.
+        if census.memory() > need.fixed {
+            overflow_words += census.words.len();
+            overflow_bytes += memory(&std::mem::take(&mut census.words));
+        }
     }
     if overflow_words > 0 {
         let (words, bytes) =
@@ -153,12 +150,12 @@ pub fn take(run: &Run, files: &[PathBuf], pruning: &Pruning) -> Result<Census> {
         let task = "for the words that are kept; `min_count` or `max_words` can keep fewer";
         run.budget.require(2 * kept.max(need.fixed + 1), task)?;
     }
-    census.words.sort_unstable_by(Word::rank);
+    census.words.par_sort_unstable_by(Word::rank);
     census.words.drain(..pruning.drop_top.min(census.words.len()));
     Ok(census)
 }
 
-/// The words whose hash leaves `index` when divided by `of`.
+/// The words whose hash leaves `index` when divided by `of`, a power of two.
 #[derive(Clone, Copy)]
 struct Part {
     index: u64,
@@ -170,10 +167,36 @@ impl Part {
         [self.index, self.index + self.of].map(|index| Self { index, of: 2 * self.of })
     }
 
-    /// Uses the bits of the hash that the table does not.
     #[inline]
     fn holds(self, hash: u64) -> bool {
-        ((hash >> 25) as u32) % (self.of as u32) == self.index as u32
+        hash & (self.of - 1) == self.index
+    }
+}
+
+/// Some words of one shard.
+type Hand<'a> = Vec<(&'a [u8], Sighting)>;
+
+#[derive(Default)]
+struct Table {
+    words: WordTable,
+    tallies: Vec<Tally>,
+}
+
+impl Table {
+    /// While it grows, and while its words are copied out.
+    fn memory(&self) -> usize {
+        (160 + BYTES_PER_KEPT_WORD) * self.words.len() + 4 * self.words.text_len()
+    }
+
+    /// Says whether it still fits.
+    fn add(&mut self, hand: &Hand, base: u64, allowance: usize) -> bool {
+        hand.chunks(TOGETHER).all(|some| {
+            let ids = self.words.add_all(some.iter().map(|it| it.0));
+            self.tallies.resize(self.words.len(), Tally::default());
+            ids.iter().for_each(|id| prefetch(&self.tallies[id.index()]));
+            ids.iter().zip(some).for_each(|(id, it)| self.tallies[id.index()].add(&it.1, base));
+            self.memory() <= allowance
+        })
     }
 }
 
@@ -182,55 +205,77 @@ struct Counter<'a> {
     files: &'a [PathBuf],
     pruning: &'a Pruning,
     all: Tally,
+    workers: usize,
+    /// For each table.
     allowance: usize,
     hasher: RandomState,
 }
 
-struct Counted {
-    start: usize,
-    len: usize,
-    tally: Tally,
-}
-
 impl Counter<'_> {
-    /// A table's memory for each word, while it grows and while its words are copied out.
-    const BYTES_PER_WORD: usize = 4 * size_of::<Counted>() + BYTES_PER_KEPT_WORD;
-
-    /// The part's kept words and its number of distinct words, unless it does not fit.
-    fn count(&self, part: Part) -> Result<Option<(Vec<Word>, u64)>> {
-        let (mut table, mut text, mut base) = (HashTable::<Counted>::new(), Vec::<u8>::new(), 0);
-        let fits = |table: &HashTable<_>, text: &Vec<_>| {
-            table.len() * Self::BYTES_PER_WORD + 3 * text.len() <= self.allowance
-        };
-        for shard in shards::read(self.files) {
-            let shard = shard?;
+    /// None if the part does not fit.
+    fn count(&self, part: Part) -> Result<Option<Vec<Table>>> {
+        let mut tables = Vec::from_iter((0..TABLES * self.workers).map(|_| Table::default()));
+        let (mut shards, mut base) = (shards::read(self.files).peekable(), 0);
+        while shards.peek().is_some() {
+            let (mut wave, mut bytes) = (Vec::new(), 0);
+            while wave.len() < WAVE_SHARDS * self.workers
+                && bytes < WAVE_BYTES * self.workers
+                && let Some(shard) = shards.next().transpose()?
+            {
+                let before = base;
+                (bytes, base) = (bytes + shard.word_bytes(), base + shard.documents());
+                self.run.progress.advance(shard.any_word.count.into());
+                wave.push((shard, before));
+            }
             self.run.check()?;
-            shard.words(|word, seen| {
-                let hash = self.hasher.hash_one(word);
-                if !part.holds(hash) || !fits(&table, &text) {
-                    return;
-                }
-                let spelling = |counted: &Counted| &text[counted.start..][..counted.len];
-                let rehash = |counted: &Counted| self.hasher.hash_one(spelling(counted));
-                let entry = table.entry(hash, |counted| spelling(counted) == word, rehash);
-                let new = || {
-                    text.extend_from_slice(word);
-                    Counted {
-                        start: text.len() - word.len(),
-                        len: word.len(),
-                        tally: Tally::default(),
-                    }
-                };
-                entry.or_insert_with(new).get_mut().tally.add(seen, base);
-            })?;
-            if !fits(&table, &text) {
+            if !self.add_wave(part, &wave, &mut tables)? {
                 return Ok(None);
             }
-            base += shard.documents();
-            self.run.progress.advance(shard.any_word.count.into());
         }
-        let kept = table.iter().filter_map(|c| self.keep(&text[c.start..][..c.len], c.tally));
-        Ok(Some((kept.collect(), table.len() as u64)))
+        Ok(Some(tables))
+    }
+
+    /// Each shard comes with the number of documents before it. Says whether the tables still fit.
+    fn add_wave(
+        &self,
+        part: Part,
+        wave: &[(StoredShard, u64)],
+        tables: &mut [Table],
+    ) -> Result<bool> {
+        let (run, count) = (self.run, tables.len());
+        let stored: Vec<_> =
+            wave.par_iter().map(|it| run.spread(|| it.0.words())).collect::<Result<_>>()?;
+        let dealt: Vec<_> =
+            stored.par_iter().map(|words| run.spread(|| self.deal(part, words, count))).collect();
+        let add = |(at, table): (usize, &mut Table)| {
+            let mut shards = dealt.iter().zip(wave);
+            run.spread(|| {
+                shards.all(|(hands, &(_, base))| table.add(&hands[at], base, self.allowance))
+            })
+        };
+        Ok(tables.par_iter_mut().enumerate().all(add))
+    }
+
+    /// A hand for each table.
+    fn deal<'a>(&self, part: Part, words: &'a [u8], tables: usize) -> Vec<Hand<'a>> {
+        let mut hands =
+            Vec::from_iter((0..tables).map(|_| Hand::with_capacity(words.len() / 10 / tables)));
+        for (word, seen) in Sighting::read_all(words) {
+            let hash = self.hasher.hash_one(word);
+            if part.holds(hash) {
+                hands[(((hash >> 32) * tables as u64) >> 32) as usize].push((word, seen));
+            }
+        }
+        hands
+    }
+
+    fn kept(&self, table: Table) -> Vec<Word> {
+        table
+            .words
+            .words()
+            .zip(table.tallies)
+            .filter_map(|(word, tally)| self.keep(word, tally))
+            .collect()
     }
 
     fn keep(&self, text: &[u8], Tally { count, documents, .. }: Tally) -> Option<Word> {

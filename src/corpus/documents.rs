@@ -1,4 +1,4 @@
-//! Joins a parser to the tokenizer, and cuts the tokens into the documents that the user chose.
+//! How a corpus is read, and what counts as a document in it.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -6,21 +6,15 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::view::View;
-use crate::annotator::{Annotator, Models};
+use crate::annotator::Annotator;
 use crate::formats::corpus::{
-    Chunk, Chunks, Events, Format, Label, Limits, Opened, Options, Origin, Oversize, Part, Tagged,
-    lines,
+    Chunks, Format, Label, Limits, Opened, Options, Origin, Oversize, Part,
 };
 use crate::formats::files::{Found, How};
 use crate::formats::stream::Stream;
-use crate::formats::treebank::Sentence as Annotated;
-use crate::run::budget::MIB;
 use crate::run::error::{Error, Result};
 use crate::run::ledger::{Event, Ledger};
-use crate::text::{Packed, Tokens, sentences};
-
-/// A longer sentence of CoNLL-U would take an annotator more than its share of memory.
-const MAX_ANNOTATED: usize = MIB;
+use crate::text::Packed;
 
 /// What counts as one document.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -130,7 +124,7 @@ impl Reading {
         }
     }
 
-    fn check(&self, origin: &Origin) -> Result<()> {
+    pub(super) fn check(&self, origin: &Origin) -> Result<()> {
         if self.view.needs_tags() && !origin.description.is_tagged() && !self.accepts_untagged {
             return Err(Error::usage(
                 "this file has no lemmas or parts of speech, which `token` and `pos` need",
@@ -175,201 +169,5 @@ impl Reading {
         }
         ledger.record(Event::BadRecords, 1, Some(line), error.problem());
         Ok(())
-    }
-
-    pub fn read(&self, chunk: &Chunk, out: &mut impl Documents) -> Result<Ledger> {
-        let (place, key, ledger) = Default::default();
-        let (unit, sentence, splits) = (Unit::Line, Sentence::Ended, true);
-        let models = self.annotator.as_ref().map(Annotator::tagging).transpose()?;
-        chunk.parse(&mut Cutter {
-            reading: self,
-            models,
-            out,
-            unit,
-            sentence,
-            splits,
-            place,
-            key,
-            ledger,
-        })
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Sentence {
-    /// The next token starts one.
-    Ended,
-    /// The format has started one, which has no token yet.
-    Opened,
-    Running,
-}
-
-struct Cutter<'a, D> {
-    reading: &'a Reading,
-    models: Option<Models<'a>>,
-    out: &'a mut D,
-    unit: Unit,
-    sentence: Sentence,
-    /// Whether the tokenizer may end a sentence, which it may not if the format gives them.
-    splits: bool,
-    place: Place,
-    key: String,
-    ledger: Ledger,
-}
-
-impl<D: Documents> Cutter<'_, D> {
-    fn document(&mut self, id: Option<&str>) {
-        self.ledger.documents += 1;
-        self.out.document(self.place.clone(), id);
-    }
-
-    fn start_sentence(&mut self, id: Option<&str>) {
-        self.ledger.sentences += 1;
-        if self.unit == Unit::Sentence {
-            self.document(id);
-        }
-    }
-
-    /// Takes a line of running text.
-    fn cleaned(&mut self, text: &str, line: u64) -> Result<()> {
-        let view = &self.reading.view;
-        self.place.line = line;
-        if self.unit != Unit::Sentence {
-            self.out.text(text);
-        }
-        if self.reading.is_query && view.finds_keys_in(text) {
-            return view.tokenize(text, self).or_else(|error| self.oversize(error, line));
-        }
-        let Some(models) = self.models else {
-            return view.tokenizer.tokenize(text, self).or_else(|error| self.oversize(error, line));
-        };
-        for (index, text) in
-            sentences::split(view.tokenizer.language, text, self.splits).enumerate()
-        {
-            if index > 0 {
-                Tokens::end_sentence(self);
-            }
-            self.annotate(models, models.segment(text), line)?;
-        }
-        Ok(())
-    }
-
-    fn annotate<'s>(
-        &mut self,
-        models: Models<'s>,
-        mut sentence: Annotated<'s>,
-        line: u64,
-    ) -> Result<()> {
-        if self.reading.view.needs_tags() {
-            models.annotate(&mut sentence.words);
-        }
-        sentence.words.iter().try_for_each(|word| self.word(word.tagged(), line))
-    }
-
-    /// Counts a token, and says whether it starts a sentence.
-    #[inline(always)]
-    fn count(&mut self) -> bool {
-        self.ledger.tokens += 1;
-        let sentence = std::mem::replace(&mut self.sentence, Sentence::Running);
-        if sentence == Sentence::Ended {
-            self.start_sentence(None);
-        }
-        sentence != Sentence::Running
-    }
-}
-
-impl<D: Documents> Events for Cutter<'_, D> {
-    fn begin(&mut self, origin: &Origin, continues_sentence: bool) -> Result<()> {
-        (self.unit, self.place.member) = (self.reading.unit(origin), origin.member.clone());
-        self.sentence = if continues_sentence { Sentence::Running } else { Sentence::Ended };
-        self.reading.check(origin)
-    }
-
-    fn open(&mut self, part: Part, line: u64, id: Option<&str>) {
-        (self.place.line, self.sentence, self.splits) =
-            (line, Sentence::Ended, part != Part::Sentence);
-        if self.unit.starts_with(part) {
-            self.document(id);
-        }
-        if part == Part::Sentence {
-            self.sentence = Sentence::Opened;
-            self.start_sentence(id);
-        }
-    }
-
-    fn text(&mut self, text: &str, line: u64) -> Result<()> {
-        self.cleaned(&self.reading.view.cleaning.apply(text), line)
-    }
-
-    fn paragraphs(&mut self, text: &str, line: u64) -> Result<()> {
-        lines(&self.reading.view.cleaning.apply(text)).try_for_each(|paragraph| {
-            self.sentence = Sentence::Ended;
-            self.cleaned(paragraph, line)
-        })
-    }
-
-    fn label(&mut self, label: Label) {
-        self.out.label(label);
-    }
-
-    fn bad_record(&mut self, line: u64, why: &str) {
-        self.ledger.record(Event::BadRecords, 1, Some(line), why);
-        self.out.bad_record(line, why);
-    }
-
-    fn end_sentence(&mut self) {
-        self.sentence = Sentence::Ended;
-    }
-
-    fn word(&mut self, word: Tagged, line: u64) -> Result<()> {
-        let (view, mut key) = (&self.reading.view, std::mem::take(&mut self.key));
-        let outcome = view.key(&word, &mut key, self);
-        self.key = key;
-        match outcome {
-            Ok(true) => {}
-            Ok(false) => self.ledger.record(Event::UnknownTags, 1, Some(line), word.tag),
-            Err(error) => return self.oversize(error, line),
-        }
-        Ok(())
-    }
-
-    /// The annotator adds what is missing.
-    fn takes_conllu(&mut self, block: &str, line: u64) -> Result<bool> {
-        let Some(models) = self.models else { return Ok(false) };
-        let too_long = || Err(Error::data("it is longer than 1 MiB"));
-        match if block.len() > MAX_ANNOTATED { too_long() } else { Annotated::parse(block, line) } {
-            Ok(sentence) => self.annotate(models, sentence, line).map(|()| true),
-            Err(why) => {
-                self.ledger.record(Event::UnannotatedSentences, 1, Some(line), why.problem());
-                Ok(false)
-            }
-        }
-    }
-
-    fn ledger(&mut self) -> &mut Ledger {
-        &mut self.ledger
-    }
-
-    fn oversize(&mut self, error: Error, line: u64) -> Result<()> {
-        self.reading.oversize(error, line, &mut self.ledger)
-    }
-}
-
-impl<D: Documents> Tokens for Cutter<'_, D> {
-    fn token(&mut self, token: &str) {
-        let starts_sentence = self.count();
-        self.out.token(token, starts_sentence);
-    }
-
-    #[inline(always)]
-    fn packed(&mut self, token: Packed) {
-        let starts_sentence = self.count();
-        self.out.packed(token, starts_sentence);
-    }
-
-    fn end_sentence(&mut self) {
-        if self.splits {
-            self.sentence = Sentence::Ended;
-        }
     }
 }

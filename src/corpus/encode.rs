@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use foldhash::HashMap;
-
 use super::census::{self, Census, Pruning};
 use super::ids::{Meta, Statistics, Token, WordId};
+use super::shard::Sighting;
 use super::shards::{self, StoredShard};
 use super::view::View;
 use super::vocabulary::Vocabulary;
+use super::word_table::{TOGETHER, WordTable};
 use crate::run::Run;
 use crate::run::budget::{MIB, Need};
 use crate::run::error::{Error, Result};
@@ -32,13 +32,15 @@ pub fn write(
     gaps: Gaps,
     mut out: Writer,
 ) -> Result<()> {
-    let census = census::take(run, files, pruning)?;
+    let mut census = census::take(run, files, pruning)?;
     refuse_if_empty(&census, pruning)?;
     Vocabulary::write(&census.words, &mut out)?;
-    let ids: HashMap<&[u8], WordId> =
-        census.words.iter().zip(0..).map(|(word, id)| (word.text.as_bytes(), WordId(id))).collect();
+    let (need, mut ids) =
+        (Need { fixed: census.memory(), per_worker: 14 * MIB }, WordTable::default());
+    for words in std::mem::take(&mut census.words).chunks(TOGETHER) {
+        ids.add_all(words.iter().map(|word| word.text.as_bytes()));
+    }
 
-    let need = Need { fixed: census.memory(), per_worker: 14 * MIB };
     let workers = run.workers(need, "to number the words")?;
     run.progress.step("numbering words", census.all.count, Measure::Tokens);
     let mut stream = Stream::new(Spool::new(&run.scratch));
@@ -64,7 +66,7 @@ pub fn write(
         tokens_read: census.all.count,
         tokens_kept: stream.kept,
         words_read: census.distinct,
-        words_kept: census.words.len() as u64,
+        words_kept: ids.len() as u64,
     };
     out.finish("corpus", &Meta { view: view.clone(), statistics })
 }
@@ -92,10 +94,13 @@ struct Translated {
     sentence_pending: bool,
 }
 
-fn translate(shard: &StoredShard, ids: &HashMap<&[u8], WordId>, gaps: Gaps) -> Result<Translated> {
+fn translate(shard: &StoredShard, ids: &WordTable, gaps: Gaps) -> Result<Translated> {
     const PRUNED: WordId = WordId(u32::MAX);
-    let mut global = Vec::new();
-    shard.words(|word, _| global.push(ids.get(word).copied().unwrap_or(PRUNED)))?;
+    let (stored, mut global) = (shard.words()?, Vec::new());
+    let mut words = Sighting::read_all(&stored).map(|it| it.0).peekable();
+    while words.peek().is_some() {
+        global.extend(ids.find_all(words.by_ref().take(TOGETHER)).map(|id| id.unwrap_or(PRUNED)));
+    }
     let (local, local_starts) = (shard.tokens()?, shard.starts()?);
     let mut tokens = vec![Token::new(PRUNED, false); local.len()];
     let mut starts = Vec::with_capacity(local_starts.len() + 1);

@@ -5,6 +5,7 @@
 
 pub mod annotating;
 pub mod census;
+mod cutter;
 pub mod documents;
 pub mod duplicates;
 pub mod emptying;
@@ -22,6 +23,7 @@ pub mod tokenizing;
 pub mod transcript;
 mod view;
 pub mod vocabulary;
+mod word_table;
 
 pub use ids::{Corpus, Statistics, Token, WordId};
 pub use outline::Outline;

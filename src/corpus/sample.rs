@@ -46,8 +46,7 @@ impl Sample {
         self.documents += shard.starts.len() as f64;
         self.shard_bytes +=
             (2 * shard.tokens.len() + 4 * shard.starts.len() + shard.words.len()) as f64;
-        let mut bytes = &shard.words[..];
-        while let Some((word, seen)) = Sighting::read(&mut bytes) {
+        for (word, seen) in Sighting::read_all(&shard.words) {
             self.add_word(word, (seen.count.into(), seen.count.into()));
             self.cells += f64::from(seen.documents);
         }

@@ -1,11 +1,11 @@
 //! One chunk of text as ids into a vocabulary of its own, which is small enough to stay in cache.
 
 use bytemuck::{Pod, Zeroable};
-use foldhash::HashMap;
 
 use super::documents::{Documents, Place};
 use super::ids::{Token, WordId};
-use super::short_words::{Key, ShortWords};
+use super::short_words::Key;
+use super::word_table::{TOGETHER, WordTable};
 use crate::store::{Element, varint};
 use crate::text::Packed;
 
@@ -46,9 +46,14 @@ impl Sighting {
         }
     }
 
-    /// Moves past the first word of `bytes`, if there is one.
+    /// The words that [`Self::write`] wrote.
     #[inline(always)]
-    pub fn read<'a>(bytes: &mut &'a [u8]) -> Option<(&'a [u8], Self)> {
+    pub fn read_all(mut bytes: &[u8]) -> impl Iterator<Item = (&[u8], Self)> {
+        std::iter::from_fn(move || Self::read(&mut bytes))
+    }
+
+    #[inline(always)]
+    fn read<'a>(bytes: &mut &'a [u8]) -> Option<(&'a [u8], Self)> {
         let len = (!bytes.is_empty()).then(|| varint::read(bytes))?;
         let word = bytes.split_off(..len as usize)?;
         let mut number = || varint::read(bytes) as u32;
@@ -82,20 +87,17 @@ pub struct Shard {
 pub struct ShardBuilder {
     shard: Shard,
     tokens: Vec<Token>,
-    words: Words,
-    short: ShortWords,
+    words: WordTable,
+    sightings: Vec<Sighting>,
     /// Short tokens whose slots are on their way into the cache, with their places in the shard.
     waiting: Vec<(Key, u32)>,
-    long: HashMap<Box<[u8]>, WordId>,
 }
 
 impl ShardBuilder {
-    const MOST_WAITING: usize = 128;
-
     #[inline(never)]
     fn resolve(&mut self) {
         for (key, at) in self.waiting.drain(..) {
-            let word = self.short.get_or_insert(key, |word| self.words.add(word));
+            let word = self.words.add_short(key);
             let token = &mut self.tokens[at as usize];
             *token = Token::new(word, token.starts_sentence());
         }
@@ -103,21 +105,15 @@ impl ShardBuilder {
 
     #[inline(never)]
     fn long_token(&mut self, token: &[u8], starts_sentence: bool) {
-        let word = self.long.get(token).copied().unwrap_or_else(|| {
-            let word = self.words.add(token);
-            self.long.insert(token.into(), word);
-            word
-        });
-        self.tokens.push(Token::new(word, starts_sentence));
+        self.tokens.push(Token::new(self.words.add_long(token), starts_sentence));
     }
 
     pub fn finish(&mut self) -> Shard {
         self.resolve();
-        self.short.clear();
-        self.long.clear();
+
         let mut shard = std::mem::take(&mut self.shard);
-        let (mut start, Words { text, ends, sightings }) = (0, &mut self.words);
-        sightings.resize(ends.len(), Sighting::default());
+        let (mut start, words, sightings) = (0, &mut self.words, &mut self.sightings);
+        sightings.resize(words.len(), Sighting::default());
         for (end, document) in
             shard.starts.iter().copied().chain([self.tokens.len() as u32]).zip(0..)
         {
@@ -129,36 +125,17 @@ impl ShardBuilder {
             }
             start = end;
         }
-        shard.tokens = match ends.len() <= Token::NARROW_WORDS {
+        shard.tokens = match words.len() <= Token::NARROW_WORDS {
             true => self.tokens.iter().map(|token| token.narrow()).collect(),
             false => bytemuck::cast_slice(&self.tokens).to_vec(),
         };
-        shard.words.reserve(text.len() + 6 * ends.len());
-        let mut start = 0;
-        for (end, sighting) in ends.drain(..).zip(sightings.drain(..)) {
-            let word = std::mem::replace(&mut start, end as usize)..end as usize;
-            sighting.write(&text[word], &mut shard.words);
+        shard.words.reserve(words.text_len() + 6 * words.len());
+        for (word, sighting) in words.words().zip(sightings.drain(..)) {
+            sighting.write(word, &mut shard.words);
         }
-        text.clear();
+        words.clear();
         self.tokens.clear();
         shard
-    }
-}
-
-/// The words of the shard that is being built.
-#[derive(Default)]
-struct Words {
-    text: Vec<u8>,
-    /// Where each ends in `text`.
-    ends: Vec<u32>,
-    sightings: Vec<Sighting>,
-}
-
-impl Words {
-    fn add(&mut self, word: &[u8]) -> WordId {
-        self.text.extend_from_slice(word);
-        self.ends.push(self.text.len() as u32);
-        WordId(self.ends.len() as u32 - 1)
     }
 }
 
@@ -182,12 +159,12 @@ impl Documents for ShardBuilder {
 
     #[inline(always)]
     fn packed(&mut self, token: Packed, starts_sentence: bool) {
-        let Some(key) = self.short.announce(token) else {
+        let Some(key) = self.words.announce(token) else {
             return self.long_token(token.as_bytes(), starts_sentence);
         };
         self.waiting.push((key, self.tokens.len() as u32));
         self.tokens.push(Token::new(WordId(0), starts_sentence));
-        if self.waiting.len() == Self::MOST_WAITING {
+        if self.waiting.len() == TOGETHER {
             self.resolve();
         }
     }

@@ -118,28 +118,30 @@ impl StoredShard {
         self.to.starts - self.from.starts
     }
 
-    /// Visits the words in the order of their local ids.
-    pub fn words(&self, mut visit: impl FnMut(&[u8], &Sighting)) -> Result<()> {
-        let mut bytes = &*self.window::<u8>("words", self.from.words..self.to.words)?;
-        while let Some((word, sighting)) = Sighting::read(&mut bytes) {
-            visit(word, &sighting);
-        }
-        Ok(())
+    /// For [`Sighting::read_all`], which gives them in the order of their local ids.
+    pub fn words(&self) -> Result<Window<u8>> {
+        self.window("words", self.from.words..self.to.words)
+    }
+
+    pub fn word_bytes(&self) -> usize {
+        (self.to.words - self.from.words) as usize
     }
 
     pub(super) fn load(&self) -> Result<Shard> {
         Ok(Shard {
             tokens: self.window("tokens", self.from.tokens..self.to.tokens)?.to_vec(),
             starts: self.starts()?.to_vec(),
-            words: self.window("words", self.from.words..self.to.words)?.to_vec(),
+            words: self.words()?.to_vec(),
             any_word: self.any_word,
             ..Shard::default()
         })
     }
 
     pub fn replay(&self, mut take: impl FnMut(Replayed)) -> Result<()> {
-        let mut words = Vec::<Box<str>>::new();
-        self.words(|word, _| words.push(String::from_utf8_lossy(word).into()))?;
+        let stored = self.words()?;
+        let words = Vec::from_iter(
+            Sighting::read_all(&stored).map(|(word, _)| String::from_utf8_lossy(word)),
+        );
         let (tokens, starts, mut from) = (self.tokens()?, self.starts()?, 0);
         for start in starts.iter().map(|&start| Some(start as usize)).chain([None]) {
             let to = start.unwrap_or(tokens.len());

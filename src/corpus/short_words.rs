@@ -38,17 +38,24 @@ impl ShortWords {
         (word <= WORD_MASK).then_some(Key(word | u128::from(hash) << WORD_BITS))
     }
 
+    /// The word's id, or else the free slot that it would take.
     #[inline(always)]
-    pub fn get_or_insert(&mut self, Key(key): Key, new: impl FnOnce(&[u8]) -> WordId) -> WordId {
+    pub fn find(&self, Key(key): Key) -> Result<WordId, usize> {
         let (word, mut at) = (key & WORD_MASK, (key >> WORD_BITS) as usize);
         loop {
             at &= self.slots.len() - 1;
             match self.slots[at] {
-                slot if slot & WORD_MASK == word => return WordId((slot >> WORD_BITS) as u32),
-                0 => return self.insert(at, word, new(Packed(word).as_bytes())),
+                slot if slot & WORD_MASK == word => return Ok(WordId((slot >> WORD_BITS) as u32)),
+                0 => return Err(at),
                 _ => at += 1,
             }
         }
+    }
+
+    #[inline(always)]
+    pub fn get_or_insert(&mut self, key: Key, new: impl FnOnce(&[u8]) -> WordId) -> WordId {
+        let word = key.0 & WORD_MASK;
+        self.find(key).unwrap_or_else(|free| self.insert(free, word, new(Packed(word).as_bytes())))
     }
 
     fn insert(&mut self, at: usize, word: u128, id: WordId) -> WordId {

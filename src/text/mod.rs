@@ -3,6 +3,7 @@
 pub mod cleaning;
 mod language;
 mod packed;
+mod plain_words;
 pub mod sentences;
 mod stems;
 pub mod stop_words;

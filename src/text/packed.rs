@@ -39,8 +39,10 @@ impl Packed {
         (Self(folded & before_first_other), others.trailing_zeros() as usize / 8)
     }
 
-    pub fn new(token: &str) -> Option<Self> {
-        (token.len() <= Self::CAPACITY).then(|| Self(Self::pad(token.as_bytes())))
+    #[inline]
+    pub fn new(token: impl AsRef<[u8]>) -> Option<Self> {
+        let token = token.as_ref();
+        (token.len() <= Self::CAPACITY).then(|| Self(Self::pad(token)))
     }
 
     /// This token of `len` bytes with `suffix` after it, if that fits.

@@ -13,7 +13,7 @@ thread_local! {
 }
 
 pub fn stem(language: Language, word: &mut String) {
-    match Packed::new(word).and_then(|short| of_short(language, short)) {
+    match Packed::new(&word).and_then(|short| of_short(language, short)) {
         Some(stem) => stem.as_str().clone_into(word),
         None => *word = compute(language, word),
     }
@@ -26,7 +26,7 @@ pub fn of_short(language: Language, word: Packed) -> Option<Packed> {
         let slot = &mut known
             [(join(join(0, word.0 as u64), (word.0 >> 64) as u64) >> (64 - BITS)) as usize];
         if (slot.0, slot.1) != (language, word) {
-            *slot = (language, word, Packed::new(&compute(language, word.as_str()))?);
+            *slot = (language, word, Packed::new(compute(language, word.as_str()))?);
         }
         Some(slot.2)
     })

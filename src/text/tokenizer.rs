@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::packed::Packed;
 use super::unicode::{self, Class};
-use super::{Language, sentences, stems};
+use super::{Language, plain_words, sentences, stems};
 use crate::run::budget::{ByteSize, KIB};
 use crate::run::error::{Error, Result};
 
@@ -106,7 +106,11 @@ impl Tokenizer {
     #[inline]
     fn scan<const FAST: bool>(self, text: &str, out: &mut impl Tokens) -> Result<()> {
         let (bytes, mut at, mut word) = (text.as_bytes(), 0, String::new());
-        while let Some(&byte) = bytes.get(at) {
+        while at < bytes.len() {
+            if FAST && !self.stem && bytes[at].is_ascii() && bytes[at] != b'.' {
+                at += plain_words::read(&bytes[at..], self.lowercase, |word| out.packed(word));
+            }
+            let Some(&byte) = bytes.get(at) else { break };
             if FAST && byte.is_ascii_alphanumeric() {
                 let (token, len) = Packed::leading(&bytes[at..], self.lowercase);
                 let next = bytes.get(at + len).copied().unwrap_or(b' ');
@@ -314,7 +318,7 @@ mod tests {
         #![proptest_config(crate::run::seeded(2000))]
         #[test]
         fn the_fast_path_agrees_with_the_general_one(
-            text in "([a-zA-Z0-9]{1,18}|[ .,'_!é’\u{301}\u{ad}s東]|.){0,20}",
+            text in "([a-zA-Z0-9]{1,18}|([a-zA-Z0-9]{1,9}[ ,-]){1,20}|x{60,70}|[ .,'_!?é’\u{301}\u{ad}s東]|[ -~]|.){0,20}",
             lowercase: bool,
             stem: bool,
             language in prop::sample::select(<Language as clap::ValueEnum>::value_variants()),

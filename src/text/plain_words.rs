@@ -1,0 +1,67 @@
+//! The fastest path: ASCII words between spaces and harmless punctuation, found 64 bytes at a time.
+
+use fearless_simd::{Level, Simd, dispatch, prelude::*, u8x64};
+
+use super::packed::Packed;
+
+const BLOCK: usize = 64;
+/// A block, and what the load of its last word may reach.
+const REACH: usize = BLOCK + Packed::CAPACITY;
+
+/// The bytes of a word of each length.
+const MASKS: [u128; Packed::CAPACITY + 1] = {
+    let (mut masks, mut len) = ([0; Packed::CAPACITY + 1], 1);
+    while len <= Packed::CAPACITY {
+        masks[len] = masks[len - 1] << 8 | 0xff;
+        len += 1;
+    }
+    masks
+};
+
+/// A bit for each letter or digit, and one for each byte that could join two words or end a sentence.
+#[inline(always)]
+fn classify<S: Simd>(simd: S, block: &[u8]) -> (u64, u64) {
+    let bytes = u8x64::from_slice(simd, block);
+    let letters = ((bytes | 0x20) - b'a').simd_lt(26).to_bitmask();
+    let digits = (bytes - b'0').simd_lt(10).to_bitmask();
+    let stops = bytes.simd_eq(b'.') | bytes.simd_eq(b'!') | bytes.simd_eq(b'?');
+    let joints = bytes.simd_eq(b'\'') | bytes.simd_eq(b'_') | bytes.simd_ge(0x80);
+    let commas = bytes.simd_eq(b',').to_bitmask() & digits << 1;
+    (letters | digits, (stops | joints).to_bitmask() | commas)
+}
+
+#[inline(never)]
+fn masks(block: &[u8; REACH]) -> (u64, u64) {
+    dispatch!(Level::new(), simd => classify(simd, &block[..BLOCK]))
+}
+
+/// Hands over the words that `bytes` starts with, and returns where the first thing is that needs more care.
+#[inline(always)]
+pub fn read(bytes: &[u8], fold: bool, mut take: impl FnMut(Packed)) -> usize {
+    // Digits have this bit already.
+    let case = if fold { u128::MAX / 0xff * 0x20 } else { 0 };
+    let (mut at, mut padded) = (0, [b' '; REACH]);
+    while at < bytes.len() {
+        let block = bytes[at..].first_chunk().unwrap_or_else(|| {
+            padded.fill(b' ');
+            padded[..bytes.len() - at].copy_from_slice(&bytes[at..]);
+            &padded
+        });
+        let (words, delicate) = masks(block);
+        let before_delicate = delicate.wrapping_sub(1) & !delicate;
+        let (mut starts, mut ends) = (words & !(words << 1), !words & words << 1 & before_delicate);
+        while ends != 0 {
+            let (start, end) = (starts.trailing_zeros() as usize, ends.trailing_zeros() as usize);
+            let Some(mask) = MASKS.get(end - start) else { return at + start };
+            let word = block[start % BLOCK..].first_chunk().expect("the block reaches so far");
+            take(Packed((u128::from_le_bytes(*word) | case) & mask));
+            (starts, ends) = (starts & (starts - 1), ends & (ends - 1));
+        }
+        let done = (starts | delicate).trailing_zeros() as usize;
+        at += done;
+        if delicate != 0 || done == 0 {
+            break;
+        }
+    }
+    at.min(bytes.len())
+}
