@@ -148,7 +148,7 @@ impl Rows {
 pub struct SparseWriter<'a> {
     out: &'a mut Writer,
     offsets: Spool<u64>,
-    cells: u64,
+    pub cells: u64,
 }
 
 impl<'a> SparseWriter<'a> {
@@ -160,7 +160,8 @@ impl<'a> SparseWriter<'a> {
     }
 
     pub fn append(&mut self, rows: &Rows) -> Result<()> {
-        rows.ends.iter().try_for_each(|&end| self.offsets.push(self.cells + end as u64))?;
+        self.offsets
+            .extend(&Vec::from_iter(rows.ends.iter().map(|&end| self.cells + end as u64)))?;
         self.cells += rows.cells.len() as u64;
         self.out.append(&rows.cells)
     }

@@ -1,4 +1,5 @@
 use nalgebra::DMatrix;
+use proptest::prelude::*;
 use rand::{RngExt, SeedableRng};
 
 use super::tfidf::{Idf, Norm, Tf, TfIdf};
@@ -150,4 +151,23 @@ fn made_up_counts_past_32_bits_and_past_what_f32_can_add_give_the_right_pmi() {
     assert_eq!(file.section::<f64>("column_sums").unwrap().all().unwrap(), sums.as_slice());
     let expected = exact.map_with_location(|w, c, n| (n * total / (sums[w] * sums[c])).ln());
     assert!((dense(&Container::open(&path).unwrap()).cast::<f64>() - expected).amax() < 1e-5);
+}
+
+proptest! {
+    #![proptest_config(run::seeded(30))]
+    #[test]
+    fn documents_of_any_length_are_counted_as_queries_are(
+        documents in prop::collection::vec(prop::collection::vec(0..40u8, 1..80), 1..20),
+    ) {
+        let (run, _folder) = run::for_test(1, "1G");
+        let line = |words: &Vec<u8>| String::from_iter(words.iter().map(|word| format!("w{word} "))) + "\n";
+        let corpus = corpus(&run, &String::from_iter(documents.iter().map(line)));
+        let (scheme, (out, path)) = (TfIdf { idf: Idf::None, ..TfIdf::default() }, output(&run, "tfidf"));
+        tfidf::write(&run, &corpus, scheme, out).unwrap();
+        let matrix = Sparse::open(&Container::open(&path).unwrap()).unwrap();
+        for (row, words) in documents.iter().enumerate() {
+            let ids = Vec::from_iter(words.iter().map(|word| corpus.vocabulary.id(&format!("w{word}")).unwrap().unwrap()));
+            prop_assert_eq!(matrix.row(row).unwrap(), scheme.row(&ids, |_| Ok(1.0)).unwrap());
+        }
+    }
 }

@@ -5,21 +5,23 @@ use serde_json::json;
 use super::{Contents, Embedding, Header, Model};
 use crate::corpus::{Corpus, WordId};
 use crate::math::simd;
-use crate::math::sparse::Sparse;
-use crate::matrix::tfidf::TfIdf;
+use crate::math::sparse::{Shape, Sparse};
+use crate::matrix::tfidf::{self, TfIdf};
+use crate::run::Run;
 use crate::run::error::Result;
 use crate::store::{Container, Section, Writer};
 
 pub fn write(
+    run: &Run,
     corpus: &Corpus,
-    matrix: &Sparse,
     scheme: TfIdf,
     header: &mut Header,
     out: &mut Writer,
 ) -> Result<()> {
-    matrix.copy_to(out)?;
+    let (Shape { rows, columns }, cells) =
+        (tfidf::shape(&corpus.outline), tfidf::write_sections(run, corpus, scheme, out)?);
     header.model = json!(scheme);
-    header.metrics = json!({ "rows": matrix.shape.rows, "columns": matrix.shape.columns, "cells": matrix.cells() });
+    header.metrics = json!({ "rows": rows, "columns": columns, "cells": cells });
     out.section("idf", &scheme.idf.weights(corpus)?)
 }
 

@@ -1,7 +1,6 @@
 //! A release is written aside, synced, renamed, and only then made current.
 
 use std::fs::{self, File};
-use std::io::Write;
 use std::path::PathBuf;
 
 use super::manifest::{self, Manifest};
@@ -10,7 +9,7 @@ use super::shelf::{self, CANDIDATES, RELEASES};
 use super::verify::{Digest, digest};
 use crate::run::Run;
 use crate::run::error::{IoContext, Result};
-use crate::store::{Container, sync};
+use crate::store::{Container, sync, write_direct};
 
 /// A release that is being written. It is removed unless it is finished.
 pub struct Draft<'a> {
@@ -26,11 +25,13 @@ impl<'a> Draft<'a> {
     /// Copies an artifact in, checking every block. A link would let damage to the cache spread.
     pub fn add(&self, run: &Run, name: &str, artifact: &Container) -> Result<Digest> {
         let path = self.out.draft().join(name);
-        let mut copy = File::create(&path).cannot("create", &path)?;
+        let (copy, mut written) = (File::create(&path).cannot("create", &path)?, 0);
         let digest = digest(artifact, |bytes| {
             run.check()?;
             run.progress.advance(bytes.len() as u64);
-            copy.write_all(bytes).cannot("write", &path)
+            write_direct(&copy, bytes, written).cannot("write", &path)?;
+            written += bytes.len() as u64;
+            Ok(())
         })?;
         sync(&path)?;
         Ok(digest)

@@ -3,6 +3,7 @@
 
 mod checkpoint;
 mod destination;
+mod direct;
 mod layout;
 pub mod lookup;
 mod map;
@@ -13,6 +14,7 @@ mod writer;
 
 pub use checkpoint::Checkpoint;
 pub use destination::{check_destination, folder_of, replace, sync, temporary_file};
+pub use direct::write_direct;
 pub use layout::Element;
 pub use reader::{Container, Section, Window};
 pub use scratch::{Scratch, Spool};
