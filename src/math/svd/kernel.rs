@@ -1,13 +1,15 @@
 //! Sparse rows or tiles times a dense panel. A panel is a few columns of Q, as many as fit in registers.
 
-use fearless_simd::{Level, Simd, dispatch, f32x8, prelude::*};
+use fearless_simd::{Level, Simd, dispatch, f32x16, prelude::*};
 
 use super::tiles::{Columns, Item};
 use crate::math::simd::prefetch;
 use crate::math::sparse::Block;
 
+/// The floats of a vector, which fill a cache line.
+const LANES: usize = 16;
 /// Panels are one, two or three of these wide.
-pub const UNIT: usize = 32;
+pub const UNIT: usize = 2 * LANES;
 pub const MAX_PANEL: usize = 3 * UNIT;
 /// How many columns of a tile ahead, or cells of a block, a row of Q or Z is fetched.
 const AHEAD: usize = 4;
@@ -24,27 +26,27 @@ pub struct Panel<'a> {
 /// `product += tile * q`, with `product` as wide as the panel.
 pub fn multiply(tile: &[Item], q: Panel, product: &mut [f32]) {
     dispatch!(Level::new(), simd => match q.width / UNIT {
-        1 => scatter::<_, 4>(simd, tile, q, product),
-        2 => scatter::<_, 8>(simd, tile, q, product),
-        _ => scatter::<_, 12>(simd, tile, q, product),
+        1 => scatter::<_, 2>(simd, tile, q, product),
+        2 => scatter::<_, 4>(simd, tile, q, product),
+        _ => scatter::<_, 6>(simd, tile, q, product),
     });
 }
 
 /// `z += tileᵀ * product`, with both `width` wide.
 pub fn multiply_transposed(tile: &[Item], width: usize, product: &[f32], z: &mut [f32]) {
     dispatch!(Level::new(), simd => match width / UNIT {
-        1 => gather::<_, 4>(simd, tile, product, z),
-        2 => gather::<_, 8>(simd, tile, product, z),
-        _ => gather::<_, 12>(simd, tile, product, z),
+        1 => gather::<_, 2>(simd, tile, product, z),
+        2 => gather::<_, 4>(simd, tile, product, z),
+        _ => gather::<_, 6>(simd, tile, product, z),
     });
 }
 
 /// `z += blockᵀ * (block * q)`, a row at a time, with `z` as wide as the panel.
 pub fn add_gram(block: &Block, q: Panel, z: &mut [f32]) {
     dispatch!(Level::new(), simd => match q.width / UNIT {
-        1 => by_rows::<_, 4>(simd, block, q, z),
-        2 => by_rows::<_, 8>(simd, block, q, z),
-        _ => by_rows::<_, 12>(simd, block, q, z),
+        1 => by_rows::<_, 2>(simd, block, q, z),
+        2 => by_rows::<_, 4>(simd, block, q, z),
+        _ => by_rows::<_, 6>(simd, block, q, z),
     });
 }
 
@@ -53,21 +55,21 @@ fn by_rows<S: Simd, const VECTORS: usize>(simd: S, block: &Block, q: Panel, z: &
     let cells = &*block.cells;
     let ahead = |at: usize| cells.get(at + CELLS_AHEAD).map(|cell| cell.column as usize);
     for row in block.ranges() {
-        let mut sums = [f32x8::splat(simd, 0.0); VECTORS];
+        let mut sums = [f32x16::splat(simd, 0.0); VECTORS];
         for (at, cell) in row.clone().zip(&cells[row.clone()]) {
             fetch::<VECTORS>(q.data, q.stride, ahead(at));
             add_to_vectors(
                 simd,
                 &mut sums,
                 cell.value,
-                &q.data[cell.column as usize * q.stride..][..8 * VECTORS],
+                &q.data[cell.column as usize * q.stride..][..LANES * VECTORS],
             );
         }
         for (at, cell) in row.clone().zip(&cells[row]) {
-            fetch::<VECTORS>(z, 8 * VECTORS, ahead(at));
+            fetch::<VECTORS>(z, LANES * VECTORS, ahead(at));
             add_to_row(
                 simd,
-                &mut z[cell.column as usize * 8 * VECTORS..][..8 * VECTORS],
+                &mut z[cell.column as usize * LANES * VECTORS..][..LANES * VECTORS],
                 cell.value,
                 &sums,
             );
@@ -81,11 +83,11 @@ fn scatter<S: Simd, const VECTORS: usize>(simd: S, tile: &[Item], q: Panel, prod
     ahead.nth(AHEAD - 1);
     for (column, cells) in Columns(tile) {
         fetch::<VECTORS>(q.data, q.stride, ahead.next().map(|next| next.0));
-        let row = load::<S, VECTORS>(simd, &q.data[column * q.stride..][..8 * VECTORS]);
+        let row = load::<S, VECTORS>(simd, &q.data[column * q.stride..][..LANES * VECTORS]);
         for cell in cells {
             add_to_row(
                 simd,
-                &mut product[cell.index as usize * 8 * VECTORS..][..8 * VECTORS],
+                &mut product[cell.index as usize * LANES * VECTORS..][..LANES * VECTORS],
                 cell.value,
                 &row,
             );
@@ -98,28 +100,28 @@ fn gather<S: Simd, const VECTORS: usize>(simd: S, tile: &[Item], product: &[f32]
     let mut ahead = Columns(tile);
     ahead.nth(AHEAD - 1);
     for (column, cells) in Columns(tile) {
-        fetch::<VECTORS>(z, 8 * VECTORS, ahead.next().map(|next| next.0));
-        let row = &mut z[column * 8 * VECTORS..][..8 * VECTORS];
+        fetch::<VECTORS>(z, LANES * VECTORS, ahead.next().map(|next| next.0));
+        let row = &mut z[column * LANES * VECTORS..][..LANES * VECTORS];
         let mut sums = load::<S, VECTORS>(simd, row);
         for cell in cells {
             add_to_vectors(
                 simd,
                 &mut sums,
                 cell.value,
-                &product[cell.index as usize * 8 * VECTORS..][..8 * VECTORS],
+                &product[cell.index as usize * LANES * VECTORS..][..LANES * VECTORS],
             );
         }
-        for (sum, row) in sums.iter().zip(row.as_chunks_mut::<8>().0) {
+        for (sum, row) in sums.iter().zip(row.as_chunks_mut::<LANES>().0) {
             sum.store_slice(row);
         }
     }
 }
 
 #[inline(always)]
-fn load<S: Simd, const VECTORS: usize>(simd: S, row: &[f32]) -> [f32x8<S>; VECTORS] {
-    let mut vectors = [f32x8::splat(simd, 0.0); VECTORS];
-    for (vector, values) in vectors.iter_mut().zip(row.as_chunks::<8>().0) {
-        *vector = f32x8::from_slice(simd, values);
+fn load<S: Simd, const VECTORS: usize>(simd: S, row: &[f32]) -> [f32x16<S>; VECTORS] {
+    let mut vectors = [f32x16::splat(simd, 0.0); VECTORS];
+    for (vector, values) in vectors.iter_mut().zip(row.as_chunks::<LANES>().0) {
+        *vector = f32x16::from_slice(simd, values);
     }
     vectors
 }
@@ -127,12 +129,12 @@ fn load<S: Simd, const VECTORS: usize>(simd: S, row: &[f32]) -> [f32x8<S>; VECTO
 #[inline(always)]
 fn add_to_vectors<S: Simd, const VECTORS: usize>(
     simd: S,
-    sums: &mut [f32x8<S>; VECTORS],
+    sums: &mut [f32x16<S>; VECTORS],
     scale: f32,
     row: &[f32],
 ) {
-    for (sum, values) in sums.iter_mut().zip(row.as_chunks::<8>().0) {
-        *sum = f32x8::from_slice(simd, values).mul_add(scale, *sum);
+    for (sum, values) in sums.iter_mut().zip(row.as_chunks::<LANES>().0) {
+        *sum = f32x16::from_slice(simd, values).mul_add(scale, *sum);
     }
 }
 
@@ -141,16 +143,16 @@ fn add_to_row<S: Simd, const VECTORS: usize>(
     simd: S,
     row: &mut [f32],
     scale: f32,
-    vectors: &[f32x8<S>; VECTORS],
+    vectors: &[f32x16<S>; VECTORS],
 ) {
-    for (sum, vector) in row.as_chunks_mut::<8>().0.iter_mut().zip(vectors) {
-        vector.mul_add(scale, f32x8::from_slice(simd, sum)).store_slice(sum);
+    for (sum, vector) in row.as_chunks_mut::<LANES>().0.iter_mut().zip(vectors) {
+        vector.mul_add(scale, f32x16::from_slice(simd, sum)).store_slice(sum);
     }
 }
 
 #[inline(always)]
 fn fetch<const VECTORS: usize>(dense: &[f32], stride: usize, row: Option<usize>) {
     if let Some(row) = row.map(|row| dense.as_ptr().wrapping_add(row * stride)) {
-        (0..VECTORS / 2).for_each(|line| prefetch(row.wrapping_add(16 * line)));
+        (0..VECTORS).for_each(|line| prefetch(row.wrapping_add(LANES * line)));
     }
 }

@@ -1,7 +1,7 @@
 //! Randomized truncated SVD of a mapped sparse matrix, by shifted power iteration.
 //!
 //! With the short side as A's columns, each pass computes Z = Aᵀ(AQ) a few rows of A at a time, and
-//! takes for the next Q an orthonormal basis of Z − αQ. The shift α grows to half the smallest
+//! takes for the next Q an orthonormal basis of Z − αQ. The shift α is a share of the smallest
 //! eigenvalue in view, which sharpens a flat spectrum for nothing (dashSVD, Feng et al.). The
 //! result is the SVD of PᵀA, for P an orthonormal basis of AQ, which the last Q and Z determine.
 
@@ -34,6 +34,9 @@ use crate::store::{Checkpoint, Container, Section, Writer};
 
 /// Eigenvalues of AᵀA below this share of the largest are lost in f32's rounding, and count as 0.
 const NOISE: f64 = 1e-6;
+/// The shift after the second pass, the third and the later ones, as shares of the smallest estimate. A half
+/// is safe for ever. Early estimates are low, and the first passes have damped what a larger share lets grow.
+const SHIFTS: [f64; 3] = [0.95, 0.7, 0.5];
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Settings {
@@ -252,7 +255,7 @@ impl Solver<'_> {
         let least = values.get(q.width - 1).filter(|_| passes > 1);
         *state = State {
             passes,
-            shift: least.map_or(shift, |least| shift.max(least / 2.0)),
+            shift: least.map_or(shift, |least| SHIFTS[passes.min(4) - 2] * least),
             values: Some(values),
         };
         Ok(None)

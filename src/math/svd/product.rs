@@ -20,6 +20,8 @@ use crate::store::Container;
 
 /// A stripe has at most about this many cells for each column, so that adding it up costs little.
 const STRIPE_CELLS_PER_COLUMN: usize = 192;
+/// One thread adds up the stripes of this many.
+const THREADS_PER_ADDER: usize = 6;
 /// Rows with this many cells on average are quicker in tiles.
 const LONG_ROW: usize = 64;
 
@@ -154,7 +156,7 @@ pub fn gram(
         Ok((stripe, panel, sums))
     };
     run.ordered(workers, tasks, workspace, partial, |(stripe, panel, sums)| {
-        add_stripe((stripe, panel, &sums), q, shift, z);
+        add_stripe(run, (stripe, panel, &sums), q, shift, z);
         spare.lock().expect("no worker panicked").push(sums);
         Ok(())
     })
@@ -162,18 +164,35 @@ pub fn gram(
 
 /// Adds a stripe's sums for a panel to Z, which the first stripe starts from shift Q.
 pub fn add_stripe(
+    run: &Run,
     (stripe, panel, sums): (usize, Range<usize>, &[f32]),
     q: &Tall,
     shift: f32,
     z: &mut Tall,
 ) {
-    for ((z, q), sums) in z.rows_mut().zip(q.rows()).zip(sums.chunks_exact(panel.len())) {
-        let z = z[panel.clone()].iter_mut().zip(sums);
-        match stripe {
-            0 => z.zip(&q[panel.clone()]).for_each(|((z, sum), q)| *z = sum + shift * q),
-            _ => z.for_each(|(z, sum)| *z += sum),
+    let (width, rows) = (q.width, 1024);
+    let blocks = z.data.chunks_mut(rows * width).zip(q.data.chunks(rows * width));
+    let blocks = Mutex::new(blocks.zip(sums.chunks(rows * panel.len())));
+    let add = || {
+        let next = || blocks.lock().expect("no adder panicked").next();
+        for ((z, q), sums) in std::iter::from_fn(next) {
+            let rows = z.chunks_exact_mut(width).zip(q.chunks_exact(width));
+            for ((z, q), sums) in rows.zip(sums.chunks_exact(panel.len())) {
+                let z = z[panel.clone()].iter_mut().zip(sums);
+                match stripe {
+                    0 => z.zip(&q[panel.clone()]).for_each(|((z, sum), q)| *z = sum + shift * q),
+                    _ => z.for_each(|(z, sum)| *z += sum),
+                }
+            }
         }
-    }
+    };
+    // A merge must not wait for rayon. If a helper cannot start, the others do its share.
+    std::thread::scope(|scope| {
+        for _ in 0..run.threads / THREADS_PER_ADDER {
+            drop(std::thread::Builder::new().spawn_scoped(scope, add));
+        }
+        run.spread(add);
+    });
 }
 
 /// Hands over the first `columns` columns of AV, some rows at a time and in order.

@@ -73,7 +73,7 @@ pub fn gram(
         let file = Container::open(path)?;
         for panel in panels(q.width) {
             let sums = file.sized(&panel.start.to_string(), columns * panel.len())?.load()?;
-            product::add_stripe((stripe, panel, &sums), q, shift, z);
+            product::add_stripe(run, (stripe, panel, &sums), q, shift, z);
         }
         std::fs::remove_file(path).cannot("remove", path)
     })

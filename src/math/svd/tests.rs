@@ -133,3 +133,19 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_flat_spectrum_survives_the_largest_shift() {
+    // 64 equal values fill Q exactly, and the rest lie well below them.
+    let value = |at: usize| if at < 64 { 1.0 } else { 0.5 };
+    let dense =
+        DMatrix::from_fn(300, 300, |row, column| if row == column { value(row) } else { 0.0 });
+    for dense in [dense, DMatrix::identity(300, 300)] {
+        let (report, _) = factorize(&dense, Side::Columns, &Settings { rank: 40, ..PRECISE }, 1);
+        assert!(report.converged && report.singular_values.len() == 40, "{report:?}");
+        assert!(
+            report.singular_values.iter().all(|value| (value - 1.0).abs() < 1e-4),
+            "{report:?}"
+        );
+    }
+}

@@ -70,7 +70,7 @@ pub fn space(
     let factoring = svd::Settings {
         rank: rank.unwrap_or(dim),
         oversample: table.integer("oversample", 32, 1..=MAX_RANK)?,
-        tolerance: table.float("tolerance", 0.06, 0.0..=1.0)?,
+        tolerance: table.float("tolerance", 0.07, 0.0..=1.0)?,
         max_passes: table.integer("max_passes", 20, 2..=1000)?,
         seed: recipe.seed,
     };
@@ -80,7 +80,7 @@ pub fn space(
         storage: storage(table, source.weighting, source.scheme.is_some())?,
     };
     let cost = move |corpus: &_| svd::cost(size(corpus), source.words, &factoring);
-    let step = recipe.step(("svd", 1), factoring, cost, move |inputs, out| {
+    let step = recipe.step(("svd", 2), factoring, cost, move |inputs, out| {
         let matrix = Sparse::open(&Container::open(inputs.previous)?)?;
         svd::write(inputs.run, &matrix, source.words, &factoring, inputs.checkpoint, out)
     });
