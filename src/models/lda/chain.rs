@@ -10,8 +10,7 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::Settings;
-use super::counts::{self, Counts, Move};
-use super::draw::GROUP;
+use super::counts::{self, Counts, Move, Parts};
 use super::gibbs::{Frozen, Sampler, Work};
 use super::plan::{self, Batch, FIRST, PIECE, Plan, Task};
 use super::priors::{Evidence, Priors};
@@ -22,16 +21,13 @@ use crate::run::error::Result;
 use crate::run::random::{self, Purpose};
 use crate::store::{Container, Scratch, Writer};
 
-/// Every part looks through all moves, so more parts than this gain nothing.
-const MAX_PARTS: usize = 16;
-
 pub struct Chain<'a> {
     run: &'a Run,
     seed: u64,
     pub counts: Counts,
     samplers: Vec<Sampler>,
     /// The words whose counts each thread updates.
-    parts: Vec<Range<u32>>,
+    parts: Parts,
     pub text: Text,
     moves: Vec<Move>,
 }
@@ -39,6 +35,7 @@ pub struct Chain<'a> {
 /// The documents with their topics, of which one batch is in hand.
 pub struct Text {
     pub plan: Plan,
+    /// With the one that stands for no topic yet.
     topic_count: usize,
     assignments: Scratch<u16>,
     /// The topic counts of the documents that are sampled in pieces.
@@ -89,19 +86,35 @@ impl Text {
     fn long_of(&self, task: &Task) -> Option<Range<usize>> {
         task.long().map(|long| long * self.topic_count..(long + 1) * self.topic_count)
     }
+
+    /// Adds the whole documents of some tasks.
+    fn add_documents(&self, tasks: &[Task], evidence: &mut Evidence) {
+        let mut document = vec![0; self.topic_count];
+        for task in tasks.iter().filter(|task| task.long().is_none()) {
+            for range in plan::documents(&self.words[task.tokens()]) {
+                let topics = self.topics[task.tokens()][range].iter().map(|&k| usize::from(k));
+                topics.clone().for_each(|k| document[k] += 1);
+                evidence.add_document(topics.map(|k| (k, std::mem::take(&mut document[k]))));
+            }
+        }
+    }
 }
 
 impl<'a> Chain<'a> {
     pub fn need(corpus: &Outline, topics: usize) -> Need {
         let batch = plan::batch_tokens(corpus.tokens) + 2 * PIECE;
         let fixed = Counts::memory(corpus, topics)
-            + Evidence::memory(corpus.tokens, topics)
-            + 2 * (20 * batch + 8 * topics * (batch / PIECE))
+            + 2 * (32 * batch + 8 * topics * (batch / PIECE))
             + 6 * MIB;
-        Need { fixed, per_worker: Sampler::memory(topics.next_multiple_of(GROUP)) }
+        Need {
+            fixed,
+            per_worker: Sampler::memory(counts::stride(topics))
+                + Evidence::memory(corpus.tokens, topics),
+        }
     }
 
-    /// Gives every token the topic that [`Self::save`] wrote, or else one at random.
+    /// Gives every token the topic that [`Self::save`] wrote. Or else those of the warm-up's sample get one at random,
+    /// and the others get theirs when they are first drawn.
     pub fn start(
         run: &'a Run,
         corpus: &Corpus,
@@ -110,7 +123,7 @@ impl<'a> Chain<'a> {
     ) -> Result<Self> {
         let (topics, seed) = (settings.topics, settings.seed);
         let workers = run.workers(Self::need(&corpus.outline, topics), "for LDA")?;
-        let mut text = Text::new(run, Plan::make(run, corpus, settings)?, topics)?;
+        let mut text = Text::new(run, Plan::make(run, corpus, settings)?, topics + 1)?;
         let mut counts = Counts::zeroed(corpus, topics)?;
         let saved =
             saved.map(|file| file.sized::<u16>("assignments", text.plan.tokens)).transpose()?;
@@ -121,7 +134,9 @@ impl<'a> Chain<'a> {
                 text.topics.copy_from_slice(&saved.window(text.batch.tokens.clone())?);
             }
             for (number, task) in text.batch.tasks.clone().zip(&text.tasks) {
-                if saved.is_none() {
+                if saved.is_none() && batch >= text.plan.samples[0] {
+                    text.topics[task.tokens()].fill(topics as u16);
+                } else if saved.is_none() {
                     let mut random = random::stream(seed, Purpose::Gibbs, 0, number as u64);
                     text.topics[task.tokens()].fill_with(|| random.random_range(0..topics as u16));
                 }
@@ -134,8 +149,8 @@ impl<'a> Chain<'a> {
             text.words.iter().zip(&text.topics).for_each(|(word, &k)| counts.add(word & !FIRST, k));
             text.put_back()?;
         }
-        let samplers = (0..workers).map(|_| Sampler::new(counts.stride)).collect();
-        let parts = counts::parts(corpus, workers.min(MAX_PARTS))?;
+        let parts = Parts::new(corpus, workers)?;
+        let samplers = (0..workers).map(|_| Sampler::new(counts.stride, &parts)).collect();
         Ok(Self { run, seed, counts, samplers, parts, text, moves: Vec::new() })
     }
 
@@ -147,12 +162,17 @@ impl<'a> Chain<'a> {
         })
     }
 
-    /// One batch of a sweep. Sweeps count from 1, and their draws do not depend on how many follow.
-    pub fn step(&mut self, sweep: usize, batch: usize, priors: &Priors) -> Result<()> {
+    /// One batch of a sweep over the first `batches`. Sweeps count from 1, and their draws do not depend on how many follow.
+    pub fn step(
+        &mut self,
+        sweep: usize,
+        (batch, batches): (usize, usize),
+        priors: &Priors,
+    ) -> Result<()> {
         self.text.take(batch)?;
         let moved = self.sample(sweep, priors);
         self.run.progress.advance(self.text.words.len() as u64);
-        self.move_on(batch, &moved)
+        self.move_on((batch + 1) % batches, &moved)
     }
 
     /// Samples the batch in hand, and returns how many tokens each task moved.
@@ -183,20 +203,20 @@ impl<'a> Chain<'a> {
         queue.sort_by_key(|work| work.words.len());
         let queue = Mutex::new(queue);
         let next = || queue.lock().expect("no sampler panicked").pop();
-        self.samplers
-            .par_iter_mut()
-            .take(text.tasks.len())
-            .for_each(|sampler| sampler.sample(&frozen, &next));
+        let sample =
+            |sampler: &mut Sampler| self.run.spread(|| sampler.sample(&frozen, &self.parts, &next));
+        self.samplers.par_iter_mut().take(text.tasks.len()).for_each(sample);
         self.text.topics = topics;
         moved
     }
 
     /// Applies a batch's moves, and meanwhile stores it and takes the next.
-    fn move_on(&mut self, batch: usize, moved: &[usize]) -> Result<()> {
+    fn move_on(&mut self, next: usize, moved: &[usize]) -> Result<()> {
         let text = &mut self.text;
         let moves = Vec::from_iter(
             text.tasks.iter().zip(moved).map(|(task, &len)| &self.moves[task.tokens()][..len]),
         );
+        let dealt = Vec::from_iter(self.samplers.iter().take(text.tasks.len()).map(|it| &it.dealt));
         let turn = || {
             for (task, moves) in text.tasks.iter().zip(&moves) {
                 let Some(document) = text.long_of(task).map(|long| &mut text.long[long]) else {
@@ -208,43 +228,39 @@ impl<'a> Chain<'a> {
                 }
             }
             text.put_back()?;
-            text.take((batch + 1) % text.plan.batches.len())
+            text.take(next)
         };
-        rayon::join(turn, || self.counts.apply(&self.parts, &moves)).0
+        rayon::join(turn, || self.counts.apply(self.run, &self.parts, &dealt)).0
     }
 
     /// The histograms of the present state that the likelihood and the priors' updates need.
     pub fn evidence(&mut self) -> Result<Evidence> {
-        let (mut evidence, text) = (Evidence::of_words(&self.counts), &mut self.text);
-        let (mut document, mut next_long) = (vec![0; text.topic_count], 0);
+        let (run, text, workers, mut next_long) =
+            (self.run, &mut self.text, self.samplers.len(), 0);
+        let of_words = |share| run.spread(|| Evidence::of_words(&self.counts, share, workers));
+        let mut shares: Vec<_> = (0..workers).into_par_iter().map(of_words).collect();
         for batch in 0..text.plan.batches.len() {
             text.take(batch)?;
-            for task in &text.tasks {
-                let Some(long) = task.long() else {
-                    for range in plan::documents(&text.words[task.tokens()]) {
-                        let topics =
-                            text.topics[task.tokens()][range].iter().map(|&k| usize::from(k));
-                        topics.clone().for_each(|k| document[k] += 1);
-                        evidence
-                            .add_document(topics.map(|k| (k, std::mem::take(&mut document[k]))));
-                    }
-                    continue;
-                };
-                if text.batch.long.start + long == next_long {
-                    let counts = &text.long[long * text.topic_count..][..text.topic_count];
-                    evidence.add_document(counts.iter().copied().enumerate());
+            let tasks = text.tasks.par_chunks(text.tasks.len().div_ceil(workers));
+            tasks
+                .zip(&mut shares)
+                .for_each(|(tasks, share)| run.spread(|| text.add_documents(tasks, share)));
+            for (long, counts) in text.batch.long.clone().zip(text.long.chunks(text.topic_count)) {
+                if long == next_long {
+                    shares[0].add_document(counts[..counts.len() - 1].iter().copied().enumerate());
                     next_long += 1;
                 }
             }
         }
-        Ok(evidence)
+        Ok(shares.into_iter().reduce(Evidence::merged).expect("there is a worker"))
     }
 }
 
 #[cfg(test)]
 impl Chain<'_> {
     pub fn sweep(&mut self, sweep: usize, priors: &Priors) -> Result<()> {
-        (0..self.text.plan.batches.len()).try_for_each(|batch| self.step(sweep, batch, priors))
+        let batches = self.text.plan.batches.len();
+        (0..batches).try_for_each(|batch| self.step(sweep, (batch, batches), priors))
     }
 
     /// Every token's topic, in the order of the plan.

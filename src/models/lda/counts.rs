@@ -7,6 +7,8 @@ use rayon::prelude::*;
 
 use super::draw::GROUP;
 use crate::corpus::{Corpus, Outline};
+use crate::math::simd::prefetch;
+use crate::run::Run;
 use crate::run::buffer::Buffer;
 use crate::run::error::{Error, Result};
 use crate::store::{Element, Writer};
@@ -38,8 +40,13 @@ pub struct Counts {
     pub words: usize,
     pub wide: Buffer<u32>,
     pub narrow: Buffer<u16>,
-    /// The tokens in each topic.
-    pub totals: Vec<u64>,
+    /// The tokens in each topic, and then those that wait for their first.
+    totals: Vec<u64>,
+}
+
+/// The length of a row. It has room for the tokens that have no topic yet, which count as one more.
+pub fn stride(topics: usize) -> usize {
+    (topics + 1).next_multiple_of(GROUP)
 }
 
 fn wide_words(corpus: &Corpus) -> Result<usize> {
@@ -54,7 +61,7 @@ fn wide_words(corpus: &Corpus) -> Result<usize> {
 impl Counts {
     pub fn memory(corpus: &Outline, topics: usize) -> usize {
         let width = |count: usize| if count > u16::MAX.into() { 4 } else { 2 };
-        corpus.sum(width) * topics.next_multiple_of(GROUP) + 16 * corpus.words
+        corpus.sum(width) * stride(topics) + 16 * corpus.words
     }
 
     /// The most that [`Self::write`] writes: a word has no more counts than it has tokens.
@@ -64,10 +71,15 @@ impl Counts {
 
     pub fn zeroed(corpus: &Corpus, topics: usize) -> Result<Self> {
         let (words, wide_words) = (corpus.vocabulary.len(), wide_words(corpus)?);
-        let stride = topics.next_multiple_of(GROUP);
+        let stride = stride(topics);
         let (wide, narrow) =
             (Buffer::zeroed(wide_words * stride)?, Buffer::zeroed((words - wide_words) * stride)?);
-        Ok(Self { stride, wide_words, words, wide, narrow, totals: vec![0; topics] })
+        Ok(Self { stride, wide_words, words, wide, narrow, totals: vec![0; topics + 1] })
+    }
+
+    /// The tokens in each topic.
+    pub fn totals(&self) -> &[u64] {
+        &self.totals[..self.totals.len() - 1]
     }
 
     /// Counts a token for the first time.
@@ -81,7 +93,7 @@ impl Counts {
     }
 
     /// Applies a batch's moves, each of the `parts` of the words on a thread of its own.
-    pub fn apply(&mut self, parts: &[Range<u32>], moves: &[&[Move]]) {
+    pub fn apply(&mut self, run: &Run, parts: &Parts, moves: &[&Dealt]) {
         let (stride, wide_words, topics) = (self.stride, self.wide_words as u32, self.totals.len());
         let (mut wide, mut narrow) = (&mut *self.wide, &mut *self.narrow);
         let split = |words: &Range<u32>| {
@@ -92,9 +104,14 @@ impl Counts {
                 .expect("the parts are in order");
             Part { words: words.clone(), stride, wide, narrow }
         };
-        let parts = Vec::from_iter(parts.iter().map(split));
-        let changes: Vec<Vec<i64>> =
-            parts.into_par_iter().map(|part| part.apply(moves, topics)).collect();
+        let parts = Vec::from_iter(parts.ranges.iter().map(split));
+        let changes: Vec<Vec<i64>> = parts
+            .into_par_iter()
+            .enumerate()
+            .map(|(at, part)| {
+                run.spread(|| part.apply(moves.iter().map(|dealt| &dealt[at][..]), topics))
+            })
+            .collect();
         for changes in changes {
             self.totals
                 .iter_mut()
@@ -128,23 +145,44 @@ impl Counts {
             offsets.push(offsets[word] + cells.len() as u64);
         }
         out.section("topic_count_offsets", &offsets)?;
-        out.section("topic_totals", &self.totals)
+        out.section("topic_totals", self.totals())
     }
 }
 
-/// Cuts the words into `count` ranges with about as many tokens in each.
-pub fn parts(corpus: &Corpus, count: usize) -> Result<Vec<Range<u32>>> {
-    let (share, mut tokens) = (corpus.tokens.len().div_ceil(count) as u64, 0);
-    let mut parts = Vec::<Range<u32>>::new();
-    for (&count, word) in corpus.vocabulary.counts.load()?.iter().zip(0..) {
-        let is_full = tokens >= share * parts.len() as u64;
-        match parts.last_mut() {
-            Some(part) if !is_full => part.end = word + 1,
-            _ => parts.push(word..word + 1),
+/// Moves, by the part that their word is in.
+pub type Dealt = Vec<Vec<Move>>;
+
+/// Ranges of words with about as many tokens in each.
+pub struct Parts {
+    ranges: Vec<Range<u32>>,
+    of_word: Vec<u8>,
+}
+
+impl Parts {
+    pub fn new(corpus: &Corpus, count: usize) -> Result<Self> {
+        let (share, mut tokens) = (corpus.tokens.len().div_ceil(count.min(255)) as u64, 0);
+        let (mut ranges, mut of_word) = (Vec::<Range<u32>>::new(), Vec::new());
+        for (&count, word) in corpus.vocabulary.counts.load()?.iter().zip(0..) {
+            let is_full = tokens >= share * ranges.len() as u64;
+            match ranges.last_mut() {
+                Some(range) if !is_full => range.end = word + 1,
+                _ => ranges.push(word..word + 1),
+            }
+            of_word.push((ranges.len() - 1) as u8);
+            tokens += count;
         }
-        tokens += count;
+        Ok(Self { ranges, of_word })
     }
-    Ok(parts)
+
+    pub fn deal(&self, moves: &[Move], dealt: &mut Dealt) {
+        moves.iter().for_each(|&change| {
+            dealt[usize::from(self.of_word[change.word as usize])].push(change)
+        });
+    }
+
+    pub fn len(&self) -> usize {
+        self.ranges.len()
+    }
 }
 
 /// The rows of some words.
@@ -157,20 +195,22 @@ struct Part<'a> {
 
 impl Part<'_> {
     /// Applies the moves of these words, and returns what they add to each topic.
-    fn apply(self, moves: &[&[Move]], topics: usize) -> Vec<i64> {
-        let (mut changes, mut own) = (vec![0; topics], [Move::default(); 256]);
-        for moves in moves.iter().flat_map(|moves| moves.chunks(256)) {
-            // Picked out first and without a branch, so that the cache misses below overlap.
-            let mut len = 0;
-            for &change in moves {
-                own[len] = change;
-                len += usize::from(
-                    change.word.wrapping_sub(self.words.start) < self.words.len() as u32,
-                );
-            }
-            for change in &own[..len] {
-                let row = (change.word - self.words.start) as usize * self.stride;
-                let (from, to) = (usize::from(change.from), usize::from(change.to));
+    fn apply<'m>(self, moves: impl Iterator<Item = &'m [Move]>, topics: usize) -> Vec<i64> {
+        const AHEAD: usize = 12;
+        let mut changes = vec![0; topics];
+        let row = |change: &Move| (change.word - self.words.start) as usize * self.stride;
+        for moves in moves {
+            for (at, change) in moves.iter().enumerate() {
+                if let Some(next) = moves.get(at + AHEAD) {
+                    let row = self
+                        .narrow
+                        .as_ptr()
+                        .wrapping_add(row(next).saturating_sub(self.wide.len()));
+                    prefetch(row.wrapping_add(next.from.into()));
+                    prefetch(row.wrapping_add(next.to.into()));
+                }
+                let (row, from, to) =
+                    (row(change), usize::from(change.from), usize::from(change.to));
                 if let Some(row) = row.checked_sub(self.wide.len()) {
                     self.narrow[row + from] -= 1;
                     self.narrow[row + to] += 1;

@@ -4,7 +4,7 @@
 //! The topics are laid out as groups of 32. A column is one place in every group, and the search
 //! finds the column first and the group second.
 
-use fearless_simd::{Simd, f32x8, i32x8, prelude::*};
+use fearless_simd::{Simd, f32x8, f32x16, i32x16, prelude::*};
 
 /// Rows of topics are padded to a multiple of this.
 pub const GROUP: usize = 32;
@@ -24,16 +24,16 @@ pub fn weigh<S: Simd, C: Count>(
     coefficients: &[f32],
     sums: &mut [f32],
 ) {
-    let mut columns = [f32x8::splat(simd, 0.0); VECTORS];
+    let mut columns = [f32x16::splat(simd, 0.0); GROUP / 16];
     let groups = row.as_chunks::<GROUP>().0.iter().zip(coefficients.as_chunks::<GROUP>().0);
     for ((counts, coefficients), sums) in groups.zip(sums.as_chunks_mut::<GROUP>().0) {
         for (vector, column) in columns.iter_mut().enumerate() {
-            let lanes = 8 * vector..8 * vector + 8;
+            let lanes = 16 * vector..16 * vector + 16;
             let counts = &counts[lanes.clone()];
-            let counts: f32x8<S> =
-                i32x8::from_fn(simd, |lane| counts[lane].into() as i32).to_float();
+            let counts: f32x16<S> =
+                i32x16::from_fn(simd, |lane| counts[lane].into() as i32).to_float();
             *column = (counts + beta)
-                .mul_add(f32x8::from_slice(simd, &coefficients[lanes.clone()]), *column);
+                .mul_add(f32x16::from_slice(simd, &coefficients[lanes.clone()]), *column);
             column.store_slice(&mut sums[lanes]);
         }
     }

@@ -11,7 +11,7 @@
 use fearless_simd::{Level, Simd, dispatch};
 use rand::RngExt;
 
-use super::counts::{Counts, Move};
+use super::counts::{Counts, Dealt, Move, Parts};
 use super::draw::{self, GROUP};
 use super::plan::FIRST;
 use crate::math::simd::prefetch;
@@ -33,7 +33,7 @@ pub struct Work<'a> {
     pub moved: &'a mut usize,
 }
 
-/// What all tasks of a batch share. The padding has no prior and no tokens, so it is never drawn.
+/// What all tasks of a batch share. The padding has an endless total, so it is never drawn.
 pub struct Frozen<'a> {
     topics: usize,
     wide_words: usize,
@@ -58,7 +58,10 @@ impl<'a> Frozen<'a> {
             narrow: &counts.narrow,
             beta: beta as f32,
             alpha: padded(&mut alpha.iter().copied(), 0.0),
-            totals: padded(&mut counts.totals.iter().map(|&total| total as f64 + smoothing), 1.0),
+            totals: padded(
+                &mut counts.totals().iter().map(|&total| total as f64 + smoothing),
+                f32::INFINITY,
+            ),
         }
     }
 }
@@ -70,6 +73,8 @@ struct Aligned([f32; GROUP]);
 /// One thread's working arrays.
 pub struct Sampler {
     arrays: Vec<Aligned>,
+    /// The moves of the last batch that it took part in.
+    pub dealt: Dealt,
 }
 
 impl Sampler {
@@ -79,17 +84,27 @@ impl Sampler {
         ABREAST * Self::ARRAYS * stride * size_of::<f32>()
     }
 
-    pub fn new(stride: usize) -> Self {
-        Self { arrays: vec![Aligned([0.0; GROUP]); ABREAST * Self::ARRAYS * stride / GROUP] }
+    pub fn new(stride: usize, parts: &Parts) -> Self {
+        Self {
+            arrays: vec![Aligned([0.0; GROUP]); ABREAST * Self::ARRAYS * stride / GROUP],
+            dealt: vec![Vec::new(); parts.len()],
+        }
     }
 
     /// Draws a new topic for every token of every task that `next` gives.
-    pub fn sample<'a>(&mut self, frozen: &Frozen, next: &(dyn Fn() -> Option<Work<'a>> + Sync)) {
+    pub fn sample<'a>(
+        &mut self,
+        frozen: &Frozen,
+        parts: &Parts,
+        next: &(dyn Fn() -> Option<Work<'a>> + Sync),
+    ) {
         let stride = frozen.alpha.len();
         let all =
             bytemuck::cast_slice_mut(&mut self.arrays).chunks_exact_mut(Self::ARRAYS * stride);
         let walkers = all.map_while(|arrays| Some(Walker::new(arrays, frozen, next()?))).collect();
-        dispatch!(Level::new(), simd => walk(simd, walkers, frozen, next));
+        self.dealt.iter_mut().for_each(Vec::clear);
+        let deal = &mut |moves: &[Move]| parts.deal(moves, &mut self.dealt);
+        dispatch!(Level::new(), simd => walk(simd, walkers, frozen, next, deal));
     }
 }
 
@@ -99,6 +114,7 @@ fn walk<'a, S: Simd>(
     mut walkers: Vec<Walker<'_, 'a>>,
     frozen: &Frozen,
     next: &dyn Fn() -> Option<Work<'a>>,
+    deal: &mut dyn FnMut(&[Move]),
 ) {
     while let Some(steps) = walkers.iter().map(|walker| walker.work.words.len() - walker.at).min() {
         for _ in 0..steps {
@@ -120,6 +136,7 @@ fn walk<'a, S: Simd>(
                 return true;
             }
             *walker.work.moved = walker.moved;
+            deal(&walker.work.moves[..walker.moved]);
             next().map(|work| walker.take(work, frozen)).is_some()
         });
     }
@@ -267,7 +284,7 @@ impl<'s, 'a> Walker<'s, 'a> {
     fn put_back(&mut self, frozen: &Frozen) {
         let topic = &mut self.work.topics[self.at];
         let (from, drawn) = (usize::from(*topic), draw::find_topic(self.sums, self.place));
-        let to = if drawn < frozen.topics { drawn } else { from };
+        let to = if drawn < frozen.topics { drawn } else { from.min(frozen.topics - 1) };
         *topic = to as u16;
         self.coefficients[from] = (self.document[from] + frozen.alpha[from]) / self.totals[from];
         let (document, total) = (self.document[to] + 1.0, self.totals[to] + 1.0);

@@ -32,11 +32,17 @@ use crate::store::{Checkpoint, Container, Writer};
 
 /// Assignments are stored in 16 bits.
 pub const MAX_TOPICS: usize = 65_535;
+/// The warm-up multiplies β by this, so that words move between topics more freely.
+const HEAT: f64 = 5.0;
+/// It ends with sweeps over twice its sample: one for every so many before.
+const SWEEPS_TO_DOUBLE: usize = 8;
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Settings {
     pub topics: usize,
     pub sweeps: usize,
+    /// Sweeps over a sample of the documents, before the first over all.
+    pub warm_up: usize,
     /// For each topic.
     pub alpha: f64,
     pub beta: f64,
@@ -78,6 +84,8 @@ struct Parameters {
 /// How far the chain has come, beside its assignments. Nothing in it depends on `sweeps`.
 #[derive(Serialize, Deserialize)]
 struct State {
+    /// The sweeps over samples.
+    warmed: usize,
     sweeps: usize,
     /// Of the sweep after those.
     batches: usize,
@@ -109,18 +117,20 @@ pub fn train(
     let mut chain = Chain::start(run, corpus, settings, saved.as_ref().map(|saved| &saved.1))?;
     let mut state = saved.map(|saved| saved.0).unwrap_or_else(|| {
         let priors = Priors { alpha: vec![settings.alpha; settings.topics], beta: settings.beta };
-        State { sweeps: 0, batches: 0, priors, trace: Vec::new() }
+        State { warmed: 0, sweeps: 0, batches: 0, priors, trace: Vec::new() }
     });
-    if (state.sweeps, state.batches) > (0, 0) {
+    if (state.warmed, state.sweeps, state.batches) > (0, 0, 0) {
         run.progress.note(&format!("going on after {} sweeps", state.sweeps));
     }
     let (documents, tokens) = (chain.text.plan.documents, chain.text.plan.tokens as u64);
+    state.warm_up(run, &mut chain, settings, &mut checkpoint)?;
     let left = tokens.saturating_mul((settings.sweeps - state.sweeps) as u64);
     run.progress.step("sampling", left, Measure::Tokens);
     while state.sweeps < settings.sweeps {
-        chain.step(state.sweeps + 1, state.batches, &state.priors)?;
+        let batches = chain.text.plan.batches.len();
+        chain.step(state.warmed + state.sweeps + 1, (state.batches, batches), &state.priors)?;
         state.batches += 1;
-        if state.batches == chain.text.plan.batches.len() {
+        if state.batches == batches {
             state.end_sweep(run, &mut chain, settings)?;
         }
         if checkpoint.is_due() || state.sweeps == settings.sweeps {
@@ -139,6 +149,42 @@ pub fn train(
 }
 
 impl State {
+    /// Topics take most sweeps to form, and a sample forms them as well as the whole does.
+    fn warm_up(
+        &mut self,
+        run: &Run,
+        chain: &mut Chain,
+        settings: &Settings,
+        checkpoint: &mut Checkpoint,
+    ) -> Result<()> {
+        let plan = &chain.text.plan;
+        let (samples, sweeps) =
+            (plan.samples, settings.warm_up + settings.warm_up / SWEEPS_TO_DOUBLE);
+        let batches = |sweep: usize| samples[usize::from(sweep >= settings.warm_up)];
+        let tokens =
+            |sweep| plan.batches[..batches(sweep)].last().map_or(0, |it| it.tokens.end as u64);
+        if self.warmed < sweeps {
+            run.progress.step(
+                "warming up",
+                (self.warmed..sweeps).map(tokens).sum(),
+                Measure::Tokens,
+            );
+        }
+        let priors = Priors { alpha: self.priors.alpha.clone(), beta: HEAT * self.priors.beta };
+        while self.warmed < sweeps {
+            if self.batches == batches(self.warmed) {
+                (self.warmed, self.batches) = (self.warmed + 1, 0);
+                continue;
+            }
+            chain.step(self.warmed + 1, (self.batches, batches(self.warmed)), &priors)?;
+            self.batches += 1;
+            if checkpoint.is_due() {
+                checkpoint.save(self, |out| chain.save(out))?;
+            }
+        }
+        Ok(())
+    }
+
     fn end_sweep(&mut self, run: &Run, chain: &mut Chain, settings: &Settings) -> Result<()> {
         (self.sweeps, self.batches) = (self.sweeps + 1, 0);
         let is_traced = self.sweeps.is_multiple_of(settings.trace_every);

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use rand::RngExt;
+use rayon::prelude::*;
 
 use super::Settings;
 use crate::corpus::Corpus;
@@ -25,6 +26,9 @@ const BATCHES: usize = 128;
 const MAX_BATCH: usize = 1 << 20;
 pub const SPAN_TOKENS: usize = 1 << 18;
 pub const SPAN_DOCUMENTS: usize = 1 << 15;
+
+/// The warm-up's sample is a quarter of the documents, but not more than about this many tokens.
+const MAX_SAMPLE: usize = 32 << 20;
 
 /// Set on the word of a document's or a piece's first token.
 pub const FIRST: u32 = 1 << 31;
@@ -85,6 +89,8 @@ pub struct Plan {
     pub tokens: usize,
     pub documents: u64,
     pub long_documents: usize,
+    /// How many batches hold the warm-up's sample, and the sample of twice its size. They come first.
+    pub samples: [usize; 2],
 }
 
 /// A batch is closed when it has this many tokens.
@@ -110,6 +116,16 @@ fn training_tokens(corpus: &Corpus, settings: &Settings) -> Result<usize> {
     Ok(tokens)
 }
 
+/// 0 for a document of the warm-up's sample, 1 for one that doubles it, and 2 for the rest.
+fn tier(settings: &Settings, training_tokens: usize, document: &Range<usize>) -> usize {
+    let mut random = random::stream(settings.seed, Purpose::HeldOut, 1, document.start as u64);
+    match settings.warm_up {
+        0 => 0,
+        _ => (random.random::<f64>() * (training_tokens as f64 / MAX_SAMPLE as f64).max(4.0))
+            .min(2.0) as usize,
+    }
+}
+
 /// A plan on its way, with its last batch in memory.
 struct Planner<'a> {
     run: &'a Run,
@@ -123,37 +139,59 @@ struct Planner<'a> {
 impl Plan {
     pub fn make(run: &Run, corpus: &Corpus, settings: &Settings) -> Result<Self> {
         let (words, tasks) = (Scratch::create(&run.scratch)?, Scratch::create(&run.scratch)?);
-        let plan =
-            Self { words, tasks, batches: Vec::new(), tokens: 0, documents: 0, long_documents: 0 };
-        let full = batch_tokens(training_tokens(corpus, settings)?);
+        let plan = Self {
+            words,
+            tasks,
+            batches: Vec::new(),
+            tokens: 0,
+            documents: 0,
+            long_documents: 0,
+            samples: [0; 2],
+        };
+        let tokens = training_tokens(corpus, settings)?;
+        let full = batch_tokens(tokens);
         let mut planner =
             Planner { run, plan, full, words: Vec::new(), tasks: Vec::new(), long: 0..0 };
-        run.progress.step("sorting", corpus.tokens.len() as u64, Measure::Tokens);
-        for span in Span::cut(&corpus.offsets, SPAN_DOCUMENTS, SPAN_TOKENS)? {
-            let from = span.items.start;
-            let mapped = corpus.tokens.window(from..span.items.end.min(from + SPAN_TOKENS))?;
-            let offsets = span.offsets(&corpus.offsets)?;
-            for document in span::ranges(&offsets).filter(|d| role(settings, d) == Role::Training) {
-                let pieces = document.len().div_ceil(PIECE);
-                let cut = |piece: usize| document.start + document.len() * piece / pieces;
-                for piece in (0..pieces).map(|piece| cut(piece)..cut(piece + 1)) {
-                    let words = planner.add(piece.len(), pieces > 1)?;
-                    let start = words.len();
-                    corpus.read_through((from, &mapped), piece, |tokens| {
-                        words.extend(tokens.iter().map(|token| token.word().0));
-                    })?;
-                    words[start..].sort_unstable();
-                    words[start] |= FIRST;
-                }
-                planner.plan.documents += 1;
-                planner.plan.long_documents += usize::from(pieces > 1);
-            }
+        run.progress.step("sorting", tokens as u64, Measure::Tokens);
+        let spans = Span::cut(&corpus.offsets, SPAN_DOCUMENTS, SPAN_TOKENS)?;
+        for own in 0..3 {
+            let is_own = |it: &Range<usize>| {
+                tier(settings, tokens, it) == own && role(settings, it) == Role::Training
+            };
+            spans.iter().try_for_each(|span| planner.add_documents(corpus, span, is_own))?;
+            planner.close_batch()?;
+            planner.plan.samples[own.min(2)..].fill(planner.plan.batches.len());
         }
-        planner.close_batch().map(|()| planner.plan)
+        Ok(planner.plan)
     }
 }
 
 impl Planner<'_> {
+    fn add_documents(
+        &mut self,
+        corpus: &Corpus,
+        span: &Span,
+        is_wanted: impl Fn(&Range<usize>) -> bool,
+    ) -> Result<()> {
+        let from = span.items.start;
+        let mapped = corpus.tokens.window(from..span.items.end.min(from + SPAN_TOKENS))?;
+        for document in span::ranges(&span.offsets(&corpus.offsets)?).filter(is_wanted) {
+            let pieces = document.len().div_ceil(PIECE);
+            let cut = |piece: usize| document.start + document.len() * piece / pieces;
+            for piece in (0..pieces).map(|piece| cut(piece)..cut(piece + 1)) {
+                let words = self.add(piece.len(), pieces > 1)?;
+                let start = words.len();
+                corpus.read_through((from, &mapped), piece, |tokens| {
+                    words.extend(tokens.iter().map(|token| token.word().0));
+                })?;
+                words[start] |= FIRST;
+            }
+            self.plan.documents += 1;
+            self.plan.long_documents += usize::from(pieces > 1);
+        }
+        Ok(())
+    }
+
     /// Makes room in a task for a document or a piece, and returns the list that its words go to.
     fn add(&mut self, len: usize, is_piece: bool) -> Result<&mut Vec<u32>> {
         let has_room = |task: &&mut Task| {
@@ -174,7 +212,22 @@ impl Planner<'_> {
     }
 
     fn close_batch(&mut self) -> Result<()> {
-        let (next, plan) = (self.plan.long_documents, &mut self.plan);
+        let (next, plan, run) = (self.plan.long_documents, &mut self.plan, self.run);
+        if self.words.is_empty() {
+            return Ok(());
+        }
+        let sort = |words: &mut [u32]| {
+            for piece in words.chunk_by_mut(|_, next| next & FIRST == 0) {
+                piece[0] &= !FIRST;
+                piece.sort_unstable();
+                piece[0] |= FIRST;
+            }
+        };
+        let mut rest = &mut self.words[..];
+        let tasks = Vec::from_iter(
+            self.tasks.iter().flat_map(|task| rest.split_off_mut(..task.tokens().len())),
+        );
+        tasks.into_par_iter().for_each(|words| run.spread(|| sort(words)));
         let (task, token) = (plan.batches.last().map_or(0, |batch| batch.tasks.end), plan.tokens);
         plan.tasks.write(task, &self.tasks)?;
         plan.words.write(token, &self.words)?;

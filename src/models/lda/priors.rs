@@ -44,6 +44,14 @@ impl Histogram {
         }
     }
 
+    fn merge(&mut self, other: &Self) {
+        self.small.iter_mut().zip(other.small).for_each(|(own, times)| *own += times);
+        other
+            .large
+            .iter()
+            .for_each(|(&count, times)| *self.large.entry(count).or_default() += times);
+    }
+
     /// Σ f(prior + n) − f(prior), over the counts n.
     fn rise(&self, f: fn(f64) -> f64, prior: f64) -> f64 {
         let small = (0..).zip(self.small).filter(|&(count, times)| count > 0 && times > 0);
@@ -69,16 +77,17 @@ impl Evidence {
         topics * histogram(tokens / topics) + 3 * histogram(tokens)
     }
 
-    pub fn of_words(counts: &Counts) -> Self {
+    /// Without a document yet. It stands for one of `of` equal shares of the words.
+    pub fn of_words(counts: &Counts, share: usize, of: usize) -> Self {
         let (mut word_topics, mut topic_totals, mut cells) =
             (Histogram::new(), Histogram::new(), Vec::new());
-        for word in 0..counts.words {
+        for word in (share..counts.words).step_by(of) {
             counts.sparse_row(word, &mut cells);
             cells.iter().for_each(|cell| word_topics.add(cell.count.into()));
         }
-        counts.totals.iter().for_each(|&total| topic_totals.add(total));
-        let document_topics = vec![Histogram::new(); counts.totals.len()];
-        let words = counts.words as f64;
+        counts.totals().iter().skip(share).step_by(of).for_each(|&total| topic_totals.add(total));
+        let (words, document_topics) =
+            (counts.words as f64, vec![Histogram::new(); counts.totals().len()]);
         Self {
             words,
             word_topics,
@@ -86,6 +95,17 @@ impl Evidence {
             document_topics,
             document_lengths: Histogram::new(),
         }
+    }
+
+    pub fn merged(mut self, other: Self) -> Self {
+        self.word_topics.merge(&other.word_topics);
+        self.topic_totals.merge(&other.topic_totals);
+        self.document_lengths.merge(&other.document_lengths);
+        self.document_topics
+            .iter_mut()
+            .zip(&other.document_topics)
+            .for_each(|(own, other)| own.merge(other));
+        self
     }
 
     /// Takes topics with their counts. Counts of zero may be given or left out.

@@ -9,6 +9,7 @@ use crate::run::{self, random::Stream};
 const SETTINGS: Settings = Settings {
     topics: 3,
     sweeps: 60,
+    warm_up: 0,
     alpha: 0.3,
     beta: 0.2,
     optimize_alpha: false,
@@ -109,8 +110,13 @@ fn build(text: &str, settings: &Settings, threads: usize) -> Artifact {
 
 #[test]
 fn planted_topics_are_found_and_measured() {
-    let settings =
-        Settings { optimize_alpha: true, optimize_beta: true, held_out: 0.1, ..SETTINGS };
+    let settings = Settings {
+        warm_up: 16,
+        optimize_alpha: true,
+        optimize_beta: true,
+        held_out: 0.1,
+        ..SETTINGS
+    };
     let model = build(&planted(500, 40), &settings, 2);
     let topics = model.topics(10).unwrap();
     for topic in &topics {
@@ -154,7 +160,7 @@ fn optimized_priors_are_a_maximum_of_the_likelihood() {
 #[test]
 fn long_documents_and_very_common_words_keep_exact_counts_on_any_thread_count() {
     let text = planted(40, 7000) + &"x0 ".repeat(70_000) + "\n" + &planted(200, 30);
-    let settings = Settings { sweeps: 5, topics: 40, ..SETTINGS };
+    let settings = Settings { warm_up: 8, sweeps: 1, topics: 32, ..SETTINGS };
     let [one, seven] = [1, 7].map(|threads| build(&text, &settings, threads));
     assert_eq!(one.topics(30).unwrap(), seven.topics(30).unwrap());
     let topics = Topics::open(&one.file, 30, 0.2).unwrap().top_words(30).unwrap();
@@ -167,10 +173,38 @@ fn long_documents_and_very_common_words_keep_exact_counts_on_any_thread_count() 
 
 #[test]
 fn the_state_after_a_sweep_does_not_depend_on_how_many_follow() {
-    let settings = Settings { optimize_alpha: true, ..SETTINGS };
+    let settings = Settings { warm_up: 8, optimize_alpha: true, ..SETTINGS };
     let trace = |sweeps| {
         build(&planted(80, 20), &Settings { sweeps, ..settings }, 2).header.metrics["trace"][1]
             .clone()
     };
     assert_eq!(trace(20), trace(35));
+}
+
+#[test]
+fn a_warm_up_forms_the_topics_before_the_first_sweep() {
+    let likelihood = |warm_up| {
+        let model = build(&planted(500, 40), &Settings { warm_up, sweeps: 1, ..SETTINGS }, 2);
+        model.header.metrics["log_likelihood"].as_f64().unwrap()
+    };
+    // Ten equally likely words to a document give ln 0.1 = -2.3, less the cost of its subject.
+    assert!(likelihood(0) < -3.5 && likelihood(32) > -2.6);
+}
+
+#[test]
+fn a_chain_that_is_stopped_after_every_batch_goes_on_to_the_same_bytes() {
+    let (run, _folder) = run::for_test(2, "1G");
+    let corpus = corpus(&run, &(planted(12, 20) + &planted(4, 2500)));
+    let settings = Settings { warm_up: 8, sweeps: 2, ..SETTINGS };
+    let trained = |name: &str| {
+        let ((out, path), saved) = (output(&run, name), run.scratch.join(format!("{name}-saved")));
+        // Only the checkpoint hears the signal, so that every start gets as far as its batch.
+        let stopped = run.uninterrupted();
+        stopped.cancelled.store(name == "stopped", std::sync::atomic::Ordering::Relaxed);
+        train(&run, &corpus, &settings, Checkpoint::new(&stopped, &saved), out)
+            .map(|()| std::fs::read(path).unwrap())
+    };
+    let (stops, resumed) =
+        (0..1000).find_map(|stops| Some((stops, trained("stopped").ok()?))).unwrap();
+    assert!(stops > 30 && resumed == trained("whole").unwrap());
 }

@@ -13,6 +13,7 @@ pub fn lda(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
     let settings = Settings {
         topics,
         sweeps: table.integer("sweeps", 200, 1..=1_000_000)?,
+        warm_up: table.integer("warm_up", 64, 0..=1_000_000)?,
         alpha: table.float("alpha", 50.0 / topics as f64, prior.clone())?,
         beta: table.float("beta", 0.01, prior.clone())?,
         optimize_alpha: table.flag("optimize_alpha", false)?,
@@ -26,7 +27,7 @@ pub fn lda(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
     };
     let inference_alpha = table.float("inference_alpha", 0.01, prior)?;
     let cost = move |corpus: &_| lda::training_cost(corpus, topics);
-    let step = recipe.step(("gibbs", 1), settings, cost, move |inputs, out| {
+    let step = recipe.step(("gibbs", 2), settings, cost, move |inputs, out| {
         lda::train(inputs.run, inputs.corpus, &settings, inputs.checkpoint, out)
     });
     step.continues = Some("sweeps");
