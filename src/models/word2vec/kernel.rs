@@ -1,4 +1,4 @@
-//! One step of gradient descent: an input vector against a few output vectors.
+//! One step of gradient descent: one or two input vectors against a few output vectors.
 
 use fearless_simd::{Simd, f32x16, prelude::*};
 
@@ -9,105 +9,136 @@ pub type Row = [[f32; 16]];
 /// Outputs are taken this many at a time, so that their sums and gradients stay in registers.
 const TILE: usize = 6;
 
-/// σ(z) and ln(1 + eᶻ), tabulated and interpolated to within 10⁻⁴.
-pub struct Logistic([[f32; 2]; Self::POINTS + 2]);
-
-impl Logistic {
-    const POINTS: usize = 512;
-    const LIMIT: f32 = 12.0;
-    const PER_UNIT: f32 = Self::POINTS as f32 / (2.0 * Self::LIMIT);
-
-    pub fn new() -> Self {
-        Self(std::array::from_fn(|point| {
-            let power =
-                libm::exp(point as f64 / f64::from(Self::PER_UNIT) - f64::from(Self::LIMIT));
-            [(power / (1.0 + power)) as f32, libm::log1p(power) as f32]
-        }))
+/// σ(z) and ln(1 + eᶻ), to within 10⁻⁴.
+#[inline(always)]
+pub fn logistic<S: Simd>(simd: S, z: f32x16<S>) -> (f32x16<S>, f32x16<S>) {
+    // e^|z| is the 16th power of a short series.
+    let (one, x) = (f32x16::splat(simd, 1.0), z.abs().min(16.0) * (1.0 / 16.0));
+    let square = x * x;
+    let mut power =
+        x.mul_add(1.0 / 6.0, 0.5).mul_add(square, x + 1.0) + square * square * (1.0 / 24.0);
+    for _ in 0..4 {
+        power *= power;
     }
-
-    #[inline(always)]
-    pub fn at(&self, z: f32) -> [f32; 2] {
-        let within = z.clamp(-Self::LIMIT, Self::LIMIT);
-        let place = (within + Self::LIMIT) * Self::PER_UNIT;
-        let point = (place as i32).clamp(0, Self::POINTS as i32);
-        let (low, high) = (self.0[point as usize], self.0[point as usize + 1]);
-        let between =
-            |column: usize| low[column] + (place - point as f32) * (high[column] - low[column]);
-        [between(0), between(1) + (z - within).max(0.0)]
-    }
+    let least = one / (power + 1.0);
+    // ln(1 + e^−|z|) = 2 artanh(s)
+    let s = one / power.mul_add(2.0, 1.0);
+    let square = s * s;
+    let series =
+        square.mul_add(2.0 / 7.0, 2.0 / 5.0).mul_add(square, 2.0 / 3.0).mul_add(square, 2.0);
+    (z.simd_gt(0.0).select(one - least, least), series.mul_add(s, (z + z.abs()) * 0.5))
 }
 
 pub struct Descent<'a, S> {
     pub simd: S,
-    pub logistic: &'a Logistic,
     pub rate: f32,
     /// Rows that will be needed soon. Each pass over the vectors fetches one on its way.
     pub upcoming: &'a mut Vec<*const [f32; 16]>,
 }
 
 impl<S: Simd> Descent<'_, S> {
-    /// Moves `input` and the outputs, of which the first is the centre and the rest are negatives.
-    /// Returns the loss before the step.
+    /// Moves the inputs and the outputs, of which the first is the centre and the rest are negatives.
+    /// Returns the loss before the step. Two inputs share every load and store of an output.
     #[inline(always)]
-    pub fn step<R: AsMut<Row>>(&mut self, input: &mut Row, outputs: &mut [R]) -> f32 {
-        let mut loss = 0.0;
+    pub fn step<const M: usize, R: AsMut<Row>>(
+        &mut self,
+        mut inputs: [&mut Row; M],
+        outputs: &mut [R],
+    ) -> f32 {
+        let (mut loss, inputs) = (0.0, &mut inputs);
         for (index, tile) in outputs.chunks_mut(TILE).enumerate() {
             let has_centre = index == 0;
             loss += match tile.len() {
-                1 => self.tile::<1, R>(input, tile, has_centre),
-                2 => self.tile::<2, R>(input, tile, has_centre),
-                3 => self.tile::<3, R>(input, tile, has_centre),
-                4 => self.tile::<4, R>(input, tile, has_centre),
-                5 => self.tile::<5, R>(input, tile, has_centre),
-                _ => self.tile::<TILE, R>(input, tile, has_centre),
+                1 => self.tile::<M, 1, R>(inputs, tile, has_centre),
+                2 => self.tile::<M, 2, R>(inputs, tile, has_centre),
+                3 => self.tile::<M, 3, R>(inputs, tile, has_centre),
+                4 => self.tile::<M, 4, R>(inputs, tile, has_centre),
+                5 => self.tile::<M, 5, R>(inputs, tile, has_centre),
+                _ => self.tile::<M, TILE, R>(inputs, tile, has_centre),
             };
         }
         loss
     }
 
     #[inline(always)]
-    fn tile<const N: usize, R: AsMut<Row>>(
+    #[allow(clippy::needless_range_loop, reason = "counted loops are unrolled into registers")]
+    fn tile<const M: usize, const N: usize, R: AsMut<Row>>(
         &mut self,
-        input: &mut Row,
+        inputs: &mut [&mut Row; M],
         outputs: &mut [R],
         has_centre: bool,
     ) -> f32 {
-        let (simd, len) = (self.simd, input.len());
-        let mut rows: [&mut Row; N] = std::array::from_fn(|_| Default::default());
-        for (row, output) in rows.iter_mut().zip(&mut outputs[..N]) {
-            *row = &mut output.as_mut()[..len];
-        }
+        let (simd, len, width) = (self.simd, inputs[0].len(), <S::f32s as SimdBase<S>>::LEN);
+        let (inputs, outputs) = (cut::<M, _>(inputs, len), cut::<N, _>(outputs, len));
+        let zero = S::f32s::splat(simd, 0.0);
 
-        let (mut sums, ahead) = ([f32x16::splat(simd, 0.0); N], self.upcoming.pop());
-        let ahead = ahead.unwrap_or(input.as_ptr());
+        let (mut sums, mut x) = ([[zero; M]; N], [zero; M]);
+        let ahead = self.upcoming.pop().unwrap_or(inputs[0].as_ptr());
         for at in 0..len {
             prefetch(ahead.wrapping_add(at));
-            let x = f32x16::from_slice(simd, &input[at]);
-            for (sum, row) in sums.iter_mut().zip(&rows) {
-                *sum = f32x16::from_slice(simd, &row[at]).mul_add(x, *sum);
+            for part in 0..16 / width {
+                let lanes = part * width..(part + 1) * width;
+                for m in 0..M {
+                    x[m] = S::f32s::from_slice(simd, &inputs[m][at][lanes.clone()]);
+                }
+                for n in 0..N {
+                    let output = S::f32s::from_slice(simd, &outputs[n][at][lanes.clone()]);
+                    for m in 0..M {
+                        sums[n][m] = output.mul_add(x[m], sums[n][m]);
+                    }
+                }
             }
         }
 
-        let (mut gradients, mut loss) = (sums, 0.0);
-        for (index, gradient) in gradients.iter_mut().enumerate() {
-            let sign = if has_centre && index == 0 { -1.0 } else { 1.0 };
-            let [error, own_loss] = self.logistic.at(sign * gradient.reduce_sum());
-            *gradient = f32x16::splat(simd, -sign * self.rate * error);
-            loss += own_loss;
+        let mut scores = [0.0; 16];
+        for n in 0..N {
+            for m in 0..M {
+                scores[n * M + m] = sums[n][m].reduce_sum();
+            }
+        }
+        let signs = f32x16::from_fn(simd, |lane| if has_centre && lane < M { -1.0 } else { 1.0 });
+        let (errors, losses) = logistic(simd, signs * f32x16::from_slice(simd, &scores));
+        let (steps, mut gradients) = ((errors * signs * -self.rate).to_array(), sums);
+        for n in 0..N {
+            for m in 0..M {
+                gradients[n][m] = S::f32s::splat(simd, steps[n * M + m]);
+            }
         }
 
-        let ahead = self.upcoming.pop().unwrap_or(input.as_ptr());
+        let ahead = self.upcoming.pop().unwrap_or(inputs[0].as_ptr());
         for at in 0..len {
             prefetch(ahead.wrapping_add(at));
-            let x = f32x16::from_slice(simd, &input[at]);
-            let mut moved = x;
-            for (&gradient, row) in gradients.iter().zip(&mut rows) {
-                let output = f32x16::from_slice(simd, &row[at]);
-                moved = output.mul_add(gradient, moved);
-                x.mul_add(gradient, output).store_slice(&mut row[at]);
+            for part in 0..16 / width {
+                let lanes = part * width..(part + 1) * width;
+                for m in 0..M {
+                    x[m] = S::f32s::from_slice(simd, &inputs[m][at][lanes.clone()]);
+                }
+                let mut moved = x;
+                for n in 0..N {
+                    let place = &mut outputs[n][at][lanes.clone()];
+                    let before = S::f32s::from_slice(simd, place);
+                    let mut after = before;
+                    for m in 0..M {
+                        moved[m] = before.mul_add(gradients[n][m], moved[m]);
+                        after = x[m].mul_add(gradients[n][m], after);
+                    }
+                    after.store_slice(place);
+                }
+                for m in 0..M {
+                    moved[m].store_slice(&mut inputs[m][at][lanes.clone()]);
+                }
             }
-            moved.store_slice(&mut input[at]);
         }
-        loss
+        (losses * f32x16::from_fn(simd, |lane| f32::from(lane < M * N))).reduce_sum()
     }
+}
+
+/// The first `N` rows, each known to be `len` long.
+#[inline(always)]
+fn cut<const N: usize, R: AsMut<Row>>(all: &mut [R], len: usize) -> [&mut Row; N] {
+    let mut rows: [&mut Row; N] = std::array::from_fn(|_| Default::default());
+    for (row, whole) in rows.iter_mut().zip(&mut all[..N]) {
+        *row = &mut whole.as_mut()[..len];
+    }
+    rows
 }

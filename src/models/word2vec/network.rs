@@ -1,13 +1,13 @@
 //! The two tables of vectors, which all threads train at once.
 //!
 //! Each row has its own lock. A thread waits for a window's centre while it holds nothing, and for
-//! an input while it holds no other input. It never waits for a negative. So none can deadlock.
+//! an input while it holds no other input. It never waits for a negative or a second input. So none can deadlock.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use fearless_simd::{Level, Simd, dispatch};
 
-use super::kernel::{Descent, Logistic, Row};
+use super::kernel::{Descent, Row};
 use super::plan::Window;
 use super::{Architecture, Loss, Settings};
 use crate::math::simd::prefetch;
@@ -45,8 +45,12 @@ impl<'a> Table<'a> {
 
     #[inline(always)]
     fn hold_near(&self, word: u32) -> Option<Held<'_, 'a>> {
-        let mut near = self.rows[word as usize..].iter().take(1 + STAND_INS);
-        near.find_map(|row| row.try_lock().ok()).map(Held)
+        (word as usize..).take(1 + STAND_INS).find_map(|word| self.try_hold(word))
+    }
+
+    #[inline(always)]
+    fn try_hold(&self, word: usize) -> Option<Held<'_, 'a>> {
+        self.rows.get(word)?.try_lock().ok().map(Held)
     }
 
     /// Fetches a row's lock, and returns the row's address.
@@ -61,13 +65,12 @@ pub struct Network<'a> {
     inputs: Table<'a>,
     outputs: Table<'a>,
     architecture: Architecture,
-    logistic: Logistic,
 }
 
 impl<'a> Network<'a> {
     pub fn new(inputs: &'a mut [f32], outputs: &'a mut [f32], settings: &Settings) -> Self {
         let [inputs, outputs] = [inputs, outputs].map(|rows| Table::new(rows, settings.stride()));
-        Self { inputs, outputs, architecture: settings.architecture, logistic: Logistic::new() }
+        Self { inputs, outputs, architecture: settings.architecture }
     }
 
     pub fn words(&self) -> usize {
@@ -111,13 +114,20 @@ impl Learner<'_, '_> {
 
     #[inline(always)]
     fn descend<S: Simd>(&mut self, simd: S, window: Window, rate: f32) -> Loss {
-        let Network { inputs, architecture, logistic, .. } = self.network;
-        let mut descent = Descent { simd, logistic, rate, upcoming: &mut self.upcoming };
+        let Network { inputs, architecture, .. } = self.network;
+        let mut descent = Descent { simd, rate, upcoming: &mut self.upcoming };
         let count = window.context[0].len() + window.context[1].len();
         if *architecture == Architecture::Skipgram {
-            let mut sum = 0.0;
-            for word in window.inputs() {
-                sum += descent.step(inputs.hold(word).as_mut(), &mut self.held);
+            let (mut sum, mut words) = (0.0, window.inputs().peekable());
+            while let Some(word) = words.next() {
+                let mut first = inputs.hold(word);
+                sum += match words.peek().and_then(|&next| inputs.try_hold(next as usize)) {
+                    Some(mut second) => {
+                        words.next();
+                        descent.step([first.as_mut(), second.as_mut()], &mut self.held)
+                    }
+                    None => descent.step([first.as_mut()], &mut self.held),
+                };
             }
             return Loss { sum: sum.into(), examples: count as u64 };
         }
@@ -126,7 +136,7 @@ impl Learner<'_, '_> {
             add(&mut self.mean, 1.0 / count as f32, inputs.hold(word).as_mut());
         }
         self.moved.copy_from_slice(&self.mean);
-        let sum = descent.step(&mut self.moved, &mut self.held);
+        let sum = descent.step([&mut self.moved], &mut self.held);
         // As in the original, each context word takes the mean's whole step.
         add(&mut self.moved, -1.0, &self.mean);
         for word in window.inputs() {

@@ -1,9 +1,10 @@
 use std::collections::BTreeMap;
 
+use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use proptest::prelude::*;
 use rand::{Rng, SeedableRng};
 
-use super::kernel::Logistic;
+use super::kernel::logistic;
 use super::noise::Noise;
 use super::plan::{PIECE, Plan, Window};
 use super::*;
@@ -38,20 +39,21 @@ impl Plain {
         Self { inputs: rows(inputs), outputs: rows(outputs) }
     }
 
-    /// Returns the loss, and moves `input`. It moves after every six outputs.
-    fn step(&mut self, input: &mut [f64], outputs: &[u32], rate: f64) -> f64 {
+    /// Returns the loss, and moves the inputs. All move together, after every six outputs.
+    fn step(&mut self, inputs: &mut [Vec<f64>], outputs: &[u32], rate: f64) -> f64 {
         let mut loss = 0.0;
         for tile in outputs.chunks(6) {
-            let before = input.to_vec();
-            for &word in tile {
-                let output = &mut self.outputs[word as usize];
-                let p = 1.0
-                    / (1.0 + (-output.iter().zip(&before).map(|(a, b)| a * b).sum::<f64>()).exp());
-                let label = f64::from(word == outputs[0]);
-                loss -= (label * p + (1.0 - label) * (1.0 - p)).ln();
-                for at in 0..input.len() {
-                    input[at] += rate * (label - p) * output[at];
-                    output[at] += rate * (label - p) * before[at];
+            let (xs, os) = (inputs.to_vec(), self.outputs.clone());
+            for (input, x) in inputs.iter_mut().zip(&xs) {
+                for &word in tile {
+                    let o = &os[word as usize];
+                    let p = 1.0 / (1.0 + (-o.iter().zip(x).map(|(a, b)| a * b).sum::<f64>()).exp());
+                    let label = f64::from(word == outputs[0]);
+                    loss -= (label * p + (1.0 - label) * (1.0 - p)).ln();
+                    for at in 0..x.len() {
+                        input[at] += rate * (label - p) * o[at];
+                        self.outputs[word as usize][at] += rate * (label - p) * x[at];
+                    }
                 }
             }
         }
@@ -60,18 +62,31 @@ impl Plain {
 
     fn learn(&mut self, window: Window, architecture: Architecture, rate: f64) -> f64 {
         let words = Vec::from_iter(window.inputs().map(|word| word as usize));
-        let size = if architecture == Architecture::Cbow { words.len() } else { 1 };
-        let learn = |group: &[usize]| {
-            let mean = |at| group.iter().map(|&word| self.inputs[word][at] / size as f64).sum();
-            let before: Vec<f64> = (0..self.inputs[0].len()).map(mean).collect();
+        let (mut rest, mut loss) = (&words[..], 0.0);
+        while !rest.is_empty() {
+            // Each input is the mean of a group of words.
+            let (size, inputs) = match (architecture, rest) {
+                (Architecture::Cbow, _) => (rest.len(), 1),
+                (_, [first, second, ..]) if first != second => (1, 2),
+                _ => (1, 1),
+            };
+            let groups = rest.split_off(..size * inputs).unwrap().chunks(size);
+            let mean = |group: &[usize]| {
+                let mean = |at| group.iter().map(|&word| self.inputs[word][at] / size as f64).sum();
+                Vec::<f64>::from_iter((0..self.inputs[0].len()).map(mean))
+            };
+            let before = Vec::from_iter(groups.clone().map(mean));
             let mut after = before.clone();
-            let loss = self.step(&mut after, window.outputs, rate);
-            for (&word, at) in group.iter().flat_map(|w| (0..after.len()).map(move |at| (w, at))) {
-                self.inputs[word][at] += after[at] - before[at];
+            loss += self.step(&mut after, window.outputs, rate);
+            for ((group, before), after) in groups.zip(before).zip(after) {
+                for (&word, at) in
+                    group.iter().flat_map(|w| (0..after.len()).map(move |at| (w, at)))
+                {
+                    self.inputs[word][at] += after[at] - before[at];
+                }
             }
-            loss
-        };
-        words.chunks(size).map(learn).sum()
+        }
+        loss
     }
 
     fn distance(&self, other: &Self) -> f64 {
@@ -116,10 +131,12 @@ proptest! {
 }
 
 #[test]
-fn the_table_is_close_to_the_functions_everywhere() {
-    let table = Logistic::new();
+fn the_series_are_close_to_the_functions_everywhere() {
     for z in (-4000..4000).map(|step| f64::from(step) / 99.0) {
-        let [sigmoid, softplus] = table.at(z as f32).map(f64::from);
+        let [sigmoid, softplus] = dispatch!(Level::new(), simd => {
+        let (sigmoid, softplus) = logistic(simd, f32x16::splat(simd, z as f32));
+        [sigmoid[3], softplus[3]].map(f64::from)
+        });
         assert!((sigmoid - 1.0 / (1.0 + (-z).exp())).abs() < 1e-4, "{z}");
         assert!((softplus - z.exp().ln_1p()).abs() < 1e-4, "{z}");
     }

@@ -33,7 +33,7 @@ pub fn word2vec(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
     };
     let storage = svd::storage(table, Weighting::Sif, false)?;
     let cost = move |corpus: &_| word2vec::cost(corpus, &settings);
-    recipe.step(("sgd", 1), settings, cost, move |inputs, out| {
+    recipe.step(("sgd", 2), settings, cost, move |inputs, out| {
         word2vec::train(inputs.run, inputs.corpus, &settings, inputs.checkpoint, out)
     });
     recipe.artifact(
