@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 BLOCK = 65536
+# Set on the word id of a sentence's first token, in a cached corpus.
+FIRST_TOKEN = 1 << 31
 FOOTER = struct.Struct("<QQII8s")
 TYPES: dict[str, np.dtype[Any]] = {
     "u8": np.dtype("u1"),

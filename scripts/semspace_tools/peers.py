@@ -1,14 +1,14 @@
-"""The peers, each run as a process of its own: `python -m semspace_tools.peers NAME ARGUMENT...`.
+"""The peers, each run as a process of its own: `python -m semspace_tools.peers SECONDS NAME ARGUMENT...`.
 
-Each prints one JSON object. `seconds` leaves out imports, and loading what the workload starts from.
+Each prints one JSON object. `seconds` leaves out imports, and loading what the workload starts from. A
+peer that is not done within SECONDS is stopped there.
 """
 
 import json
+import subprocess
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +16,9 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.utils.extmath import randomized_svd
 
-from .container import Container
-from .likelihood import ALPHA_SUM, BETA, TOPICS, log_likelihood
-
-Report = dict[str, Any]
-FIRST_TOKEN = 1 << 31
+from . import samplers
+from .clock import Clock, Report
+from .container import FIRST_TOKEN, Container
 
 
 def _factorize(matrix: sparse.csr_matrix) -> Report:
@@ -28,16 +26,32 @@ def _factorize(matrix: sparse.csr_matrix) -> Report:
     return {"shape": matrix.shape, "cells": matrix.nnz, "squares": float(np.square(values, dtype=np.float64).sum())}
 
 
-def lsa(text: str) -> Report:
-    start = time.perf_counter()
-    with open(text, encoding="utf-8") as lines:
+def tfidf(clock: Clock, text: str) -> Report:
+    with clock.running(), open(text, encoding="utf-8") as lines:
         matrix = TfidfVectorizer(min_df=5, dtype=np.float32).fit_transform(line for line in lines if line != "\n")
-    return _factorize(matrix) | {"seconds": time.perf_counter() - start}
+    return {"shape": matrix.shape, "cells": matrix.nnz}
 
 
-def svd(matrix: str) -> Report:
-    """scikit-learn's accuracy on the very matrix that semspace factorizes."""
-    return _factorize(Container(Path(matrix)).matrix())
+def lsa(clock: Clock, tokens: str) -> Report:
+    vectorizer = TfidfVectorizer(min_df=5, dtype=np.float32, analyzer=str.split)
+    with clock.running(), open(tokens, encoding="utf-8") as lines:
+        return _factorize(vectorizer.fit_transform(line for line in lines if line != "\n"))
+
+
+def gensim_lsa(clock: Clock, tokens: str) -> Report:
+    """With its defaults, which read the matrix once."""
+    from gensim.corpora import Dictionary
+    from gensim.models import LsiModel, TfidfModel
+
+    with clock.running():
+        with open(tokens, encoding="utf-8") as lines:
+            words = Dictionary(map(str.split, lines))
+        words.filter_extremes(no_below=5, no_above=1.0, keep_n=None)
+        weights = TfidfModel(dictionary=words, wglobal=lambda held, total: 1 + np.log((1 + total) / (1 + held)))
+        with open(tokens, encoding="utf-8") as lines:
+            rows = (weights[words.doc2bow(line.split())] for line in lines)
+            model = LsiModel(rows, num_topics=250, id2word=words, dtype=np.float32, random_seed=1)
+    return {"squares": float(np.square(model.projection.s, dtype=np.float64).sum())}
 
 
 def positive_pmi(tokens: NDArray[np.uint32], words: int, features: int, window: int) -> sparse.csr_matrix:
@@ -57,64 +71,54 @@ def positive_pmi(tokens: NDArray[np.uint32], words: int, features: int, window: 
     return counts
 
 
-def wordspace(corpus: str) -> Report:
+def wordspace(clock: Clock, corpus: str) -> Report:
     """From semspace's own token ids."""
     file = Container(Path(corpus))
-    tokens, start = file["tokens"].copy(), time.perf_counter()
-    matrix = positive_pmi(tokens, len(file["word_counts"]), features=20_000, window=3)
-    return _factorize(matrix) | {"seconds": time.perf_counter() - start}
+    tokens = file["tokens"].copy()
+    with clock.running():
+        return _factorize(positive_pmi(tokens, len(file["word_counts"]), features=20_000, window=3))
 
 
-def lda(corpus: str, target: str) -> Report:
-    """Trains on semspace's own token ids until the target is met. Measuring is not timed."""
-    import tomotopy
-
-    file = Container(Path(corpus))
-    words, ids = np.array(file.words(), dtype=object), file["tokens"] % FIRST_TOKEN
-    model = tomotopy.LDAModel(k=TOPICS, alpha=ALPHA_SUM / TOPICS, eta=BETA, seed=1)
-    model.optim_interval = 0
-    for document in np.split(ids, file["offsets"][1:-1].astype(np.int64)):
-        if len(document) >= 20:
-            model.add_doc(words[document].tolist())
-    seconds, sweeps, reached = 0.0, 0, -np.inf
-    while reached < float(target) and sweeps < 1000:
-        step = 20 if reached < float(target) - 0.1 else 5
-        start = time.perf_counter()
-        model.train(step, workers=2)
-        seconds, sweeps = seconds + time.perf_counter() - start, sweeps + step
-        reached = log_likelihood([d.words for d in model.docs], [d.topics for d in model.docs], len(words))
-    return {
-        "seconds": seconds,
-        "sweeps": sweeps,
-        "log_likelihood": reached,
-        "its_own": model.ll_per_word,
-        "tokens": model.num_words,
-    }
-
-
-def word2vec(text: str, out: str) -> Report:
+def word2vec(clock: Clock, text: str, out: str) -> Report:
     """From semspace's own tokens, an article a line. Saving is not timed."""
     from gensim.models import Word2Vec
 
-    start = time.perf_counter()
-    model = Word2Vec(
-        corpus_file=text, sg=1, vector_size=300, window=5, negative=5, sample=1e-4, min_count=5, epochs=3, workers=2
-    )
-    seconds = time.perf_counter() - start
+    with clock.running():
+        model = Word2Vec(
+            corpus_file=text, sg=1, vector_size=300, window=5, negative=5, sample=1e-4, min_count=5, epochs=3, workers=2
+        )
     model.wv.save_word2vec_format(out, binary=True)
-    return {"seconds": seconds, "words": len(model.wv)}
+    return {"words": len(model.wv)}
 
 
-def wikipedia(dump: str) -> Report:
+def fasttext(clock: Clock, text: str) -> Report:
+    """The same, without subwords. Its time includes saving."""
+    flags = "-dim 300 -ws 5 -neg 5 -t 1e-4 -minCount 5 -epoch 3 -thread 2 -minn 0 -maxn 0 -bucket 0 -verbose 0"
+    with clock.running():
+        subprocess.run(["fasttext", "skipgram", "-input", text, "-output", text, *flags.split()], check=True)
+    return {}
+
+
+def wikipedia(clock: Clock, dump: str) -> Report:
     from gensim.corpora import WikiCorpus
 
-    start = time.perf_counter()
-    lengths = [len(text) for text in WikiCorpus(dump, processes=2, dictionary={}).get_texts()]
-    return {"seconds": time.perf_counter() - start, "articles": len(lengths), "tokens": sum(lengths)}
+    with clock.running():
+        lengths = [len(text) for text in WikiCorpus(dump, processes=2, dictionary={}).get_texts()]
+    return {"articles": len(lengths), "tokens": sum(lengths)}
 
 
-PEERS: list[Callable[..., Report]] = [lsa, svd, wordspace, lda, word2vec, wikipedia]
+PEERS: list[Callable[..., Report]] = [tfidf, lsa, gensim_lsa, wordspace, word2vec, fasttext, wikipedia]
+PEERS += [samplers.tomotopy, samplers.mallet, samplers.judge]
+
+
+def main() -> None:
+    clock, chosen = Clock(float(sys.argv[1])), next(peer for peer in PEERS if peer.__name__ == sys.argv[2])
+    try:
+        report = chosen(clock, *sys.argv[3:])
+    except TimeoutError:
+        report = {"stopped": True}
+    print(json.dumps({"seconds": clock.seconds} | report))
+
 
 if __name__ == "__main__":
-    chosen = next(peer for peer in PEERS if peer.__name__ == sys.argv[1])
-    print(json.dumps(chosen(*sys.argv[2:])))
+    main()
