@@ -1,13 +1,13 @@
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::output::{LOGS_JSON, Output, grouped, log, log_remarks};
-use super::{Connect, exit_code, json_log, progress, prometheus};
+use super::build_flags::BuildFlags;
+use super::output::{Output, grouped, log, log_remarks};
+use super::{Connect, exit_code, prometheus};
 use crate::models::SCORER;
-use crate::pipeline::{Build, Forecast, MAX_THREADS, Outcome, Status};
+use crate::pipeline::{Forecast, Outcome, Status};
 use crate::release::manifest::{REPORT, StageRecord};
 use crate::run::budget::ByteSize;
 use crate::run::error::Result;
@@ -19,7 +19,7 @@ pub struct Args {
     /// A TOML file of corpora and models
     pipeline: PathBuf,
     #[command(flatten)]
-    shared: Shared,
+    shared: BuildFlags,
     /// Build only this model; may be repeated
     #[arg(long, value_name = "NAME")]
     only: Vec<String>,
@@ -32,68 +32,6 @@ pub struct Args {
     /// Write how the build went to this file, in Prometheus's text format
     #[arg(long, value_name = "FILE", conflicts_with = "dry_run")]
     metrics: Option<PathBuf>,
-}
-
-/// The flags that `sweep` has too.
-#[derive(clap::Args)]
-pub struct Shared {
-    /// The folder for releases and the cache [default: out]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-    /// A file to lay over the pipeline; may be repeated
-    #[arg(long, value_name = "FILE")]
-    config: Vec<PathBuf>,
-    /// Set one key of the pipeline, by its dotted path; may be repeated
-    #[arg(long, value_name = "KEY=VALUE")]
-    set: Vec<String>,
-    /// How many threads to use [default: all cores]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS as i64))]
-    threads: Option<u16>,
-    /// The limit on peak resident memory, such as 4G [default: 3/4 of the machine's]
-    #[arg(long, value_name = "SIZE")]
-    memory: Option<ByteSize>,
-    /// Run the stages on Dask: its scheduler's address, or its scheduler file. --threads and --memory are then for each task
-    #[arg(long, value_name = "ADDRESS")]
-    scheduler: Option<String>,
-    /// How often a long stage saves its state [default: 10min]
-    #[arg(long, value_name = "TIME")]
-    checkpoint_every: Option<humantime::Duration>,
-    /// Read every input for its hash, even if its size, times and inode are as before
-    #[arg(long)]
-    rehash: bool,
-    /// How to write standard error
-    #[arg(long, value_name = "FORMAT", default_value = "text")]
-    log: Log,
-    /// How often a JSON log says that the build is alive
-    #[arg(long, value_name = "TIME", default_value = "30s")]
-    heartbeat: humantime::Duration,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Log {
-    Text,
-    Json,
-}
-
-impl Shared {
-    /// Unless it is dry, it uses the scheduler, shows its progress and stops on a signal.
-    pub fn build(self, file: PathBuf, is_dry: bool, connect: Connect) -> Result<Build> {
-        LOGS_JSON.store(self.log == Log::Json, Ordering::Relaxed);
-        let mut build = Build::new(file);
-        (build.out, build.overlays, build.set) = (self.out, self.config, self.set);
-        (build.threads, build.memory) = (self.threads.map(usize::from), self.memory);
-        (build.rehash, build.checkpoint_every) =
-            (self.rehash, self.checkpoint_every.map(Into::into));
-        if !is_dry {
-            build.cluster = self.scheduler.as_deref().map(connect).transpose()?;
-            build.progress = match self.log {
-                Log::Text => progress::display(),
-                Log::Json => json_log::start(Duration::from_millis(1).max(*self.heartbeat)),
-            };
-            progress::stop_on_signals(&build.cancelled);
-        }
-        Ok(build)
-    }
 }
 
 impl Args {

@@ -4,8 +4,8 @@ use super::output::{Output, log};
 use super::progress;
 use crate::export::{self, Options};
 use crate::models::Artifact;
+use crate::run::Run;
 use crate::run::error::Result;
-use crate::run::{Run, machine};
 
 /// Write a model in another tool's format, or its documents as a table
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let model = Artifact::open(&self.artifact)?;
-        let run = Run::new(machine::cores(), machine::default_memory(), std::env::temp_dir());
+        let run = Run::outside_a_build();
         let report = progress::show(run, "export", |run| {
             export::write(run, &model, &self.file, self.options)
         })?;

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::output::{Output, grouped, log, log_remarks};
-use super::{progress, reading};
+use super::progress;
 use crate::corpus::Corpus;
 use crate::formats::files;
 use crate::formats::vectors::{Format, Options};
@@ -31,7 +31,7 @@ pub struct Args {
     #[arg(long)]
     format: Option<Format>,
     /// Such as latin1 or shift_jis [default: UTF-8]
-    #[arg(long, value_name = "NAME", value_parser = reading::encoding_name)]
+    #[arg(long, value_name = "NAME", value_parser = crate::formats::encoding::name_of)]
     encoding: Option<String>,
     /// The member to read, of an archive that has several
     #[arg(long, value_name = "GLOB")]

@@ -2,6 +2,7 @@
 
 mod annotate;
 mod build;
+mod build_flags;
 mod demo;
 mod diff;
 mod embed;

@@ -8,9 +8,9 @@ use crate::corpus::transcript::{Piece, Transcriber};
 use crate::formats::corpus::{Format, Labelling, Options, Oversize};
 use crate::formats::encoding;
 use crate::formats::files::{self, Found};
+use crate::run::Run;
 use crate::run::error::Result;
 use crate::run::ledger::{Ledger, MAX_BAD_SHARE};
-use crate::run::{Run, machine};
 use crate::text::cleaning::Cleaning;
 use crate::text::{Language, Tokenizer};
 
@@ -26,7 +26,7 @@ pub struct Input {
     #[arg(long)]
     format: Option<Format>,
     /// Such as latin1 or shift_jis [default: detected]
-    #[arg(long, value_name = "NAME", value_parser = encoding_name)]
+    #[arg(long, value_name = "NAME", value_parser = encoding::name_of)]
     encoding: Option<String>,
     /// The field or column that holds the text; may be repeated [default: detected]
     #[arg(long, value_name = "FIELD")]
@@ -70,10 +70,6 @@ impl Spelling {
     }
 }
 
-pub fn encoding_name(label: &str) -> Result<String, String> {
-    encoding::by_label(label).map(|encoding| encoding.name().to_owned())
-}
-
 impl Input {
     pub fn reading(&self, view: View, labelling: &Labelling) -> Reading {
         let (encoding, text, members) =
@@ -108,7 +104,7 @@ impl Input {
         for pattern in &self.files {
             found.extend(files::expand(Path::new(""), pattern)?);
         }
-        let run = Run::new(machine::cores(), machine::default_memory(), std::env::temp_dir());
+        let run = Run::outside_a_build();
         let ledger = run.install(|| read(&run, &found))?;
         ledger.check(self.max_bad_share)?;
         super::output::log_remarks(&ledger);

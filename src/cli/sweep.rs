@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Connect;
-use super::build::Shared;
+use super::build_flags::BuildFlags;
 use super::output::{Output, log};
 use crate::pipeline::sweep::Sweep;
 use crate::release::manifest::REPORT;
@@ -14,7 +14,7 @@ pub struct Args {
     /// A TOML file with a `pipeline`, a [grid] and a [metric]
     sweep: PathBuf,
     #[command(flatten)]
-    shared: Shared,
+    shared: BuildFlags,
     /// List the trials, and run none
     #[arg(long)]
     dry_run: bool,

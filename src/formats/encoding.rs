@@ -25,6 +25,10 @@ pub fn by_label(label: &str) -> Result<&'static Encoding, String> {
     })
 }
 
+pub fn name_of(label: &str) -> Result<String, String> {
+    by_label(label).map(|encoding| encoding.name().to_owned())
+}
+
 /// UTF-16, by its byte order mark or by the zero bytes of Latin text.
 pub fn utf16(head: &[u8]) -> Option<&'static Encoding> {
     let units = head.as_chunks::<2>().0;

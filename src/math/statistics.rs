@@ -1,5 +1,7 @@
 //! Correlation, ranks, a least-squares line, and the digamma function.
 
+use std::cmp::Ordering;
+
 pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
@@ -21,6 +23,15 @@ fn varies(values: &[f64]) -> bool {
 /// Undefined where either side is constant.
 pub fn pearson(x: &[f64], y: &[f64]) -> Option<f64> {
     (varies(x) && varies(y)).then(|| comoment(x, y) / (comoment(x, x) * comoment(y, y)).sqrt())
+}
+
+/// Keeps the first `top` in this order, which must have no ties, and sorts them.
+pub fn keep_first<T>(items: &mut Vec<T>, top: usize, order: impl Fn(&T, &T) -> Ordering) {
+    if top < items.len() {
+        items.select_nth_unstable_by(top, &order);
+        items.truncate(top);
+    }
+    items.sort_unstable_by(order);
 }
 
 /// The order of some values, from which any sample of them is ranked without sorting.

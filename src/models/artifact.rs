@@ -14,6 +14,7 @@ use crate::corpus::{Form, WordId};
 use crate::formats::corpus::Tagged;
 use crate::formats::pairs::Pair;
 use crate::formats::treebank::Sentence;
+use crate::math::statistics::keep_first;
 use crate::run::error::{Error, Result};
 use crate::store::Container;
 use crate::text::sentences;
@@ -133,22 +134,32 @@ impl Artifact {
     }
 
     /// The `top` words nearest to `word`, nearest first. An unknown word is an error.
+    ///
+    /// ```
+    /// # let path = "tests/fixtures/format-1/release/words.ssm";
+    /// let nearest = semspace::Artifact::open(path)?.neighbors("cat", 3)?;
+    /// assert!(nearest.len() == 3 && nearest[0].cosine >= nearest[1].cosine);
+    /// # Ok::<(), semspace::Error>(())
+    /// ```
     pub fn neighbors(&self, word: &str, top: usize) -> Result<Vec<Neighbor>> {
         let Some(id) = self.word_id(word)? else { return Err(self.unknown_word(word)?) };
         let mut ranked = Vec::from_iter(self.model.cosines(id)?.into_iter().zip((0..).map(WordId)));
         ranked.swap_remove(id.index());
         let nearer = |a: &(f32, WordId), b: &(f32, WordId)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
-        if top < ranked.len() {
-            ranked.select_nth_unstable_by(top, nearer);
-            ranked.truncate(top);
-        }
-        ranked.sort_unstable_by(nearer);
+        keep_first(&mut ranked, top, nearer);
         let neighbor =
             |(cosine, id)| Ok(Neighbor { word: self.vocabulary.word(id)?.into(), cosine });
         ranked.into_iter().map(neighbor).collect()
     }
 
     /// Every topic with its `top` likeliest words. A model without topics is an error.
+    ///
+    /// ```
+    /// # let path = "tests/fixtures/format-1/release/topics.ssm";
+    /// let topics = semspace::Artifact::open(path)?.topics(3)?;
+    /// assert_eq!(topics[1].words, ["cat", "sleeps", "kitten"]);
+    /// # Ok::<(), semspace::Error>(())
+    /// ```
     pub fn topics(&self, top: usize) -> Result<Vec<Topic>> {
         self.model.topics(top, &self.vocabulary)?.ok_or_else(|| {
             Error::usage(format!("a model of kind `{}` has no topics", self.kind()))

@@ -3,6 +3,7 @@
 use super::Artifact;
 use crate::corpus::WordId;
 use crate::math::simd;
+use crate::math::statistics::keep_first;
 use crate::run::error::Result;
 
 const MAX_WORDS: usize = 8000;
@@ -43,12 +44,8 @@ impl CommonWords {
         simd::dots(&self.vectors[place * self.dim..][..self.dim], &self.vectors, &mut cosines);
         let mut others = Vec::from_iter((0..self.words.len()).filter(|&other| other != place));
         let nearer = |a: &usize, b: &usize| cosines[*b].total_cmp(&cosines[*a]).then(a.cmp(b));
-        if top < others.len() {
-            others.select_nth_unstable_by(top, nearer);
-        }
-        let mut nearest = others[..top.min(others.len())].to_vec();
-        nearest.sort_by(nearer);
-        nearest
+        keep_first(&mut others, top, nearer);
+        others
     }
 
     pub fn spell(&self, places: &[usize]) -> Vec<String> {

@@ -45,6 +45,12 @@ pub struct Build {
     pub(crate) cancelled: Arc<AtomicBool>,
 }
 
+impl std::fmt::Debug for Build {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Build({:?})", self.pipeline)
+    }
+}
+
 /// What a build left.
 #[derive(Debug)]
 pub struct Outcome {
@@ -118,7 +124,7 @@ impl Build {
         }
     }
 
-    /// The folder for releases and the cache. The default is `out`.
+    /// The folder for releases and the cache. The default is `build.out`, or else `out`.
     pub fn out(self, folder: impl Into<PathBuf>) -> Self {
         Self { out: Some(folder.into()), ..self }
     }
@@ -129,7 +135,8 @@ impl Build {
         self
     }
 
-    /// Sets one key after all overlays, as in `set("model.lsa.dim", 100)`.
+    /// Sets one key after all overlays, as in `set("model.lsa.dim", 100)`. The value is read as TOML,
+    /// and failing that as text.
     pub fn set(mut self, key: &str, value: impl std::fmt::Display) -> Self {
         self.set.push(format!("{key}={value}"));
         self
@@ -141,12 +148,13 @@ impl Build {
         self
     }
 
-    /// The number of threads. The default is one for each core.
+    /// The number of threads. The default is `build.threads`, or else one for each core.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: Some(threads), ..self }
     }
 
-    /// The limit on the build's peak resident memory, in bytes.
+    /// The limit on the build's peak resident memory, in bytes. The default is `build.memory`, or else
+    /// three quarters of what the process may use.
     pub fn memory(self, bytes: u64) -> Self {
         Self { memory: Some(ByteSize(bytes)), ..self }
     }

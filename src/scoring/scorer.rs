@@ -16,6 +16,14 @@ use crate::text::Tokenizer;
 const VERSION: u32 = 1;
 
 /// A scorer in an `.ssm` file, which holds its models too. Many threads can query it at once.
+///
+/// ```
+/// # let path = "tests/fixtures/format-1-scorers/release/best.ssm";
+/// let scorer = semspace::Scorer::open(path)?;
+/// assert_eq!(scorer.score("The cat purrs", "the cat purrs!")?, 5.0);
+/// assert!(scorer.score("The cat purrs", "The dog barks")? < 2.5);
+/// # Ok::<(), semspace::Error>(())
+/// ```
 pub struct Scorer {
     pub(super) meter: Meter,
     /// For any text.

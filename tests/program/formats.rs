@@ -27,7 +27,11 @@ fn tar(members: &[(&str, &[u8])]) -> Vec<u8> {
 fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in members {
-        archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        let method =
+            [zip::CompressionMethod::Deflated, zip::CompressionMethod::Bzip2][name.len() % 2];
+        archive
+            .start_file(*name, zip::write::SimpleFileOptions::default().compression_method(method))
+            .unwrap();
         archive.write_all(bytes).unwrap();
     }
     archive.finish().unwrap().into_inner()

@@ -129,8 +129,7 @@ impl CorpusConfig {
 const WHAT_TO_NAME: &str = "name a file, a folder, a glob or a URL";
 
 pub fn encoding_name(field: &Field) -> Result<String> {
-    let encoding = encoding::by_label(field.text()?).map_err(|problem| field.error(problem))?;
-    Ok(encoding.name().to_owned())
+    encoding::name_of(field.text()?).map_err(|problem| field.error(problem))
 }
 
 fn options(table: &mut Table) -> Result<Options> {

@@ -1,6 +1,7 @@
 //! The pipeline file with its overlays, checked whole before any work starts.
 
 mod corpus;
+mod field;
 mod records;
 mod schema;
 mod table;
@@ -12,8 +13,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use self::corpus::{CorpusConfig, Input, encoding_name};
+pub use self::field::Field;
 pub use self::schema::schema;
-pub use self::table::{Field, Table};
+pub use self::table::Table;
 pub use self::tree::{Node, Origin, Value};
 use super::gates::Gate;
 use super::kinds::{CorpusUse, Kind, Recipe, Used, scorer};
