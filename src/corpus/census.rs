@@ -34,6 +34,8 @@ pub const LEAST_MEMORY: usize = 2 * WORKER_MEMORY;
 const WAVE_SHARDS: usize = 4;
 const WAVE_BYTES: usize = MIB;
 const TABLES: usize = 4;
+/// Each shard of a wave may hold a file open.
+const MAX_WAVE: usize = 128;
 
 /// The rules apply in the order of the fields.
 #[derive(Clone, Debug, Serialize)]
@@ -60,7 +62,7 @@ impl Pruning {
 
 /// What it takes to count and number the words, if so many are kept.
 pub fn least_memory(words: usize) -> usize {
-    LEAST_MEMORY.max(2 * (BYTES_PER_KEPT_WORD + 8) * words)
+    LEAST_MEMORY.max(2 * (BYTES_PER_KEPT_WORD + 16) * words)
 }
 
 impl Default for Pruning {
@@ -83,7 +85,7 @@ impl Census {
 }
 
 fn memory(words: &[Word]) -> usize {
-    words.iter().map(|word| BYTES_PER_KEPT_WORD + word.text.len()).sum()
+    words.iter().map(|word| BYTES_PER_KEPT_WORD + 2 * word.text.len()).sum()
 }
 
 #[derive(Clone, Copy, Default)]
@@ -218,7 +220,7 @@ impl Counter<'_> {
         let (mut shards, mut base) = (shards::read(self.files).peekable(), 0);
         while shards.peek().is_some() {
             let (mut wave, mut bytes) = (Vec::new(), 0);
-            while wave.len() < WAVE_SHARDS * self.workers
+            while wave.len() < MAX_WAVE.min(WAVE_SHARDS * self.workers)
                 && bytes < WAVE_BYTES * self.workers
                 && let Some(shard) = shards.next().transpose()?
             {

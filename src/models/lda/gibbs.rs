@@ -102,7 +102,11 @@ impl Sampler {
         let all =
             bytemuck::cast_slice_mut(&mut self.arrays).chunks_exact_mut(Self::ARRAYS * stride);
         let walkers = all.map_while(|arrays| Some(Walker::new(arrays, frozen, next()?))).collect();
-        self.dealt.iter_mut().for_each(Vec::clear);
+        for moves in &mut self.dealt {
+            // Or each sampler would keep room for the largest share of a batch that it ever had.
+            moves.shrink_to(2 * moves.len());
+            moves.clear();
+        }
         let deal = &mut |moves: &[Move]| parts.deal(moves, &mut self.dealt);
         dispatch!(Level::new(), simd => walk(simd, walkers, frozen, next, deal));
     }
