@@ -34,6 +34,19 @@ pub fn prefetch<T>(address: *const T) {
     }
 }
 
+/// The same, but only as far as the second cache, which can wait for more lines at once.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub fn prefetch_far<T>(address: *const T) {
+    // SAFETY: as in `prefetch`.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(address.cast(), std::arch::x86_64::_MM_HINT_T1);
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    prefetch(address);
+}
+
 /// The dot product. Queries use no fused multiply-add, so a score is the same on every processor.
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     #[inline(always)]

@@ -14,10 +14,18 @@ pub struct Digest {
 }
 
 /// Checks every block of a container, and hashes its bytes while handing them to `take`.
-pub fn digest(file: &Container, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<Digest> {
+pub fn digest(
+    file: &Container,
+    mut take: impl FnMut(&[u8]) -> Result<()> + Send,
+) -> Result<Digest> {
     let mut hasher = blake3::Hasher::new();
     file.verify(|bytes| {
-        hasher.update(bytes);
+        let mut hash = || _ = hasher.update(bytes);
+        // Within a build, one thread hashes while another waits for the disk.
+        if rayon::current_thread_index().is_some() {
+            return rayon::join(|| take(bytes), hash).0;
+        }
+        hash();
         take(bytes)
     })?;
     let blake3 = hasher.finalize().to_string();

@@ -3,7 +3,7 @@
 use fearless_simd::{Level, Simd, dispatch, f32x16, prelude::*};
 
 use super::tiles::{Columns, Item};
-use crate::math::simd::prefetch;
+use crate::math::simd::{prefetch, prefetch_far};
 use crate::math::sparse::Block;
 
 /// The floats of a vector, which fill a cache line.
@@ -12,7 +12,7 @@ const LANES: usize = 16;
 pub const UNIT: usize = 2 * LANES;
 pub const MAX_PANEL: usize = 3 * UNIT;
 /// How many columns of a tile ahead, or cells of a block, a row of Q or Z is fetched.
-const AHEAD: usize = 4;
+const AHEAD: usize = 8;
 const CELLS_AHEAD: usize = 10;
 
 /// The first `width` columns of a row-major matrix whose rows are `stride` apart.
@@ -57,7 +57,7 @@ fn by_rows<S: Simd, const VECTORS: usize>(simd: S, block: &Block, q: Panel, z: &
     for row in block.ranges() {
         let mut sums = [f32x16::splat(simd, 0.0); VECTORS];
         for (at, cell) in row.clone().zip(&cells[row.clone()]) {
-            fetch::<VECTORS>(q.data, q.stride, ahead(at));
+            fetch::<VECTORS>(q.data, q.stride, ahead(at), prefetch);
             add_to_vectors(
                 simd,
                 &mut sums,
@@ -66,7 +66,7 @@ fn by_rows<S: Simd, const VECTORS: usize>(simd: S, block: &Block, q: Panel, z: &
             );
         }
         for (at, cell) in row.clone().zip(&cells[row]) {
-            fetch::<VECTORS>(z, LANES * VECTORS, ahead(at));
+            fetch::<VECTORS>(z, LANES * VECTORS, ahead(at), prefetch);
             add_to_row(
                 simd,
                 &mut z[cell.column as usize * LANES * VECTORS..][..LANES * VECTORS],
@@ -82,7 +82,7 @@ fn scatter<S: Simd, const VECTORS: usize>(simd: S, tile: &[Item], q: Panel, prod
     let mut ahead = Columns(tile);
     ahead.nth(AHEAD - 1);
     for (column, cells) in Columns(tile) {
-        fetch::<VECTORS>(q.data, q.stride, ahead.next().map(|next| next.0));
+        fetch::<VECTORS>(q.data, q.stride, ahead.next().map(|next| next.0), prefetch_far);
         let row = load::<S, VECTORS>(simd, &q.data[column * q.stride..][..LANES * VECTORS]);
         for cell in cells {
             add_to_row(
@@ -100,7 +100,7 @@ fn gather<S: Simd, const VECTORS: usize>(simd: S, tile: &[Item], product: &[f32]
     let mut ahead = Columns(tile);
     ahead.nth(AHEAD - 1);
     for (column, cells) in Columns(tile) {
-        fetch::<VECTORS>(z, LANES * VECTORS, ahead.next().map(|next| next.0));
+        fetch::<VECTORS>(z, LANES * VECTORS, ahead.next().map(|next| next.0), prefetch_far);
         let row = &mut z[column * LANES * VECTORS..][..LANES * VECTORS];
         let mut sums = load::<S, VECTORS>(simd, row);
         for cell in cells {
@@ -151,7 +151,12 @@ fn add_to_row<S: Simd, const VECTORS: usize>(
 }
 
 #[inline(always)]
-fn fetch<const VECTORS: usize>(dense: &[f32], stride: usize, row: Option<usize>) {
+fn fetch<const VECTORS: usize>(
+    dense: &[f32],
+    stride: usize,
+    row: Option<usize>,
+    prefetch: impl Fn(*const f32),
+) {
     if let Some(row) = row.map(|row| dense.as_ptr().wrapping_add(row * stride)) {
         (0..VECTORS).for_each(|line| prefetch(row.wrapping_add(LANES * line)));
     }
