@@ -53,6 +53,10 @@ class Bench:
         command = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), "semspace"]
         return median([run(*command, *arguments, into=Path(os.devnull)) for _ in range(self.repeats)]).seconds
 
+    def artifact(self, model: str) -> Path:
+        """Of the last build."""
+        return next((self.work / "out").glob(f"*/*/{model}.ssm"))
+
     def token_ids(self) -> Path:
         return next((self.work / "out" / "cache").glob("corpus-*"))
 

@@ -1,7 +1,5 @@
 """The races for matrices and word vectors."""
 
-from pathlib import Path
-
 from .harness import Ran, run, word_quality
 from .racing import IDS, Bench, Settings, metrics, seconds
 
@@ -49,6 +47,6 @@ def word2vec(bench: Bench) -> None:
         settings: Settings = {"corpus.simplewiki.files": [str(text)], "model.word2vec.reproducible": reproducible}
         ours = bench.timed("word2vec", settings)
         bench.compare(name, ours, peers, bar)
-        for test, figure in word_quality(Path(ours.report["folder"]) / "word2vec.ssm").items():
+        for test, figure in word_quality(bench.artifact("word2vec")).items():
             theirs = their_quality[test]
             bench.bars.at_least(f"{name}: {test} (gensim {theirs:.3f})", figure, theirs - 0.02)

@@ -33,15 +33,15 @@ class Race:
         bench.build("topics", settings | {"model.topics.sweeps": 1, "model.topics.warm_up": 0})
         return cls(bench, settings, bench.token_ids(), held_out)
 
-    def perplexity(self, built: Ran) -> float:
-        artifact = Path(built.report["folder"]) / "topics.ssm"
+    def perplexity(self) -> float:
+        artifact = self.bench.artifact("topics")
         return float(run(*peer_command("judge", artifact, self.held_out)).report["perplexity"])
 
     def sweeps_to(self, likelihood: float, perplexity: float) -> int:
         """Untimed. Each chain goes on from the one before, and the timed runs repeat the last."""
         for sweeps in range(2, 201, 2):
             built = self.bench.build("topics", self.settings | {"model.topics.sweeps": sweeps}, (*IDS, "checkpoint"))
-            if metrics(built, "topics")["log_likelihood"] >= likelihood and self.perplexity(built) <= perplexity:
+            if metrics(built, "topics")["log_likelihood"] >= likelihood and self.perplexity() <= perplexity:
                 break
         return sweeps
 
@@ -52,7 +52,7 @@ class Race:
         bench.compare(name, ours, peers, 5)
         reached = metrics(ours, "topics")["log_likelihood"]
         bench.bars.at_least(f"{name}: log-likelihood at sweep {sweeps}", reached, target)
-        bench.bars.at_most(f"{name}: perplexity (the peer's {theirs:.1f})", self.perplexity(ours), 1.01 * theirs)
+        bench.bars.at_most(f"{name}: perplexity (the peer's {theirs:.1f})", self.perplexity(), 1.01 * theirs)
 
 
 def lda(bench: Bench) -> None:
