@@ -38,8 +38,21 @@ impl Tall {
         self.data.chunks_exact(self.width)
     }
 
-    pub fn rows_mut(&mut self) -> impl Iterator<Item = &mut [f32]> {
-        self.data.chunks_exact_mut(self.width)
+    /// Hands each row to `change`, with its number.
+    pub fn change_rows(
+        &mut self,
+        run: &Run,
+        workers: usize,
+        change: impl Fn(usize, &mut [f32]) + Sync,
+    ) -> Result<()> {
+        let width = self.width;
+        let blocks = self.data.chunks_mut(BLOCK_ROWS * width).enumerate();
+        let change_block = |_: &mut (), (block, rows): (usize, &mut [f32])| {
+            let numbered = (block * BLOCK_ROWS..).zip(rows.chunks_exact_mut(width));
+            numbered.for_each(|(number, row)| change(number, row));
+            Ok(())
+        };
+        run.ordered(workers, blocks.map(Ok), || Ok(()), change_block, Ok)
     }
 
     /// `selfᵀ other`, which must be symmetric.
@@ -114,21 +127,33 @@ impl Tall {
         run.ordered(workers, blocks.map(Ok), || Ok(Vec::new()), multiply, Ok)
     }
 
-    pub fn scale_columns(&mut self, scales: impl Iterator<Item = f32>) {
-        let scales = Vec::from_iter(scales);
-        self.rows_mut()
-            .for_each(|row| row.iter_mut().zip(&scales).for_each(|(x, scale)| *x *= scale));
+    pub fn scale_columns(&mut self, run: &Run, workers: usize, scales: &[f32]) -> Result<()> {
+        self.change_rows(run, workers, |_, row| {
+            row.iter_mut().zip(scales).for_each(|(x, scale)| *x *= scale);
+        })
     }
 
     /// Makes each column's entry of the largest magnitude positive; the first of them, in a tie.
-    pub fn fix_signs(&mut self) {
-        let mut largest = vec![0f32; self.width];
-        for row in self.rows() {
+    pub fn fix_signs(&mut self, run: &Run, workers: usize) -> Result<()> {
+        fn keep_largest(largest: &mut [f32], row: &[f32]) {
             for (largest, &x) in largest.iter_mut().zip(row) {
                 *largest = if x.abs() > largest.abs() { x } else { *largest };
             }
         }
-        self.scale_columns(largest.into_iter().map(f32::signum));
+        let width = self.width;
+        let of_block = |_: &mut (), block: &[f32]| {
+            let mut largest = vec![0f32; width];
+            block.chunks_exact(width).for_each(|row| keep_largest(&mut largest, row));
+            Ok(largest)
+        };
+        let mut largest = vec![0f32; width];
+        let merge = |block: Vec<f32>| {
+            keep_largest(&mut largest, &block);
+            Ok(())
+        };
+        let blocks = self.data.chunks(BLOCK_ROWS * width).map(Ok);
+        run.ordered(workers, blocks, || Ok(()), of_block, merge)?;
+        self.scale_columns(run, workers, &Vec::from_iter(largest.into_iter().map(f32::signum)))
     }
 }
 

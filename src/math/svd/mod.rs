@@ -139,7 +139,8 @@ pub fn write(
         // U = A V Σ⁻¹ streams to the file, and is never whole in memory. As long as a pass, it is not
         // worth a state of its own, so a stop waits for it.
         let run = &run.uninterrupted();
-        vectors.scale_columns(report.singular_values.iter().map(|sigma| (1.0 / sigma) as f32));
+        let inverses = report.singular_values.iter().map(|sigma| (1.0 / sigma) as f32);
+        vectors.scale_columns(run, workers, &Vec::from_iter(inverses))?;
         let tiles = operand.into_tiles(run, workers, folder.path())?;
         product::project(run, workers, &tiles, &vectors, rank, |rows| out.append(rows))?;
     }
@@ -270,15 +271,17 @@ impl Solver<'_> {
         let place = width.min(weights.len() - 1);
         let heavy =
             weights.clone().select_nth_unstable_by(place, |a, b| b.total_cmp(a)).1.max(1e-30);
-        for (index, (row, weight)) in q.rows_mut().zip(weights).enumerate() {
+        let seed = self.settings.seed;
+        q.change_rows(self.run, self.workers, |index, row| {
             if weights.len() <= width {
                 row[index] = 1.0;
-                continue;
+                return;
             }
-            let mut random = random::stream(self.settings.seed, Purpose::Sketch, 0, index as u64);
-            let scale = ((weight / heavy) * (weight / heavy)).clamp(0.01, 1.0) as f32;
+            let mut random = random::stream(seed, Purpose::Sketch, 0, index as u64);
+            let share = weights[index] / heavy;
+            let scale = (share * share).clamp(0.01, 1.0) as f32;
             row.fill_with(|| scale * (random.random::<f32>() - 0.5));
-        }
+        })?;
         Ok(q)
     }
 
@@ -308,7 +311,7 @@ impl Solver<'_> {
         let residuals = (0..eigen.values.len()).map(residual).collect();
 
         q.set_shifted_product(run, workers, y, shift as f32, &(basis * eigen.whitening()))?;
-        q.fix_signs();
+        q.fix_signs(run, workers)?;
         Ok((eigen.values.iter().map(|value| value.sqrt()).collect(), residuals))
     }
 }
