@@ -11,8 +11,12 @@ Report = dict[str, Any]
 DAY = 86_400
 
 
+class Overdue(BaseException):
+    """Not an `Exception`, which gensim catches and ignores for each document."""
+
+
 def _stop(*_: object) -> NoReturn:
-    raise TimeoutError
+    raise Overdue
 
 
 @dataclass

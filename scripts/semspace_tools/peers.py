@@ -17,7 +17,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.utils.extmath import randomized_svd
 
 from . import samplers
-from .clock import Clock, Report
+from .clock import Clock, Overdue, Report
 from .container import FIRST_TOKEN, Container
 
 
@@ -115,7 +115,7 @@ def main() -> None:
     clock, chosen = Clock(float(sys.argv[1])), next(peer for peer in PEERS if peer.__name__ == sys.argv[2])
     try:
         report = chosen(clock, *sys.argv[3:])
-    except TimeoutError:
+    except Overdue:
         report = {"stopped": True}
     print(json.dumps({"seconds": clock.seconds} | report))
 
