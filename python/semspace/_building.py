@@ -21,6 +21,7 @@ class Options(TypedDict, total=False):
     threads: int | None
     memory: str | int | None
     progress: bool
+    accept_changes: bool
 
 
 class Release(NamedTuple):
@@ -38,7 +39,8 @@ def build(pipeline: StrPath, *, only: str | Iterable[str] = (), **options: Unpac
     """Builds a pipeline file and publishes its release, as `semspace build` does.
 
     Options: `out`, the folder; `config`, overlays; `set`, values by their dotted keys; `threads`; `memory`, in
-    bytes or as in "4G"; `progress`, to write it to standard error. After a KeyboardInterrupt, the same call goes on.
+    bytes or as in "4G"; `progress`, to write it to standard error; `accept_changes`, to publish past the built-in
+    gates. After a KeyboardInterrupt, the same call goes on.
     """
     return build_on(None, pipeline, only, options)
 
@@ -72,6 +74,7 @@ def run_on(cluster: object, file: StrPath, only: list[str] | None, options: Opti
         "threads": threads,
         "memory": None if memory is None else str(memory),
         "progress": bool(options.get("progress")),
+        "accept_changes": bool(options.get("accept_changes")),
         "cluster": cluster,
     }
     report: dict[str, Any] = json.loads(_native.run(native))

@@ -44,6 +44,17 @@ class Embedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _fitted(self) -> Artifact:
         return self.artifact_ if hasattr(self, "artifact_") else self._open()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """`Pipeline(memory=...)` knows a transformer by its pickle, so that has to change when `current` moves."""
+        state = dict(super().__getstate__())
+        if not isinstance(self.model, Artifact) and not hasattr(self, "artifact_") and os.path.exists(self.model):
+            file = os.stat(self.model)
+            state["_release"] = (os.path.realpath(self.model), file.st_size, file.st_mtime_ns)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({key: value for key, value in state.items() if key != "_release"})
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.requires_fit, tags.input_tags.string, tags.input_tags.two_d_array = False, True, False

@@ -79,6 +79,15 @@ def test_a_pickle_stays_with_its_release(pipeline, tmp_path):
     assert (model.dimensions, embedder.transform(["rain"]).shape, semspace.open(path).dimensions) == (20, (1, 20), 4)
 
 
+def test_a_pipeline_with_memory_follows_current(pipeline, lines, tmp_path):
+    labels = ["rain" in line for line in lines]
+    for dimensions in [20, 4]:
+        semspace.build(pipeline, out=tmp_path, set={"model.lsa.dim": dimensions})
+        embedder = Embedder(tmp_path / "current" / "lsa.ssm")
+        classifier = make_pipeline(embedder, LogisticRegression(), memory=str(tmp_path / "memory"))
+        assert classifier.fit(lines, labels)[-1].n_features_in_ == dimensions
+
+
 def test_a_forked_child_can_query(release, pairs):
     model = semspace.open(release.folder / "lsa.ssm")
     scores = model.score(pairs)

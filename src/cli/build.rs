@@ -1,13 +1,14 @@
-use std::path::PathBuf;
-use std::time::Instant;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use super::build_flags::BuildFlags;
-use super::output::{Output, grouped, log, log_remarks};
+use super::output::{Output, grouped, inline, log, log_remarks, shown_path};
 use super::{Connect, exit_code, prometheus};
 use crate::models::SCORER;
-use crate::pipeline::{Forecast, Outcome, Status};
+use crate::pipeline::{Build, Forecast, Outcome, Status};
 use crate::release::manifest::{REPORT, StageRecord};
 use crate::run::budget::ByteSize;
 use crate::run::error::Result;
@@ -29,6 +30,9 @@ pub struct Args {
     /// Publish even what was rolled back
     #[arg(long)]
     republish: bool,
+    /// Publish even if a corpus has much less text than in the current release, or text of another kind
+    #[arg(long)]
+    accept_changes: bool,
     /// Write how the build went to this file, in Prometheus's text format
     #[arg(long, value_name = "FILE", conflicts_with = "dry_run")]
     metrics: Option<PathBuf>,
@@ -36,16 +40,19 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &mut Output, connect: Connect) -> Result<()> {
-        let (start, mut build) =
-            (Instant::now(), self.shared.build(self.pipeline, self.dry_run, connect)?);
-        self.metrics.iter().try_for_each(|file| prometheus::check(file, &build.pipeline))?;
-        (build.only, build.republish) = (self.only, self.republish);
-        build.no_input = self.metrics.as_ref().and_then(|file| file.canonicalize().ok());
+        let start = Instant::now();
+        self.metrics.iter().try_for_each(|file| prometheus::check(file, &self.pipeline))?;
+        let build = self.shared.build(self.pipeline, self.dry_run, connect).map(|build| Build {
+            only: self.only,
+            republish: self.republish,
+            accepts_changes: self.accept_changes,
+            metrics_file: self.metrics.clone(),
+            ..build
+        });
         if self.dry_run {
-            return print_plan(&build.dry_run()?, out);
+            return print_plan(&build?.dry_run()?, out);
         }
-        let attempt = build.attempt();
-        drop(build);
+        let attempt = build.and_then(|build| build.attempt());
         let (verdict, outcome) = match attempt {
             Ok(outcome) => (outcome.check(), Some(outcome)),
             Err(error) => (Err(error), None),
@@ -56,6 +63,21 @@ impl Args {
         let written = self.metrics.iter().try_for_each(write);
         outcome.iter().for_each(summarize);
         verdict.and(written).and(outcome.iter().try_for_each(|outcome| print_outcome(outcome, out)))
+    }
+}
+
+/// Arguments that cannot be parsed must not leave the last build's exit code in the metrics.
+pub fn note_wrong_usage(arguments: &[OsString]) {
+    let separate =
+        arguments.windows(2).filter(|pair| pair[0] == "--metrics").map(|pair| Path::new(&pair[1]));
+    let joined =
+        arguments.iter().filter_map(|it| it.to_str()?.strip_prefix("--metrics=").map(Path::new));
+    let is_build =
+        arguments.iter().any(|it| it == "build") && !arguments.iter().any(|it| it == "--dry-run");
+    for file in separate.chain(joined).filter(|file| is_build && file.is_file()) {
+        // The refusal of the arguments is the error to report.
+        let _ = prometheus::check(file, Path::new(""))
+            .and_then(|()| prometheus::write(file, 2, Duration::ZERO, None));
     }
 }
 
@@ -126,7 +148,7 @@ fn print_outcome(
     out: &mut Output,
 ) -> Result<()> {
     if out.json {
-        return out.json_object(&outcome.to_json());
+        return out.json_object(&outcome.report());
     }
     for artifact in manifest.artifacts.values() {
         let (path, kind, bytes) =
@@ -136,7 +158,7 @@ fn print_outcome(
             0 => format!("from {} sentences", grouped(artifact.corpus.documents)),
             words => format!("{} words", grouped(words)),
         };
-        writeln!(out, "{}  {kind}, {size}, {bytes}", path.display())?;
+        writeln!(out, "{}  {kind}, {size}, {bytes}", shown_path(&path))?;
         print_test(&artifact.metrics["test"], out)?;
     }
     for (gate, number) in manifest.gates.iter().zip(1..) {
@@ -145,14 +167,14 @@ fn print_outcome(
         writeln!(out, "gate {number} {verdict}: {} of {} is {value}", gate.metric, gate.model)?;
     }
     if let Some(page) = Some(folder.join(REPORT)).filter(|page| page.exists()) {
-        writeln!(out, "{}", page.display())?;
+        writeln!(out, "{}", shown_path(&page))?;
     }
     let verdict = match status {
         Status::Published => format!("published {} as current", manifest.release),
         Status::Unchanged => format!("nothing changed; {} stays current", manifest.release),
         Status::Rejected => "not published, since a gate failed".to_owned(),
         Status::Withdrawn => format!(
-            "not published, since the same was rolled back; {} stays current, unless you add --republish",
+            "not published, since what it is made from was rolled back; {} stays current, unless you add --republish",
             manifest.release
         ),
         Status::Partial => "not published, since the other models are not built".to_owned(),
@@ -190,6 +212,6 @@ fn print_test(test: &Value, out: &mut Output) -> Result<()> {
         .filter_map(|(name, value)| Some(format!("{name} {:.4}", value.as_f64()?)));
     match Vec::from_iter(figures).join(", ") {
         line if line.is_empty() => Ok(()),
-        line => writeln!(out, "  test: {line}"),
+        line => writeln!(out, "  test: {}", inline(&line)),
     }
 }

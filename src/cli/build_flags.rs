@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::output::LOGS_JSON;
-use super::{Connect, json_log, progress};
+use super::{Connect, json_log, progress, signals};
 use crate::pipeline::{Build, MAX_THREADS};
 use crate::run::budget::ByteSize;
 use crate::run::error::Result;
@@ -65,7 +65,7 @@ impl BuildFlags {
                 Log::Text => progress::display(),
                 Log::Json => json_log::start(Duration::from_millis(1).max(*self.heartbeat)),
             };
-            progress::stop_on_signals(&build.cancelled);
+            signals::stop_on_signals(&build.cancelled);
         }
         Ok(build)
     }

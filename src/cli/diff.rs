@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use super::output::{Output, cell};
+use super::output::{Output, inline};
 use crate::release::diff::{Change, Diff, ModelDiff, Side, shown};
 use crate::run::error::Result;
 
@@ -24,7 +24,7 @@ impl Args {
         if out.json {
             return out.json_object(&diff);
         }
-        writeln!(out, "from {} to {}", cell(&diff.a), cell(&diff.b))?;
+        writeln!(out, "from {} to {}", inline(&diff.a), inline(&diff.b))?;
         print_changes("settings", &diff.settings, usize::MAX, out)?;
         match &diff.inputs {
             Some(inputs) => print_changes("inputs, with their bytes", inputs, self.top, out)?,
@@ -35,15 +35,15 @@ impl Args {
             [("removed", &diff.only_a), ("added", &diff.only_b), ("identical", &diff.identical)]
         {
             if !names.is_empty() {
-                writeln!(out, "{title}: {}", cell(&names.join(", ")))?;
+                writeln!(out, "{title}: {}", inline(&names.join(", ")))?;
             }
         }
         diff.models.iter().try_for_each(|model| self.print_model(model, out))
     }
 
     fn print_model(&self, model: &ModelDiff, out: &mut Output) -> Result<()> {
-        let list = |words: &[String]| cell(&words.join(" "));
-        writeln!(out, "\n[{}]", cell(&model.name))?;
+        let list = |words: &[String]| inline(&words.join(" "));
+        writeln!(out, "\n[{}]", inline(&model.name))?;
         print_changes("settings", &model.settings, usize::MAX, out)?;
         print_changes("metrics", &model.metrics, usize::MAX, out)?;
         if let Some(words) = &model.words {
@@ -60,7 +60,7 @@ impl Args {
                 writeln!(
                     out,
                     "  {} keeps {:.0}%\n    - {}\n    + {}",
-                    cell(&it.word),
+                    inline(&it.word),
                     100.0 * it.kept,
                     list(&it.a),
                     list(&it.b)
@@ -98,7 +98,7 @@ fn print_changes(title: &str, changes: &[Change], most: usize, out: &mut Output)
         writeln!(out, "{title}:")?;
     }
     for Change { key, a, b } in changes.iter().take(most) {
-        writeln!(out, "  {}: {} -> {}", cell(key), shown(a), shown(b))?;
+        writeln!(out, "  {}: {} -> {}", inline(key), shown(a), shown(b))?;
     }
     match changes.len().saturating_sub(most) {
         0 => Ok(()),

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::output::{Output, log, log_remarks};
+use super::output::{Output, inline, log, log_remarks};
 use crate::annotator::Annotator;
 use crate::eval::treebanks::TreebankResult;
 use crate::eval::{self, Analogies, Duplicates, Interval, MeasureResult, Overall, SetResult};
@@ -121,13 +121,14 @@ impl Args {
                 it.uas,
                 it.las,
             ];
-            writeln!(out, "{name:width$}{}", row(shares.map(figure)))
+            writeln!(out, "{:width$}{}", inline(name), row(shares.map(figure)))
         })
     }
 }
 
 fn print_duplicates(set: &Duplicates, out: &mut Output) -> Result<()> {
     let Duplicates { name, pairs, duplicates, unknown_pairs, queries, candidates, .. } = set;
+    let name = inline(name);
     writeln!(
         out,
         "{name}: {duplicates} duplicates in {pairs} pairs; {unknown_pairs} more have an unknown id"
@@ -150,7 +151,7 @@ fn print_analogies(set: &Analogies, out: &mut Output) -> Result<()> {
     let width = rows.clone().map(|row| row.name.len()).max().unwrap_or(0).max("analogies".len());
     writeln!(out, "{:width$}  questions  accuracy  skipped", "analogies")?;
     for row in rows {
-        let (name, accuracy) = (&row.name, figure(row.accuracy));
+        let (name, accuracy) = (inline(&row.name), figure(row.accuracy));
         writeln!(
             out,
             "{name:width$}  {:9}  {accuracy:>8}  {:7}",
@@ -177,7 +178,8 @@ fn print_table(
         let [pearson, spearman] = [figures.pearson, figures.spearman].map(figure);
         let intervals = [figures.pearson_interval, figures.spearman_interval].map(interval).concat();
         let share = 100.0 * unknown_token_share;
-        let domain = domain.as_ref().map(|name| format!("  by the regressor of {name}")).unwrap_or_default();
+        let domain = domain.as_ref().map(|name| format!("  by the regressor of {}", inline(name))).unwrap_or_default();
+        let name = inline(name);
         writeln!(out, "{name:width$}  {pairs:6}  {pearson:>8}  {spearman:>8}  {unknown_pairs:7}{intervals}  {share:12.1}%{domain}")
     })
 }

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use super::output::{Output, log};
+use super::output::{Output, log, shown_path};
 use super::progress;
 use crate::export::{self, Options};
 use crate::models::Artifact;
@@ -34,6 +34,6 @@ impl Args {
         if out.json && !report.files.is_empty() {
             return out.json_object(&report);
         }
-        report.files.iter().try_for_each(|file| writeln!(out, "{}", file.display()))
+        report.files.iter().try_for_each(|file| writeln!(out, "{}", shown_path(file)))
     }
 }

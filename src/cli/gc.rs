@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use super::output::{Output, log};
+use super::output::{Output, log, shown_path};
 use crate::release::Out;
 use crate::release::gc::{self, Limits};
 use crate::run::budget::ByteSize;
@@ -36,7 +36,7 @@ impl Args {
         if out.json {
             return out.json_object(&report);
         }
-        report.removed.iter().try_for_each(|path| writeln!(out, "{}", path.display()))?;
+        report.removed.iter().try_for_each(|path| writeln!(out, "{}", shown_path(path)))?;
         let verb = if self.dry_run { "would remove" } else { "removed" };
         let [removed, kept] = [report.removed_bytes, report.kept_bytes].map(ByteSize);
         writeln!(out, "{verb} {removed}; {kept} stay")

@@ -7,6 +7,7 @@ use crate::annotator::Annotator;
 use crate::models::{Artifact, Header, SCORER, annotator};
 use crate::release::manifest::Manifest;
 use crate::run::error::Result;
+use crate::run::redaction::printable;
 use crate::store::Container;
 
 /// Lists longer than this are left to `--json`.
@@ -74,6 +75,7 @@ fn print(object: &Value, indent: usize, out: &mut Output) -> Result<()> {
     for (key, value) in
         object.as_object().into_iter().flatten().filter(|(_, value)| !is_nothing(value))
     {
+        let key = printable(key);
         match value {
             Value::Object(_) => {
                 writeln!(out, "{:indent$}{key}:", "")?;
@@ -97,7 +99,7 @@ fn is_nothing(value: &Value) -> bool {
 
 fn inline(value: &Value) -> String {
     match value {
-        Value::String(text) => text.replace(char::is_control, "\u{fffd}"),
+        Value::String(text) => printable(text).into_owned(),
         Value::Number(number) if number.is_f64() => {
             format!("{}", number.as_f64().unwrap_or_default() as f32)
         }

@@ -22,6 +22,7 @@ mod prometheus;
 mod reading;
 mod rollback;
 mod score;
+mod signals;
 mod similar;
 mod sweep;
 mod tokens;
@@ -34,7 +35,7 @@ use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
 
-use self::output::{Output, log};
+use self::output::{Output, log_error};
 use crate::run::cluster::Cluster;
 use crate::run::error::{Error, ErrorKind, Result};
 
@@ -118,14 +119,19 @@ pub fn main() -> ExitCode {
 
 /// Returns the exit code.
 pub fn run(arguments: Vec<OsString>, connect: Connect) -> u8 {
-    let arguments = Arguments::parse_from(arguments);
+    let arguments = Arguments::try_parse_from(&arguments).unwrap_or_else(|refusal| {
+        if refusal.use_stderr() {
+            build::note_wrong_usage(&arguments);
+        }
+        output::exit_with(&refusal)
+    });
     let mut out = Output::new(arguments.json);
     let outcome = arguments.command.run(&mut out, connect);
     let error = match outcome.and(out.flush()) {
         Err(error) if !error.is_closed_pipe() => error,
         _ => return 0,
     };
-    log(format_args!("error: {error}"));
+    log_error(&error);
     exit_code(&error)
 }
 

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::output::Output;
+use super::output::{Output, cell};
 use crate::models::{Artifact, Neighbor};
 use crate::run::error::Result;
 
@@ -31,6 +31,8 @@ impl Args {
         if out.json {
             return out.json_object(&Report { word: self.word, neighbors });
         }
-        neighbors.iter().try_for_each(|near| writeln!(out, "{}\t{:.4}", near.word, near.cosine))
+        neighbors
+            .iter()
+            .try_for_each(|near| writeln!(out, "{}\t{:.4}", cell(&near.word), near.cosine))
     }
 }

@@ -2,14 +2,17 @@
 
 use std::fmt::{self, Display};
 use std::io::{self, BufWriter, Stdout, Write};
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::formats::spreadsheet::is_formula;
 use crate::run::error::{Error, ErrorKind, IoContext, Result};
 use crate::run::ledger::Ledger;
+use crate::run::redaction::{is_unprintable, printable, without_secrets};
 
 pub struct Output {
     pub json: bool,
@@ -21,9 +24,16 @@ impl Output {
         Self { json, stdout: BufWriter::with_capacity(1 << 16, io::stdout()) }
     }
 
-    /// Makes `write!` and `writeln!` work, with our errors.
+    /// Makes `write!` and `writeln!` work, with our errors. Apart from JSON, which is exact, nothing gets
+    /// through that a terminal would obey.
     pub fn write_fmt(&mut self, text: fmt::Arguments) -> Result<()> {
-        self.stdout.write_fmt(text).cannot("write", "standard output")
+        let text = text.to_string();
+        let is_ascii_text =
+            text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~' | b'\t' | b'\n'));
+        if self.json || is_ascii_text {
+            return self.text(&text);
+        }
+        self.text(&text.replace(|c| is_unprintable(c) && c != '\t' && c != '\n', "\u{fffd}"))
     }
 
     pub fn text(&mut self, text: &str) -> Result<()> {
@@ -72,9 +82,21 @@ impl BadLines {
     }
 }
 
-/// Users' text as one cell of a line with tabs.
+/// Users' text within one line.
+pub fn inline(text: &str) -> String {
+    text.replace(is_unprintable, " ")
+}
+
+/// Users' text as one cell of a line with tabs, which a spreadsheet will not take for a formula.
 pub fn cell(text: &str) -> String {
-    text.replace(char::is_control, " ")
+    let text = inline(text);
+    // A spreadsheet takes the quotes off a cell first.
+    if is_formula(text.trim_start_matches([' ', '"'])) { format!("'{text}") } else { text }
+}
+
+/// A path within one line.
+pub fn shown_path(path: &Path) -> String {
+    printable(&path.to_string_lossy()).into_owned()
 }
 
 /// Whether standard error has a JSON object a line.
@@ -82,12 +104,33 @@ pub static LOGS_JSON: AtomicBool = AtomicBool::new(false);
 
 /// A closed standard error is no reason to stop.
 pub fn log(message: impl Display) {
-    if !LOGS_JSON.load(Ordering::Relaxed) {
-        return drop(writeln!(io::stderr(), "{message}"));
+    log_as_it_is(&printable(&message.to_string()));
+}
+
+/// An error has made its own parts printable, and gives its remedy on a second line.
+pub fn log_error(error: &Error) {
+    log_as_it_is(&format!("error: {error}"));
+}
+
+/// Prints help, or a refusal of the arguments, which it quotes.
+pub fn exit_with(refusal: &clap::Error) -> ! {
+    let text = refusal.to_string();
+    let shown = String::from_iter(
+        text.lines().map(|line| printable(&without_secrets(line)).into_owned() + "\n"),
+    );
+    if !refusal.use_stderr() || shown.trim_end() == text.trim_end() {
+        refusal.exit();
     }
-    let text = message.to_string();
+    log_as_it_is(shown.trim_end());
+    std::process::exit(refusal.exit_code())
+}
+
+fn log_as_it_is(text: &str) {
+    if !LOGS_JSON.load(Ordering::Relaxed) {
+        return drop(writeln!(io::stderr(), "{text}"));
+    }
     let marked = text.split_once(": ").filter(|it| ["note", "warning", "error"].contains(&it.0));
-    let (event, message) = marked.unwrap_or(("note", &text));
+    let (event, message) = marked.unwrap_or(("note", text));
     log_event(event, json!({ "message": message }));
 }
 

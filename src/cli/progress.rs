@@ -1,7 +1,6 @@
 //! Progress on standard error: bars on a terminal, and timed lines elsewhere.
 
 use std::io::IsTerminal;
-use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -9,26 +8,16 @@ use indicatif::{
     HumanDuration, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressState, ProgressStyle,
 };
 
-use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
-
 use super::output::{grouped, log};
+use super::signals::stop_on_signals;
 use crate::run::Run;
 use crate::run::budget::ByteSize;
 use crate::run::error::Result;
 use crate::run::progress::{Measure, Progress};
+use crate::run::redaction::printable;
 
 /// How long a step goes without a line, where there are no bars.
 const QUIET: Duration = Duration::from_secs(10);
-
-/// A second signal ends the process at once. Without a handler the first one does, which is safe too.
-pub fn stop_on_signals(cancelled: &Arc<AtomicBool>) {
-    // With a handler, a write past `ulimit -f` fails like any other.
-    let _ = signal_hook::flag::register(SIGXFSZ, Arc::default());
-    for signal in [SIGINT, SIGTERM] {
-        let _ = signal_hook::flag::register_conditional_shutdown(signal, 75, cancelled.clone());
-        let _ = signal_hook::flag::register(signal, cancelled.clone());
-    }
-}
 
 /// Runs a command of one stage. A signal stops it, so that it leaves no temporary file.
 pub fn show<T: Send>(
@@ -116,8 +105,10 @@ impl Progress for Display {
         state.bar.finish_and_clear();
         let bar = ProgressBar::with_draw_target(Some(total), target)
             .with_finish(ProgressFinish::AndClear);
-        state.bar =
-            bar.with_style(style).with_prefix(state.stage.clone()).with_message(label.to_owned());
+        state.bar = bar
+            .with_style(style)
+            .with_prefix(state.stage.clone())
+            .with_message(printable(label).into_owned());
         state.measure = measure;
     }
 

@@ -6,7 +6,9 @@ use std::io::Read;
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use crate::pipeline::Outcome;
+use serde_json::json;
+
+use crate::pipeline::{Outcome, Status};
 use crate::release::manifest::GateRecord;
 use crate::run::error::{Error, IoContext, Result};
 use crate::store::{self, check_destination};
@@ -43,6 +45,13 @@ impl Page {
     fn describe(&mut self, outcome: &Outcome) {
         let manifest = &outcome.manifest;
         self.add(("published", "Whether it switched current."), &[], u8::from(outcome.published()));
+        let name = ("withheld", "Whether a rollback keeps it from being published.");
+        self.add(name, &[], u8::from(outcome.status == Status::Withdrawn));
+        let name = (
+            "stale_downloads",
+            "Earlier downloads that were used since their server did not answer.",
+        );
+        self.add(name, &[], outcome.stale_downloads());
         for bytes in manifest.peak_memory.iter() {
             self.add(("peak_memory_bytes", "Its peak resident size."), &[], bytes);
         }
@@ -69,6 +78,13 @@ impl Page {
         self.add_gates(("gate_value", "What a gate measured."), &manifest.gates, value);
         let passed = |gate: &GateRecord| gate.passed.into();
         self.add_gates(("gate_passed", "Whether that was enough."), &manifest.gates, passed);
+        for gate in &manifest.built_in_gates {
+            let metric = json!(gate.metric);
+            let labels = [("of", &*gate.of), ("metric", metric.as_str().unwrap_or_default())];
+            let name =
+                ("built_in_gate_passed", "Whether the inputs are like the current release's.");
+            self.add(name, &labels, u8::from(gate.passed));
+        }
     }
 
     fn add_gates(
@@ -102,7 +118,7 @@ pub fn check(path: &Path, pipeline: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Replaces the file in one step. After a failure it keeps the time of the last success.
+/// Replaces the file in one step. Unless `current` is fresh, it keeps the time of the last success.
 pub fn write(path: &Path, exit_code: u8, took: Duration, outcome: Option<&Outcome>) -> Result<()> {
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
     let earlier = std::fs::read_to_string(path).unwrap_or_default();
@@ -111,8 +127,9 @@ pub fn write(path: &Path, exit_code: u8, took: Duration, outcome: Option<&Outcom
     let build = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let mut page = Page { build, text: String::new(), last_name: "" };
     page.add(("last_run_timestamp_seconds", "When the last build ended."), &[], now);
-    let help = "When a build last exited with 0; 0 if none has.";
-    page.add((LAST_SUCCESS, help), &[], if exit_code == 0 { now } else { before });
+    let help = "When a build last left current up to date with all its inputs; 0 if none has.";
+    let is_success = exit_code == 0 && outcome.is_some_and(Outcome::is_fresh);
+    page.add((LAST_SUCCESS, help), &[], if is_success { now } else { before });
     page.add(("exit_code", "Of the last build."), &[], exit_code);
     page.add(("duration_seconds", "Of the last build."), &[], took.as_secs_f64());
     outcome.into_iter().for_each(|outcome| page.describe(outcome));

@@ -92,7 +92,13 @@ impl Input {
         transcriber: Transcriber,
         take: impl FnMut(Piece) -> Result<()> + Send,
     ) -> Result<()> {
-        self.with_files(|run, files| transcriber.read(run, files, take))
+        let conditions = &transcriber.reading.options.labelling.conditions;
+        self.with_files(|run, files| {
+            let ledger = transcriber.read(run, files, take)?;
+            ledger
+                .check_fields(|name| conditions.iter().any(|it| it.field == name))
+                .map(|()| ledger)
+        })
     }
 
     /// Has `read` go through the files, and reports on its ledger.
@@ -106,7 +112,11 @@ impl Input {
         }
         let run = Run::outside_a_build();
         let ledger = run.install(|| read(&run, &found))?;
-        ledger.check(self.max_bad_share)?;
+        ledger.check_records(self.max_bad_share)?;
+        // A line on standard input has had its own answer.
+        if self.files != [Path::new("-")] {
+            ledger.check_losses(self.max_bad_share)?;
+        }
         super::output::log_remarks(&ledger);
         Ok(())
     }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::found::Found;
 use super::output::{BadLines, Output, cell, log, log_remarks};
-use crate::formats::corpus::{as_text, at_path, is_object, object_of, texts_of};
+use crate::formats::corpus::{JsonRecord, is_object};
 use crate::formats::lines::Lines;
 use crate::models::Artifact;
 use crate::models::index::{Hit, Index};
@@ -199,15 +199,13 @@ fn query(index: &Index, line: &str) -> Result<(Target, Option<String>)> {
     } else if !is_object(line) {
         return Ok((Target::Text(vec![line.to_owned()], None), None));
     }
-    let (record, names) = (object_of(line).unwrap_or_default(), &index.description);
-    let field = |name: &str| at_path(&record, name).map(|id| as_text(&id).trim().to_owned());
-    let own_id = names.id_fields.iter().find_map(|name| field(name));
+    let (record, names) = (JsonRecord::new(line), &index.description);
+    let own_id = names.id_fields.iter().find_map(|name| record.id(name));
     let own_row = own_id.as_deref().map(|id| index.find(id)).transpose()?.flatten();
-    let (id, is_bare) =
-        (own_id.or(field("id")), record.as_object().is_some_and(|it| it.len() == 1));
-    match (texts_of(line, &["text".into()]), texts_of(line, &names.text_fields), id) {
+    let id = own_id.or_else(|| record.id("id"));
+    match (record.texts(&["text".into()]), record.texts(&names.text_fields), id) {
         (_, Ok(texts), id) | (Ok(texts), _, id) => Ok((Target::Text(texts, own_row), id)),
-        (.., Some(id)) if is_bare => Ok((Target::of_id(index, &id)?, Some(id))),
+        (.., Some(id)) if record.has_one_field() => Ok((Target::of_id(index, &id)?, Some(id))),
         (Err(why), ..) => Err(Error::data(why).remedy(format!(
             "give an object with only an `id`, or with `{}`",
             [&["text".into()], &names.text_fields[..]].concat().join("` or `")

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::found::Found;
-use super::output::Output;
+use super::output::{Output, cell};
 use crate::models::index::Index;
 use crate::models::{Artifact, Topic};
 use crate::run::error::Result;
@@ -48,7 +48,7 @@ impl Args {
         }
         topics.iter().try_for_each(
             |Shown { topic: Topic { topic, weight, coherence, words, .. }, documents }| {
-                writeln!(out, "{topic}\t{weight:.4}\t{coherence:.3}\t{}", words.join(" "))?;
+                writeln!(out, "{topic}\t{weight:.4}\t{coherence:.3}\t{}", cell(&words.join(" ")))?;
                 let mut lines = documents
                     .iter()
                     .flatten()

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::output::Output;
 use crate::release;
 use crate::run::error::Result;
+use crate::run::redaction::printable;
 
 /// Check every checksum of an artifact or a release
 #[derive(clap::Args)]
@@ -24,6 +25,6 @@ impl Args {
         if out.json {
             return out.json_object(&json!({ "ok": true, "files": files }));
         }
-        files.iter().try_for_each(|digest| writeln!(out, "ok  {}", digest.file))
+        files.iter().try_for_each(|digest| writeln!(out, "ok  {}", printable(&digest.file)))
     }
 }

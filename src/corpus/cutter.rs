@@ -1,8 +1,12 @@
 //! Joins a parser to the tokenizer, and cuts the tokens into the documents that the user chose.
 
+use std::borrow::Cow;
+use std::str::SplitTerminator;
+
 use super::documents::{Documents, Place, Reading, Unit};
+use super::line_cleaning::cleaned_lines;
 use crate::annotator::{Annotator, Models};
-use crate::formats::corpus::{Chunk, Events, Label, Origin, Part, Tagged, lines};
+use crate::formats::corpus::{Chunk, Events, Format, Label, Origin, Part, Tagged, lines};
 use crate::formats::treebank::Sentence as Annotated;
 use crate::run::budget::MIB;
 use crate::run::error::{Error, Result};
@@ -14,20 +18,27 @@ const MAX_ANNOTATED: usize = MIB;
 
 impl Reading {
     pub fn read(&self, chunk: &Chunk, out: &mut impl Documents) -> Result<Ledger> {
-        let (place, key, ledger) = Default::default();
-        let (unit, sentence, splits) = (Unit::Line, Sentence::Ended, true);
-        let models = self.annotator.as_ref().map(Annotator::tagging).transpose()?;
-        chunk.parse(&mut Cutter {
+        let gives_lines = |origin: &Origin| {
+            origin.description.fields.is_empty() && !origin.description.is_tagged()
+                || origin.description.format == Format::Wikiextractor
+        };
+        let is_cleaned_ahead = self.view.cleaning.spans_lines() && chunk.origins().any(gives_lines);
+        let ahead = is_cleaned_ahead.then(|| cleaned_lines(self, chunk)).transpose()?;
+        let (lines, removed) = ahead.unzip();
+        let mut ledger = chunk.parse(&mut Cutter {
             reading: self,
-            models,
+            models: self.annotator.as_ref().map(Annotator::tagging).transpose()?,
             out,
-            unit,
-            sentence,
-            splits,
-            place,
-            key,
-            ledger,
-        })
+            cleaned_lines: lines.as_deref().map(|lines| lines.split_terminator('\n')),
+            unit: Unit::Line,
+            sentence: Sentence::Ended,
+            splits: true,
+            place: Place::default(),
+            key: String::new(),
+            ledger: Ledger::default(),
+        })?;
+        ledger.merge(removed.unwrap_or_default());
+        Ok(ledger)
     }
 }
 
@@ -44,6 +55,8 @@ struct Cutter<'a, D> {
     reading: &'a Reading,
     models: Option<Models<'a>>,
     out: &'a mut D,
+    /// What stands for each line that the parser gives, where the lines were cleaned together.
+    cleaned_lines: Option<SplitTerminator<'a, char>>,
     unit: Unit,
     sentence: Sentence,
     /// Whether the tokenizer may end a sentence, which it may not if the format gives them.
@@ -64,6 +77,17 @@ impl<D: Documents> Cutter<'_, D> {
         if self.unit == Unit::Sentence {
             self.document(id);
         }
+    }
+
+    #[inline]
+    fn clean<'t>(&mut self, text: &'t str, line: u64) -> Cow<'t, str> {
+        let cleaning = &self.reading.view.cleaning;
+        if cleaning.is_idle() {
+            return text.into();
+        }
+        cleaning.apply_counting(text, |event, bytes| {
+            self.ledger.record(event, bytes as u64, Some(line), "")
+        })
     }
 
     /// Takes a line of running text.
@@ -134,11 +158,15 @@ impl<D: Documents> Events for Cutter<'_, D> {
     }
 
     fn text(&mut self, text: &str, line: u64) -> Result<()> {
-        self.cleaned(&self.reading.view.cleaning.apply(text), line)
+        let text = match self.cleaned_lines.as_mut().and_then(Iterator::next) {
+            Some(cleaned) => cleaned.replace('\r', "\n").into(),
+            None => self.clean(text, line),
+        };
+        self.cleaned(&text, line)
     }
 
     fn paragraphs(&mut self, text: &str, line: u64) -> Result<()> {
-        lines(&self.reading.view.cleaning.apply(text)).try_for_each(|paragraph| {
+        lines(&self.clean(text, line)).try_for_each(|paragraph| {
             self.sentence = Sentence::Ended;
             self.cleaned(paragraph, line)
         })
@@ -148,8 +176,8 @@ impl<D: Documents> Events for Cutter<'_, D> {
         self.out.label(label);
     }
 
-    fn bad_record(&mut self, line: u64, why: &str) {
-        self.ledger.record(Event::BadRecords, 1, Some(line), why);
+    fn bad_record(&mut self, line: u64, bytes: usize, why: &str) {
+        self.ledger.bad_record(line, bytes, why);
         self.out.bad_record(line, why);
     }
 
@@ -163,7 +191,16 @@ impl<D: Documents> Events for Cutter<'_, D> {
         self.key = key;
         match outcome {
             Ok(true) => {}
-            Ok(false) => self.ledger.record(Event::UnknownTags, 1, Some(line), word.tag),
+            Ok(false) => {
+                // A column that is out of place holds words, which the ledger must not quote.
+                let is_tag = word.tag.len() <= 8 && !word.tag.contains(char::is_lowercase);
+                self.ledger.record(
+                    Event::UnknownTags,
+                    1,
+                    Some(line),
+                    if is_tag { word.tag } else { "" },
+                )
+            }
             Err(error) => return self.oversize(error, line),
         }
         Ok(())

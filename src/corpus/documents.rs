@@ -8,13 +8,15 @@ use serde::{Deserialize, Serialize};
 use super::view::View;
 use crate::annotator::Annotator;
 use crate::formats::corpus::{
-    Chunks, Format, Label, Limits, Opened, Options, Origin, Oversize, Part,
+    Chunks, Format, Label, Limits, Opened, Options, Origin, Oversize, Part, Together,
 };
 use crate::formats::files::{Found, How};
+use crate::formats::strays;
 use crate::formats::stream::Stream;
 use crate::run::error::{Error, Result};
 use crate::run::ledger::{Event, Ledger};
 use crate::text::Packed;
+use crate::text::cleaning::Rule;
 
 /// What counts as one document.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -95,33 +97,52 @@ impl Reading {
         limits: Limits,
         ledger: &mut Ledger,
     ) -> Result<Option<Chunks>> {
-        let opened = match file.how {
-            How::Hidden => Opened::Unreadable("a hidden file"),
-            How::Named | How::Listed => {
-                let stream = match limits.log_bytes {
-                    Some(len) => Stream::open_start(&file.path, len, limits.allowance),
-                    None if self.is_query => Stream::open_live(&file.path, limits.allowance),
-                    None => Stream::open(&file.path, limits.allowance),
-                };
-                Chunks::open(stream?, &self.options, limits)?
-            }
+        if let How::Stray(stray) = file.how {
+            ledger.skip_file(&file.path, stray.describe());
+            return Ok(None);
+        }
+        let stream = match limits.log_bytes {
+            Some(len) => Stream::open_start(&file.path, len, limits.allowance),
+            None if self.is_query => Stream::open_live(&file.path, limits.allowance),
+            None => Stream::open(&file.path, limits.allowance),
         };
-        match opened {
-            Opened::Readable(chunks) => {
-                chunks
-                    .origin()
-                    .map_or(Ok(()), |origin| self.check(origin))
-                    .map_err(|error| error.file(&file.path))?;
-                Ok(Some(chunks))
-            }
-            Opened::Unreadable(kind) if file.how == How::Named => {
-                Err(Error::data(format!("this is {kind}, which cannot be read as a corpus")).file(&file.path).remedy("convert it to plain text or JSON Lines; `format = \"plain\"` reads markup as it is"))
+        let options = Options { keeps_together: self.keeps_together(), ..self.options.clone() };
+        let chunks = match Chunks::open(stream?, &options, limits)? {
+            Opened::Readable(chunks) => chunks,
+            Opened::Unreadable(kind) if file.how == How::Named && kind != strays::ERROR_ANSWER => {
+                return Err(Error::data(format!("this is {kind}, which cannot be read as a corpus"))
+                    .file(&file.path)
+                    .remedy("convert it to plain text or JSON Lines; `format = \"plain\"` reads markup as it is"));
             }
             Opened::Unreadable(kind) => {
-                ledger.skip_file(&file.path, kind);
+                strays::skip_unreadable(&file.path, kind, ledger);
+                return Ok(None);
+            }
+        };
+        match chunks.origin() {
+            Some(origin) if file.how == How::Listed && options.finds_no_fields(origin) => {
+                ledger.skip_file(&file.path, strays::NO_FIELDS);
                 Ok(None)
             }
+            Some(origin) => {
+                self.check(origin).map(|()| Some(chunks)).map_err(|it| it.file(&file.path))
+            }
+            None => Ok(Some(chunks)),
         }
+    }
+
+    fn keeps_together(&self) -> Together {
+        let cleaning = &self.view.cleaning;
+        Together {
+            blocks: cleaning.spans_lines() && self.document == Some(Unit::Block),
+            markup: cleaning.drops(Rule::Html),
+            block_quotes: cleaning.drops(Rule::Quotes),
+        }
+    }
+
+    /// A worker's memory for each byte of a long record: the record itself, its text, and its tokens.
+    pub fn expansion(&self) -> usize {
+        if self.view.cleaning.is_idle() { 6 } else { 9 }
     }
 
     pub(super) fn check(&self, origin: &Origin) -> Result<()> {

@@ -4,6 +4,7 @@
 //! the words of many such files, and [`encode`] writes the [`Corpus`] that every model reads.
 
 pub mod annotating;
+pub mod applicable;
 pub mod census;
 mod cutter;
 pub mod documents;
@@ -11,8 +12,10 @@ pub mod duplicates;
 pub mod emptying;
 pub mod encode;
 mod ids;
+mod line_cleaning;
 mod outline;
 pub mod phrases;
+pub mod profile;
 pub mod records;
 pub mod sample;
 pub mod selection;

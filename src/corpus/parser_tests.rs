@@ -29,8 +29,6 @@ fn read(bytes: &[u8], reading: &Reading, size: usize) -> Result<(String, Ledger)
         ledger.merge(reading.read(&chunk?, &mut shown)?);
     }
     assert!(shown.is_empty() || shown.starts_with('\n'), "a token is in no document: {shown}");
-    // A line that is cut is decoded in parts, so its repairs may be told differently.
-    ledger.events.values_mut().for_each(|entry| entry.example.clear());
     Ok((shown, ledger))
 }
 

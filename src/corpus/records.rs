@@ -162,12 +162,13 @@ pub fn write(
                     | Event::MissingFields
                     | Event::FilteredRecords
                     | Event::UnorderedValues
+                    | Event::MalformedValues
             )
         });
         run.progress.advance(chunk.advance);
         let field = chunk.origins().find_map(|origin| origin.description.fields.first().cloned());
-        let Ledger { events, named_fields, .. } = ledger;
-        Ok((recorder, Ledger { events, named_fields, ..Ledger::default() }, field))
+        let Ledger { records, events, named_fields, .. } = ledger;
+        Ok((recorder, Ledger { records, events, named_fields, ..Ledger::default() }, field))
     };
     let (mut ledger, mut text_fields) = (Ledger::default(), reading.options.text.clone());
     let (mut open, mut longest) = (None::<Record>, 0);

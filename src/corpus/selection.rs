@@ -30,6 +30,7 @@ pub fn write(
     let (path, mut documents, mut ledger) = (folder.path().join("ids"), 0, Ledger::default());
     let mut ids = Writer::temporary(&path, &run.scratch)?;
     ids.begin::<u128>("hashes")?;
+    let mut has_ids = false;
     for record in records::read(files) {
         // A record is in the sample by its id, so it stays there as the corpus grows.
         let (record, mut hasher) = (record?, blake3::Hasher::new());
@@ -37,6 +38,7 @@ pub fn write(
         let key = if has_id { &record.id } else { &Id::Position }.text(documents);
         let digest = hasher.update(&selection.seed.to_le_bytes()).update(key.as_bytes()).finalize();
         let [hash, draw]: [u128; 2] = bytemuck::cast(*digest.as_bytes());
+        has_ids |= has_id;
         ids.append(&[if has_id && selection.unique { hash } else { 0 }])?;
         if record.is_filtered {
             marks.set(documents);
@@ -45,6 +47,10 @@ pub fn write(
         }
         documents += 1;
         run.check()?;
+    }
+    if selection.unique && documents > 0 && !has_ids {
+        return Err(Error::usage("`unique` cannot apply, since no document has an id")
+            .remedy("name the field in `id`, or use `deduplicate` to compare the texts"));
     }
     ids.finish("hashes", &())?;
     let replaced = emptying::repeats(run, &Container::open(&path)?, Keep::Last)?;

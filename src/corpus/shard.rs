@@ -94,6 +94,11 @@ pub struct ShardBuilder {
 }
 
 impl ShardBuilder {
+    #[inline(always)]
+    pub fn tokens(&self) -> usize {
+        self.tokens.len()
+    }
+
     #[inline(never)]
     fn resolve(&mut self) {
         for (key, at) in self.waiting.drain(..) {

@@ -42,7 +42,7 @@ fn build(run: &Run, text: &str, unit: Unit, chunk: usize, pruning: &Pruning) -> 
         run.threads,
         (chunks, || Ok(())),
         &reading,
-        &tokenized,
+        || Writer::create(&tokenized, &run.scratch),
         Checkpoint::new(run, &saved),
     )
     .unwrap();
@@ -142,7 +142,14 @@ fn a_file_goes_on_from_its_checkpoint_to_the_same_shards() {
             run.cancelled.store(true, std::sync::atomic::Ordering::Relaxed);
             Ok(())
         };
-        tokenizing::write(run, 2, (chunks, stop), &reading, path, Checkpoint::new(run, &saved))
+        tokenizing::write(
+            run,
+            2,
+            (chunks, stop),
+            &reading,
+            || Writer::create(path, &run.scratch),
+            Checkpoint::new(run, &saved),
+        )
     };
     write(&run.uninterrupted(), &whole).unwrap();
     let hurried = Run { checkpoint_every: Default::default(), ..run.clone() };

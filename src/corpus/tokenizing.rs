@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::documents::{Place, Reading};
+use super::documents::{Documents, Place, Reading};
 use super::shard::{Shard, ShardBuilder};
 use super::shards::{self, ShardWriter};
 use crate::formats::corpus::Chunk;
@@ -12,6 +12,11 @@ use crate::run::Run;
 use crate::run::error::Result;
 use crate::run::ledger::{Event, Ledger};
 use crate::store::{Checkpoint, Writer};
+use crate::text::Packed;
+
+/// A chunk of ordinary text has fewer. A long record is cut into shards of this many, so that no later stage
+/// has to hold it whole.
+const MAX_SHARD_TOKENS: usize = 1 << 18;
 
 /// How far a file has come. A checkpoint has this, and the shards so far.
 #[derive(Default, Serialize, Deserialize)]
@@ -28,7 +33,7 @@ pub fn write(
     workers: usize,
     (chunks, is_intact): (impl Iterator<Item = Result<Chunk>> + Send, impl Fn() -> Result<()>),
     reading: &Reading,
-    destination: &Path,
+    create: impl Fn() -> Result<Writer>,
     mut checkpoint: Checkpoint,
 ) -> Result<()> {
     let mut state: State = checkpoint.load().map(|saved| saved.0).unwrap_or_default();
@@ -41,20 +46,25 @@ pub fn write(
         run.check()?;
     }
     let tokenize = |builder: &mut ShardBuilder, chunk: Chunk| {
-        let ledger = reading.read(&chunk, builder)?;
+        let mut sharding = Sharding { builder, full: Vec::new() };
+        let ledger = reading.read(&chunk, &mut sharding)?;
         run.progress.advance(chunk.advance);
-        Ok((builder.finish(), ledger))
+        sharding.close();
+        Ok((sharding.full, ledger))
     };
     loop {
-        let mut writer =
-            ShardWriter::new(Writer::create(destination, &run.scratch)?, &run.scratch)?;
+        let mut writer = ShardWriter::new(create()?, &run.scratch)?;
         if state.chunks > 0 {
             shards::read(&[checkpoint.path()])
                 .try_for_each(|shard| writer.append(&shard?.load()?))?;
         }
-        let append = |(shard, account): (Shard, Ledger)| {
-            state.add(&shard, account);
-            writer.append(&shard)
+        let append = |(shards, account): (Vec<Shard>, Ledger)| {
+            state.chunks += 1;
+            state.ledger.merge(account);
+            shards.iter().try_for_each(|shard| {
+                state.count_empty_documents(shard);
+                writer.append(shard)
+            })
         };
         let (some, builder) = (checkpoint.until_due(&mut chunks), || Ok(ShardBuilder::default()));
         run.uninterrupted().ordered(workers, some, builder, tokenize, append)?;
@@ -68,10 +78,44 @@ pub fn write(
     }
 }
 
+/// The shards of one chunk.
+struct Sharding<'a> {
+    builder: &'a mut ShardBuilder,
+    full: Vec<Shard>,
+}
+
+impl Sharding<'_> {
+    #[cold]
+    fn close(&mut self) {
+        self.full.push(self.builder.finish());
+    }
+
+    #[inline(always)]
+    fn with_room(&mut self) -> &mut ShardBuilder {
+        if self.builder.tokens() == MAX_SHARD_TOKENS {
+            self.close();
+        }
+        self.builder
+    }
+}
+
+impl Documents for Sharding<'_> {
+    fn document(&mut self, place: Place, id: Option<&str>) {
+        self.builder.document(place, id);
+    }
+
+    fn token(&mut self, token: &str, starts_sentence: bool) {
+        self.with_room().token(token, starts_sentence);
+    }
+
+    #[inline(always)]
+    fn packed(&mut self, token: Packed, starts_sentence: bool) {
+        self.with_room().packed(token, starts_sentence);
+    }
+}
+
 impl State {
-    fn add(&mut self, shard: &Shard, account: Ledger) {
-        self.chunks += 1;
-        self.ledger.merge(account);
+    fn count_empty_documents(&mut self, shard: &Shard) {
         let len = shard.any_word.count;
         if shard.starts.first().copied().unwrap_or(len) > 0 {
             self.empty = Ledger::default();

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use super::applicable::FileTraits;
 use super::documents::{Documents, Place, Reading, Unit};
 use crate::formats::corpus::{Chunk, Label, Limits, Part};
 use crate::formats::files::Found;
@@ -147,13 +148,18 @@ impl Transcriber<'_> {
         let has_ids = self.reading.options.labelling.id.is_some();
         let (mut ledger, mut teller) =
             (Ledger::default(), Teller { take, documents: 0, has_ids, open: None });
-        for file in files {
+        let mut traits = FileTraits::default();
+        for (at, file) in files.iter().enumerate() {
             let Some(chunks) =
                 self.reading.open(file, Limits::unbounded(run.threads), &mut ledger)?
             else {
                 continue;
             };
             let path = chunks.path.clone();
+            traits.add(FileTraits::of(&chunks));
+            if at + 1 == files.len() {
+                traits.check(&self.reading.options).map_err(|error| error.file(&path))?;
+            }
             let transcribe = |_: &mut (), chunk: Chunk| {
                 let mut transcript = Transcript {
                     sentence_break: self.sentence_break,
@@ -177,6 +183,9 @@ impl Transcriber<'_> {
                     pause.map_or(Ok(()), |_| (teller.take)(Piece::Pause))
                 },
             )?;
+        }
+        if ledger.files > 0 {
+            traits.check(&self.reading.options)?;
         }
         teller.end().map(|()| ledger)
     }

@@ -4,6 +4,7 @@ mod agreement;
 mod analogies;
 mod baseline;
 mod duplicates;
+pub mod held_out;
 pub mod treebanks;
 
 use std::path::{Path, PathBuf};
@@ -19,6 +20,7 @@ pub use self::duplicates::Duplicates;
 use crate::formats::files;
 use crate::formats::pairs::sets::{LAYOUTS, Set, Source, Task};
 use crate::formats::pairs::{Choices, Pair};
+use crate::models::Comparison;
 use crate::models::index::{self, Index};
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Ledger;
@@ -150,7 +152,7 @@ fn of_duplicates(
                 ));
         }
         if is_marked && set.task == Task::Sentences {
-            let referee = Referee::new(&set, judge, options.domain);
+            let referee = Referee::new(&set.name, &set.file, judge, options.domain);
             let score = |pair: &Pair| Ok(referee.verdict(pair)?.comparison.score);
             results.push(duplicates::by_texts(&set, score)?);
         }
@@ -204,9 +206,9 @@ struct Referee<'a> {
 }
 
 impl<'a> Referee<'a> {
-    fn new(set: &'a Set, judge: Option<&'a Judge>, domain: Option<&str>) -> Self {
-        let domain = judge.and_then(|judge| judge.domain(domain.unwrap_or(&set.name)).ok());
-        Self { file: &set.file, judge, domain }
+    fn new(set: &str, file: &'a Path, judge: Option<&'a Judge>, domain: Option<&str>) -> Self {
+        let domain = judge.and_then(|judge| judge.domain(domain.unwrap_or(set)).ok());
+        Self { file, judge, domain }
     }
 
     fn verdict(&self, pair: &Pair) -> Result<Verdict> {
@@ -214,6 +216,11 @@ impl<'a> Referee<'a> {
         let verdict = judge.compare(pair, Question { domain: self.domain, aligns: false });
         verdict.map_err(|error| error.at(self.file, pair.line))
     }
+}
+
+/// A word set skips the pairs with an unknown word.
+fn counts(task: Task, comparison: &Comparison) -> bool {
+    task == Task::Sentences || comparison.unknown_texts == 0
 }
 
 struct Judged {
@@ -227,7 +234,7 @@ struct Judged {
 
 impl Judged {
     fn new(set: &Set, judge: Option<&Judge>, domain: Option<&str>) -> Result<Self> {
-        let referee = Referee::new(set, judge, domain);
+        let referee = Referee::new(&set.name, &set.file, judge, domain);
         let verdict = |(pair, gold): &(Pair, f64)| Ok((referee.verdict(pair)?, *gold));
         let verdicts: Vec<Result<_>> = set.pairs.par_iter().map(verdict).collect();
         let mut verdicts: Vec<(Verdict, f64)> = verdicts.into_iter().collect::<Result<_>>()?;
@@ -237,8 +244,7 @@ impl Judged {
             (total(|it| it.comparison.unknown_texts.min(1)), total(|it| it.was_trained_on.into()));
         let unknown_token_share = total(|it| it.comparison.unknown_tokens) as f64
             / total(|it| it.comparison.tokens).max(1) as f64;
-        let counts =
-            |it: &(Verdict, f64)| set.task == Task::Sentences || it.0.comparison.unknown_texts == 0;
+        let counts = |it: &(Verdict, f64)| counts(set.task, &it.0.comparison);
         let all_scores = verdicts
             .iter()
             .map(|it| if counts(it) { it.0.comparison.score } else { f32::NAN })

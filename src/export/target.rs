@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use flate2::write::GzEncoder;
 use tempfile::TempPath;
 
+use crate::formats::stream::{Allowance, Stream};
 use crate::run::error::{Error, IoContext, Result};
 use crate::store;
 
@@ -71,9 +72,7 @@ impl Targets {
             return Err(Error::usage("this format has several files, so it cannot go to a stream")
                 .remedy("name a file"));
         }
-        let plain =
-            if is_gzip(&self.path) { self.path.with_extension("") } else { self.path.clone() };
-        self.file(plain.with_extension(suffix), |out| {
+        self.file(labels_of(&self.path, suffix), |out| {
             labels.try_for_each(|label| out.write(label? + "\n"))
         })
     }
@@ -86,16 +85,41 @@ impl Targets {
         Ok(())
     }
 
+    /// Another export beside this one, whose labels are in this file too.
+    fn other_user_of(&self, labels: &Path) -> Option<PathBuf> {
+        let stem = labels.with_extension("").with_extension("");
+        let siblings = store::folder_of(labels).read_dir().ok()?.flatten();
+        let others = siblings.map(|entry| labels.with_file_name(entry.file_name()));
+        others.filter(|it| *it != self.path && it.is_file() && labels_of(it, "") == stem).find(
+            |other| {
+                let suffixes =
+                    Stream::open(other, Allowance::ONE_THREAD).map(|it| label_suffixes(&it.head));
+                other != labels
+                    && suffixes.unwrap_or_default().iter().any(|it| labels_of(other, it) == labels)
+            },
+        )
+    }
+
     /// Returns the files, the main one first.
     pub fn finish(self) -> Result<Vec<PathBuf>> {
-        // Labels without their main file are those of another export with this stem.
         let differs = |(new, path): &&(TempPath, PathBuf)| {
-            path.exists() && std::fs::read(path).ok() != std::fs::read(new).ok()
+            *path != self.path
+                && path.exists()
+                && std::fs::read(path).ok() != std::fs::read(new).ok()
         };
-        if let Some((_, path)) = self.written.iter().filter(|_| !self.path.exists()).find(differs) {
-            return Err(Error::usage("this file has other labels, so it is not replaced")
-                .file(path)
-                .remedy("choose another name for the export, or remove it"));
+        for (_, labels) in self.written.iter().filter(differs) {
+            let problem = match self.other_user_of(labels) {
+                Some(other) => format!(
+                    "{} needs these other labels, so they are not replaced",
+                    other.display()
+                ),
+                None if self.path.exists() => continue,
+                // Labels without their main file are those of another export with this stem.
+                None => "this file has other labels, so it is not replaced".into(),
+            };
+            return Err(Error::usage(problem)
+                .file(labels)
+                .remedy("choose another name for the export, or remove the earlier one"));
         }
         let name = |(file, path): (TempPath, PathBuf)| {
             file.persist(&path).map_err(|cause| cause.error).cannot("write", &path).map(|()| path)
@@ -103,6 +127,28 @@ impl Targets {
         let mut files: Vec<PathBuf> = self.written.into_iter().map(name).collect::<Result<_>>()?;
         files.sort_by_key(|file| *file != self.path);
         Ok(files)
+    }
+}
+
+fn labels_of(export: &Path, suffix: &str) -> PathBuf {
+    if is_gzip(export) { export.with_extension("") } else { export.into() }.with_extension(suffix)
+}
+
+/// Those of the export that starts with these bytes.
+fn label_suffixes(head: &[u8]) -> &'static [&'static str] {
+    let is_number = |cell: &[u8]| {
+        str::from_utf8(cell).is_ok_and(|it| it.contains('.') && it.parse::<f32>().is_ok())
+    };
+    if head.starts_with(b"\x93NUMPY")
+        || head.get(8..).is_some_and(|it| it.starts_with(b"{\"embeddings\""))
+    {
+        &["vocab.txt"]
+    } else if head.starts_with(b"%%MatrixMarket") {
+        &["rows.txt", "columns.txt"]
+    } else if head.split(|byte| b"\t\n".contains(byte)).next().is_some_and(is_number) {
+        &["metadata.tsv"]
+    } else {
+        &[]
     }
 }
 

@@ -6,7 +6,10 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Of a row's fields past this many, only the first that is not empty is kept, to show that it is too wide.
+const MAX_COLUMNS: usize = 1 << 16;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Dialect {
     pub delimiter: u8,
     pub quotes: bool,
@@ -62,13 +65,16 @@ impl Dialect {
             let found = memchr::memchr2(self.delimiter, b'\n', &bytes[from..]).map(|at| from + at);
             let end = found.or(is_all.then_some(bytes.len()))?;
             let is_last = bytes.get(end) != Some(&self.delimiter);
-            fields.push(match quote {
+            let field = match quote {
                 Quote::Closes(at) => Field { range: start + 1..at, is_quoted: true },
                 _ => Field {
                     range: start..end - usize::from(is_last && bytes[start..end].ends_with(b"\r")),
                     is_quoted: false,
                 },
-            });
+            };
+            if fields.len() < MAX_COLUMNS + usize::from(!field.range.is_empty()) {
+                fields.push(field);
+            }
             if is_last {
                 return Some(bytes.len().min(end + 1));
             }
@@ -134,11 +140,21 @@ pub struct Sample<'a> {
 
 impl<'a> Sample<'a> {
     const MAX_PREAMBLE: usize = 10;
+    /// The first 64 KiB cannot hold more. A head that grew for one long row could hold millions.
+    const MAX_CELLS: usize = 1 << 16;
 
     pub fn take(head: &'a str, is_all: bool, mut dialect: Dialect) -> Option<Self> {
+        let first_rows = |dialect: Dialect| {
+            let mut cells = 0;
+            let has_room = move |(at, row): &(usize, (Vec<_>, _))| {
+                cells += row.0.len();
+                cells <= Self::MAX_CELLS || *at < 3
+            };
+            dialect.rows(head, is_all).enumerate().take_while(has_room).map(|(_, row)| row)
+        };
         // Of widths that are equally common, the largest.
         let commonest = |dialect: Dialect| {
-            let rows = dialect.rows(head, is_all).filter(|row| !is_blank(&row.0));
+            let rows = first_rows(dialect).filter(|row| !is_blank(&row.0));
             let mut widths = Vec::from_iter(rows.map(|row| row.0.len()));
             widths.sort_unstable();
             widths.chunk_by(PartialEq::eq).max_by_key(|same| same.len()).map(|same| same[0])
@@ -147,7 +163,7 @@ impl<'a> Sample<'a> {
         if dialect.delimiter == b'\t' && columns > 1 {
             dialect.tab_columns = Some(columns);
         }
-        let rows = Vec::from_iter(dialect.rows(head, is_all));
+        let rows = Vec::from_iter(first_rows(dialect));
         // A spreadsheet pads a title to the width of the table.
         let is_title = |row: &[Cow<str>]| {
             row.len() != columns || row[0].starts_with("# ") || (columns > 1 && is_blank(&row[1..]))

@@ -13,6 +13,7 @@ use super::checksum::Checksum;
 use crate::run::Run;
 use crate::run::error::{Error, ErrorKind, IoContext, Result};
 use crate::run::progress::Measure;
+use crate::run::redaction::without_secrets;
 use crate::store::{folder_of, sync};
 
 /// In a row, without getting further than before.
@@ -50,6 +51,20 @@ impl From<Error> for Setback {
 
 fn passing(why: impl ToString) -> Setback {
     Setback::Passing { why: why.to_string(), pause: None }
+}
+
+/// The client quotes the address that a redirect leads to, which is often signed with a token.
+fn describe(cause: ureq::Error) -> String {
+    use ureq::Error::{BadUri, Http, Protocol, RequireHttpsOnly};
+    match cause {
+        BadUri(_) | Http(_) | RequireHttpsOnly(_) => {
+            "the server redirects to an address that cannot be followed".into()
+        }
+        Protocol(_) => {
+            "the server's answer, or the address that it redirects to, is not valid HTTP".into()
+        }
+        other => without_secrets(&other.to_string()),
+    }
 }
 
 /// A file, whole or in part, with its version in a file beside it.
@@ -90,6 +105,10 @@ impl Remote {
 
     pub fn new(url: &str, checksum: Option<Checksum>) -> Result<Self, String> {
         let url: Uri = url.parse().map_err(|cause| format!("this is not a valid URL ({cause})"))?;
+        let host_and_port = url.authority().and_then(|it| it.as_str().rsplit('@').next());
+        if url.port().is_none() && host_and_port != url.host() {
+            return Err("this URL's port is no number; in a password, write `/` as %2F, `?` as %3F and `#` as %23".into());
+        }
         match (url.scheme_str(), url.host()) {
             (Some("http" | "https"), Some(_)) => Ok(Self { url, checksum }),
             _ => Err("only http and https addresses can be downloaded".to_owned()),
@@ -146,11 +165,14 @@ impl Remote {
                 let problem = format!("the download failed {ATTEMPTS} times: {why}");
                 let error = Error::new(ErrorKind::Failure, problem)
                     .remedy("build again later; it goes on where it stopped");
-                return if whole.version().is_some() {
-                    Ok(Some(why))
-                } else {
-                    Err(error.file(self.name()))
-                };
+                if whole.version().is_none() {
+                    return Err(error.file(self.name()));
+                }
+                let name = self.name();
+                run.progress.warn(&format!(
+                    "{name} may be stale, since the earlier download is used: {why}"
+                ));
+                return Ok(Some(why));
             }
             let pause = pause.unwrap_or(FIRST_PAUSE * (1 << (failures - 1))).min(LONGEST_PAUSE);
             run.progress.note(&format!("{}: {why}; trying again in {pause:?}", self.name()));
@@ -184,8 +206,8 @@ impl Remote {
         for (name, value) in headers.into_iter().filter_map(|(name, value)| Some((name, value?))) {
             request = request.header(name, value);
         }
-        let response =
-            wait(run, &in_background(move |send| _ = send(request.call())))?.map_err(passing)?;
+        let response = wait(run, &in_background(move |send| _ = send(request.call())))?
+            .map_err(|cause| passing(describe(cause)))?;
         let header = |name: &str| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
         let version = Version { etag: header("etag"), modified: header("last-modified") };
         let range = header("content-range").unwrap_or_default();

@@ -7,6 +7,8 @@ use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use crate::run::error::{Error, Result};
 use crate::run::ledger::{Event, Ledger};
 
+pub const BINARY_DATA: &str = "binary data";
+
 /// How the bytes of a stream become text, once any other encoding has been turned into UTF-8.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decoding {
@@ -64,10 +66,17 @@ pub fn binary_kind(head: &[u8]) -> Option<&'static str> {
     ];
     let known =
         KINDS.iter().find(|(at, magic, _)| head.get(*at..).is_some_and(|h| h.starts_with(magic)));
-    let controls = head.iter().filter(|byte| matches!(byte, 0..=8 | 14..=26 | 28..=31)).count();
-    known
-        .map(|kind| kind.2)
-        .or((controls > 3 && controls * 20 > head.len()).then_some("binary data"))
+    known.map(|kind| kind.2).or_else(|| is_binary(head).then_some(BINARY_DATA))
+}
+
+/// Whether a byte has no place in text. Escape turns up in logs.
+pub fn is_control(byte: &u8) -> bool {
+    matches!(byte, 0..=8 | 14..=26 | 28..=31)
+}
+
+pub fn is_binary(bytes: &[u8]) -> bool {
+    let controls = bytes.iter().filter(|byte| is_control(byte)).count();
+    controls > 3 && controls * 20 > bytes.len()
 }
 
 /// Refuses text that is neither UTF-8 nor mostly Latin letters, since we could only guess.
@@ -93,7 +102,7 @@ impl Decoding {
         let mut text = String::with_capacity(bytes.len() + bytes.len() / 8);
         let (mut rest, mut line) = (bytes, line);
         while !rest.is_empty() {
-            // Once the ledger has its example, plain legacy lines need not be looked at one by one.
+            // Once the ledger has their first place, plain legacy lines need not be looked at one by one.
             if self == Self::Detected && ledger.events.contains_key(&Event::LegacyBytes) {
                 let lines = rest.split_off(..without_utf8(rest)).unwrap_or_default();
                 let decoded = WINDOWS_1252.decode_without_bom_handling(lines).0;
@@ -111,9 +120,9 @@ impl Decoding {
 
     fn decode_line<'a>(self, bytes: &'a [u8], line: u64, ledger: &mut Ledger) -> Cow<'a, str> {
         if let Ok(text) = str::from_utf8(bytes) {
-            if let Some(at) = text.find('\u{fffd}').filter(|_| self == Self::Transcoded) {
+            if self == Self::Transcoded && text.contains('\u{fffd}') {
                 let count = text.matches('\u{fffd}').count() as u64;
-                ledger.record(Event::RepairedBytes, count, Some(line), around(text, at));
+                ledger.record(Event::RepairedBytes, count, Some(line), "");
             }
             return Cow::Borrowed(text);
         }
@@ -123,8 +132,7 @@ impl Decoding {
         } else {
             (Event::RepairedBytes, String::from_utf8_lossy(bytes))
         };
-        let first = bytes.utf8_chunks().next().map_or(0, |chunk| chunk.valid().len());
-        ledger.record(event, invalid as u64, Some(line), around(&text, first));
+        ledger.record(event, invalid as u64, Some(line), "");
         text
     }
 }
@@ -143,11 +151,6 @@ fn without_utf8(bytes: &[u8]) -> usize {
 fn is_legacy(bytes: &[u8], invalid: usize) -> bool {
     let wide = || bytes.utf8_chunks().flat_map(|c| c.valid().chars()).filter(|c| !c.is_ascii());
     wide().count() <= invalid && !wide().any(|c| matches!(c, ..'\u{180}' | '\u{2000}'..'\u{2200}'))
-}
-
-fn around(text: &str, at: usize) -> &str {
-    let start = (0..=at.saturating_sub(20).min(text.len())).rfind(|&i| text.is_char_boundary(i));
-    text[start.unwrap_or(0)..].trim_end()
 }
 
 #[cfg(test)]

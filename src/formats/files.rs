@@ -1,10 +1,12 @@
 //! From what the user named (files, folders, globs) to a list of files in a fixed order.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::download::Remote;
+use super::strays::Stray;
 use crate::run::error::{Error, Result, suggest};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,8 +21,8 @@ pub enum How {
     Named,
     /// Found in a folder or by a glob. It is skipped and counted if it is not text.
     Listed,
-    /// Found so too, with a name that starts with a dot. It is always skipped and counted.
-    Hidden,
+    /// Found so too, but no part of the data. It is always skipped and counted.
+    Stray(Stray),
 }
 
 /// The files that `pattern` stands for, sorted by path. A relative one starts from `base`.
@@ -31,7 +33,7 @@ pub fn expand(base: &Path, pattern: &Path) -> Result<Vec<Found>> {
     }
     let path = base.join(pattern);
     if path.is_dir() {
-        return non_empty(walk(&path)?, &path);
+        return non_empty(walk(&path)?, &path).map(with_strays_marked);
     }
     if path.exists() || path == Path::new("-") {
         return Ok(vec![Found { path, how: How::Named }]);
@@ -55,7 +57,21 @@ pub fn expand(base: &Path, pattern: &Path) -> Result<Vec<Found>> {
     // `**` matches a folder and then its files again.
     found.sort_by(|a, b| a.path.cmp(&b.path));
     found.dedup();
-    non_empty(found, &path)
+    non_empty(found, &path).map(with_strays_marked)
+}
+
+fn with_strays_marked(mut found: Vec<Found>) -> Vec<Found> {
+    let listed = found.iter_mut().filter(|file| file.how == How::Listed);
+    let kinds = Vec::from_iter(listed.map(|file| (Stray::of(&file.path), file)));
+    let mut counts = HashMap::new();
+    kinds.iter().for_each(|(kind, _)| *counts.entry(*kind).or_insert(0) += 1);
+    let all = kinds.len();
+    for (kind, file) in kinds {
+        if let Some(stray) = kind.filter(|stray| !stray.is_the_corpus(counts[&kind], all)) {
+            file.how = How::Stray(stray);
+        }
+    }
+    found
 }
 
 fn walk(root: &Path) -> Result<Vec<Found>> {
@@ -71,7 +87,7 @@ fn walk(root: &Path) -> Result<Vec<Found>> {
             if entry.file_type().is_dir() {
                 entries.skip_current_dir();
             }
-            found.push(Found { path: entry.into_path(), how: How::Hidden });
+            found.push(Found { path: entry.into_path(), how: How::Stray(Stray::Hidden) });
         } else if entry.file_type().is_file() {
             found.push(Found { path: entry.into_path(), how: How::Listed });
         }

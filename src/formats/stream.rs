@@ -136,6 +136,8 @@ impl Stream {
             (len.saturating_sub(buffer.len()), buffer.len(), false);
         buffer.reserve_exact(if self.is_all { wanted.min(self.head.len()) } else { wanted });
         buffer.extend(self.head.drain(..wanted.min(self.head.len())));
+        // A head that grew for a long record must not stay beside its copy.
+        self.head.shrink_to(HEAD);
         while self.pipe.is_some() && buffer.len() < len {
             has_line |= buffer[std::mem::replace(&mut checked, buffer.len())..].contains(&b'\n');
             if has_line && self.is_silent(wait) {

@@ -206,6 +206,11 @@ impl Artifact {
         Ok(None)
     }
 
+    /// Whether each token of the text is one of its words.
+    pub(crate) fn knows(&self, text: &str) -> Result<bool> {
+        self.read(text).map(|words| words.known.len() == words.tokens)
+    }
+
     /// Embeds tokens that are a space apart, and a newline between sentences. Also returns how many
     /// words it knew.
     pub(crate) fn embed_tokens(&self, tokens: &str) -> Result<(Embedding, usize)> {

@@ -63,7 +63,9 @@ pub fn write(
     let is_key = |word: &Word| Pos::SUFFIXES.iter().any(|suffix| word.text.ends_with(suffix));
     let token = if words.iter().all(is_key) { Form::LemmaPos } else { Form::Word };
     let (tokenizer, phrases) = (Tokenizer::default().verbatim(), settings.phrases);
-    let view = View { tokenizer, token, phrases, lowercase_fallback: true, ..View::default() };
+    let cleaning = corpus.map(|corpus| corpus.view.cleaning.clone()).unwrap_or_default();
+    let view =
+        View { tokenizer, cleaning, token, phrases, lowercase_fallback: true, ..View::default() };
     let rows = words.len() as u64;
     let statistics = corpus.map_or_else(Statistics::default, |corpus| corpus.statistics);
     let mut header =
@@ -73,11 +75,11 @@ pub fn write(
     }
     let counts = Vec::from_iter(words.iter().map(|word| word.count));
     let documents = Vec::from_iter(words.iter().map(|word| word.documents));
-    let frequencies = corpus.map_or(Frequencies::ByRank, |_| Frequencies::Counted {
-        statistics,
-        counts,
-        documents,
-    });
+    let (frequencies, source) = match corpus {
+        Some(_) => (Frequencies::Counted { statistics, counts, documents }, "corpus"),
+        None if is_alphabetical(&words) => (Frequencies::Equal, "equal"),
+        None => (Frequencies::ByRank, "rank"),
+    };
     out.section("weights", &settings.storage.composition.weights(&frequencies, &norms))?;
     Vocabulary::write(&words, &mut out)?;
     if let Some(path) = annotator.filter(|_| token == Form::LemmaPos) {
@@ -88,17 +90,25 @@ pub fn write(
     header.warnings = doubts(&words, dim, corpus.map(|_| counted));
     header.model = space::plain(dim, settings.storage.precision);
     header.metrics = json!({
-        "frequencies": if corpus.is_some() { "corpus" } else { "rank" },
+        "frequencies": source,
         "words_in_corpus": corpus.map(|_| counted),
     });
     header.ledger = (!ledger.events.is_empty()).then_some(ledger);
     out.finish("import", &header)
 }
 
+/// Collations differ over case, accents and signs, so a few words may be out of place. In a file by frequency
+/// only the rarest words, whose counts are equal, can be in order.
+fn is_alphabetical(words: &[Word]) -> bool {
+    let first = &words[..words.len().min(1000)];
+    let falls = first.windows(2).filter(|it| it[0].text.to_lowercase() > it[1].text.to_lowercase());
+    first.len() > 100
+        && (first.is_sorted_by(|a, b| a.text <= b.text) || falls.count() <= first.len() / 20)
+}
+
 /// `counted` is how many of the words a corpus had.
 fn doubts(words: &[Word], dim: usize, counted: Option<usize>) -> Vec<String> {
     let is_fraction = |word: &&Word| word.text.contains('.') && word.text.parse::<f32>().is_ok();
-    let is_sorted = words.len() > 100 && words.is_sorted_by(|a, b| a.text <= b.text);
     let doubts = [
         (dim == 1, "each row has one number, so this may be no file of vectors"),
         (
@@ -107,8 +117,8 @@ fn doubts(words: &[Word], dim: usize, counted: Option<usize>) -> Vec<String> {
         ),
         (counted == Some(0), "the corpus has none of these words, so all weigh the same"),
         (
-            counted.is_none() && is_sorted,
-            "the words are in alphabetical order, so their ranks say nothing of how common they are; name a corpus, or choose the `uniform` weighting",
+            counted.is_none() && is_alphabetical(words),
+            "the words are in alphabetical order, so all weigh the same; name a corpus to tell how common they are",
         ),
     ];
     doubts.into_iter().filter(|doubt| doubt.0).map(|doubt| doubt.1.to_owned()).collect()

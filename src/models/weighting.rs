@@ -37,6 +37,8 @@ pub enum Frequencies {
     },
     /// By the Zipf-Mandelbrot law, from the order of the words.
     ByRank,
+    /// Nothing tells them apart.
+    Equal,
 }
 
 impl Frequencies {
@@ -52,6 +54,7 @@ impl Frequencies {
                 Frequency::counted(statistics, counts[word], documents[word])
             }
             Self::ByRank => Frequency::by_rank(word),
+            Self::Equal => Frequency::by_rank(1000),
         }
     }
 }

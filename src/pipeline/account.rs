@@ -2,14 +2,16 @@
 
 use super::config::ModelConfig;
 use super::graph::Graph;
-use super::stage::{Job, Stage};
+use super::stage::Job;
+use crate::eval::held_out::Scored;
 use crate::models::Header;
 use crate::release::Digest;
 use crate::release::manifest::{ArtifactRecord, Manifest};
 use crate::report::{Page, Predictions};
 use crate::run::error::Result;
-use crate::run::ledger::Ledger;
+use crate::run::ledger::{Event, Ledger};
 use crate::run::{Run, machine};
+use crate::scoring::Judge;
 use crate::store::Container;
 
 /// Enters the corpora of these stages, with their ledgers.
@@ -24,7 +26,7 @@ pub fn corpora(
             // Of two passes over the records, the later has all that the earlier has.
             Job::Tokenize(sources) if sources.records.is_some() => {
                 if let Some(record) = manifest.corpora.get_mut(&sources.config.name) {
-                    record.ledger.events.extend(sources.record()?.ledger.events);
+                    record.ledger.events.extend(sources.ledger()?.events);
                 }
             }
             Job::Tokenize(sources) => {
@@ -37,6 +39,11 @@ pub fn corpora(
                 }
             }
             _ => {}
+        }
+        for file in stage.files() {
+            if let Some(why) = &file.staleness {
+                manifest.ledger.record_file(Event::StaleDownloads, file.record.path.as_ref(), why);
+            }
         }
     }
     manifest.corpora.values().for_each(|record| manifest.ledger.merge(record.ledger.clone()));
@@ -53,12 +60,8 @@ pub fn artifact(
     let (place, cached) =
         (graph.place_of(&model.name), Container::open(graph.artifact(&model.name))?);
     let (header, file): (Header, _) = (cached.meta()?, format!("{}.ssm", model.name));
-    let (Digest { bytes, blake3, .. }, mut inputs) = (take(&file, &cached)?, Vec::new());
-    for file in
-        graph.schedule([place]).into_iter().map(|place| &graph.stages[place]).flat_map(Stage::files)
-    {
-        inputs.extend((!inputs.contains(&file.record)).then(|| file.record.clone()));
-    }
+    let Digest { bytes, blake3, .. } = take(&file, &cached)?;
+    let inputs = graph.own_inputs(place);
     let record = ArtifactRecord {
         file,
         kind: cached.kind().to_owned(),
@@ -92,15 +95,32 @@ pub fn page(
         machine::release_memory();
         let file = Container::open(graph.artifact(&model.name))?;
         if let Ok(scores) = file.section("test_scores") {
-            page.predictions.extend(Predictions::new(
-                &model.name,
-                &(model.recipe.test_sets)()?,
-                &scores.load()?,
-            ));
+            page.predictions.extend(test_predictions(model, &file, &scores.load()?)?);
         }
         page.portray(&model.name, file)?;
         run.check()?;
     }
     page.predictions.extend(measured);
     Ok(page)
+}
+
+/// `scores` has one for each pair of each of a scorer's test sets, and NaN for those that do not count.
+fn test_predictions(
+    scorer: &ModelConfig,
+    file: &Container,
+    scores: &[f32],
+) -> Result<Option<Predictions>> {
+    let sets = (scorer.recipe.test_sets)()?;
+    let mut scores = scores.iter();
+    let mut scored = Vec::new();
+    for set in &sets {
+        let mut own = Scored { name: set.name.clone(), ..Scored::default() };
+        let pairs = set.pairs.iter().enumerate().zip(&mut scores).filter(|it| !it.1.is_nan());
+        pairs.for_each(|((index, &(_, gold)), &score)| own.add(index, gold, score));
+        scored.push(own);
+    }
+    let pairs_at = |set: usize, indices: &[usize]| {
+        Ok(indices.iter().map(|&index| (index, sets[set].pairs[index].0.clone())).collect())
+    };
+    Predictions::new(&scorer.name, &Judge::open(file.path())?, &scored, pairs_at)
 }

@@ -1,26 +1,37 @@
 //! A build from start to finish.
 
-use std::path::{Path, PathBuf};
+use std::fs::{File, Metadata};
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant, SystemTime};
 
-use serde_json::{Value, json};
-
 use super::cluster::{Remote, Terms as ClusterTerms};
-use super::config::{Input, MAX_THREADS, Machine, Node, Pipeline};
-use super::forecast::Forecast;
+use super::config::{CorpusConfig, Input, MAX_THREADS, Node, Pipeline};
+use super::execute::search_for_long_records;
+use super::forecast::{self, Forecast};
 use super::inventory::Inventory;
-use super::publish::{Status, Terms, publish};
-use super::workshop::{Plan, Workshop};
+use super::metric::Metric;
+use super::outcome::Outcome;
+use super::publish::{Terms, publish};
+use super::workshop::Workshop;
+use crate::formats::files::How;
+use crate::formats::strays::Stray;
 use crate::math::simd;
 use crate::release::Out;
-use crate::release::manifest::{self, GateRecord, Manifest, StageRecord};
-use crate::run::budget::ByteSize;
+use crate::release::manifest::{self, Manifest, StageRecord};
+use crate::run::budget::{ByteSize, MIB};
 use crate::run::cluster::Cluster;
-use crate::run::error::{Error, ErrorKind, IoContext, Result, suggest};
+use crate::run::error::{Error, IoContext, Result, suggest};
 use crate::run::progress::{Progress, Silent};
 use crate::run::{Run, machine};
+
+/// What a build holds for each file of a corpus and each pass over it: its paths and hashes in the plan, in
+/// the manifests of this release and the last, and in their comparison.
+const BYTES_PER_FILE: usize = 1600;
+const PATHS_PER_FILE: usize = 12;
 
 /// Builds a pipeline and publishes its release, as `semspace build` does.
 #[must_use]
@@ -38,8 +49,9 @@ pub struct Build {
     pub(crate) rehash: bool,
     /// Whether what was rolled back may be published again.
     pub(crate) republish: bool,
-    /// The canonical path of a file of the caller's that may lie in a corpus's folder.
-    pub(crate) no_input: Option<PathBuf>,
+    pub(crate) accepts_changes: bool,
+    /// A file that the caller writes, and that may lie in a corpus's folder.
+    pub(crate) metrics_file: Option<PathBuf>,
     pub(crate) cluster: Option<Arc<dyn Cluster>>,
     pub(crate) progress: Arc<dyn Progress>,
     pub(crate) cancelled: Arc<AtomicBool>,
@@ -48,58 +60,6 @@ pub struct Build {
 impl std::fmt::Debug for Build {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "Build({:?})", self.pipeline)
-    }
-}
-
-/// What a build left.
-#[derive(Debug)]
-pub struct Outcome {
-    pub(crate) status: Status,
-    pub(crate) folder: PathBuf,
-    /// Of this build, also where the release was there already.
-    pub(crate) manifest: Manifest,
-}
-
-impl Outcome {
-    /// The folder with `manifest.json`, `report.html`, and `NAME.ssm` for each model and scorer.
-    pub fn folder(&self) -> &Path {
-        &self.folder
-    }
-
-    /// Whether `current` was switched to a new release.
-    pub fn published(&self) -> bool {
-        self.status == Status::Published
-    }
-
-    /// The manifest, with the status and the folder.
-    pub(crate) fn to_json(&self) -> Value {
-        let mut report = json!(self.manifest);
-        report["status"] = json!(self.status);
-        report["folder"] = json!(self.folder.to_string_lossy());
-        report
-    }
-
-    /// Fails if a gate did.
-    pub(crate) fn check(&self) -> Result<()> {
-        let figure =
-            |value: Option<f64>| value.map_or("undefined".into(), |it| format!("{}", it as f32));
-        let describe =
-            |(GateRecord { model, metric, value, floor, .. }, number): (&GateRecord, usize)| {
-                let floor =
-                    floor.map(|floor| format!(", and must be {} or more", figure(Some(floor))));
-                format!(
-                    "gate {number} failed: {metric} of {model} is {}{}",
-                    figure(*value),
-                    floor.unwrap_or_default()
-                )
-            };
-        let failed = self.manifest.gates.iter().zip(1..).filter(|(gate, _)| !gate.passed);
-        match Vec::from_iter(failed.map(describe)).join("; ") {
-            problem if problem.is_empty() => Ok(()),
-            problem => Err(Error::new(ErrorKind::Gate, problem)
-                .file(&self.folder)
-                .remedy("inspect these artifacts; then mend the input, or loosen the gate")),
-        }
     }
 }
 
@@ -117,7 +77,8 @@ impl Build {
             checkpoint_every: None,
             rehash: false,
             republish: false,
-            no_input: None,
+            accepts_changes: false,
+            metrics_file: None,
             cluster: None,
             progress: Arc::new(Silent),
             cancelled: Arc::default(),
@@ -159,6 +120,12 @@ impl Build {
         Self { memory: Some(ByteSize(bytes)), ..self }
     }
 
+    /// Publishes even if a corpus has much less text than in the current release, or text of another kind.
+    /// The pipeline's own gates still apply.
+    pub fn accept_changes(self) -> Self {
+        Self { accepts_changes: true, ..self }
+    }
+
     /// Runs the stages that are not cached, and publishes the release if it is whole and new. A failed
     /// gate is an error, whose path is the folder of the artifacts that failed it.
     pub fn run(&self) -> Result<Outcome> {
@@ -169,12 +136,19 @@ impl Build {
     /// The same, but a failed gate is an outcome.
     pub(crate) fn attempt(&self) -> Result<Outcome> {
         let start = Instant::now();
-        let (pipeline, workshop) = self.prepare()?;
-        let (Workshop { run, out, .. }, _lock) = (&workshop, workshop.out.lock()?);
-        let terms = Terms { gates: &pipeline.gates, republish: self.republish, start };
+        let (pipeline, workshop, set) = self.prepare()?;
+        let Workshop { run, out, .. } = &workshop;
+        let _lock = out.lock(run.cancelled.clone())?;
+        let terms = Terms {
+            gates: &pipeline.gates,
+            republish: self.republish,
+            accepts_changes: self.accepts_changes,
+            start,
+        };
         run.install(|| {
-            workshop.build(&pipeline, &self.only, |plan| {
-                let mut manifest = self.manifest(&workshop, plan.records.clone());
+            workshop.build(&pipeline, &self.only, &self.metrics(&pipeline), |plan| {
+                let mut manifest =
+                    Manifest { set: set.clone(), ..self.manifest(&workshop, plan.records.clone()) };
                 let (status, folder) = publish(run, &plan.graph, out, &mut manifest, &terms)?;
                 Ok(Outcome { status, folder, manifest })
             })
@@ -183,38 +157,69 @@ impl Build {
 
     /// What [`Self::run`] would do, and what that would take. Nothing is written.
     pub(crate) fn dry_run(&self) -> Result<(Vec<StageRecord>, Forecast)> {
-        let (pipeline, workshop) = self.prepare()?;
-        workshop.run.install(|| {
-            let Plan { graph, schedule, records, .. } =
-                workshop.plan(&pipeline, &self.only, false)?;
-            Ok((records, Forecast::of(&workshop.run, &graph, &schedule, &workshop.out)))
+        let (pipeline, workshop, _) = self.prepare()?;
+        let Workshop { run, out, .. } = &workshop;
+        let metrics = self.metrics(&pipeline);
+        run.install(|| {
+            let plan = workshop.plan(&pipeline, &self.only, &metrics, false)?;
+            search_for_long_records(run, &plan, out);
+            let mut forecast = Forecast::of(run, &plan.graph, &plan.schedule, &metrics, out);
+            forecast.excessive_budget =
+                self.memory.or(pipeline.machine.memory).filter(|&asked| asked > run.budget.total());
+            Ok((plan.records, forecast))
         })
     }
 
-    fn prepare(&self) -> Result<(Pipeline, Workshop)> {
-        let mut pipeline = self.read(Node::layered(&self.pipeline, &self.overlays, &self.set)?)?;
-        if let Some(own) = &self.no_input {
-            let is_own = |path: &Path| path.canonicalize().is_ok_and(|path| path == *own);
-            for corpus in &mut pipeline.corpora {
-                corpus
-                    .inputs
-                    .retain(|input| !matches!(input, Input::Local(file) if is_own(&file.path)));
-            }
-        }
+    /// Those of the gates on the models that are built.
+    fn metrics<'a>(&self, pipeline: &'a Pipeline) -> Vec<&'a Metric> {
+        let all = pipeline.gates.iter().map(|gate| &gate.metric);
+        all.filter(|metric| self.only.is_empty() || self.only.contains(&metric.model)).collect()
+    }
+
+    /// Also returns the `--set` flags as a manifest may show them.
+    fn prepare(&self) -> Result<(Pipeline, Workshop, Vec<String>)> {
+        let tree = Node::layered(&self.pipeline, &self.overlays, &self.set)?;
+        let set = self.set.iter().map(|flag| tree.shown_flag(flag)).collect::<Result<_>>()?;
+        tree.check_set_variables()?;
+        let pipeline = self.read(tree)?;
         let names = pipeline.models.iter().map(|model| model.name.as_str());
         if let Some(name) = self.only.iter().find(|name| !names.clone().any(|known| known == *name))
         {
             return Err(Error::usage(format!("--only: there is no model or scorer `{name}`"))
                 .remedy(suggest(name, names)));
         }
-        self.workshop(&pipeline.machine).map(|workshop| (pipeline, workshop))
+        self.workshop(&pipeline).map(|workshop| (pipeline, workshop, set))
     }
 
     /// Workers have working folders of their own, so for them all paths are absolute.
     pub(super) fn read(&self, tree: Node) -> Result<Pipeline> {
         let (mut tree, start) = (tree.resolved()?, self.start_of_paths()?);
         tree.move_folders(&|folder| start.join(folder));
-        Pipeline::read(tree)
+        let mut pipeline = Pipeline::read(tree)?;
+        self.skip_own_files(&mut pipeline);
+        Ok(pipeline)
+    }
+
+    /// A corpus's folder may hold the pipeline, its overlays, the metrics, and the file that the log goes to.
+    fn skip_own_files(&self, pipeline: &mut Pipeline) {
+        let identity = |file: Metadata| (file.dev(), file.ino());
+        let named = [&self.pipeline].into_iter().chain(&self.overlays).chain(&self.metrics_file);
+        let streams = [
+            std::io::stdout().as_fd().try_clone_to_owned(),
+            std::io::stderr().as_fd().try_clone_to_owned(),
+        ];
+        let streams = streams.into_iter().map(|stream| File::from(stream?).metadata());
+        let own = Vec::from_iter(
+            named.map(|path| path.metadata()).chain(streams).flatten().map(identity),
+        );
+        for input in pipeline.corpora.iter_mut().flat_map(|corpus| &mut corpus.inputs) {
+            if let Input::Local(file) = input
+                && file.how == How::Listed
+                && file.path.metadata().is_ok_and(|file| own.contains(&identity(file)))
+            {
+                file.how = How::Stray(Stray::Own);
+            }
+        }
     }
 
     fn start_of_paths(&self) -> Result<PathBuf> {
@@ -222,8 +227,9 @@ impl Build {
         self.cluster.as_ref().map_or(Ok(PathBuf::new()), |_| here())
     }
 
-    /// What this build was told comes before what the pipeline has `given`.
-    pub(super) fn workshop(&self, given: &Machine) -> Result<Workshop> {
+    /// What this build was told comes before the pipeline's `[build]`.
+    pub(super) fn workshop(&self, pipeline: &Pipeline) -> Result<Workshop> {
+        let given = &pipeline.machine;
         let root = self.out.as_deref().or(given.out.as_deref()).unwrap_or("out".as_ref());
         let out = Out { root: self.start_of_paths()?.join(root) };
         let threads =
@@ -233,9 +239,16 @@ impl Build {
                 "the number of threads must be from 1 to {MAX_THREADS}"
             )));
         }
-        let memory = self.memory.or(given.memory).unwrap_or_else(machine::default_memory);
+        let asked = self.memory.or(given.memory).unwrap_or_else(machine::default_memory);
+        // On a cluster the budget is for the workers, whose limits are not this machine's.
+        let limit = machine::memory_limit().filter(|_| self.cluster.is_none());
+        let memory = limit.map_or(asked, |limit| limit.min(asked));
+        if memory < asked {
+            self.progress.warn(&forecast::excess(asked, memory));
+        }
         let (progress, cancelled) = (self.progress.clone(), self.cancelled.clone());
         let mut run = Run { progress, cancelled, ..Run::new(threads, memory, out.scratch()) };
+        run.budget = run.budget.holding(bytes_for_files(pipeline));
         run.checkpoint_every =
             self.checkpoint_every.or(given.checkpoint_every).unwrap_or(run.checkpoint_every);
         let inventory =
@@ -263,7 +276,6 @@ impl Build {
             semspace: env!("CARGO_PKG_VERSION").to_owned(),
             pipeline: absolute(&self.pipeline),
             overlays: self.overlays.iter().map(absolute).collect(),
-            set: self.set.clone(),
             threads: run.threads,
             memory_budget: run.budget.total().0,
             simd: simd.clone(),
@@ -271,4 +283,26 @@ impl Build {
             ..Manifest::default()
         }
     }
+}
+
+fn bytes_for_files(pipeline: &Pipeline) -> usize {
+    let of_corpus = |(index, corpus): (usize, &CorpusConfig)| {
+        let mut readers = pipeline.models.iter().filter(|model| model.corpora.contains(&index));
+        let has_documents =
+            readers.any(|model| model.recipe.steps.iter().any(|it| it.reads_records));
+        let passes = 1 + usize::from(corpus.selection.is_some()) + usize::from(has_documents);
+        let path_bytes = |input: &Input| match input {
+            Input::Local(file) => {
+                std::path::absolute(&file.path).map_or(0, |it| it.as_os_str().len())
+            }
+            Input::Remote(remote) => remote.name().len(),
+        };
+        corpus
+            .inputs
+            .iter()
+            .map(|it| passes * BYTES_PER_FILE + PATHS_PER_FILE * path_bytes(it))
+            .sum::<usize>()
+    };
+    // The budget's own reserve covers a few hundred files.
+    pipeline.corpora.iter().enumerate().map(of_corpus).sum::<usize>().saturating_sub(MIB)
 }

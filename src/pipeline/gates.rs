@@ -3,8 +3,10 @@
 use std::path::Path;
 
 use super::config::{Field, ModelConfig, Table};
+use super::graph::Graph;
 use super::metric::{Kind, Measured, Metric};
-use crate::release::{self, manifest::GateRecord};
+use crate::release;
+use crate::release::manifest::{GateRecord, Manifest};
 use crate::report::Predictions;
 use crate::run::Run;
 use crate::run::error::Result;
@@ -53,24 +55,44 @@ impl Gate {
         Ok(Self { metric, min, max_drop })
     }
 
-    /// Holds `artifact` against the limits. The one of its name in `current` is measured in the same way.
+    /// Holds the model's artifact against the limits. `twins` is how many earlier gates have its model and metric.
     pub fn check(
         &self,
         run: &Run,
-        artifact: &Path,
-        current: &Path,
+        graph: &Graph,
+        (current, manifest): (&Path, Option<&Manifest>),
+        twins: usize,
     ) -> Result<(GateRecord, Option<Predictions>)> {
-        let Measured { value, predictions } = self.metric.measure(run, artifact)?;
-        // A damaged artifact must not keep out the one that would mend it.
-        let released = current.join(format!("{}.ssm", self.metric.model));
-        let before = match self.max_drop {
-            Some(_) if release::verify(&released).is_ok() => {
-                self.metric.measure(run, &released)?.value
-            }
-            _ => None,
+        let name = &self.metric.model;
+        let Measured { value, predictions } = self.metric.measure(run, graph.artifact(name))?;
+        let released = current.join(format!("{name}.ssm"));
+        let recorded =
+            manifest.and_then(|manifest| Some((manifest, manifest.artifacts.get(name)?)));
+        let is_whole = || match (release::verify(&released), recorded) {
+            (Ok(digests), Some((_, record))) => digests[0].blake3 == record.blake3,
+            (verified, _) => verified.is_ok(),
         };
-        if self.max_drop.is_some() && before.is_none() {
-            let name = &self.metric.model;
+        let mut is_comparable = true;
+        let before = match recorded {
+            _ if self.max_drop.is_none() => None,
+            Some((_, record)) if record.key == graph.stages[graph.place_of(name)].key() => value,
+            _ if is_whole() => self.metric.measure(run, &released)?.value,
+            Some((manifest, record)) => {
+                let own = manifest
+                    .gates
+                    .iter()
+                    .filter(|it| it.model == *name && it.metric == self.metric.kind.name());
+                let before = self.metric.recorded(record).or_else(|| own.clone().nth(twins)?.value);
+                is_comparable = before.is_some();
+                run.progress.warn(&format!(
+                    "{} is damaged, so `max_drop` needs its manifest's figure",
+                    released.display()
+                ));
+                before
+            }
+            None => None,
+        };
+        if self.max_drop.is_some() && before.is_none() && is_comparable {
             run.progress.note(&format!(
                 "`max_drop` does not apply: the current release has no figure for {name}"
             ));
@@ -80,7 +102,8 @@ impl Gate {
             Fall::ByShare(share) => before - share * before.abs(),
         });
         let floor = self.min.into_iter().chain(after_drop).reduce(f64::max);
-        let passed = value.is_some_and(|value| floor.is_none_or(|floor| value >= floor));
+        let passed =
+            is_comparable && value.is_some_and(|value| floor.is_none_or(|floor| value >= floor));
         let (model, metric) = (self.metric.model.clone(), self.metric.kind.name());
         Ok((GateRecord { model, metric, value, before, floor, passed }, predictions))
     }

@@ -18,6 +18,7 @@ use crate::corpus::records::RecordFile;
 use crate::formats::corpus::Labelling;
 use crate::models::index::writing as index;
 use crate::models::{SCORER, annotator};
+use crate::release::manifest::InputRecord;
 use crate::run::Run;
 use crate::run::error::Result;
 
@@ -111,13 +112,16 @@ impl<'a> Graph<'a> {
         stage: Option<usize>,
     ) -> Result<Option<Tagger>> {
         if let Some(Used::File(file)) = &config.annotator {
-            return Ok(Some(Tagger {
-                path: file.path.clone(),
-                key: self.inventory.snapshot(run, &file.path, Stamp::of(&file.path)?)?.blake3,
-            }));
+            let snapshot = self.inventory.snapshot(run, &file.path, Stamp::of(&file.path)?)?;
+            let key = snapshot.blake3.clone();
+            return Ok(Some(Tagger { path: file.path.clone(), key, snapshot: Some(snapshot) }));
         }
         let entry = stage.and_then(|place| self.stages[place].entry());
-        Ok(entry.map(|entry| Tagger { path: entry.path.clone(), key: entry.key.clone() }))
+        Ok(entry.map(|entry| Tagger {
+            path: entry.path.clone(),
+            key: entry.key.clone(),
+            snapshot: None,
+        }))
     }
 
     fn add_corpus(&mut self, sources: Sources<'a>, tagger: Option<usize>, cache: &Path) -> Places {
@@ -333,6 +337,31 @@ impl<'a> Graph<'a> {
             self.stages.push(stage);
             self.stages.len() - 1
         })
+    }
+
+    /// The stage that has a corpus's shards, once all that is left out is gone.
+    pub fn last_stage_of(&self, corpus: &str) -> &Stage<'a> {
+        let is_of_corpus = |stage: &&Stage| match &stage.job {
+            Job::Tokenize(sources) => sources.records.is_none() && sources.config.name == corpus,
+            Job::Empty { corpus: own, .. } => *own == corpus,
+            _ => false,
+        };
+        self.stages.iter().rfind(is_of_corpus).expect("it is a known corpus")
+    }
+
+    pub fn corpus(&self, name: &str) -> &CorpusConfig {
+        let mut corpora = self.stages.iter().filter_map(|stage| Some(stage.sources()?.config));
+        corpora.find(|corpus| corpus.name == name).expect("it is a known corpus")
+    }
+
+    /// The files that a stage is made from, apart from its corpora.
+    pub fn own_inputs(&self, place: usize) -> Vec<InputRecord> {
+        let mut inputs = Vec::new();
+        for file in self.schedule([place]).into_iter().flat_map(|place| self.stages[place].files())
+        {
+            inputs.extend((!inputs.contains(&file.record)).then(|| file.record.clone()));
+        }
+        inputs
     }
 
     /// The place of the stage that writes a model's artifact.

@@ -2,6 +2,7 @@
 
 mod account;
 mod build;
+mod built_in_gates;
 mod cache;
 pub mod cluster;
 mod config;
@@ -13,6 +14,7 @@ pub mod init;
 mod inventory;
 mod kinds;
 mod metric;
+mod outcome;
 mod publish;
 mod reasons;
 mod resources;
@@ -23,8 +25,9 @@ mod stage;
 pub mod sweep;
 mod workshop;
 
-pub use build::{Build, Outcome};
+pub use build::Build;
 pub use config::{MAX_THREADS, schema};
 pub use forecast::Forecast;
+pub use outcome::Outcome;
 pub use publish::Status;
 pub use sources::read_corpus;

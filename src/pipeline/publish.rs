@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::account;
 use super::gates::Gate;
 use super::graph::Graph;
-use crate::release::manifest::{self, CorpusRecord, GateRecord, Manifest};
+use super::stage::Stage;
+use super::{account, built_in_gates};
+use crate::release::manifest::{self, BuiltInGate, CorpusRecord, Manifest};
 use crate::release::shelf::{self, CANDIDATES, Shelved};
-use crate::release::{self, Draft, Out};
+use crate::release::{self, Draft, Hold, Out};
 use crate::report::Predictions;
-use crate::run::error::{Error, Result};
+use crate::run::error::{Error, ErrorKind, Result};
 use crate::run::progress::Measure;
 use crate::run::{Run, machine};
 
@@ -25,7 +26,7 @@ pub enum Status {
     Partial,
     /// They failed a gate, and were set aside too.
     Rejected,
-    /// A release of them was rolled back, so the current one stays.
+    /// What they were made from was rolled back, so the current one stays.
     Withdrawn,
 }
 
@@ -33,6 +34,8 @@ pub enum Status {
 pub struct Terms<'a> {
     pub gates: &'a [Gate],
     pub republish: bool,
+    /// Whether a built-in gate that fails is only noted.
+    pub accepts_changes: bool,
     pub start: Instant,
 }
 
@@ -49,12 +52,17 @@ pub fn publish(
     account::corpora(graph, built.iter().map(|model| model.1), manifest)?;
     let keys = built.iter().map(|(model, place)| (model.name.as_str(), graph.stages[*place].key()));
     let (mark, whole) = (manifest::mark(&keys.collect()), built.len() == graph.models.len());
+    let settings = graph.stages.iter().map(|stage| (&stage.name, &stage.settings));
+    manifest.settings_key = Some(manifest::settings_key(settings));
     let current = out.current().read_link().map(|target| out.root.join(target)).ok();
     let current = current
         .and_then(|folder| Some(Shelved { manifest: Manifest::read(&folder).ok()?, folder }));
-    let is_withdrawn = whole && !terms.republish && out.is_withdrawn(&mark);
+    let holds = if whole { holds_that_apply(run, graph, out, manifest)? } else { Vec::new() };
+    let is_withdrawn = whole && !terms.republish && (out.is_withdrawn(&mark) || !holds.is_empty());
     match &current {
         Some(current) if is_withdrawn && current.manifest.mark() != mark => {
+            check_current(out)?;
+            run.progress.warn(&why_withheld(&current.manifest, holds.first()));
             return Ok((Status::Withdrawn, stand_for(current, manifest, terms)));
         }
         None if is_withdrawn => {
@@ -64,15 +72,19 @@ pub fn publish(
             .file(out.current())
             .remedy("choose one with `semspace rollback --to ID`, or build with --republish"));
         }
+        _ if !whole => check_current(out)?,
         _ => {}
     }
-    let (gates, predictions) = check_gates(run, graph, out, if whole { terms.gates } else { &[] })?;
-    manifest.gates = gates;
-    let passes = manifest.gates.iter().all(|gate| gate.passed);
+    let earlier = current.is_none().then(|| out.last_readable()).flatten();
+    let earlier = current.as_ref().map(|it| &it.manifest).or(earlier.as_ref());
+    let predictions =
+        if whole { check_gates(run, graph, out, earlier, manifest, terms)? } else { Vec::new() };
+    let passes = manifest.gates.iter().all(|gate| gate.passed)
+        && !manifest.built_in_gates.iter().any(BuiltInGate::stops_the_build);
     // A build that fails again leaves no second candidate.
-    let candidates = if passes { Vec::new() } else { shelf::list(&out.root.join(CANDIDATES))? };
-    let mut earlier = current.iter().chain(candidates.last()).filter(|_| whole);
-    if let Some(same) = earlier.find(|it| is_same(it, &mark, manifest)) {
+    let candidate = if passes { None } else { shelf::list(&out.root.join(CANDIDATES))?.pop() };
+    let mut shelved = current.iter().chain(&candidate).filter(|_| whole);
+    if let Some(same) = shelved.find(|it| is_same(it, &mark, manifest)) {
         let status = if passes { Status::Unchanged } else { Status::Rejected };
         return Ok((status, stand_for(same, manifest, terms)));
     }
@@ -84,32 +96,92 @@ pub fn publish(
     for (model, _) in built {
         account::artifact(graph, model, manifest, |name, cached| draft.add(run, name, cached))?;
     }
-    let mut page = account::page(run, graph, manifest, predictions.into_iter().flatten())?;
+    let mut page = account::page(run, graph, manifest, predictions.into_iter())?;
     if let Some(current) = &current {
         page.compare(run, &current.folder, manifest, |name| graph.artifact(name).into());
     }
     note_costs(manifest, terms.start);
     let folder = draft.finish(manifest, |manifest| page.render(manifest), whole && passes)?;
+    holds.iter().filter(|_| passes).try_for_each(|hold| out.lift(hold))?;
     run.progress.end();
     let status = if passes { Status::Published } else { Status::Rejected };
     Ok((if whole { status } else { Status::Partial }, folder))
 }
 
+/// The holds of the rollbacks whose settings and inputs this build still has.
+fn holds_that_apply(run: &Run, graph: &Graph, out: &Out, manifest: &Manifest) -> Result<Vec<Hold>> {
+    let own_files = graph.stages.iter().flat_map(Stage::files).map(|file| &file.record);
+    let inputs = Vec::from_iter(manifest.inputs().chain(own_files));
+    let mut holds = out.holds()?;
+    holds.retain(|hold| hold.applies(run, &manifest.settings_key(), &inputs));
+    Ok(holds)
+}
+
+fn why_withheld(current: &Manifest, hold: Option<&Hold>) -> String {
+    let cause = match hold.map(|hold| (&hold.release, &hold.came[..])) {
+        Some((release, [first, others @ ..])) => {
+            let more = if others.is_empty() {
+                String::new()
+            } else {
+                format!(" and {} more", others.len())
+            };
+            format!(
+                "the build still has {}{more}, which came with {release}, and that was rolled back",
+                first.path
+            )
+        }
+        _ => "the same settings were rolled back".into(),
+    };
+    format!(
+        "{} stays current and grows stale, since {cause}; mend that, or build with --republish",
+        current.release
+    )
+}
+
+/// A build that leaves `current` as it is must not end well if that is damaged.
+fn check_current(out: &Out) -> Result<()> {
+    let remedy = "build the whole pipeline, with --republish if it is held, or go to another release with `semspace rollback`";
+    match out.current() {
+        current if !current.is_symlink() => Ok(()),
+        current => release::verify(&current).map(drop).map_err(|error| {
+            error.about("the current release").of_kind(ErrorKind::Damaged).remedy(remedy)
+        }),
+    }
+}
+
+/// Enters the built-in gates and the pipeline's own in the manifest. They compare with `earlier`.
 fn check_gates(
     run: &Run,
     graph: &Graph,
     out: &Out,
-    gates: &[Gate],
-) -> Result<(Vec<GateRecord>, Vec<Option<Predictions>>)> {
-    if gates.is_empty() {
-        return Ok(Default::default());
-    }
+    earlier: Option<&Manifest>,
+    manifest: &mut Manifest,
+    terms: &Terms,
+) -> Result<Vec<Predictions>> {
     run.progress.begin("gates");
-    let check = |gate: &Gate| {
+    if earlier.is_none() && out.current().is_symlink() {
+        run.progress
+            .warn("no release's manifest can be read, so the corpora are compared with none");
+    }
+    manifest.built_in_gates = built_in_gates::check(run, graph, earlier, manifest)?;
+    for gate in manifest.built_in_gates.iter_mut().filter(|it| !it.passed && terms.accepts_changes)
+    {
+        gate.accepted = true;
+        run.progress.note(&format!("accepted that [{}] has {}", gate.of, gate.finding()));
+    }
+    let mut predictions = Vec::new();
+    for (at, gate) in terms.gates.iter().enumerate() {
         run.check()?;
-        gate.check(run, graph.artifact(&gate.metric.model), &out.current())
-    };
-    gates.iter().map(check).collect::<Result<_>>().inspect(|_| run.progress.end())
+        let is_twin = |it: &&Gate| {
+            (&it.metric.model, it.metric.kind) == (&gate.metric.model, gate.metric.kind)
+        };
+        let twins = terms.gates[..at].iter().filter(is_twin).count();
+        let (record, own) = gate.check(run, graph, (&out.current(), earlier), twins)?;
+        manifest.gates.push(record);
+        predictions.extend(own);
+    }
+    run.progress.end();
+    Ok(predictions)
 }
 
 fn note_costs(manifest: &mut Manifest, start: Instant) {
@@ -127,7 +199,7 @@ fn is_same(old: &Shelved, mark: &str, new: &Manifest) -> bool {
         && release::verify(&old.folder).is_ok()
 }
 
-/// Lets an earlier build's folder be this one's.
+/// Gives this build the id and the artifacts of an earlier one, and returns that one's folder.
 fn stand_for(old: &Shelved, new: &mut Manifest, terms: &Terms) -> PathBuf {
     (new.release, new.artifacts) = (old.manifest.release.clone(), old.manifest.artifacts.clone());
     note_costs(new, terms.start);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::config::Input;
 use super::inventory::Inventory;
-use super::snapshot::{Snapshot, Stamp};
+use super::snapshot::{Snapshot, Stamp, Watch};
 use crate::release::manifest::InputRecord;
 use crate::run::Run;
 use crate::run::error::{Error, IoContext, Result};
@@ -16,6 +16,8 @@ pub struct Resource {
     pub record: InputRecord,
     /// None for an address that has not been downloaded.
     snapshot: Option<Snapshot>,
+    /// Why an earlier download has to do, if one has.
+    pub staleness: Option<String>,
 }
 
 impl Resource {
@@ -26,16 +28,14 @@ impl Resource {
         (cache, inventory): (&Path, &Inventory),
         fetch: bool,
     ) -> Result<Self> {
+        let mut staleness = None;
         let (path, name) = match input {
             Input::Local(file) => {
                 let absolute = std::path::absolute(&file.path).cannot("find", &file.path)?;
                 (file.path.clone(), absolute.display().to_string())
             }
             Input::Remote(remote) => {
-                if let Some(why) = fetch.then(|| remote.fetch(run, cache)).transpose()?.flatten() {
-                    run.progress
-                        .note(&format!("using the earlier download of {}: {why}", remote.name()));
-                }
+                staleness = fetch.then(|| remote.fetch(run, cache)).transpose()?.flatten();
                 (remote.path(cache), remote.name())
             }
         };
@@ -48,7 +48,7 @@ impl Resource {
         if let Some(Snapshot { stamp, blake3, .. }) = snapshot.clone() {
             (record.bytes, record.blake3) = (stamp.bytes, blake3);
         }
-        Ok(Self { path, record, snapshot })
+        Ok(Self { path, record, snapshot, staleness })
     }
 
     /// Calls a download by its address.
@@ -60,7 +60,7 @@ impl Resource {
         }
     }
 
-    pub fn check_unchanged(&self) -> Result<()> {
-        self.snapshot.iter().try_for_each(|snapshot| snapshot.check(&self.path))
+    pub fn watch(&self) -> Option<Watch<'_>> {
+        self.snapshot.as_ref().map(|snapshot| snapshot.watch(&self.path))
     }
 }

@@ -43,6 +43,12 @@ impl Stamp {
             is_settled: changed.elapsed().is_ok_and(|age| age > CLOCK_TICK),
         })
     }
+
+    /// A writer can restore the time of modification, but not the time of change.
+    fn is_same(self, other: Self) -> bool {
+        let facts = |it: Self| (it.bytes, it.inode, it.modified, it.changed);
+        facts(self) == facts(other)
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -56,16 +62,41 @@ pub struct Snapshot {
 impl Snapshot {
     /// Whether the file has been appended to, and not changed in any other way.
     pub fn has_grown(&self, run: &Run, path: &Path) -> bool {
-        let (then, run) = (self.stamp, Run { progress: Arc::new(Silent), ..run.uninterrupted() });
-        Stamp::of(path).is_ok_and(|now| now.inode == then.inode && now.bytes > then.bytes)
-            && blake3_of_start(&run, path, then.bytes).is_ok_and(|hash| hash == self.blake3)
+        Stamp::of(path)
+            .is_ok_and(|now| now.inode == self.stamp.inode && now.bytes > self.stamp.bytes)
+            && self.has_its_hash(run, path)
     }
 
-    /// What was made from a file that changed on the way must not be kept under its old hash.
-    pub fn check(&self, path: &Path) -> Result<()> {
-        let is_same =
-            |now: Stamp| (now.bytes, now.modified) == (self.stamp.bytes, self.stamp.modified);
-        if Stamp::of(path).is_ok_and(is_same) { Ok(()) } else { Err(changed(path)) }
+    /// Starts to watch the file, just before it is read.
+    pub fn watch<'a>(&'a self, path: &'a Path) -> Watch<'a> {
+        Watch { snapshot: self, path, before: Stamp::of(path).ok() }
+    }
+
+    fn has_its_hash(&self, run: &Run, path: &Path) -> bool {
+        let run = Run { progress: Arc::new(Silent), ..run.uninterrupted() };
+        blake3_of_start(&run, path, self.stamp.bytes).is_ok_and(|hash| hash == self.blake3)
+    }
+}
+
+/// A file that is being read for the cache.
+pub struct Watch<'a> {
+    snapshot: &'a Snapshot,
+    path: &'a Path,
+    before: Option<Stamp>,
+}
+
+impl Watch<'_> {
+    /// Fails unless all that has been read had the snapshot's hash. The file must not have been touched
+    /// during the reading. If it was before, or could have been unseen, it is hashed again.
+    pub fn check(&self, run: &Run) -> Result<()> {
+        let Self { snapshot, path, before } = self;
+        let is_intact = Stamp::of(path).is_ok_and(|now| {
+            let is_as_taken = snapshot.stamp.is_settled && now.is_same(snapshot.stamp);
+            before.is_some_and(|before| now.is_same(before))
+                && (is_as_taken
+                    || now.bytes == snapshot.stamp.bytes && snapshot.has_its_hash(run, path))
+        });
+        if is_intact { Ok(()) } else { Err(changed(path)) }
     }
 }
 

@@ -8,6 +8,7 @@ use serde_json::json;
 use super::cache::Entry;
 use super::inventory::Inventory;
 use super::snapshot::{self, Snapshot, Stamp};
+use crate::corpus::applicable::FileTraits;
 use crate::corpus::documents::Reading;
 use crate::corpus::sample::Sample;
 use crate::corpus::{records, tokenizing};
@@ -21,7 +22,10 @@ use crate::run::ledger::{Event, Ledger};
 use crate::store::{Checkpoint, Writer};
 
 /// Raise it whenever the same file would give other shards.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
+/// The entries of a smaller file are not synced. Waiting for the disk would take far longer than making
+/// them again, if a power cut should damage them.
+const WORTH_A_SYNC: u64 = 1 << 20;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Source {
@@ -62,20 +66,22 @@ impl Listed {
         (reading, tagger): (&Reading, Option<&str>),
         (out, inventory): (&Out, &Inventory),
         ledger: &mut Ledger,
-    ) -> Result<Option<Source>> {
+    ) -> Result<Option<(Source, FileTraits)>> {
         let Self { file, url, stamp } = self;
         let name = url.clone().map_or(file.path.clone(), PathBuf::from);
-        let (mut snapshot, mut is_log, mut memory) = (None, false, 0);
+        let (mut snapshot, mut is_log, mut memory, mut traits) = (None, false, 0, FileTraits::ANY);
         if url.is_none() || stamp.is_some() {
-            let limits = Limits { scratch: out.scratch_or_temporary(), ..Limits::unbounded(1) };
-            let opened = reading
-                .open(&file, limits, ledger)
-                .map_err(|error| error.rename(&file.path, &name))?;
-            let Some((needed, is_bare)) =
-                opened.map(|chunks| (chunks.memory, chunks.is_bare_text()))
-            else {
+            let mut skipped = Ledger::default();
+            let opened =
+                reading.open(&file, Limits::to_look(out.scratch_or_temporary()), &mut skipped);
+            skipped.events.values_mut().for_each(|entry| entry.file.clear());
+            ledger.merge(skipped.in_file(&name));
+            let Some(chunks) = opened.map_err(|error| error.rename(&file.path, &name))? else {
                 return Ok(None);
             };
+            let is_bare = chunks.is_bare_text();
+            (memory, traits) = (chunks.memory, FileTraits::of(&chunks));
+            drop(chunks);
             let taken = inventory.snapshot(
                 run,
                 &file.path,
@@ -89,13 +95,13 @@ impl Listed {
                     &format!("in its first {} bytes", taken.stamp.bytes),
                 );
             }
-            (snapshot, memory) = (Some(taken), needed);
+            snapshot = Some(taken);
         }
         let settings = json!([reading, Format::hinted_by(&file.path), is_log]);
         let content = snapshot.as_ref().map(|it| &*it.blake3).or(url.as_deref());
         let keys = Vec::from_iter(content.into_iter().chain(tagger));
         let shards = Entry::new(&out.cache(), "shards", VERSION, &settings, &keys);
-        Ok(Some(Source { name, file, shards, snapshot, is_log, memory }))
+        Ok(Some((Source { name, file, shards, snapshot, is_log, memory }, traits)))
     }
 }
 
@@ -130,39 +136,44 @@ impl Source {
         Sample::of_file(reading, self.open(reading, limits)?, chunks, self.bytes())
     }
 
-    /// With `excerpt`, it writes the records.
+    /// A length that none of its records passes.
+    pub fn longest_record(&self, run: &Run, reading: &Reading, scratch: PathBuf) -> Result<usize> {
+        let measured = self.open(reading, Limits::to_look(scratch))?.longest_record(run);
+        measured.map_err(|error| error.rename(&self.file.path, &self.name))
+    }
+
+    /// With `excerpt`, it writes the records. `check_tagger` fails if the annotator's file has changed.
     pub fn tokenize(
         &self,
         run: &Run,
         (reading, excerpt): (&Reading, Option<usize>),
         limits: Limits,
+        check_tagger: &(dyn Fn() -> Result<()> + Sync),
     ) -> Result<()> {
+        let watch = self.snapshot.as_ref().map(|snapshot| snapshot.watch(&self.file.path));
         let (workers, chunks) = (limits.allowance.threads, self.open(reading, limits)?);
-        let is_intact = || match &self.snapshot {
-            Some(snapshot) if !self.is_log || !snapshot.has_grown(run, &self.file.path) => {
-                snapshot.check(&self.file.path)
+        let is_intact = || match self.snapshot.as_ref().zip(watch.as_ref()) {
+            Some((snapshot, _)) if self.is_log && snapshot.has_grown(run, &self.file.path) => {
+                check_tagger()
             }
-            _ => Ok(()),
+            Some((_, watch)) => watch.check(run).and_then(|()| check_tagger()),
+            None => check_tagger(),
         };
-        let (path, saved) = (&self.shards.path, self.shards.checkpoint());
+        let create = if self.bytes() < WORTH_A_SYNC { Writer::temporary } else { Writer::create };
+        let writer = || create(&self.shards.path, &run.scratch);
+        let saved = self.shards.checkpoint();
         let written = match excerpt {
             Some(excerpt) => {
                 let chunks =
                     chunks.chain(std::iter::once_with(is_intact).filter_map(Result::err).map(Err));
-                records::write(
-                    run,
-                    workers,
-                    chunks,
-                    (reading, excerpt),
-                    Writer::create(path, &run.scratch)?,
-                )
+                records::write(run, workers, chunks, (reading, excerpt), writer()?)
             }
             None => tokenizing::write(
                 run,
                 workers,
                 (chunks, is_intact),
                 reading,
-                path,
+                writer,
                 Checkpoint::new(run, &saved),
             ),
         };
@@ -188,9 +199,11 @@ mod tests {
             let source = listed
                 .survey(&run, (&reading, None), (&out, inventory), &mut Ledger::default())
                 .unwrap()
-                .unwrap();
+                .unwrap()
+                .0;
             std::fs::write(&path, then).unwrap();
-            let tokenized = source.tokenize(&run, (&reading, None), Limits::unbounded(1));
+            let tokenized =
+                source.tokenize(&run, (&reading, None), Limits::unbounded(1), &|| Ok(()));
             tokenized.map(|()| {
                 Container::open(&source.shards.path).unwrap().meta::<Ledger>().unwrap().documents
             })
@@ -210,5 +223,32 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn nothing_is_cached_from_a_file_that_was_overwritten_and_given_its_time_back() {
+        let (run, folder) = crate::run::for_test(1, "1G");
+        let (out, path) = (Out { root: folder.path().into() }, folder.path().join("text"));
+        let reading = Reading::default();
+        std::fs::create_dir(out.cache()).unwrap();
+        let overwrite = |text: &str, time| {
+            std::fs::write(&path, text).unwrap();
+            std::fs::File::open(&path).unwrap().set_modified(time).unwrap();
+        };
+        let time = std::time::SystemTime::now();
+        overwrite("one", time);
+        let listed = Listed::new(Found { path: path.clone(), how: How::Named }, None).unwrap();
+        let surveyed = listed.survey(
+            &run,
+            (&reading, None),
+            (&out, &Inventory::default()),
+            &mut Ledger::default(),
+        );
+        let source = surveyed.unwrap().unwrap().0;
+        let tokenize = || source.tokenize(&run, (&reading, None), Limits::unbounded(1), &|| Ok(()));
+        overwrite("two", time);
+        assert!(tokenize().unwrap_err().problem().contains("changed") && !source.shards.exists());
+        overwrite("one", time);
+        assert!(tokenize().is_ok() && source.shards.exists());
     }
 }

@@ -1,6 +1,8 @@
 //! A corpus's files: fetched, hashed, and each tokenized once for each way of reading it.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -9,9 +11,11 @@ use serde_json::json;
 use super::cache::Entry;
 use super::config::{CorpusConfig, Input};
 use super::inventory::Inventory;
+use super::snapshot::Snapshot;
 use super::source::{Listed, Source};
 use crate::annotator::Annotator;
 use crate::corpus::Corpus;
+use crate::corpus::applicable::FileTraits;
 use crate::corpus::census::Pruning;
 use crate::corpus::documents::{Reading, Unit};
 use crate::corpus::encode::{self, Gaps};
@@ -19,18 +23,19 @@ use crate::corpus::records::RecordFile;
 use crate::corpus::sample::Sample;
 use crate::formats::corpus::{CHUNK, Labelling, Limits};
 use crate::formats::files::{self, Found, How};
+use crate::formats::strays;
 use crate::formats::stream::Allowance;
 use crate::release::Out;
 use crate::release::manifest::CorpusRecord;
-use crate::run::Run;
 use crate::run::budget::{MIB, Need};
-use crate::run::error::{Error, IoContext, Result};
+use crate::run::error::{Error, ErrorKind, IoContext, Result, Shortage};
 use crate::run::ledger::{Event, Ledger, MAX_BAD_SHARE};
 use crate::run::progress::Measure;
+use crate::run::{Run, machine};
 use crate::store::{Container, Writer};
 
 /// Raise it whenever the same file would give other records.
-const RECORDS_VERSION: u32 = 1;
+const RECORDS_VERSION: u32 = 2;
 /// What a thread takes to hash a file and look at its start.
 const SURVEY_MEMORY: usize = 8 * MIB;
 /// The most chunks and files that a sample is taken from.
@@ -45,6 +50,10 @@ pub struct Sources<'a> {
     /// Whether this is the pass that reads the records, and not the tokens.
     pub records: Option<RecordPass>,
     skipped: Ledger,
+    /// Whether the output folder has a release, which a damaged corpus would replace.
+    replaces_release: bool,
+    /// A length that no record passes, once that has been measured. Both passes share it.
+    longest_record: Arc<AtomicUsize>,
 }
 
 #[derive(Clone, Serialize)]
@@ -60,6 +69,8 @@ pub struct Tagger {
     pub path: PathBuf,
     /// Its key in the cache, or the hash of its content.
     pub key: String,
+    /// Of a file of the user's.
+    pub snapshot: Option<Snapshot>,
 }
 
 /// All the words of some files, read with the defaults and outside any build.
@@ -71,6 +82,7 @@ pub fn read_corpus(run: &Run, patterns: &[PathBuf]) -> Result<(Corpus, Ledger)> 
     let (name, reading) = ("corpus".to_owned(), Reading::default());
     let config = CorpusConfig {
         name,
+        files: Vec::new(),
         inputs,
         reading,
         annotator: None,
@@ -87,7 +99,7 @@ pub fn read_corpus(run: &Run, patterns: &[PathBuf]) -> Result<(Corpus, Ledger)> 
     let shards = Vec::from_iter(sources.files.iter().map(|file| file.shards.path.clone()));
     let writer = Writer::temporary(&path, &run.scratch)?;
     encode::write(run, &shards, &config.reading.view, &Pruning::NONE, Gaps::Close, writer)?;
-    Ok((Corpus::open(&path)?, sources.record()?.ledger))
+    Ok((Corpus::open(&path)?, sources.ledger()?))
 }
 
 impl<'a> Sources<'a> {
@@ -100,12 +112,24 @@ impl<'a> Sources<'a> {
         fetch: bool,
     ) -> Result<Self> {
         let (mut found, mut skipped) = (Vec::new(), Ledger::default());
+        let replaces_release = out.current().exists();
+        let of = |files, annotator, skipped| Self {
+            config,
+            files,
+            annotator,
+            records: None,
+            skipped,
+            replaces_release,
+            longest_record: Arc::default(),
+        };
         if let Some(files) = inventory.surveyed.get(&config.name).cloned() {
-            return Ok(Self { config, files, annotator, records: None, skipped });
+            return Ok(of(files, annotator, skipped));
         }
         // A corpus folder may hold the output folder, whose files are no part of the corpus.
         let own = Out::CONTENTS.map(|name| out.root.join(name).canonicalize().ok());
-        let is_own = |path: PathBuf| own.iter().flatten().any(|folder| path.starts_with(folder));
+        let is_own = |path: PathBuf| {
+            own.iter().flatten().any(|folder| path.starts_with(folder)) || Out::is_output(&path)
+        };
         for input in &config.inputs {
             match input {
                 Input::Local(file)
@@ -129,20 +153,57 @@ impl<'a> Sources<'a> {
             let reading = (&config.reading, annotator.as_ref().map(|it| &*it.key));
             Ok((file.survey(run, reading, (out, inventory), &mut skipped)?, skipped))
         };
-        let (mut files, workers) =
-            (Vec::new(), (run.budget.usable() / SURVEY_MEMORY).clamp(1, run.threads));
+        let workers = (run.budget.usable() / SURVEY_MEMORY).clamp(1, run.threads);
+        let (mut files, mut traits) = (Vec::with_capacity(found.len()), FileTraits::default());
         run.ordered(
             workers,
             found.into_iter().map(Ok),
             || Ok(()),
             survey,
-            |(source, ledger)| {
-                files.extend(source);
+            |(surveyed, ledger)| {
+                if let Some((source, own)) = surveyed {
+                    files.push(source);
+                    traits.add(own);
+                }
                 skipped.merge(ledger);
                 Ok(())
             },
         )?;
-        Ok(Self { config, files, annotator, records: None, skipped })
+        let sources = of(files, annotator, skipped);
+        if sources.files.is_empty() {
+            return Err(sources.why_empty());
+        }
+        traits.check(&config.reading.options).map_err(|error| sources.name_in(error))?;
+        Ok(sources)
+    }
+
+    fn why_empty(&self) -> Error {
+        let Some(first) = self.skipped.events.get(&Event::SkippedFiles) else {
+            return self.name_in(Error::usage("it has no file but those that builds have written"));
+        };
+        self.check_losses(&self.skipped).err().unwrap_or_else(|| {
+            let problem = format!("all its files are skipped, and this is the first: it is {}", first.detail);
+            let error = if first.detail == strays::NO_FIELDS { Error::usage(problem) } else { Error::data(problem) };
+            self.name_in(error.file(&first.file))
+                .remedy("name the files outright, and leave out `text`, `id`, `keep` and `where` if they have no fields")
+        })
+    }
+
+    fn name_in(&self, error: Error) -> Error {
+        error.about(format_args!("[corpus.{}]", self.config.name))
+    }
+
+    /// A corpus that was whole for the last release and is not now has failed a gate.
+    fn check_losses(&self, ledger: &Ledger) -> Result<()> {
+        ledger.check_losses(self.config.max_bad_share).map_err(|error| {
+            let (kind, accept) = match self.replaces_release {
+                true => (ErrorKind::Gate, " --accept-changes"),
+                false => (ErrorKind::Data, ""),
+            };
+            let flags = format!("--set corpus.{}.max_bad_share=1{accept}", self.config.name);
+            let remedy = format!("copy the text again, or build without it with {flags}");
+            self.name_in(error).of_kind(kind).remedy(remedy)
+        })
     }
 
     /// The pass over the same files that reads their records. Only sentences need the annotator to be told apart.
@@ -163,6 +224,8 @@ impl<'a> Sources<'a> {
             annotator,
             records: Some(pass),
             skipped: Ledger::default(),
+            replaces_release: self.replaces_release,
+            longest_record: self.longest_record.clone(),
         }
     }
 
@@ -201,12 +264,49 @@ impl<'a> Sources<'a> {
             annotator.map_or((0, 0), |file| (file.len() as usize, Annotator::WORKER_MEMORY));
         // Short records grow more on their way to the cache than their tokens do.
         let reading = Limits::WORKER_MEMORY * if self.records.is_some() { 2 } else { 1 };
-        Need { fixed: decoder + mapped + 2 * MIB, per_worker: reading + own }
+        let beyond = (self.held() - Limits::USUALLY_HELD) * self.config.reading.expansion();
+        Need { fixed: decoder + mapped + 2 * MIB, per_worker: reading + own + beyond }
+    }
+
+    /// The most bytes of a file that a worker is known to have to hold.
+    fn held(&self) -> usize {
+        Limits::next_size(self.longest_record.load(Relaxed)).max(Limits::USUALLY_HELD)
+    }
+
+    /// Reads the pending files, so that [`Self::need`] covers their longest record.
+    pub fn measure_records(&self, run: &Run, scratch: &Path) -> Result<()> {
+        self.pending().into_iter().try_for_each(|file| {
+            let longest = file.longest_record(run, &self.config.reading, scratch.into())?;
+            self.longest_record.fetch_max(longest, Relaxed);
+            Ok(())
+        })
+    }
+
+    /// A record that is too long for one of many workers is read by fewer. If it is too long for one, the
+    /// refusal names a budget for the longest of all.
+    pub fn tokenize(&self, run: &Run) -> Result<()> {
+        loop {
+            let held = self.held();
+            let error = match self.tokenize_pending(run) {
+                Err(error) if error.shortage() == Some(Shortage::LongRecord) => error,
+                outcome => return outcome,
+            };
+            machine::release_memory();
+            self.measure_records(run, &run.scratch)?;
+            // Stray quotes can make a table's row longer than it was measured.
+            self.longest_record.fetch_max(held, Relaxed);
+            let at_record = |refusal: Error| {
+                refusal.at(error.path().unwrap_or(Path::new("")), error.line_number().unwrap_or(1))
+            };
+            run.budget
+                .require(self.need().least(), "for the long record here")
+                .map_err(at_record)?;
+        }
     }
 
     /// Several files at once keep the cores busy while each is decompressed. A file that would
     /// outlast the others gets all the threads to itself.
-    pub fn tokenize(&self, run: &Run) -> Result<()> {
+    fn tokenize_pending(&self, run: &Run) -> Result<()> {
         let (pending, need, task) = (self.pending(), self.need(), "to read the corpus");
         let mut left: u64 = pending.iter().map(|file| file.bytes()).sum();
         run.progress.step("reading", left, Measure::Bytes);
@@ -219,21 +319,21 @@ impl<'a> Sources<'a> {
         reading.options.labelling =
             self.records.as_ref().map(|pass| pass.labelling.clone()).unwrap_or_default();
         let excerpt = self.records.as_ref().map(|pass| pass.excerpt);
+        let tagger =
+            self.annotator.as_ref().and_then(|it| Some(it.snapshot.as_ref()?.watch(&it.path)));
+        let check_tagger = || tagger.iter().try_for_each(|watch| watch.check(run));
         let tokenize = |file: &Source, lanes: usize, threads: usize| {
-            let memory = run.budget.usable() / lanes - threads * need.per_worker - 2 * MIB;
-            let (allowance, budget) =
-                (Allowance { memory, threads }, Some((run.budget, lanes * threads)));
-            file.tokenize(
-                run,
-                (&reading, excerpt),
-                Limits {
-                    chunk: CHUNK,
-                    allowance,
-                    budget,
-                    scratch: run.scratch.clone(),
-                    log_bytes: None,
-                },
-            )
+            // What is to spare goes half to decompression, and half to long records.
+            let spare = (run.budget.usable() / lanes)
+                .saturating_sub(threads * need.per_worker + need.fixed)
+                / 2;
+            let limits = Limits {
+                allowance: Allowance { memory: file.memory + spare, threads },
+                held: self.held() + spare / threads / reading.expansion(),
+                scratch: run.scratch.clone(),
+                ..Limits::unbounded(threads)
+            };
+            file.tokenize(run, (&reading, excerpt), limits, &check_tagger)
         };
         let mut files = pending.into_iter().peekable();
         while let Some(file) =
@@ -254,7 +354,8 @@ impl<'a> Sources<'a> {
     /// The starts of files from all over the corpus, as far as they can be read.
     pub fn sample(&self, run: &Run, scratch: &Path) -> Sample {
         let chunks = (run.budget.usable() / (2 * Limits::WORKER_MEMORY)).clamp(1, SAMPLE_CHUNKS);
-        let limits = Limits { scratch: scratch.into(), ..Limits::unbounded(1) };
+        let limits =
+            Limits { scratch: scratch.into(), held: Limits::USUALLY_HELD, ..Limits::unbounded(1) };
         let mut spread = Vec::from_iter(&self.files);
         spread.sort_by_key(|file| &file.shards.key);
         let (mut sample, mut text, mut sampled) = (Sample::default(), 0, 0);
@@ -273,21 +374,27 @@ impl<'a> Sources<'a> {
         Sample::default().with(&sample, all as f64 / sampled.max(1) as f64)
     }
 
-    /// Once every file is tokenized. Too many bad records are an error, and so is a field that none has.
-    pub fn record(&self) -> Result<CorpusRecord> {
+    /// Once every file is tokenized. Too much that is bad is an error, and so is a field that no record has.
+    pub fn ledger(&self) -> Result<Ledger> {
         let mut ledger = self.skipped.clone();
         for file in &self.files {
             ledger.merge(Container::open(&file.shards.path)?.meta::<Ledger>()?.in_file(&file.name));
         }
-        ledger.check(self.config.max_bad_share)?;
-        if let Some((name, _)) = std::mem::take(&mut ledger.named_fields).iter().find(|it| !it.1) {
-            return Err(Error::usage(format!("no record of [corpus.{}] has the field `{name}`", self.config.name))
-                .remedy("check its spelling and its case, or leave it out; a nested text is named by its path, as in `post.body`"));
-        }
+        ledger.check_records(self.config.max_bad_share)?;
+        self.check_losses(&ledger)?;
+        ledger.check_fields(|_| true).map_err(|error| self.name_in(error))?;
+        ledger.named_fields.clear();
+        Ok(ledger)
+    }
+
+    pub fn record(&self) -> Result<CorpusRecord> {
         Ok(CorpusRecord {
+            files: self.config.files.clone(),
             settings: json!(self.config.reading),
+            selection: self.config.selection_keys(),
             inputs: self.files.iter().map(Source::record).collect(),
-            ledger,
+            ledger: self.ledger()?,
+            profile: None,
         })
     }
 }

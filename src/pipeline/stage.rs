@@ -16,7 +16,7 @@ use crate::matrix::collocations::encode_with_phrases;
 use crate::models::index::writing as index;
 use crate::run::Run;
 use crate::run::error::{Error, IoContext, Result};
-use crate::store::{Checkpoint, Writer};
+use crate::store::{self, Checkpoint, Writer};
 
 pub struct Stage<'a> {
     /// `NAME/step`, after the corpus or the first model that needs it.
@@ -87,9 +87,9 @@ impl Stage<'_> {
         if let Job::Step(job) = &self.job { Some(job.step) } else { None }
     }
 
-    /// Fails if it has read too many bad records.
+    /// Fails if too much of what it has read is bad.
     pub fn check_records(&self) -> Result<()> {
-        self.sources().map_or(Ok(()), |sources| sources.record().map(drop))
+        self.sources().map_or(Ok(()), |sources| sources.ledger().map(drop))
     }
 
     /// Says that an error is this stage's, unless it is a file's.
@@ -195,16 +195,19 @@ impl StepJob<'_> {
     }
 
     fn run(&self, run: &Run) -> Result<()> {
-        let path = &self.entry.path;
-        let outcome = (self.step.work)(&self.given(run)?, Writer::create(path, &run.scratch)?);
-        outcome
-            .map_err(|error| self.files.iter().fold(error, |error, file| file.name_in(error)))?;
-        if self.step.continues.is_none() {
+        let watches = Vec::from_iter(self.files.iter().filter_map(Resource::watch));
+        // The output gets its name in the cache only once the files are known to have been as hashed.
+        let (path, folder) = (&self.entry.path, run.temporary_folder()?);
+        let unchecked = folder.path().join("output");
+        let outcome =
+            (self.step.work)(&self.given(run)?, Writer::create(&unchecked, &run.scratch)?);
+        let name = |error: Error| self.files.iter().fold(error, |error, file| file.name_in(error));
+        let is_intact = watches.iter().try_for_each(|watch| watch.check(run));
+        if is_intact.is_err() || outcome.is_ok() && self.step.continues.is_none() {
             Checkpoint::discard(&self.checkpoint);
         }
-        let changed = self.files.iter().find_map(|file| file.check_unchanged().err());
-        changed.map_or(Ok(()), |error| {
-            std::fs::remove_file(path).cannot("remove", path).and(Err(error))
-        })
+        is_intact.and(outcome).map_err(|error| name(error.rename(&unchecked, path)))?;
+        std::fs::rename(&unchecked, path).cannot("write", path)?;
+        store::sync(store::folder_of(path))
     }
 }

@@ -7,6 +7,7 @@ use super::config::{ModelConfig, Pipeline};
 use super::execute::execute;
 use super::graph::Graph;
 use super::inventory::Inventory;
+use super::metric::Metric;
 use super::reasons;
 use super::stage::Stage;
 use crate::release::manifest::{Manifest, StageRecord};
@@ -31,6 +32,8 @@ pub struct Plan<'a> {
     /// Places in the graph, and a record for each.
     pub schedule: Vec<usize>,
     pub records: Vec<StageRecord>,
+    /// What will be measured once the stages have run.
+    pub metrics: &'a [&'a Metric],
 }
 
 impl Workshop {
@@ -39,6 +42,7 @@ impl Workshop {
         &'a self,
         pipeline: &'a Pipeline,
         only: &[String],
+        metrics: &'a [&'a Metric],
         fetch: bool,
     ) -> Result<Plan<'a>> {
         let Self { run, out, .. } = self;
@@ -50,7 +54,7 @@ impl Workshop {
         let schedule = graph.schedule(wanted.map(|model| model.1));
         let records =
             reasons::plan(&graph, &schedule, Manifest::read(&out.current()).ok().as_ref());
-        Ok(Plan { pipeline, graph, schedule, records })
+        Ok(Plan { pipeline, graph, schedule, records, metrics })
     }
 
     /// Runs the stages that are not cached, and then `finish`. The folder must be locked.
@@ -58,10 +62,11 @@ impl Workshop {
         &self,
         pipeline: &Pipeline,
         only: &[String],
+        metrics: &[&Metric],
         finish: impl Fn(&Plan) -> Result<T>,
     ) -> Result<T> {
         let Self { run, out, inventory, .. } = self;
-        let (mut plan, mut removed) = (self.plan(pipeline, only, true)?, BTreeSet::new());
+        let (mut plan, mut removed) = (self.plan(pipeline, only, metrics, true)?, BTreeSet::new());
         inventory.save(run, &out.cache())?;
         loop {
             let executed = match &self.remote {
@@ -83,7 +88,7 @@ impl Workshop {
                 }
                 // A file that grew while it was read is read again, as a log.
                 Some(path) if inventory.find_logs(run, path) => {
-                    plan = self.plan(pipeline, only, true)?
+                    plan = self.plan(pipeline, only, metrics, true)?
                 }
                 _ => {
                     plan.graph.stages.iter().flat_map(Stage::paths).for_each(release::touch);

@@ -31,14 +31,26 @@ pub struct Options {
     threads: Option<usize>,
     memory: Option<String>,
     progress: bool,
+    accept_changes: bool,
     cluster: Option<Py<PyAny>>,
 }
 
 /// Returns what the command prints with `--json`.
 #[pyfunction]
 pub fn run(py: Python, options: Options) -> PyResult<String> {
-    let Options { file, is_sweep, out, config, set, only, threads, memory, progress, cluster } =
-        options;
+    let Options {
+        file,
+        is_sweep,
+        out,
+        config,
+        set,
+        only,
+        threads,
+        memory,
+        progress,
+        accept_changes,
+        cluster,
+    } = options;
     let memory = memory.map(|text| text.parse().map_err(|why| raised(Error::usage(why))));
     let mut build = Build {
         out,
@@ -46,6 +58,7 @@ pub fn run(py: Python, options: Options) -> PyResult<String> {
         set,
         only,
         threads,
+        accepts_changes: accept_changes,
         memory: memory.transpose()?,
         ..Build::new(file)
     };
@@ -55,7 +68,7 @@ pub fn run(py: Python, options: Options) -> PyResult<String> {
     }
     let report = interruptibly(py, &build.cancelled.clone(), || match is_sweep {
         true => Sweep::read(build)?.run().map(|ranking| json!(ranking)),
-        false => build.run().map(|outcome| outcome.to_json()),
+        false => build.run().map(|outcome| json!(outcome.report())),
     })?;
     report.map(|report| report.to_string()).map_err(raised)
 }

@@ -102,6 +102,9 @@ fn is_entry(path: &Path) -> bool {
 /// No build can run meanwhile.
 pub fn collect(out: &Out, limits: &Limits, is_dry: bool) -> Result<Report> {
     let (_lock, mut report) = (out.lock_existing()?, Report::default());
+    if !is_dry {
+        out.remove_leftovers()?;
+    }
     let (mut items, oldest) = shelved(out, RELEASES, limits, &mut report)?;
     items.extend(shelved(out, CANDIDATES, limits, &mut report)?.0);
     for path in shelf::entries(&out.cache())?.into_iter().filter(|path| is_entry(path)) {

@@ -8,8 +8,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::corpus::Statistics;
+use crate::corpus::profile::Profile;
 use crate::run::error::{Error, IoContext, Result};
 use crate::run::ledger::Ledger;
+use crate::run::redaction::without_secrets;
 
 pub const FILE: &str = "manifest.json";
 /// The page beside it.
@@ -39,6 +41,70 @@ pub struct Manifest {
     pub artifacts: BTreeMap<String, ArtifactRecord>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub gates: Vec<GateRecord>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub built_in_gates: Vec<BuiltInGate>,
+    /// The [`settings_key`] of the whole pipeline, of which `stages` may list only some.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub settings_key: Option<String>,
+}
+
+/// What a built-in gate measures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Symptom {
+    Tokens,
+    Bytes,
+    /// The bytes that are left of the earlier files, less what gutted ones have lost.
+    GuttedFiles,
+    Words,
+    Likeness,
+    /// The share of the text that is no gibberish.
+    Legibility,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BuiltInGate {
+    /// Such as `corpus.news`.
+    pub of: String,
+    pub metric: Symptom,
+    pub value: f64,
+    pub before: f64,
+    pub floor: f64,
+    pub passed: bool,
+    /// Whether the build was told to publish although it failed.
+    pub accepted: bool,
+    /// If it failed, the files that have changed.
+    pub files: Vec<String>,
+}
+
+impl BuiltInGate {
+    pub fn stops_the_build(&self) -> bool {
+        !self.passed && !self.accepted
+    }
+
+    /// What it found, as in "much less text (2580 tokens, against 468172)".
+    pub fn finding(&self) -> String {
+        let Self { value, before, floor, .. } = self;
+        match self.metric {
+            Symptom::Tokens => format!("much less text ({value} tokens, against {before})"),
+            Symptom::Bytes => format!("much less text ({value} bytes, against {before})"),
+            Symptom::GuttedFiles => format!(
+                "files that have lost most of their text ({} of {before} bytes)",
+                before - value
+            ),
+            Symptom::Words => {
+                format!("a vocabulary that has collapsed ({value} words, against {before})")
+            }
+            Symptom::Legibility => format!(
+                "gibberish such as base64 ({:.1}% of the text, against {:.1}%)",
+                100.0 * (1.0 - value),
+                100.0 * (1.0 - before)
+            ),
+            Symptom::Likeness => format!(
+                "text that is not like the earlier text (a likeness of {value:.2}, where {floor} passes)"
+            ),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -56,9 +122,18 @@ pub struct GateRecord {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CorpusRecord {
+    /// The paths, globs and addresses as the pipeline has them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
     pub settings: Value,
+    /// The keys that leave documents out.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub selection: Value,
     pub inputs: Vec<InputRecord>,
     pub ledger: Ledger,
+    /// Of the text that is left then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Profile>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -115,7 +190,24 @@ pub fn mark(keys: &BTreeMap<&str, String>) -> String {
     blake3::hash(serde_json::json!(keys).to_string().as_bytes()).to_hex()[..32].to_owned()
 }
 
+/// What tells pipelines apart that would build other artifacts from the same files. It takes each stage's
+/// name and settings.
+pub fn settings_key<'a>(stages: impl Iterator<Item = (&'a String, &'a Value)>) -> String {
+    mark(&stages.map(|(name, settings)| (name.as_str(), settings.to_string())).collect())
+}
+
 impl Manifest {
+    pub fn settings_key(&self) -> String {
+        let of_stages = || settings_key(self.stages.iter().map(|it| (&it.name, &it.settings)));
+        self.settings_key.clone().unwrap_or_else(of_stages)
+    }
+
+    /// All the files that the release was made from.
+    pub fn inputs(&self) -> impl Iterator<Item = &InputRecord> {
+        let of_corpora = self.corpora.values().flat_map(|corpus| &corpus.inputs);
+        of_corpora.chain(self.artifacts.values().flat_map(|artifact| &artifact.inputs))
+    }
+
     pub fn mark(&self) -> String {
         mark(&self.artifacts.iter().map(|(name, it)| (name.as_str(), it.key.clone())).collect())
     }
@@ -123,13 +215,19 @@ impl Manifest {
     pub fn read(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE);
         let bytes = fs::read(&path).cannot("read", &path)?;
-        let json: Value =
-            serde_json::from_slice(&bytes).map_err(|cause| Error::damaged(&path, cause))?;
-        if let Some(version) = json["format_version"].as_u64().filter(|&v| v > VERSION.into()) {
-            let problem = format!("format version {version} is newer than this program");
+        #[derive(Deserialize)]
+        struct Versioned {
+            format_version: u64,
+        }
+        let damaged = |cause| Error::damaged(&path, cause);
+        let Versioned { format_version } = serde_json::from_slice(&bytes).map_err(damaged)?;
+        if format_version > VERSION.into() {
+            let problem = format!("format version {format_version} is newer than this program");
             return Err(Error::data(problem).file(path).remedy("upgrade semspace"));
         }
-        let manifest = Self::deserialize(json).map_err(|cause| Error::damaged(&path, cause))?;
+        let mut manifest: Self = serde_json::from_slice(&bytes).map_err(damaged)?;
+        // An older manifest may have the flags as they were typed.
+        manifest.set.iter_mut().for_each(|flag| *flag = without_secrets(flag));
         if manifest.artifacts.values().any(|artifact| artifact.file.contains('/')) {
             return Err(Error::damaged(&path, "it names a file outside the release"));
         }

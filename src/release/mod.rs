@@ -2,6 +2,8 @@
 
 pub mod diff;
 pub mod gc;
+mod hold;
+mod lock;
 pub mod manifest;
 mod out;
 mod publish;
@@ -9,6 +11,7 @@ mod rollback;
 pub mod shelf;
 mod verify;
 
+pub use hold::Hold;
 pub use out::{Out, touch};
 pub use publish::Draft;
 pub use rollback::rollback;

@@ -1,14 +1,18 @@
 //! The output folder: its lock, its `current` link, and the marks of what was rolled back.
 
 use std::ffi::OsStr;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::SystemTime;
 
+use super::hold::Hold;
+use super::lock::Lock;
 use super::manifest::Manifest;
-use super::shelf::{CANDIDATES, RELEASES};
-use crate::run::error::{Error, ErrorKind, IoContext, Result};
-use crate::store::sync;
+use super::shelf::{self, CANDIDATES, RELEASES};
+use crate::run::error::{Error, IoContext, Result};
+use crate::store::{self, sync};
 
 const SWEEPS: &str = "sweeps";
 const WITHDRAWN: &str = "withdrawn";
@@ -52,48 +56,51 @@ impl Out {
         self.root.join(".draft")
     }
 
-    /// Keeps other builds out while the files are open, and clears what a killed one left behind.
-    /// The system releases the locks with the process, however that ends.
-    pub fn lock(&self) -> Result<[File; 2]> {
+    /// Keeps other builds out, and clears what a killed one left behind. See [`Lock::take`] for `cancelled`.
+    pub fn lock(&self, cancelled: Arc<AtomicBool>) -> Result<Lock> {
         fs::create_dir_all(&self.root).cannot("create the folder", &self.root)?;
-        let locks = self.take_locks()?;
-        fresh_folder(&self.scratch()).map(|()| locks)
+        let lock = self.take_lock(cancelled)?;
+        fresh_folder(&self.scratch()).map(|()| lock)
     }
 
-    fn take_locks(&self) -> Result<[File; 2]> {
-        let (path, cache) = (self.root.join(".lock"), self.cache());
-        let busy = |folder: &Path| {
-            Error::new(ErrorKind::TryAgain, "another build is using this folder")
-                .file(folder)
-                .remedy("wait for it to end, or choose another --out")
-        };
-        let lock = File::options().append(true).create(true).open(&path).cannot("create", &path)?;
-        lock.try_lock().map_err(|cause| match cause {
-            TryLockError::Error(cause) => Error::io("lock", &path, cause),
-            TryLockError::WouldBlock => busy(&self.root),
-        })?;
+    fn take_lock(&self, cancelled: Arc<AtomicBool>) -> Result<Lock> {
         if self.current().exists() && !self.current().is_symlink() {
             return Err(Error::usage("this must be a symbolic link to a release")
                 .file(self.current())
                 .remedy("move it away, or choose another --out"));
         }
-        // Output folders may link to one cache. Some file systems cannot lock a folder.
-        fs::create_dir_all(&cache).cannot("create the folder", &cache)?;
-        let shared = File::open(&cache).cannot("open", &cache)?;
-        if let Err(TryLockError::WouldBlock) = shared.try_lock() {
-            return Err(busy(&cache));
-        }
-        Ok([lock, shared])
+        Lock::take(&self.root, &self.cache(), cancelled)
     }
 
     /// Only locks, and only a folder that a build has made.
-    pub(super) fn lock_existing(&self) -> Result<[File; 2]> {
+    pub(super) fn lock_existing(&self) -> Result<Lock> {
         if !self.root.join(".lock").exists() && !self.current().is_symlink() {
             return Err(Error::usage("no build has written to this folder")
                 .file(&self.root)
                 .remedy("name the folder that holds `current`, such as out"));
         }
-        self.take_locks()
+        self.take_lock(Arc::default())
+    }
+
+    /// Whether this canonical path is of something that a build keeps, in any output folder.
+    pub fn is_output(path: &Path) -> bool {
+        path.ancestors().any(|it| {
+            Self::CONTENTS.iter().any(|name| it.ends_with(name))
+                && it.with_file_name(".lock").exists()
+        })
+    }
+
+    /// What a build is compared with: the current release or, if its manifest is damaged, the last before it.
+    pub fn last_readable(&self) -> Option<Manifest> {
+        let id = self.current_id()?;
+        let earlier =
+            shelf::entries(&self.root.join(RELEASES)).unwrap_or_default().into_iter().rev();
+        let mut readable = earlier
+            .filter(|folder| folder.file_name().is_some_and(|name| name < OsStr::new(&id)))
+            .filter_map(|folder| Manifest::read(&folder).ok());
+        Manifest::read(&self.current())
+            .ok()
+            .or_else(|| readable.find(|it| !self.is_withdrawn(&it.mark())))
     }
 
     /// Switches `current` in one step.
@@ -116,20 +123,51 @@ impl Out {
         self.root.join(WITHDRAWN).join(mark).exists()
     }
 
-    /// The mark outlasts the release.
-    pub(super) fn withdraw(&self, manifest: &Manifest) -> Result<()> {
+    /// The mark outlasts the release, and so does its hold. `restored` is the release that takes its place.
+    pub(super) fn withdraw(&self, manifest: &Manifest, restored: &Manifest) -> Result<()> {
         let folder = self.root.join(WITHDRAWN);
         fs::create_dir_all(&folder).cannot("create the folder", &folder)?;
+        if let Some(hold) = Hold::new(manifest, restored) {
+            let json = serde_json::to_vec(&hold).expect("a hold is plain data");
+            store::replace(&self.hold_file(&manifest.release), &json)?;
+        }
         let mark = folder.join(manifest.mark());
         fs::write(&mark, format!("{}\n", manifest.release)).cannot("write", &mark)?;
         sync(&folder).and_then(|()| sync(&self.root))
     }
 
-    /// A release goes whole or not at all.
+    fn hold_file(&self, release: &str) -> PathBuf {
+        self.root.join(WITHDRAWN).join(format!("{release}.json"))
+    }
+
+    /// The oldest first.
+    pub fn holds(&self) -> Result<Vec<Hold>> {
+        let mut files = shelf::entries(&self.root.join(WITHDRAWN))?;
+        files.retain(|file| file.extension().is_some_and(|it| it == "json"));
+        let read = |file: &PathBuf| {
+            let json = fs::read(file).cannot("read", file)?;
+            serde_json::from_slice(&json).map_err(|cause| {
+                Error::damaged(file, cause).remedy("remove it, which ends this hold")
+            })
+        };
+        files.iter().map(read).collect()
+    }
+
+    pub fn lift(&self, hold: &Hold) -> Result<()> {
+        let file = self.hold_file(&hold.release);
+        fs::remove_file(&file).cannot("remove", &file)
+    }
+
+    /// A release goes whole or not at all. Nothing is created, so that this works on a full disk.
     pub(super) fn remove(&self, release: &Path) -> Result<()> {
-        fresh_folder(&self.draft())?;
-        fs::rename(release, self.draft().join("removed")).cannot("remove", release)?;
-        fs::remove_dir_all(self.draft()).cannot("remove", self.draft())
+        remove_folder(&self.draft())?;
+        fs::rename(release, self.draft()).cannot("remove", release)?;
+        remove_folder(&self.draft())
+    }
+
+    /// What a build that was killed left half written.
+    pub(super) fn remove_leftovers(&self) -> Result<()> {
+        remove_folder(&self.draft()).and_then(|()| remove_folder(&self.scratch()))
     }
 }
 
@@ -138,9 +176,11 @@ pub fn touch(path: &Path) {
     let _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
 }
 
+fn remove_folder(folder: &Path) -> Result<()> {
+    if folder.exists() { fs::remove_dir_all(folder).cannot("remove", folder) } else { Ok(()) }
+}
+
 pub(super) fn fresh_folder(folder: &Path) -> Result<()> {
-    if folder.exists() {
-        fs::remove_dir_all(folder).cannot("remove", folder)?;
-    }
+    remove_folder(folder)?;
     fs::create_dir_all(folder).cannot("create the folder", folder)
 }

@@ -35,7 +35,11 @@ pub fn rollback(out: &Out, id: Option<&str>) -> Result<Rollback> {
     let Shelved { folder, manifest } = target.map_err(|error| error.file(&out.root))?;
     verify(folder).map_err(|error| error.remedy("name another release with --to"))?;
     for later in releases.iter().filter(|it| it.manifest.release > manifest.release) {
-        out.withdraw(&later.manifest)?;
+        out.withdraw(&later.manifest, manifest)?;
+    }
+    // Whatever came before the release that was chosen is accepted with it.
+    for hold in out.holds()?.iter().filter(|hold| hold.release <= manifest.release) {
+        out.lift(hold)?;
     }
     out.make_current(manifest)?;
     Ok(Rollback { from, to: manifest.release.clone() })

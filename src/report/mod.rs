@@ -64,7 +64,7 @@ impl Page {
             let b = Side::of_release(manifest, file);
             run.budget
                 .require(a.memory()? + b.memory()? + Diff::MEMORY, "to compare the releases")?;
-            Diff::of(&a, &b, 15)
+            Diff::of(&a, &b, 15)?.with_only_the_words_of(&b)
         });
         match diff {
             Ok(diff) => self.changes = Some(diff),

@@ -4,8 +4,11 @@ use serde::Serialize;
 
 use super::charts;
 use crate::corpus::records::excerpt;
-use crate::formats::pairs::sets::Set;
-use crate::math::statistics::{fit_line, pearson};
+use crate::eval::held_out::Scored;
+use crate::formats::pairs::Pair;
+use crate::math::statistics::{fit_line, keep_first};
+use crate::run::error::Result;
+use crate::scoring::Judge;
 
 const PLOTTED: usize = 1200;
 const WORST: usize = 8;
@@ -21,6 +24,9 @@ pub struct Predictions {
 
 #[derive(Serialize)]
 struct Miss {
+    set: String,
+    line: u64,
+    /// With only the words that the release has itself.
     texts: [String; 2],
     gold: f64,
     score: f64,
@@ -29,36 +35,46 @@ struct Miss {
 }
 
 impl Predictions {
-    /// `scores` has one for each pair of each set, and NaN for those that do not count. None if none does.
-    pub fn new(model: &str, sets: &[Set], scores: &[f32]) -> Option<Self> {
-        let (mut scores, mut figures, mut points, mut worst) =
-            (scores.iter(), Vec::new(), Vec::new(), Vec::<Miss>::new());
-        for set in sets {
-            let counted =
-                Vec::from_iter(set.pairs.iter().zip(&mut scores).filter(|it| !it.1.is_nan()));
-            let (gold, own): (Vec<_>, Vec<_>) =
-                counted.iter().map(|&(pair, &score)| (pair.1, f64::from(score))).unzip();
-            let distances =
-                Vec::from_iter(fit_line(&own, &gold).iter().zip(&gold).map(|(a, b)| (a - b).abs()));
-            let mut order = Vec::from_iter(0..distances.len());
-            order.sort_by(|&a, &b| distances[b].total_cmp(&distances[a]));
-            worst.extend(order.into_iter().take(WORST).map(|at| {
-                let pair = &counted[at].0.0;
-                let texts = [&pair.first, &pair.second].map(|text| excerpt(text, 400).to_owned());
-                Miss { texts, gold: gold[at], score: own[at], distance: distances[at] }
-            }));
-            figures.push((set.name.clone(), gold.len(), pearson(&own, &gold)));
-            points.extend(gold.into_iter().zip(own));
+    /// `pairs_at` is given a set's index and those of some of its pairs, and returns these with their indices.
+    /// None if no pair counts.
+    pub fn new(
+        model: &str,
+        judge: &Judge,
+        sets: &[Scored],
+        pairs_at: impl Fn(usize, &[usize]) -> Result<Vec<(usize, Pair)>>,
+    ) -> Result<Option<Self>> {
+        let mut worst = Vec::new();
+        for (number, set) in sets.iter().enumerate() {
+            let fitted = fit_line(&set.scores, &set.gold);
+            let distance = |at: usize| (fitted[at] - set.gold[at]).abs();
+            let mut farthest = Vec::from_iter(0..fitted.len());
+            keep_first(&mut farthest, WORST, |&a, &b| {
+                distance(b).total_cmp(&distance(a)).then(a.cmp(&b))
+            });
+            let indices = Vec::from_iter(farthest.iter().map(|&at| set.indices[at] as usize));
+            for (index, pair) in pairs_at(number, &indices)? {
+                let at = set.indices.partition_point(|&it| (it as usize) < index);
+                let shown =
+                    |text: &str| judge.known_words(text).map(|text| excerpt(&text, 400).to_owned());
+                worst.push(Miss {
+                    set: set.name.clone(),
+                    line: pair.line,
+                    texts: [shown(&pair.first)?, shown(&pair.second)?],
+                    gold: set.gold[at],
+                    score: set.scores[at],
+                    distance: distance(at),
+                });
+            }
         }
         worst.sort_by(|a, b| b.distance.total_cmp(&a.distance));
         worst.truncate(WORST);
-        let plotted =
-            Vec::from_iter(points.iter().copied().step_by(points.len().div_ceil(PLOTTED).max(1)));
-        Some(Self {
-            model: model.into(),
-            sets: figures,
-            chart: charts::scatter(["gold score", "predicted"], &plotted)?,
-            worst,
-        })
+        let points =
+            sets.iter().flat_map(|set| set.gold.iter().copied().zip(set.scores.iter().copied()));
+        let step = points.clone().count().div_ceil(PLOTTED).max(1);
+        let chart =
+            charts::scatter(["gold score", "predicted"], &Vec::from_iter(points.step_by(step)));
+        let sets =
+            sets.iter().map(|set| (set.name.clone(), set.gold.len(), set.pearson())).collect();
+        Ok(chart.map(|chart| Self { model: model.into(), sets, chart, worst }))
     }
 }

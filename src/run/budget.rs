@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::error::{Error, Result};
+use super::error::{Error, Result, Shortage};
 
 pub const KIB: usize = 1 << 10;
 pub const MIB: usize = 1 << 20;
@@ -69,14 +69,22 @@ pub struct Cost {
 #[derive(Clone, Copy, Debug)]
 pub struct Budget {
     total: usize,
-    /// For the program itself, the threads' stacks and the writers' buffers.
+    /// For the program itself, the writers' buffers, and all that is held throughout.
     reserve: usize,
+    /// The part of that for the threads' stacks.
+    stacks: usize,
 }
 
 impl Budget {
     pub fn new(total: ByteSize, threads: usize) -> Self {
         let total = usize::try_from(total.0).unwrap_or(usize::MAX);
-        Self { total, reserve: 16 * MIB + threads * 256 * KIB }
+        let stacks = threads * 256 * KIB;
+        Self { total, reserve: 16 * MIB + stacks, stacks }
+    }
+
+    /// The same budget, once this much is held for as long as it lasts.
+    pub fn holding(self, bytes: usize) -> Self {
+        Self { reserve: self.reserve + bytes, ..self }
     }
 
     pub fn total(self) -> ByteSize {
@@ -98,10 +106,16 @@ impl Budget {
         if bytes <= self.usable() {
             return Ok(());
         }
-        let enough = self.enough_for(bytes).0 >> 20;
-        let or = if self.reserve > self.total / 2 + 16 * MIB { ", or fewer --threads" } else { "" };
-        Err(Error::usage(format!("a memory budget of {} is too small {task}", self.total()))
-            .remedy(format!("use --memory {enough}M or more{or}")))
+        let error =
+            Error::usage(format!("a memory budget of {} is too small {task}", self.total()));
+        Err(self.advise(error, self.enough_for(bytes)))
+    }
+
+    /// Names the budget that would do in a refusal.
+    pub fn advise(self, refusal: Error, enough: ByteSize) -> Error {
+        let or = if self.stacks > self.total / 2 { ", or fewer --threads" } else { "" };
+        let remedy = format!("use --memory {}M or more{or}", enough.0 >> 20);
+        refusal.short_of_memory(Shortage::Below(enough.0)).remedy(remedy)
     }
 }
 

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::redaction::{printable, without_secrets};
+
 pub const FREE_DISK: &str = "free some disk space";
 
 /// The result of anything in semspace that can fail.
@@ -47,8 +49,18 @@ pub(crate) struct Details {
     line: Option<u64>,
     problem: String,
     remedy: Option<String>,
+    shortage: Option<Shortage>,
     #[serde(skip)]
     cause: Option<io::Error>,
+}
+
+/// How the memory budget fell short.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Shortage {
+    /// A budget of this many bytes would do.
+    Below(u64),
+    /// A record is longer than a worker may hold, by how much is not known.
+    LongRecord,
 }
 
 #[cfg_attr(not(feature = "python"), allow(dead_code))]
@@ -76,7 +88,15 @@ impl Error {
 
     pub(crate) fn new(kind: ErrorKind, problem: impl Into<String>) -> Self {
         let problem = problem.into();
-        Self(Box::new(Details { kind, path: None, line: None, problem, remedy: None, cause: None }))
+        Self(Box::new(Details {
+            kind,
+            path: None,
+            line: None,
+            problem,
+            remedy: None,
+            shortage: None,
+            cause: None,
+        }))
     }
 
     pub(crate) fn usage(problem: impl Into<String>) -> Self {
@@ -158,6 +178,20 @@ impl Error {
         self
     }
 
+    pub(crate) fn short_of_memory(mut self, shortage: Shortage) -> Self {
+        self.0.shortage = Some(shortage);
+        self
+    }
+
+    pub(crate) fn shortage(&self) -> Option<Shortage> {
+        self.0.shortage
+    }
+
+    pub(crate) fn of_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
     /// Bad data in a file that is configuration.
     pub(crate) fn into_usage(mut self) -> Self {
         if self.0.kind == ErrorKind::Data {
@@ -178,14 +212,15 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&self.0.path, self.0.line) {
-            (Some(path), Some(line)) => write!(f, "{}:{line}: ", path.display())?,
-            (Some(path), None) => write!(f, "{}: ", path.display())?,
+        let shown = |text: &str| printable(&without_secrets(text)).into_owned();
+        match (self.path().map(|path| shown(&path.to_string_lossy())), self.0.line) {
+            (Some(path), Some(line)) => write!(f, "{path}:{line}: ")?,
+            (Some(path), None) => write!(f, "{path}: ")?,
             (None, Some(line)) => write!(f, "line {line}: ")?,
             (None, None) => {}
         }
-        f.write_str(&self.0.problem)?;
-        self.0.remedy.iter().try_for_each(|remedy| write!(f, "\n  fix: {remedy}"))
+        f.write_str(&shown(&self.0.problem))?;
+        self.0.remedy.iter().try_for_each(|remedy| write!(f, "\n  fix: {}", shown(remedy)))
     }
 }
 

@@ -1,4 +1,6 @@
 //! The account of what was read, and of everything that was repaired or skipped on the way.
+//!
+//! It goes into logs and releases, so it gives places and causes, and never a record's text.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -41,6 +43,13 @@ pub enum Event {
     GuessedScores,
     UnorderedValues,
     GrowingFiles,
+    MalformedValues,
+    BinaryLines,
+    LostFiles,
+    CleanedMarkup,
+    CleanedQuotes,
+    CleanedAddresses,
+    CleanedPatterns,
 }
 
 impl Event {
@@ -73,6 +82,13 @@ impl Event {
             Self::UnorderedValues => "values that fail `where` since they are no number or date",
             Self::GrowingFiles => "growing files read up to their last whole record",
             Self::EmptyDocuments => "documents without a token",
+            Self::MalformedValues => "bad records, with a value that `where` cannot read",
+            Self::BinaryLines => "lines with zeros or binary data skipped",
+            Self::LostFiles => "skipped files that should have held text",
+            Self::CleanedMarkup => "bytes that the rule `html` removed",
+            Self::CleanedQuotes => "bytes that the rule `quotes` removed",
+            Self::CleanedAddresses => "bytes that the rule `addresses` removed",
+            Self::CleanedPatterns => "bytes that `clean_patterns` removed",
         }
     }
 }
@@ -84,7 +100,9 @@ pub struct Entry {
     /// Cached stages know their input by content alone, so its name is added when it is used.
     pub file: String,
     pub line: Option<u64>,
-    pub example: String,
+    /// The cause, or the name of the field or the member concerned.
+    #[serde(rename = "example")]
+    pub detail: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -93,6 +111,9 @@ pub struct Ledger {
     pub files: u64,
     /// After decompression.
     pub bytes: u64,
+    /// Those of them that were in bad records, or were no text.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub lost_bytes: u64,
     /// Lines, rows, objects or pages: what can be bad.
     pub records: u64,
     pub documents: u64,
@@ -104,16 +125,25 @@ pub struct Ledger {
     pub named_fields: BTreeMap<String, bool>,
 }
 
-impl Ledger {
-    const EXAMPLE_CHARACTERS: usize = 120;
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
 
-    pub fn record(&mut self, event: Event, count: u64, line: Option<u64>, example: &str) {
+impl Ledger {
+    const DETAIL_CHARACTERS: usize = 120;
+
+    pub fn record(&mut self, event: Event, count: u64, line: Option<u64>, detail: &str) {
         let entry = self.events.entry(event).or_insert_with(|| Entry {
             line,
-            example: example.chars().take(Self::EXAMPLE_CHARACTERS).collect(),
+            detail: detail.chars().take(Self::DETAIL_CHARACTERS).collect(),
             ..Entry::default()
         });
         entry.count += count;
+    }
+
+    pub fn bad_record(&mut self, line: u64, bytes: usize, why: &str) {
+        self.record(Event::BadRecords, 1, Some(line), why);
+        self.lost_bytes += bytes as u64;
     }
 
     pub fn note_field(&mut self, name: &str, is_there: bool) {
@@ -135,21 +165,64 @@ impl Ledger {
     }
 
     /// Fails if more than `max_share` of the records are bad.
-    pub fn check(&self, max_share: f64) -> Result<()> {
-        let bad = self.events.get(&Event::BadRecords);
-        let Some(bad) =
-            bad.filter(|bad| bad.count as f64 > max_share * self.records.max(bad.count) as f64)
-        else {
-            return Ok(());
+    pub fn check_records(&self, max_share: f64) -> Result<()> {
+        let [broken, malformed] =
+            [Event::BadRecords, Event::MalformedValues].map(|it| self.events.get(&it));
+        let count: u64 = broken.iter().chain(&malformed).map(|entry| entry.count).sum();
+        let (first, why) = match (broken, malformed) {
+            _ if count as f64 <= max_share * self.records.max(count) as f64 => return Ok(()),
+            (Some(first), _) => (first, first.detail.clone()),
+            (_, Some(first)) => (
+                first,
+                format!(
+                    "`where` cannot read its `{}` as the number, date or truth that it compares",
+                    first.detail
+                ),
+            ),
+            (None, None) => return Ok(()),
         };
-        let problem = format!(
-            "{} of {} records are bad, and this is the first: {:?}",
-            bad.count, self.records, bad.example
-        );
+        let problem =
+            format!("{count} of {} records are bad, and this is the first: {why}", self.records);
         let remedy = format!(
             "mend them, check `format`, or raise `max_bad_share` (now {max_share}) to skip them"
         );
-        Err(Error::data(problem).file(&bad.file).line(bad.line.unwrap_or(1)).remedy(remedy))
+        Err(Error::data(problem).file(&first.file).line(first.line.unwrap_or(1)).remedy(remedy))
+    }
+
+    /// Fails if more than `max_share` of the files or of the bytes are lost. One bad record can hold most of a file.
+    pub fn check_losses(&self, max_share: f64) -> Result<()> {
+        let remedy = format!(
+            "copy the text again, or raise `max_bad_share` (now {max_share}) to do without it"
+        );
+        let is_over = |lost: u64, all: u64| lost as f64 > max_share * all.max(lost) as f64;
+        if let Some(first) = self.events.get(&Event::LostFiles)
+            && is_over(first.count, self.files + first.count)
+        {
+            let (lost, all, kind) = (first.count, self.files + first.count, &first.detail);
+            let problem =
+                format!("{lost} of {all} files are lost, and this is the first: it is {kind}");
+            return Err(Error::data(problem).file(&first.file).remedy(remedy));
+        }
+        let causes =
+            [(Event::BinaryLines, "zeros or binary data"), (Event::BadRecords, "a bad record")];
+        let cause =
+            causes.into_iter().find_map(|(event, what)| Some((self.events.get(&event)?, what)));
+        let Some((first, what)) = cause.filter(|_| is_over(self.lost_bytes, self.bytes)) else {
+            return Ok(());
+        };
+        let problem =
+            format!("{} of {} bytes are lost, first here in {what}", self.lost_bytes, self.bytes);
+        Err(Error::data(problem).file(&first.file).line(first.line.unwrap_or(1)).remedy(remedy))
+    }
+
+    /// Fails if no record has one of these fields.
+    pub fn check_fields(&self, is_needed: impl Fn(&str) -> bool) -> Result<()> {
+        let lacking =
+            self.named_fields.iter().find(|(name, is_there)| !**is_there && is_needed(name));
+        lacking.map_or(Ok(()), |(name, _)| {
+            Err(Error::usage(format!("no record has the field `{name}`"))
+                .remedy("check its spelling and its case, or leave it out; a nested text is named by its path, as in `post.body`"))
+        })
     }
 
     /// Names the file that these events happened in.
@@ -164,6 +237,7 @@ impl Ledger {
     pub fn merge(&mut self, later: Self) {
         self.files += later.files;
         self.bytes += later.bytes;
+        self.lost_bytes += later.lost_bytes;
         self.records += later.records;
         self.documents += later.documents;
         self.sentences += later.sentences;
@@ -185,6 +259,6 @@ impl fmt::Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}, first at {}", self.count, self.file)?;
         self.line.iter().try_for_each(|line| write!(f, ":{line}"))?;
-        if self.example.is_empty() { Ok(()) } else { write!(f, " ({:?})", self.example) }
+        if self.detail.is_empty() { Ok(()) } else { write!(f, " ({:?})", self.detail) }
     }
 }

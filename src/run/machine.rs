@@ -13,19 +13,34 @@ pub fn cores() -> usize {
 
 /// Three quarters of the memory that this process may use, or 4 GiB where that is not known.
 pub fn default_memory() -> ByteSize {
-    let installed = kibibytes("/proc/meminfo", "MemTotal:");
-    let limit = installed.into_iter().chain(cgroup_limits()).min();
-    ByteSize(limit.map_or(4 << 30, |bytes| bytes / 4 * 3))
+    ByteSize(memory_limit().map_or(4 << 30, |limit| limit.0 / 4 * 3))
 }
 
-/// The limits of this process's control group and of those above it.
-fn cgroup_limits() -> Vec<u64> {
+/// The least of the machine's memory and the limits of this process's control groups.
+pub fn memory_limit() -> Option<ByteSize> {
     let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-    let group = groups.lines().find_map(|line| line.strip_prefix("0::")).unwrap_or("/");
-    let folder = std::path::PathBuf::from(format!("/sys/fs/cgroup{group}"));
-    let files = folder.ancestors().map(|folder| folder.join("memory.max"));
-    files
-        .chain(["/sys/fs/cgroup/memory/memory.limit_in_bytes".into()])
+    let limits = cgroup_limits(&groups, Path::new("/sys/fs/cgroup"));
+    kibibytes("/proc/meminfo", "MemTotal:").into_iter().chain(limits).min().map(ByteSize)
+}
+
+/// The limits of the groups that a process is in, and of all above them. Past `memory.high` it is not
+/// killed, but slowed to a crawl.
+fn cgroup_limits(groups: &str, mount: &Path) -> Vec<u64> {
+    let group_of = |controller: &str| {
+        let own = groups.lines().find_map(|line| {
+            let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
+            controllers.split(',').any(|it| it == controller).then_some(group)
+        });
+        Path::new(own.unwrap_or_default().trim_start_matches('/'))
+    };
+    let version_1 = group_of("memory")
+        .ancestors()
+        .map(|group| mount.join("memory").join(group).join("memory.limit_in_bytes"));
+    let version_2 = group_of("")
+        .ancestors()
+        .flat_map(|group| ["memory.max", "memory.high"].map(|file| mount.join(group).join(file)));
+    version_1
+        .chain(version_2)
         .filter_map(|file| fs::read_to_string(file).ok()?.trim().parse().ok())
         .collect()
 }
@@ -79,5 +94,28 @@ pub fn release_memory() {
         // That ended glibc's own tuning. With these, a stage still reuses its buffers.
         libc::mallopt(libc::M_TRIM_THRESHOLD, 16 << 20);
         libc::mallopt(libc::M_MMAP_THRESHOLD, 8 << 20);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_limits_of_nested_groups_are_found_in_both_versions() {
+        let mount = tempfile::tempdir().unwrap();
+        for (file, limit) in [
+            ("memory/memory.limit_in_bytes", "900"),
+            ("memory/slurm/job_7/memory.limit_in_bytes", "100\n"),
+            ("jobs/memory.high", "200"),
+            ("jobs/one/memory.max", "max"),
+        ] {
+            let path = mount.path().join(file);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, limit).unwrap();
+        }
+        let limits = |groups| cgroup_limits(groups, mount.path());
+        assert_eq!(limits("5:cpu,memory:/slurm/job_7/step_0\n0::/\n"), [100, 900]);
+        assert_eq!(limits("0::/jobs/one\n"), [900, 200]);
     }
 }

@@ -9,6 +9,7 @@ pub mod machine;
 mod ordered;
 pub mod progress;
 pub mod random;
+pub mod redaction;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -71,6 +71,22 @@ impl Judge {
         }
     }
 
+    /// The text as it may be shown beside the artifact: cleaned, and with `…` for each word that it lacks.
+    pub fn known_words(&self, text: &str) -> Result<String> {
+        let (cleaning, models) = match self {
+            Self::Model(model) => (&model.header.view.cleaning, std::slice::from_ref(&**model)),
+            Self::Scorer(scorer) => (&scorer.meter.design.cleaning, &scorer.meter.models[..]),
+        };
+        let text = cleaning.apply(text);
+        let shown = |word| {
+            let is_known = models
+                .iter()
+                .try_fold(false, |any, model| Ok::<_, Error>(any || model.knows(word)?))?;
+            Ok(if is_known { word } else { "…" })
+        };
+        Ok(text.split_whitespace().map(shown).collect::<Result<Vec<_>>>()?.join(" "))
+    }
+
     /// The same as [`Self::compare`] for each, but faster.
     pub fn compare_all<'a>(
         &self,

@@ -42,7 +42,7 @@ impl Writer {
         Ok(writer)
     }
 
-    /// For a file that only this build reads.
+    /// For a file that only this build reads, or that is quicker to make again than to sync.
     pub fn temporary(destination: &Path, scratch: &Path) -> Result<Self> {
         Ok(Self { lasts: false, ..Self::create(destination, scratch)? })
     }

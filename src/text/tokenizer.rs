@@ -200,9 +200,7 @@ fn check_length(word: &str) -> Result<()> {
     if word.len() <= MAX_TOKEN_BYTES {
         return Ok(());
     }
-    let (limit, start) =
-        (ByteSize(MAX_TOKEN_BYTES as u64), String::from_iter(word.chars().take(20)));
-    Err(Error::data(format!("the token `{start}…` is longer than {limit}"))
+    Err(Error::data(format!("a token is longer than {}", ByteSize(MAX_TOKEN_BYTES as u64)))
         .remedy("remove it; it is not a word"))
 }
 

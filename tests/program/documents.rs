@@ -171,7 +171,9 @@ fn tables_and_parquet_give_what_json_lines_give() {
             && read[0]["tokens"] == json!(["y", "12"])
             && read[0]["fields"]["known_tokens"] == 4
     );
-    project.run("tokens m.parquet --text day --where id>2026").says(&["no number or date: 2"]).ok();
+    project
+        .run("tokens m.parquet --text day --where id>2026")
+        .fails(3, &["m.parquet:1", "cannot read its `id`"]);
     project.run("tokens m.parquet --text day --id idd").fails(2, &["did you mean `id`"]);
 }
 

@@ -16,6 +16,7 @@ enum Mishap {
     /// Hangs up after this many bytes of the body.
     CutAfter(usize),
     IgnoreRange,
+    RedirectTo(&'static str),
 }
 
 #[derive(Default)]
@@ -26,13 +27,13 @@ struct State {
     answers: Vec<(u16, usize)>,
 }
 
-struct Server {
-    url: String,
+pub struct Server {
+    pub url: String,
     state: Arc<Mutex<State>>,
 }
 
 impl Server {
-    fn start(body: &str) -> Self {
+    pub fn start(body: &str) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}/corpus.txt?key=secret", listener.local_addr().unwrap());
         let state = Arc::new(Mutex::new(State { body: body.into(), ..State::default() }));
@@ -74,6 +75,7 @@ fn answer(mut client: TcpStream, state: &mut State) {
     let from = header("range: bytes=").filter(|_| header("if-range: ") == Some(&etag));
     let (status, from) = match (mishap, from) {
         (Some(Mishap::Status(status)), _) => (status, len),
+        (Some(Mishap::RedirectTo(_)), _) => (302, len),
         _ if header("if-none-match: ") == Some(&etag) => (304, len),
         (Some(Mishap::IgnoreRange), _) | (_, None) => (200, 0),
         (_, Some(from)) => (206, from.trim_end_matches('-').parse().unwrap()),
@@ -81,8 +83,9 @@ fn answer(mut client: TcpStream, state: &mut State) {
     state.answers.push((status, from % len));
     let (body, range) =
         (&state.body[from..], format!("Content-Range: bytes {from}-{}/{len}", len - 1));
+    let location = if let Some(Mishap::RedirectTo(address)) = mishap { address } else { "/" };
     let head = format!(
-        "HTTP/1.1 {status} X\r\nETag: {etag}\r\nRetry-After: 0\r\n{range}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
+        "HTTP/1.1 {status} X\r\nETag: {etag}\r\nRetry-After: 0\r\nLocation: {location}\r\n{range}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
         body.len()
     );
     let sent = if let Some(Mishap::CutAfter(sent)) = mishap { sent } else { body.len() };
@@ -138,7 +141,9 @@ fn a_server_that_is_down_leaves_the_earlier_copy_in_use_but_a_missing_file_is_an
     let project = server.project("");
     project.build("");
     server.plan(&[Mishap::Status(503); 6]);
-    project.run("build pipeline.toml").says(&["earlier downloads used"]).ok();
+    project.run("build pipeline.toml --metrics night.prom").says(&["warning", "may be stale"]).ok();
+    assert_eq!(project.gauge("stale_downloads"), 1.0);
+    assert_eq!(project.gauge("last_success_timestamp_seconds"), 0.0);
     server.plan(&[Mishap::Status(404)]);
     project.run("build pipeline.toml").fails(2, &["/corpus.txt", "404"]);
 }
@@ -158,4 +163,24 @@ fn a_checksum_is_enforced_and_spares_later_requests() {
         .project(", checksum = \"sha256:abc\"")
         .run("build pipeline.toml")
         .fails(2, &["pipeline.toml:3"]);
+}
+
+#[test]
+fn an_error_message_that_comes_with_200_is_no_corpus() {
+    let server = Server::start(SAMPLE);
+    let project = server.project("");
+    let good = project.build("")["release"].clone();
+    server.state.lock().unwrap().body =
+        br#"{"error": "the export is not ready, try again later"}"#.into();
+    project.run("build pipeline.toml").fails(4, &["/corpus.txt"]);
+    project.run("build pipeline.toml --out first").fails(3, &["/corpus.txt", "error message"]);
+    assert_eq!(project.current(), good);
+}
+
+#[test]
+fn the_token_of_a_redirect_is_not_logged() {
+    let server = Server::start(SAMPLE);
+    server.plan(&["odd://127.0.0.1/a?token=secret", "/a b?token=secret"].map(Mishap::RedirectTo));
+    let ran = server.project("").run("build pipeline.toml --json").says(&["trying again"]);
+    assert!(!ran.err.contains("secret") && !ran.ok().contains("secret"));
 }

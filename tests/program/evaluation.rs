@@ -79,3 +79,12 @@ fn analogies_agree_with_a_plain_search_and_skip_unknown_words() {
     project.write("q.txt", "# four words a line\noven planet orbit\na b c d\na b c d\n");
     project.run("eval out/current/lsa.ssm q.txt").fails(3, &["q.txt:2", "four words"]);
 }
+
+#[test]
+fn pairs_of_sentences_without_spaces_are_no_set_of_words() {
+    let project = Project::empty();
+    let sentences = "猫がソファで寝ている。\t犬が公園を走っている。\t1\n男の人がギターを弾いています\t男性がギターを演奏しています\t5\n";
+    project.write("sentences.tsv", sentences.repeat(3));
+    let result = project.run("eval baseline sentences.tsv --json").json();
+    assert!(result["sets"][0]["pairs"] == 6 && result["word_sets"][0].is_null(), "{result}");
+}

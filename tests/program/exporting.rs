@@ -107,3 +107,16 @@ fn a_refused_export_names_the_way_out_and_writes_nothing() {
     }
     assert_eq!((files_in(&project.path("")), project.artifacts("out/current")), before);
 }
+
+#[test]
+fn exporting_again_keeps_the_labels_that_another_export_needs() {
+    let project = Project::built(LSA);
+    let export = |rest: &str| project.run(&format!("export out/current/lsa.ssm {rest}"));
+    export("a.npy --format npy").ok();
+    export("a.safetensors --format safetensors").ok();
+    let labels = project.read("a.vocab.txt");
+    export("a.npy --format npy --max-words 7").fails(2, &["a.safetensors", "a.vocab.txt"]);
+    assert_eq!(project.read("a.vocab.txt"), labels);
+    std::fs::remove_file(project.path("a.safetensors")).unwrap();
+    export("a.npy --format npy --max-words 7").ok();
+}

@@ -232,11 +232,7 @@ fn a_dump_gives_its_articles_and_accounts_for_the_other_pages() {
         ),
     ]
     .concat();
-    let ran = tokens(&dump, "--json").says(&[
-        "redirects skipped: 1",
-        "\"Old\"",
-        "not articles skipped: 1",
-    ]);
+    let ran = tokens(&dump, "--json").says(&["redirects skipped: 1", "not articles skipped: 1"]);
     assert_eq!(
         ran.ok(),
         "{\"id\":\"3\",\"tokens\":[]}\n{\"id\":\"4\",\"tokens\":[\"r\",\"d\",\"a\",\"bee\"]}\n"
@@ -340,7 +336,7 @@ fn input_past_a_limit_is_refused_with_the_limit() {
         "<page><title>Deep</title><revision><text>{}</text></revision></page>",
         "{{".repeat(100_000)
     );
-    tokens(nested, "").fails(3, &["\"Deep\"", "more than 100 deep"]);
+    tokens(nested, "").fails(3, &["input:1", "more than 100 deep"]);
 
     let record = |words: usize| {
         format!("{{\"text\": \"a b\"}}\n{{\"text\": \"{}\"}}\n", "many words ".repeat(words))

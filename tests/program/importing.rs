@@ -183,3 +183,18 @@ fn tables_that_only_look_like_vectors_get_a_warning() {
     import(&Project::empty(), "0.5\t1\t2\n-0.25\t3\t4\n", "").says(&["keys are numbers"]).ok();
     import(&Project::empty(), "cat\tdog\t7.5\ncar\tbus\t6\n", "").says(&["one number"]).ok();
 }
+
+#[test]
+fn a_row_with_a_value_too_many_is_an_error() {
+    let rows = "cat 0.1 0.2\ncow 0.3 0.4\ndog 0.7 0.5 0.6\nhen 0.1 0.9\n";
+    import(&Project::empty(), rows, "").fails(3, &["vectors:3", "more than 2 numbers"]);
+}
+
+#[test]
+fn the_words_of_an_alphabetical_file_weigh_the_same() {
+    let project = Project::empty();
+    let middle = String::from_iter((100..400).map(|number| format!("m{number} 1.0 1.0\n")));
+    let rows = format!("aardvark 1.0 0.0\nBee 1.0 1.0\ncat 1.0 1.0\n{middle}zebra 0.0 1.0\n");
+    import(&project, rows, "").says(&["alphabetical"]).ok();
+    assert_eq!(score(&project, "aardvark zebra", "cat"), 1.0);
+}

@@ -8,10 +8,6 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn current(project: &Project) -> Value {
-    project.run("inspect out/current --json").json()["release"].clone()
-}
-
 fn first_lines(count: usize) -> String {
     Vec::from_iter(SAMPLE.lines().take(count)).join("\n")
 }
@@ -34,7 +30,7 @@ fn a_failed_gate_exits_with_4_keeps_the_candidate_and_leaves_current() {
         assert_eq!(figure(&report["gates"][0]["before"]), figure(&first["ledger"]["tokens"]));
         project.run(&format!("verify {}", report["folder"].as_str().unwrap())).ok();
     }
-    assert_eq!(current(&project), first["release"]);
+    assert_eq!(project.current(), first["release"]);
     assert_eq!(files_in(&project.path("out/candidates")).len(), 1);
     let build = Build::new(project.path("pipeline.toml")).out(project.path("out"));
     assert_eq!(build.run().unwrap_err().kind(), ErrorKind::Gate);
@@ -85,7 +81,7 @@ fn a_rollback_outlasts_unchanged_builds_and_gc() {
     assert_eq!(project.run("rollback --json").json(), json!({ "from": ids[1], "to": ids[0] }));
     project.run("rollback").fails(2, &["no earlier release"]);
     assert!(build(3)["status"] == "withdrawn" && build(2)["status"] == "unchanged");
-    assert_eq!(current(&project), ids[0]);
+    assert_eq!(project.current(), ids[0]);
 
     assert_eq!(build(4)["status"], "published");
     assert_eq!(project.run("rollback out --json").json()["to"], ids[0]);
@@ -97,7 +93,7 @@ fn a_rollback_outlasts_unchanged_builds_and_gc() {
 
     project.run("gc --keep 0 --grace 0s").ok();
     assert_eq!(files_in(&project.path("out/releases")).len(), 1);
-    assert!(build(4)["status"] == "withdrawn" && current(&project) == ids[1]);
+    assert!(build(4)["status"] == "withdrawn" && project.current() == ids[1]);
     fs::remove_file(project.path("out/current")).unwrap();
     project.run("build pipeline.toml --set model.lsa.dim=4").fails(2, &["--republish"]);
     assert_eq!(project.build("--set model.lsa.dim=4 --republish")["status"], "published");
@@ -206,4 +202,32 @@ fn gc_keeps_good_releases_before_withdrawn_ones_and_those_with_a_link() {
     project.run("gc --keep 2 --grace 0s").ok();
     project.run("verify out/pinned.ssm").ok();
     assert_eq!(project.run("rollback --json").json()["to"], ids[1]);
+}
+
+#[test]
+fn an_early_refusal_shows_in_the_metrics() {
+    let project = Project::new(LSA);
+    for flags in
+        ["--memory lots", "--no-such-flag", "--scheduler tcp://127.0.0.1:1", "--set seed=x"]
+    {
+        project.build("--metrics night.prom");
+        project.run(&format!("build pipeline.toml --metrics night.prom {flags}")).fails(2, &[]);
+        assert_eq!(project.gauge("exit_code"), 2.0, "{flags}");
+    }
+}
+
+#[test]
+fn a_build_on_another_machine_is_left_alone_where_flock_does_not_reach_it() {
+    let project = Project::built(LSA);
+    let claim = "out/cache/.claim-elsewhere-7-7-abcdef";
+    let in_use = "out/cache/.scratch/half-written";
+    [claim, in_use].iter().for_each(|file| project.write(file, ""));
+    for command in ["build pipeline.toml", "gc", "rollback"] {
+        project.run(command).fails(75, &["another build"]);
+    }
+    assert!(project.path(in_use).exists());
+    let long_ago = SystemTime::now() - Duration::from_secs(600);
+    File::open(project.path(claim)).unwrap().set_modified(long_ago).unwrap();
+    project.run("gc").ok();
+    assert!(!project.path(in_use).exists() && !project.path(claim).exists());
 }

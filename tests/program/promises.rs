@@ -1,7 +1,7 @@
 //! Same bytes, bounded memory, and never a broken release.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Command};
+use std::process::Child;
 
 use crate::support::*;
 
@@ -128,7 +128,7 @@ fn a_stopped_or_killed_build_leaves_the_release_whole_and_the_next_one_right() {
     let before = project.artifacts("out/current");
     let mut build = start_slow_build(&project, 1_000_000);
     project.run("build pipeline.toml").fails(75, &["another build"]);
-    Command::new("sh").arg("-c").arg(format!("kill -TERM {}", build.id())).status().unwrap();
+    signal(&build, "TERM");
     assert_eq!(build.wait().unwrap().code(), Some(75));
 
     let mut build = start_slow_build(&project, 1_000_000);

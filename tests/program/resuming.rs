@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
-use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -19,19 +18,22 @@ fn cached(project: &Project, stage: &str) -> usize {
 }
 
 #[test]
-fn each_long_stage_goes_on_after_sigterm_or_ctrl_c_and_ends_in_the_same_bytes() {
+fn each_long_stage_goes_on_after_a_signal_and_ends_in_the_same_bytes() {
     let project = Project::new(ALL_KINDS);
     project.write("corpus.txt", generated(4000, 300.0));
     let flags = "--set model.lsa.tolerance=0 --set model.lsa.max_passes=150 --set model.w2v.epochs=20 \
                  --set model.topics.sweeps=100 --set model.topics.optimize_alpha=true";
     let mut logs = String::new();
-    for (stage, step, signal) in [
-        ("lsa/svd", "pass", "TERM"),
-        ("topics/gibbs", "sampling", "INT"),
-        ("w2v/sgd", "training", "TERM"),
+    for (stage, step, signals) in [
+        ("lsa/svd", "pass", &["HUP"][..]),
+        ("topics/gibbs", "sampling", &["INT"]),
+        // GNU `timeout` sends its signal twice.
+        ("w2v/sgd", "training", &["TERM", "TERM"]),
     ] {
         let mut build = project
-            .command(&format!("build pipeline.toml {flags} --log json --heartbeat 1ms"))
+            .command(&format!(
+                "build pipeline.toml {flags} --log json --heartbeat 1ms --metrics night.prom"
+            ))
             .spawn()
             .unwrap();
         let mut is_stopped = false;
@@ -40,14 +42,13 @@ fn each_long_stage_goes_on_after_sigterm_or_ctrl_c_and_ends_in_the_same_bytes() 
             let is_at_work = beat["stage"] == stage
                 && beat["step"].as_str().is_some_and(|it| it.starts_with(step));
             if is_at_work && !std::mem::replace(&mut is_stopped, true) {
-                Command::new("sh")
-                    .args(["-c", &format!("kill -{signal} {}", build.id())])
-                    .status()
-                    .unwrap();
+                signals.iter().for_each(|name| signal(&build, name));
             }
             logs += beat["message"].as_str().unwrap_or_default();
         }
         assert_eq!(build.wait().unwrap().code(), Some(75), "{stage}");
+        assert_eq!(project.gauge("exit_code"), 75.0);
+        fs::remove_file(project.path("night.prom")).unwrap();
     }
     logs += &project.run(&format!("build pipeline.toml {flags} --threads 3")).err;
     assert!(logs.contains("going on after pass") && logs.contains("going on in epoch"), "{logs}");

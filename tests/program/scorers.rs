@@ -240,7 +240,11 @@ fn labels_that_look_misread_get_a_warning() {
     assert!(table("score", &|_, gold| (gold / 2.0).to_string()).contains("the upper half"));
     assert!(table("score", &|at, _| (at * 7 % 5).to_string()).contains("hardly follow"));
     assert!(table("label\tvotes", &|_, gold| format!("maybe\t{gold}")).contains("votes"));
-    assert!(warnings("--set train=sets/upside.tsv").contains("gold_range = [5, 0]"));
+    let build =
+        |train: &str| project.run(&format!("build pipeline.toml --set scorer.s.train={train}"));
+    build("sets/upside.tsv").fails(3, &["gold_range = [5, 0]"]);
+    table("score", &|_, gold| (gold / 5.0).to_string());
+    build("['sets/plain.tsv','own.tsv']").fails(3, &["own.tsv", "from 0 to 1"]);
     assert_eq!(warnings("--set train=sets/upside.tsv --set gold_range=[5,0]"), "[]");
     assert!(figure(&project.run("eval out/current/s.ssm test --json").json()["mean"]) > 0.8);
 

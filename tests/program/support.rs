@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -101,6 +101,18 @@ impl Project {
         self.run(&format!("build pipeline.toml --json {flags}")).json()
     }
 
+    /// The id of the current release.
+    pub fn current(&self) -> Value {
+        self.run("inspect out/current --json").json()["release"].clone()
+    }
+
+    /// The first sample of this name in `night.prom`.
+    pub fn gauge(&self, name: &str) -> f64 {
+        let page = String::from_utf8(self.read("night.prom")).unwrap();
+        let sample = page.lines().find(|line| line.starts_with(&format!("semspace_{name}{{")));
+        sample.unwrap().rsplit(' ').next().unwrap().parse().unwrap()
+    }
+
     /// The artifacts in a release folder, by name, as hashes of their bytes.
     pub fn artifacts(&self, folder: &str) -> BTreeMap<String, blake3::Hash> {
         let files = files_in(&self.path(folder))
@@ -148,6 +160,12 @@ pub fn finish(command: &mut Command, input: &[u8]) -> Ran {
     });
     let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     Ran { code: output.status.code().expect("not ended by a signal"), out, err }
+}
+
+/// Sends a signal by its name, such as `TERM`.
+pub fn signal(process: &Child, name: &str) {
+    let kill = format!("kill -{name} {}", process.id());
+    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
 }
 
 impl Ran {
@@ -223,6 +241,18 @@ pub fn generated(lines: usize, words: f64) -> String {
         text.push('\n');
     }
     text
+}
+
+pub fn noise(bytes: usize) -> Vec<u8> {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(2);
+    (0..bytes).map(|_| random.random()).collect()
+}
+
+/// What `base64` makes of noise.
+pub fn base64_lines(bytes: usize) -> String {
+    let digits = Vec::from_iter(('A'..='Z').chain('a'..='z').chain('0'..='9').chain(['+', '/']));
+    let character = |(at, byte)| if at % 77 == 76 { '\n' } else { digits[usize::from(byte) % 64] };
+    noise(bytes).into_iter().enumerate().map(character).collect()
 }
 
 /// Scored pairs: the start of each line of `text`, and the same with some words from another line. The

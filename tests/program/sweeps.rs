@@ -132,7 +132,7 @@ fn the_tutorial_works() {
     project.write("held-out.tsv", labelled(&SAMPLE[SAMPLE.len() / 2..], 100, 1.0));
     let printed = follow(&project, include_str!("../../docs/tutorial.md"));
     assert!(
-        printed.iter().any(|it| it.contains("gate 2 passed"))
+        printed.iter().any(|it| it.contains("gate 1 passed"))
             && printed.last().unwrap().contains("[words]"),
         "{printed:?}"
     );
@@ -160,4 +160,20 @@ fn variables_reach_each_trials_metric_and_mean_the_same_in_the_overlay() {
 fn a_key_that_changes_nothing_gets_a_warning() {
     let project = project(&format!("[grid]\nmodel.lsa.dim = [2, 3]\n{BY_STS}"));
     project.run("sweep configs/try.toml").says(&["trials 1 and 2 built the same artifacts"]).ok();
+}
+
+#[test]
+fn a_trial_does_not_win_by_knowing_fewer_words() {
+    let grid = "grid.model.topics.min_count = [2, 9]\nmetric = { model = 'topics', metric = 'perplexity' }";
+    project(grid).run("sweep configs/try.toml").fails(2, &["whose words differ", "coherence"]);
+
+    let metric = "metric = { model = 'lsa', metric = 'word_similarity', data = '../words.tsv' }";
+    let project = project(&format!("grid.model.lsa.min_count = [1, 2]\n{metric}"));
+    project.write(
+        "corpus.txt",
+        "sea ship boat\nsea ship boat\nsea oven\noven bread\ndough bread oven\n",
+    );
+    project.write("words.tsv", "ship\tboat\t8\nship\toven\t1\ndough\tbread\t9\n");
+    let report = project.run("sweep configs/try.toml --json").json();
+    assert_eq!(report["trials"][0]["settings"]["model.lsa.min_count"], 1, "{report}");
 }

@@ -109,7 +109,7 @@ fn words_that_would_be_cut_in_two_ways_are_refused_and_unannotated_sentences_are
         "text",
         format!("{}\n{}\n{}", word(1), word(7), String::from_iter((1..60_000).map(word))),
     );
-    let events = &project.build("")["ledger"]["events"];
+    let events = &project.build("--accept-changes")["ledger"]["events"];
     assert!(
         events["unannotated_sentences"]["count"] == 2
             && events["unannotated_sentences"]["line"] == 3,

@@ -92,7 +92,7 @@ fn parse_sentence(block: &str, first_line: u64, events: &mut dyn Events) -> Resu
                 let tag = if universal == "_" { specific } else { universal };
                 events.word(Tagged { word, lemma, tag }, number)?;
             }
-            None => events.bad_record(number, &format!("not 10 columns: {line}")),
+            None => events.bad_record(number, line.len(), "not 10 columns"),
         }
     }
     Ok(())

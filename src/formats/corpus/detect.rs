@@ -1,7 +1,9 @@
 //! Tells a text's format from its start, unless the user names it.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
 
 use super::conllu::Conllu;
 use super::europarl::{self, Europarl};
@@ -13,23 +15,28 @@ use super::wacky::Wacky;
 use super::wikiextractor::WikiExtractor;
 use super::{Format, Options, Parser};
 use crate::formats::delimited::Sample;
+use crate::formats::strays;
 use crate::run::error::{Error, Result};
+
+/// The first line that a build logs, as text or as JSON.
+static OWN_LOG: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"\A(\[ *[0-9]+\.[0-9]s\] [^ ]+: |\{"time":"[0-9T:.-]+Z","event":"(begin|note|warning|error)",)"#)
+        .expect("the pattern is valid")
+});
 
 pub enum Detected {
     Known(Arc<dyn Parser>),
     /// Text that would put markup in the vocabulary if it were read as plain: what it is.
     Foreign(&'static str),
-    /// The first record is longer than the head.
-    NeedsMore,
+    /// The first record is longer than the head. This parser can only describe the file.
+    NeedsMore(Arc<dyn Parser>),
 }
 
 impl Format {
     /// The format that a file's name suggests. It only settles what the content leaves open: a
     /// table of one column, or one without a header.
     pub fn hinted_by(path: &Path) -> Option<Self> {
-        let name = path.file_name()?.to_string_lossy().to_lowercase();
-        let is_packing = |part: &&str| ["gz", "bz2", "xz", "zst"].contains(part);
-        match name.rsplit('.').find(|part| !is_packing(part))? {
+        match &*strays::ending(path) {
             "csv" => Some(Self::Csv),
             "tsv" => Some(Self::Tsv),
             _ => None,
@@ -38,12 +45,16 @@ impl Format {
 }
 
 /// `head` is the start of the text, or all of it if `is_all`.
-pub fn detect(
-    head: &str,
-    is_all: bool,
-    hint: Option<Format>,
-    options: &Options,
-) -> Result<Detected> {
+pub fn detect(head: &str, is_all: bool, path: &Path, options: &Options) -> Result<Detected> {
+    let hint = Format::hinted_by(path);
+    if options.format.is_none() && OWN_LOG.is_match(head) {
+        return Ok(Detected::Foreign("a log of semspace"));
+    } else if is_all
+        && options.format != Some(Format::Plain)
+        && JsonLines::is_error_answer(head, options)
+    {
+        return Ok(Detected::Foreign(strays::ERROR_ANSWER));
+    }
     let format = options.format.or_else(|| by_content(head));
     if let Some(kind) = is_foreign(head).filter(|_| format.is_none()) {
         return Ok(Detected::Foreign(kind));
@@ -63,7 +74,7 @@ pub fn detect(
         Some(Format::Mediawiki) => Arc::new(MediaWiki::new(head)),
         Some(Format::Wikiextractor) if !JsonLines::is_likely(head) => Arc::new(WikiExtractor),
         Some(Format::Jsonl | Format::Wikiextractor) if !has_lines(1) => {
-            return Ok(Detected::NeedsMore);
+            return Ok(Detected::NeedsMore(Arc::new(JsonLines::unseen(options))));
         }
         Some(Format::Jsonl | Format::Wikiextractor) => match JsonLines::new(head, options) {
             Err(_) if options.goes_on && !is_all => Arc::new(JsonLines::unseen(options)),
@@ -83,7 +94,7 @@ pub fn detect(
                 sample
                     if is_known && !is_all && sample.as_ref().is_none_or(|s| s.rows.len() < 2) =>
                 {
-                    return Ok(Detected::NeedsMore);
+                    return Ok(Detected::NeedsMore(Arc::new(Table::unseen())));
                 }
                 Some(sample)
                     if table::is_likely(&sample)
@@ -91,6 +102,9 @@ pub fn detect(
                         || is_known && table::names(&sample, options) =>
                 {
                     Arc::new(Table::new(&sample, options)?)
+                }
+                _ if ["jsonl", "ndjson", "parquet"].contains(&&*strays::ending(path)) => {
+                    return Ok(Detected::Foreign(strays::NO_RECORDS));
                 }
                 _ => Arc::new(Plain { is_europarl: europarl::is_line_release(head) }),
             }
@@ -117,8 +131,9 @@ fn is_foreign(head: &str) -> Option<&'static str> {
         String::from_iter(head.chars().filter(|c| !c.is_whitespace()).take(16)).to_lowercase();
     let kinds = [
         ("<?xml", "XML that is no MediaWiki dump"),
-        ("<!doctype", "HTML"),
-        ("<html", "HTML"),
+        ("<!doctype", strays::HTML),
+        ("<html", strays::HTML),
+        ("<head>", strays::HTML),
         ("{\\rtf", "RTF"),
         ("[{\"", "JSON that is not an object a line"),
         ("[\"", "JSON that is not an object a line"),

@@ -18,8 +18,13 @@ pub fn find<'a>(
 ) -> Result<usize> {
     let exact = names.clone().position(|known| known == name);
     let found = exact.or_else(|| names.clone().position(|known| known.eq_ignore_ascii_case(name)));
+    // Keys can be data, such as addresses, so only a few plain ones are offered.
+    let is_plain = |known: &&str| {
+        known.len() <= 64 && known.chars().all(|c| c.is_alphanumeric() || " _-.()".contains(c))
+    };
     found.ok_or_else(|| {
-        Error::usage(format!("there is no {what} `{name}`")).remedy(suggest(name, names))
+        let offered = names.filter(is_plain).take(100);
+        Error::usage(format!("there is no {what} `{name}`")).remedy(suggest(name, offered))
     })
 }
 

@@ -3,19 +3,26 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use serde_json::Value;
-use serde_json::value::RawValue;
+use serde::de::IgnoredAny;
 
 use super::field::{self, Candidate};
-use super::labels::{Labelling, at_path};
+use super::json::{self, Field, Object};
+use super::labels::Labelling;
 use super::{Description, Events, Format, Options, Parser, Part, Start, lines, wikiextractor};
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Event;
+
+/// The text is sought among this many of the first records' fields, by this much of their values.
+const MAX_CANDIDATES: usize = 4096;
+const SAMPLE_VALUES: usize = 1 << 15;
+const SAMPLE_VALUE_BYTES: usize = 64 << 10;
 
 pub struct JsonLines {
     /// Those that are read, and then the others with text.
     fields: Vec<String>,
     read: usize,
+    /// All that is looked up in a record.
+    paths: Vec<String>,
     labelling: Labelling,
     is_wikiextractor: bool,
 }
@@ -34,28 +41,28 @@ impl JsonLines {
         first.first() == Some(&true) || are_most && !head.trim_start().starts_with('[')
     }
 
+    /// Whether this is all that a server sent in place of a file, such as `{"error": "Not found"}`.
+    pub fn is_error_answer(whole: &str, options: &Options) -> bool {
+        let has_any = |keys: &[&str]| {
+            let object = Object::parse(whole, keys).unwrap_or_default();
+            keys.iter().any(|key| object.holder(key).is_some())
+        };
+        let texts =
+            Vec::from_iter(options.expected_text().iter().map(String::as_str).chain(["text"]));
+        has_any(&["error", "errors", "Error"]) && !has_any(&texts)
+    }
+
     /// `head` holds at least one whole line.
     pub fn new(head: &str, options: &Options) -> Result<Self> {
-        let records: Vec<Value> = lines(head).filter_map(object_of).collect();
-        if records.is_empty() {
+        let mut records = lines(head).filter_map(valid_object).peekable();
+        let Some(first) = records.peek() else {
             return Err(Error::data("none of the first lines is a JSON object")
                 .line(1)
                 .remedy("write a whole object on each line, or set `format`"));
-        }
-        let mut candidates = Vec::<Candidate>::new();
-        for record in &records {
-            leaves(record, "", &mut |name, text| match candidates
-                .iter_mut()
-                .find(|field| field.name == name)
-            {
-                Some(field) => field.values.push(text),
-                None => candidates.push(Candidate { name: name.into(), values: vec![text] }),
-            });
-        }
-        let is_article = ["id", "title", "text"].iter().all(|key| records[0].get(key).is_some())
-            && records[0]["url"].as_str().is_some_and(|url| url.contains("curid="));
+        };
         let is_wikiextractor =
-            options.format.map_or(is_article, |format| format == Format::Wikiextractor);
+            options.format.map_or_else(|| is_article(first), |it| it == Format::Wikiextractor);
+        let mut candidates = candidates(records, options);
         // One of several fields may first come in a later record.
         let is_seen =
             |name: &&String| candidates.iter().any(|it| it.name.eq_ignore_ascii_case(name));
@@ -63,7 +70,9 @@ impl JsonLines {
         let unseen = unseen.into_iter().filter(|_| !seen.is_empty());
         candidates.extend(unseen.map(|name| Candidate { name: name.clone(), values: Vec::new() }));
         let (read, fields) = field::choose(&candidates, options)?;
-        Ok(Self { is_wikiextractor, ..Self::of(fields, read.len(), options) })
+        let mut parser = Self { is_wikiextractor, ..Self::of(fields, read.len(), options) };
+        parser.paths.extend(is_wikiextractor.then(|| "id".into()));
+        Ok(parser)
     }
 
     /// For a co-process whose first line tells nothing.
@@ -75,23 +84,35 @@ impl JsonLines {
 
     /// The first `read` of `fields` hold the text.
     pub fn of(fields: Vec<String>, read: usize, options: &Options) -> Self {
-        Self { fields, read, labelling: options.labelling.clone(), is_wikiextractor: false }
+        let labelling = options.labelling.clone();
+        let paths = fields[..read].iter().chain(labelling.names()).cloned().collect();
+        Self { fields, read, paths, labelling, is_wikiextractor: false }
     }
 
-    fn take(&self, record: &Record, number: u64, events: &mut dyn Events) -> Result<()> {
-        let texts = record.texts(&self.fields[..self.read]);
+    fn take(
+        &self,
+        record: &Object,
+        line: &str,
+        number: u64,
+        events: &mut dyn Events,
+    ) -> Result<()> {
+        let texts = texts(record, &self.fields[..self.read]);
+        let label = |events: &mut dyn Events| {
+            self.labelling.apply(
+                |name| record.field(name),
+                |_| &self.labelling.notation,
+                number,
+                events,
+            )
+        };
         if let (Ok(texts), true) = (&texts, self.is_wikiextractor) {
             events.ledger().records += 1;
-            let (text, id) = (
-                Vec::from_iter(texts.iter().flatten().map(String::as_str)).join("\n"),
-                record.0.get("id"),
-            );
-            wikiextractor::article(&text, id.map(|id| id.get().trim_matches('"')), number, events)?;
-            self.labelling.apply(|name| record.field(name), number, events);
-            return Ok(());
+            let text = Vec::from_iter(texts.iter().flatten().map(String::as_str)).join("\n");
+            let id = record.holder("id").map(|(_, id)| id.trim_matches('"'));
+            return wikiextractor::article(&text, id, number, events).and_then(|()| label(events));
         }
         events.record(number, None);
-        self.labelling.apply(|name| record.field(name), number, events);
+        label(events)?;
         match texts {
             Ok(texts) => texts.iter().zip(&self.fields).try_for_each(|(text, name)| {
                 if self.read > 1 {
@@ -103,97 +124,124 @@ impl JsonLines {
                 events.paragraphs(text.as_deref().unwrap_or_default(), number)
             }),
             Err(why) => {
-                events.bad_record(number, &why);
+                events.bad_record(number, line.len(), &why);
                 Ok(())
             }
         }
     }
+
+    /// The id of a record that is no valid JSON: one that is whole before the break, or else the only one
+    /// in a line that is not cut short.
+    fn id_of_broken(&self, line: &str) -> Option<String> {
+        let name = self.labelling.id.as_ref()?;
+        let id_in = |json: &str| {
+            Object::salvage(json, &[name]).field(name).to_id().ok().filter(|id| !id.is_empty())
+        };
+        id_in(line).or_else(|| {
+            let key = format!("\"{name}\"");
+            let at = line.find(&key).filter(|&at| Some(at) == line.rfind(&key))?;
+            line.trim_end().ends_with('}').then(|| id_in(&format!("{{{}", &line[at..])))?
+        })
+    }
 }
 
-/// An object whose fields have only been skimmed.
-struct Record<'a>(HashMap<Cow<'a, str>, &'a RawValue>);
+fn is_article(record: &str) -> bool {
+    const KEYS: [&str; 4] = ["id", "title", "text", "url"];
+    let object = Object::parse(record, &KEYS).unwrap_or_default();
+    KEYS.iter().all(|key| object.holder(key).is_some())
+        && matches!(object.field("url"), Field::Json(url) if url.contains("curid="))
+}
 
-impl<'a> Record<'a> {
-    fn parse(line: &'a str) -> Result<Self, String> {
-        let fields = serde_json::from_str(line);
-        fields
-            .map(Self)
-            .map_err(|cause| format!("not a JSON object at column {}: {line}", cause.column()))
-    }
-
-    /// The field that a path starts with.
-    fn holder(&self, path: &str) -> Option<(&str, &'a RawValue)> {
-        let holds_it = |key: &str| {
-            path.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
-        let holders = self.0.iter().filter(|entry| holds_it(entry.0));
-        holders.max_by_key(|entry| entry.0.len()).map(|(key, value)| (&**key, *value))
-    }
-
-    fn field(&self, path: &str) -> Option<Value> {
-        let (key, raw) = self.holder(path)?;
-        let value = serde_json::from_str(raw.get()).ok()?;
-        match value {
-            // A whole number past 64 bits would lose digits.
-            Value::Number(number) if number.is_f64() && !raw.get().contains(['.', 'e', 'E']) => {
-                Some(raw.get().into())
+/// The fields with text, in the order in which they first come.
+fn candidates<'a>(
+    records: impl Iterator<Item = Cow<'a, str>>,
+    options: &Options,
+) -> Vec<Candidate> {
+    let (mut candidates, mut places) = (Vec::<Candidate>::new(), HashMap::<String, usize>::new());
+    let is_expected = |name: &str| {
+        name == "text" || options.expected_text().iter().any(|it| it.eq_ignore_ascii_case(name))
+    };
+    let mut values = 0;
+    for record in records {
+        json::for_each_text(record.trim(), "", None, &mut |name, text| {
+            let has_room = candidates.len() < MAX_CANDIDATES && name.len() <= 1024;
+            if !places.contains_key(name) && (has_room || is_expected(name)) {
+                places.insert(name.into(), candidates.len());
+                candidates.push(Candidate { name: name.into(), values: Vec::new() });
             }
-            _ if key == path => Some(value),
-            _ => at_path(&value, &path[key.len() + 1..]),
-        }
-    }
-
-    /// Each field's text, which is empty where it is null. At least one has to be there.
-    fn texts(&self, names: &[String]) -> Result<Vec<Option<String>>, String> {
-        let text = |name: &String| {
-            let Some((key, raw)) = self.holder(name) else { return Ok(None) };
-            let value = serde_json::from_str(raw.get());
-            let (value, mut parts) =
-                (value.map_err(|cause| format!("`{key}`: {cause}"))?, Vec::new());
-            leaves(&value, key, &mut |path, text| {
-                parts.extend((path == name || text.is_empty()).then_some(text))
-            });
-            match parts.len() {
-                0 if names.len() == 1 => Err(format!("`{name}` is not text")),
-                0 | 1 => Ok(parts.pop()),
-                _ => Ok(Some(parts.join("\n"))),
+            values += 1;
+            if let Some(field) = places.get(name).map(|&place| &mut candidates[place])
+                && (values <= SAMPLE_VALUES || field.values.is_empty())
+            {
+                field.values.push(text[..text.floor_char_boundary(SAMPLE_VALUE_BYTES)].into());
             }
-        };
-        let texts: Vec<_> = names.iter().map(text).collect::<Result<_, String>>()?;
-        if texts.iter().all(Option::is_none) {
-            Err(format!("no field `{}`", names.join("` or `")))
+        });
+    }
+    candidates
+}
+
+/// Each field's text, which is empty where it is null. At least one has to be there.
+fn texts(record: &Object, names: &[String]) -> Result<Vec<Option<String>>, String> {
+    let text = |name: &String| {
+        let Some((key, json)) = record.holder(name) else { return Ok(None) };
+        let mut joined = None::<String>;
+        json::for_each_text(json, key, Some(name), &mut |path, text| match &mut joined {
+            _ if path != name && !text.is_empty() => {}
+            Some(joined) => joined.extend(["\n", &text]),
+            None => joined = Some(text.into_owned()),
+        });
+        if joined.is_none() && names.len() == 1 {
+            Err(format!("`{name}` is not text"))
         } else {
-            Ok(texts)
+            Ok(joined)
         }
+    };
+    let texts: Vec<_> = names.iter().map(text).collect::<Result<_, String>>()?;
+    if texts.iter().all(Option::is_none) {
+        Err(format!("no field `{}`", names.join("` or `")))
+    } else {
+        Ok(texts)
     }
 }
 
-pub fn object_of(line: &str) -> Option<Value> {
-    serde_json::from_str(&mend(line)).ok().filter(Value::is_object)
+/// The line, mended if need be, if it is an object.
+fn valid_object(line: &str) -> Option<Cow<'_, str>> {
+    let is_valid = |json: &str| is_object(json) && serde_json::from_str::<IgnoredAny>(json).is_ok();
+    if is_valid(line) && !has_surrogates(line) {
+        return Some(line.into());
+    }
+    Some(mend(line)).filter(|mended| is_valid(mended)).map(Into::into)
 }
 
-/// The texts in these fields of one JSON object.
-pub fn texts_of(line: &str, names: &[String]) -> Result<Vec<String>, String> {
-    Ok(Record::parse(&mend(line))?.texts(names)?.into_iter().flatten().collect())
+fn has_surrogates(line: &str) -> bool {
+    line.contains("\\ud") || line.contains("\\uD")
 }
 
-/// Every text within a value, with its path. A list of tokens is one text, and null is an empty one.
-fn leaves(value: &Value, path: &str, take: &mut dyn FnMut(&str, String)) {
-    let token = |item| Value::as_str(item).filter(|text| !text.contains(' '));
-    match value {
-        Value::String(text) => take(path, text.clone()),
-        Value::Null => take(path, String::new()),
-        Value::Array(items) => match items.iter().map(token).collect::<Option<Vec<_>>>() {
-            Some(tokens) => take(path, tokens.join(" ")),
-            None => items.iter().for_each(|item| leaves(item, path, take)),
-        },
-        Value::Object(fields) if path.is_empty() => {
-            fields.iter().for_each(|(key, value)| leaves(value, key, take))
-        }
-        Value::Object(fields) => {
-            fields.iter().for_each(|(key, value)| leaves(value, &format!("{path}.{key}"), take))
-        }
-        Value::Bool(_) | Value::Number(_) => {}
+fn why_invalid(cause: &serde_json::Error) -> String {
+    format!("not a JSON object at column {}", cause.column())
+}
+
+/// One line of JSON, as a query to `similar` is.
+pub struct JsonRecord(String);
+
+impl JsonRecord {
+    pub fn new(line: &str) -> Self {
+        Self(mend(line))
+    }
+
+    pub fn texts(&self, names: &[String]) -> Result<Vec<String>, String> {
+        let object = Object::parse(&self.0, names).map_err(|cause| why_invalid(&cause))?;
+        Ok(texts(&object, names)?.into_iter().flatten().collect())
+    }
+
+    pub fn id(&self, path: &str) -> Option<String> {
+        let field = Object::parse(&self.0, &[path]).ok()?.field(path);
+        field.to_id().ok().filter(|_| !matches!(field, Field::Missing))
+    }
+
+    pub fn has_one_field(&self) -> bool {
+        let mut count = 0;
+        json::for_each_entry(&self.0, |_, _| count += 1).is_ok() && count == 1
     }
 }
 
@@ -235,19 +283,23 @@ impl Parser for JsonLines {
         for (line, number) in
             lines(text).zip(first_line..).filter(|(line, _)| !line.trim().is_empty())
         {
-            let has_surrogates = line.contains("\\ud") || line.contains("\\uD");
-            let record = Record::parse(line);
-            let mended =
-                (record.is_err() || has_surrogates).then(|| mend(line)).filter(|it| it != line);
-            let again = mended.as_deref().and_then(|mended| Record::parse(mended).ok());
+            let record = Object::parse(line, &self.paths);
+            let mended = (record.is_err() || has_surrogates(line))
+                .then(|| mend(line))
+                .filter(|it| it != line);
+            let again =
+                mended.as_deref().and_then(|mended| Object::parse(mended, &self.paths).ok());
             if again.is_some() {
-                events.ledger().record(Event::MendedRecords, 1, Some(number), line);
+                events.ledger().record(Event::MendedRecords, 1, Some(number), "");
             }
             match again.map_or(record, Ok) {
-                Ok(record) => self.take(&record, number, events)?,
-                Err(why) => {
-                    events.record(number, None);
-                    events.bad_record(number, &why);
+                Ok(record) => self.take(&record, line, number, events)?,
+                Err(cause) => {
+                    events.record(
+                        number,
+                        self.id_of_broken(mended.as_deref().unwrap_or(line)).as_deref(),
+                    );
+                    events.bad_record(number, line.len(), &why_invalid(&cause));
                 }
             }
         }

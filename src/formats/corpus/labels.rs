@@ -5,8 +5,15 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::conditions::{Notation, Verdict};
+use super::json::Field;
 use super::{Condition, Events};
+use crate::run::budget::{ByteSize, KIB};
+use crate::run::error::{Error, Result};
 use crate::run::ledger::{Event, Ledger};
+
+/// The longest JSON of a list or an object that is kept. Its tree can take sixty times as much.
+const MAX_KEPT_JSON: usize = 256 * KIB;
 
 #[derive(Clone, Debug, Default, Serialize, clap::Args)]
 pub struct Labelling {
@@ -20,6 +27,9 @@ pub struct Labelling {
     #[arg(long = "where", value_name = "CONDITION")]
     #[serde(rename = "where")]
     pub conditions: Vec<Condition>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub notation: Notation,
     /// Whether a format without fields may give its own ids instead.
     #[arg(skip)]
     pub takes_own_ids: bool,
@@ -42,6 +52,34 @@ pub fn as_text(value: &Value) -> Cow<'_, str> {
     }
 }
 
+impl Field<'_> {
+    pub fn to_value(&self) -> Result<Value> {
+        let json = match self {
+            Self::Missing => return Ok(Value::Null),
+            Self::Cell(text) => return Ok(Value::from(*text)),
+            Self::Unreached(json) => *json,
+            Self::Json(json) => json,
+        };
+        if json.len() > MAX_KEPT_JSON && json.starts_with(['[', '{']) {
+            let limit = ByteSize(MAX_KEPT_JSON as u64);
+            return Err(Error::data(format!("a list or an object to keep is longer than {limit}"))
+                .remedy("name a field within it, or leave it out of `keep`"));
+        }
+        Ok(match serde_json::from_str(json).unwrap_or_default() {
+            // A whole number past 64 bits would lose digits.
+            Value::Number(number) if number.is_f64() && !json.contains(['.', 'e', 'E']) => {
+                json.into()
+            }
+            value => value,
+        })
+    }
+
+    /// It is empty for a record that has none.
+    pub fn to_id(&self) -> Result<String> {
+        Ok(as_text(&self.to_value()?).trim().to_owned())
+    }
+}
+
 impl Labelling {
     pub fn names(&self) -> impl Iterator<Item = &String> {
         self.id.iter().chain(&self.keep).chain(self.conditions.iter().map(|it| &it.field))
@@ -55,70 +93,70 @@ impl Labelling {
         self.names().count() > usize::from(self.takes_own_ids)
     }
 
-    /// Labels the open record. `field` gives a field's value, if the record has it.
-    pub(super) fn apply(
+    /// Labels the open record. `field` looks a name up in it, and `notation` tells how that field is written.
+    pub(super) fn apply<'a>(
         &self,
-        field: impl Fn(&str) -> Option<Value>,
+        field: impl Fn(&str) -> Field<'a>,
+        notation: impl Fn(&str) -> &'a Notation,
         line: u64,
         events: &mut dyn Events,
-    ) {
-        if self.is_idle() {
-            return;
+    ) -> Result<()> {
+        if !self.is_idle() {
+            let label = self.label(field, notation, line, events.ledger());
+            events.label(label.map_err(|error| error.line(line))?);
         }
-        let ledger = events.ledger();
-        let id = self.id.as_ref().map(|name| {
-            let value = field(name);
-            ledger.note_field(name, value.is_some());
-            let id = as_text(&value.unwrap_or_default()).trim().to_owned();
-            if id.is_empty() {
-                ledger.record(Event::MissingIds, 1, Some(line), name);
-            }
-            id
-        });
-        let value = |name: &str, ledger: &mut Ledger| {
-            let value = field(name);
-            ledger.note_field(name, value.is_some());
-            value.unwrap_or_else(|| {
-                ledger.record(Event::MissingFields, 1, Some(line), name);
-                Value::Null
-            })
-        };
-        let mut is_filtered = false;
-        for condition in &self.conditions {
-            let own = value(&condition.field, ledger);
-            if !condition.holds_for(&own) {
-                is_filtered = true;
-                if condition.cannot_order(&own) {
-                    ledger.record(Event::UnorderedValues, 1, Some(line), &as_text(&own));
-                }
-            }
-        }
-        let kept = self.keep.iter().filter(|_| !is_filtered);
-        let fields = kept.map(|name| (name.clone(), value(name, ledger))).collect();
-        if is_filtered {
-            ledger.record(Event::FilteredRecords, 1, Some(line), "");
-        }
-        events.label(Label { id, fields, is_filtered });
+        Ok(())
     }
-}
 
-/// The value at a path such as `author.name`. Within a list, a number picks an item, and anything
-/// else is taken from each.
-pub fn at_path(value: &Value, path: &str) -> Option<Value> {
-    let below = |value, rest: &str| {
-        if rest.is_empty() { Some(Value::clone(value)) } else { at_path(value, &rest[1..]) }
-    };
-    let mut cuts =
-        path.match_indices('.').map(|(at, _)| at).chain([path.len()]).map(|at| path.split_at(at));
-    match value {
-        Value::Object(fields) => cuts.rev().find_map(|(key, rest)| below(fields.get(key)?, rest)),
-        Value::Array(items) => {
-            match cuts.next().and_then(|(key, rest)| Some((key.parse::<usize>().ok()?, rest))) {
-                Some((at, rest)) => below(items.get(at)?, rest),
-                None => Some(items.iter().filter_map(|item| at_path(item, path)).collect()),
+    fn label<'a>(
+        &self,
+        field: impl Fn(&str) -> Field<'a>,
+        notation: impl Fn(&str) -> &'a Notation,
+        line: u64,
+        ledger: &mut Ledger,
+    ) -> Result<Label> {
+        let look_up = |name: &str, ledger: &mut Ledger| {
+            let found = field(name);
+            if !matches!(found, Field::Unreached(_)) {
+                ledger.note_field(name, !matches!(found, Field::Missing));
             }
+            found
+        };
+        let expect = |name: &str, ledger: &mut Ledger| {
+            let found = look_up(name, ledger);
+            if matches!(found, Field::Missing) {
+                ledger.record(Event::MissingFields, 1, Some(line), name);
+            }
+            found
+        };
+        let mut label = Label::default();
+        if let Some(name) = &self.id
+            && label.id.insert(look_up(name, ledger).to_id()?).is_empty()
+        {
+            ledger.record(Event::MissingIds, 1, Some(line), name);
         }
-        Value::Null => Some(Value::Null),
-        _ => None,
+        let judge = |it: &Condition| it.judge(&expect(&it.field, ledger), notation(&it.field));
+        let verdicts = Vec::from_iter(self.conditions.iter().map(judge));
+        // What one condition leaves out need not be clear to the others.
+        label.is_filtered = verdicts.iter().any(|it| matches!(it, Ok(Verdict::Fails)));
+        for (verdict, Condition { field, .. }) in verdicts.into_iter().zip(&self.conditions) {
+            let event = match verdict {
+                _ if label.is_filtered => break,
+                Err(error) => return Err(error),
+                Ok(Verdict::Holds | Verdict::Fails) => continue,
+                Ok(Verdict::Unordered) => Event::UnorderedValues,
+                Ok(Verdict::Malformed) => Event::MalformedValues,
+            };
+            ledger.record(event, 1, Some(line), field);
+            label.is_filtered = true;
+        }
+        if label.is_filtered {
+            ledger.record(Event::FilteredRecords, 1, Some(line), "");
+            return Ok(label);
+        }
+        for name in &self.keep {
+            label.fields.insert(name.clone(), expect(name, ledger).to_value()?);
+        }
+        Ok(label)
     }
 }

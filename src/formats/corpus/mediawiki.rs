@@ -68,7 +68,7 @@ impl MediaWiki {
         let (Some(title), Some(text)) =
             (element(page, "<title").map(decode_html_entities), element(last, "<text"))
         else {
-            events.bad_record(line, "a page without a title or a text");
+            events.bad_record(line, page.len(), "a page without a title or a text");
             return Ok(());
         };
         let is_redirect = about.contains("<redirect")
@@ -76,16 +76,14 @@ impl MediaWiki {
         let is_article = element(about, "<ns>").is_none_or(|namespace| namespace.trim() == "0");
         if is_redirect || !is_article {
             let event = if is_redirect { Event::Redirects } else { Event::OtherNamespaces };
-            events.ledger().record(event, 1, Some(line), &title);
+            events.ledger().record(event, 1, Some(line), "");
             return Ok(());
         }
         events.open(Part::Block, line, element(about, "<id>"));
         let plain = match wikitext::strip(&decode_html_entities(text), &self.0) {
             Ok(_) if text.trim().is_empty() => return Ok(()),
             Ok(plain) => plain,
-            Err(error) => {
-                return events.oversize(error.about(format_args!("the page {title:?}")), line);
-            }
+            Err(error) => return events.oversize(error, line),
         };
         article([&*title].into_iter().chain(lines(&plain)), line, events)
     }

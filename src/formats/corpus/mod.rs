@@ -5,15 +5,20 @@
 mod chunks;
 mod conditions;
 mod conllu;
+mod damage;
 mod detect;
 mod europarl;
 mod field;
+mod json;
 mod jsonl;
 mod labels;
+mod limits;
+mod long_records;
 mod mediawiki;
 mod parquet;
 mod parquet_records;
 mod plain;
+mod reader;
 mod table;
 mod wacky;
 mod wikiextractor;
@@ -24,15 +29,17 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::chunks::{Chunk, Chunks, Limits, Opened};
-pub use self::conditions::Condition;
+pub use self::chunks::{Chunk, Chunks};
+pub use self::conditions::{Condition, Notation};
 pub use self::conllu::Conllu;
-pub use self::jsonl::{is_object, object_of, texts_of};
-pub use self::labels::{Label, Labelling, as_text, at_path};
+pub use self::jsonl::{JsonRecord, is_object};
+pub use self::labels::{Label, Labelling, as_text};
+pub use self::limits::Limits;
+pub use self::reader::Opened;
 use super::pos::Pos;
 use crate::run::budget::MIB;
 use crate::run::error::{Error, Result};
-use crate::run::ledger::{Event, Ledger};
+use crate::run::ledger::Ledger;
 
 /// The usual size of a chunk. It is fixed, so that no result can depend on the machine.
 pub const CHUNK: usize = MIB;
@@ -90,9 +97,26 @@ pub struct Options {
     /// Whether a bad first line of input that is still coming is only a bad record.
     #[serde(skip)]
     pub goes_on: bool,
+    #[serde(skip)]
+    pub keeps_together: Together,
+}
+
+/// What a chunk of plain text should not end within, since cleaning has to see it whole.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Together {
+    pub blocks: bool,
+    pub markup: bool,
+    pub block_quotes: bool,
 }
 
 impl Options {
+    /// Whether the user names fields, and this file has none.
+    pub fn finds_no_fields(&self, origin: &Origin) -> bool {
+        (!self.text.is_empty() || self.labelling.needs_fields())
+            && origin.description.fields.is_empty()
+            && !origin.is_blank
+    }
+
     fn expected_text(&self) -> &[String] {
         if self.text.is_empty() { &self.usual_text } else { &self.text }
     }
@@ -154,6 +178,9 @@ pub trait Events {
     /// Text from another place follows.
     fn begin(&mut self, origin: &Origin, continues_sentence: bool) -> Result<()>;
 
+    /// The text from that place has ended, or as much of it as the chunk holds.
+    fn end(&mut self) {}
+
     /// A part starts at this line of the file, perhaps with an id of its own.
     fn open(&mut self, part: Part, line: u64, id: Option<&str>);
 
@@ -177,8 +204,9 @@ pub trait Events {
     /// What the record that has just started has beside its text.
     fn label(&mut self, _label: Label) {}
 
-    fn bad_record(&mut self, line: u64, why: &str) {
-        self.ledger().record(Event::BadRecords, 1, Some(line), why);
+    /// `why` must not quote the record.
+    fn bad_record(&mut self, line: u64, bytes: usize, why: &str) {
+        self.ledger().bad_record(line, bytes, why);
     }
 
     /// Text of any number of lines, each of which ends a sentence.
@@ -233,6 +261,10 @@ impl Description {
 
     pub fn is_tagged(&self) -> bool {
         matches!(self.format, Format::Wacky | Format::Conllu)
+    }
+
+    pub fn has_ids(&self) -> bool {
+        !matches!(self.format, Format::Plain | Format::Europarl | Format::EuroparlLines)
     }
 }
 

@@ -1,8 +1,11 @@
 //! CSV and TSV: a row a document, with its text in some columns.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
+use super::conditions::{DecimalMark, Notation};
 use super::field::{self, Candidate};
+use super::json::Field;
 use super::labels::Labelling;
 use super::{Description, Events, Format, Options, Parser, Part, Start, newlines};
 use crate::formats::delimited::{self, Dialect, Sample, is_prose, number};
@@ -12,6 +15,7 @@ use crate::run::ledger::Event;
 const USUAL_NAMES: [&str; 8] =
     ["text", "body", "content", "comment", "review", "sentence", "description", "message"];
 
+#[derive(Default)]
 pub struct Table {
     dialect: Dialect,
     columns: usize,
@@ -23,6 +27,8 @@ pub struct Table {
     labelling: Labelling,
     /// The column of each field that `labelling` names.
     places: HashMap<String, usize>,
+    /// How the column of each condition writes its numbers and dates.
+    notations: HashMap<String, Notation>,
 }
 
 /// Whether a file is a table although nothing but its content says so. Prose has commas too, but
@@ -82,29 +88,57 @@ impl Table {
             .text
             .iter()
             .map(|name| numbered(name).map_or(name, |at| &candidates[at].name).clone());
+        // A first row that is no header is a record, which an error must not quote.
+        let advise = |error: Error| match has_header && !sample.starts_with_labels() {
+            true => error.remedy("the first row seems to be no header; give the column's number"),
+            false => error,
+        };
         let (texts, fields) =
-            field::choose(&candidates, &Options { text: text.collect(), ..options.clone() })?;
+            field::choose(&candidates, &Options { text: text.collect(), ..options.clone() })
+                .map_err(advise)?;
         // Labels must not change which rows are records, so they do not make a header.
         let place = |name: &String| {
             let found = numbered(name).map_or_else(
                 || field::find(candidates.iter().map(|it| &*it.name), name, "column"),
                 Ok,
             );
-            let advise = |error: Error| {
-                if has_header {
-                    error
-                } else {
-                    error.remedy("give its number, or set `header = true`")
-                }
+            let advise = |error: Error| match has_header {
+                true => advise(error),
+                false => error.remedy("give its number, or set `header = true`"),
             };
             Ok((name.clone(), found.map_err(advise)?))
         };
-        let (labelling, places) = (
-            options.labelling.clone(),
-            options.labelling.names().map(place).collect::<Result<_>>()?,
-        );
+        let labelling = options.labelling.clone();
+        let places: HashMap<_, _> = labelling.names().map(place).collect::<Result<_>>()?;
+        let notation = |name: &String| {
+            let in_column = || DecimalMark::shown_by(sample.column(places[name], 0));
+            let in_table =
+                || DecimalMark::shown_by(sample.rows.iter().flatten().map(|cell| cell.trim()));
+            let decimal_mark = labelling.notation.decimal_mark.or_else(in_column).or_else(in_table);
+            (name.clone(), Notation { decimal_mark, ..labelling.notation.clone() })
+        };
+        let notations = labelling.conditions.iter().map(|it| notation(&it.field)).collect();
         let Sample { dialect, columns, preamble, .. } = *sample;
-        Ok(Self { dialect, columns, preamble, header, texts, fields, labelling, places })
+        Ok(Self { dialect, columns, preamble, header, texts, fields, labelling, places, notations })
+    }
+
+    /// Stands for a table whose first rows have not been read. It only describes itself.
+    pub fn unseen() -> Self {
+        Self { fields: vec!["text".into()], ..Self::default() }
+    }
+
+    /// The id in a row of the wrong width, if no text comes between it and one end of the row.
+    fn id_of_broken<'r>(&self, row: &'r [Cow<str>]) -> Option<&'r str> {
+        let place = self.places[self.labelling.id.as_ref()?];
+        let cell = if self.texts.iter().all(|&text| place < text) {
+            // The last cell may be cut short.
+            row[..row.len() - 1].get(place)
+        } else if self.texts.iter().all(|&text| place > text) {
+            row.get(place + row.len().checked_sub(self.columns)?)
+        } else {
+            None
+        };
+        cell.map(|id| id.trim())
     }
 
     fn rows_to_skip(&self, start: Start) -> usize {
@@ -145,35 +179,38 @@ impl Parser for Table {
                 self.header.as_ref().is_some_and(|header| self.columns > 1 && *header == row);
             if index < self.rows_to_skip(start) || is_header {
                 if !delimited::is_blank(&row) {
-                    events.ledger().record(Event::TitleRows, 1, Some(line), raw.trim_end());
+                    events.ledger().record(Event::TitleRows, 1, Some(line), "");
                 }
                 continue;
             }
             if raw.trim_matches([' ', '\r', '\n']).is_empty() {
                 continue;
             }
-            events.record(line, None);
             while row.len() > self.columns && row.pop_if(|field| field.trim().is_empty()).is_some()
             {
             }
             if row.len() == self.columns {
+                events.record(line, None);
+                let cell = |name: &str| Field::Cell(&row[self.places[name]]);
+                self.labelling.apply(cell, |name| &self.notations[name], line, events)?;
+                self.texts.iter().try_for_each(|&column| events.paragraphs(&row[column], line))?;
+            } else if self.columns == 1 {
+                // With one column, a delimiter can only be part of the text.
+                events.record(line, None);
                 self.labelling.apply(
-                    |name| Some(row[self.places[name]].clone().into()),
+                    |_| Field::Cell(raw),
+                    |name| &self.notations[name],
                     line,
                     events,
-                );
-            }
-            match row.len() == self.columns {
-                true => self
-                    .texts
-                    .iter()
-                    .try_for_each(|&column| events.paragraphs(&row[column], line))?,
-                // With one column, a delimiter can only be part of the text.
-                false if self.columns == 1 => events.paragraphs(raw, line)?,
-                false => events.bad_record(
+                )?;
+                events.paragraphs(raw, line)?;
+            } else {
+                events.record(line, self.id_of_broken(&row));
+                events.bad_record(
                     line,
-                    &format!("{} fields, not {}: {}", row.len(), self.columns, raw.trim_end()),
-                ),
+                    len,
+                    &format!("{} fields, not {}", row.len(), self.columns),
+                );
             }
         }
         Ok(())

@@ -143,10 +143,8 @@ impl Parser for Wacky {
             }
             records += 1;
             let Some(token) = self.token(line) else {
-                events.bad_record(
-                    number,
-                    &format!("not {} columns: {line}", if self.is_parsed { 6 } else { 3 }),
-                );
+                let why = if self.is_parsed { "not 6 columns" } else { "not 3 columns" };
+                events.bad_record(number, line.len(), why);
                 continue;
             };
             if !in_sentence {

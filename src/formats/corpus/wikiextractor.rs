@@ -46,7 +46,7 @@ impl Parser for WikiExtractor {
                             .line(line)
                             .remedy("extract the file again"));
                     }
-                    (false, _) => events.bad_record(line, "text outside any <doc>"),
+                    (false, _) => events.bad_record(line, block.len(), "text outside any <doc>"),
                 }
             }
             (text, line) = (rest, line + newlines(block.as_bytes()));

@@ -72,12 +72,7 @@ impl Pairs {
         for _ in 0..pairs.layout.skipped {
             let fields = pairs.row()?.unwrap_or_default();
             if fields.iter().any(|field| !field.trim().is_empty()) {
-                pairs.lines.ledger.record(
-                    Event::TitleRows,
-                    1,
-                    Some(pairs.lines.number),
-                    &fields.join(", "),
-                );
+                pairs.lines.ledger.record(Event::TitleRows, 1, Some(pairs.lines.number), "");
             }
         }
         Ok(pairs)

@@ -1,10 +1,14 @@
 //! Finds and reads sets of pairs with gold scores.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::{Choices, Pair, Pairs, parse_score};
 use crate::formats::files::{Found, How};
 use crate::formats::lines::Lines;
+use crate::formats::strays::Stray;
 use crate::run::error::{Error, Result};
 use crate::run::ledger::{Event, Ledger};
 
@@ -47,7 +51,7 @@ impl Source {
             match file.how {
                 How::Named if input != gold => Some(Self::SemEval { input, gold }),
                 How::Listed if is_input(&file.path) => Some(Self::SemEval { input, gold }),
-                How::Hidden => None,
+                How::Stray(Stray::Hidden) => None,
                 _ if has_semeval => {
                     let is_table =
                         file.path.extension().is_some_and(|it| it == "csv" || it == "tsv");
@@ -81,21 +85,54 @@ impl Source {
 
     /// None for a folder's file of another kind, which is entered in `skipped`.
     pub fn read(&self, choices: &Choices, skipped: &mut Ledger) -> Result<Option<Set>> {
-        match self {
-            Self::SemEval { input, gold } => semeval(self.name(), input, gold).map(Some),
-            Self::Beside(path) => {
-                skipped.skip_file(path, "beside SemEval's files, a table must be named by itself");
-                Ok(None)
-            }
-            Self::Table(Found { path, how }) => match table(self.name(), path, choices) {
+        let mut pairs = Vec::new();
+        let set = self.visit(choices, skipped, |pair, gold| pairs.push((pair, gold)))?;
+        Ok(set.map(|set| Set { pairs, ..set }))
+    }
+
+    /// The same, but the pairs are handed to `take`, and the set comes without them.
+    pub fn visit(
+        &self,
+        choices: &Choices,
+        skipped: &mut Ledger,
+        take: impl FnMut(Pair, f64),
+    ) -> Result<Option<Set>> {
+        let why = match self {
+            Self::Beside(_) => "beside SemEval's files, a table must be named by itself",
+            Self::Table(Found { how: How::Stray(stray), .. }) => stray.describe(),
+            _ => match self.open(choices).and_then(|pairs| pairs.visit(self.name(), take)) {
                 // A fault this early means another kind of file. A later one is a fault in a set.
-                Err(error) if *how == How::Listed && error.is_in_first_lines(2) => {
-                    skipped.skip_file(path, "not scored pairs");
-                    Ok(None)
+                Err(error)
+                    if matches!(self, Self::Table(Found { how: How::Listed, .. }))
+                        && error.is_in_first_lines(2) =>
+                {
+                    "not scored pairs"
                 }
-                set => set.map(Some),
+                set => return set.map(Some),
             },
+        };
+        skipped.skip_file(self.files()[0], why);
+        Ok(None)
+    }
+
+    pub fn open(&self, choices: &Choices) -> Result<ScoredPairs> {
+        let path = self.files()[0];
+        if let Self::SemEval { gold, .. } = self {
+            return Ok(ScoredPairs {
+                reader: Pairs::open_semeval(path)?,
+                gold: Some(Lines::open(gold)?),
+            });
         }
+        let mut reader = Pairs::open(path, choices)?;
+        if !reader.has_gold() {
+            return Err(Error::data("no column is clearly the gold score")
+                .file(path)
+                .remedy(LAYOUTS));
+        }
+        if let Some(name) = reader.layout.guessed_gold.take() {
+            reader.lines.ledger.record(Event::GuessedScores, 1, None, &name);
+        }
+        Ok(ScoredPairs { reader, gold: None })
     }
 }
 
@@ -110,18 +147,75 @@ fn renamed(path: &Path, from: &str, to: &str) -> PathBuf {
     if name.contains(from) { path.with_file_name(name.replacen(from, to, 1)) } else { path.into() }
 }
 
-/// `STS.input.NAME.txt` beside `STS.gs.NAME.txt`, where a blank line marks an unscored pair.
-fn semeval(name: String, input: &Path, gold: &Path) -> Result<Set> {
-    let (mut reader, mut gold) = (Pairs::open_semeval(input)?, Lines::open(gold)?);
-    let mut pairs = Vec::new();
+/// The pairs of one set with their gold scores, as they are read.
+pub struct ScoredPairs {
+    reader: Pairs,
+    /// SemEval's file of scores. A table has them in a column.
+    gold: Option<Lines>,
+}
+
+impl Iterator for ScoredPairs {
+    type Item = Result<(Pair, f64)>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        match &mut self.gold {
+            Some(gold) => next_of_semeval(&mut self.reader, gold).transpose(),
+            None => next_of_table(&mut self.reader).transpose(),
+        }
+    }
+}
+
+impl ScoredPairs {
+    /// A table is a word set if nearly all its texts are single words.
+    fn visit(mut self, name: String, mut take: impl FnMut(Pair, f64)) -> Result<Set> {
+        let (mut pairs, mut of_words) = (0, 0);
+        for next in &mut self {
+            let (pair, gold) = next?;
+            pairs += 1;
+            of_words += usize::from(is_one_word(&pair.first) && is_one_word(&pair.second));
+            take(pair, gold);
+        }
+        let file = self.reader.lines.path().to_owned();
+        if pairs == 0 {
+            return Err(Error::data("there is no scored pair in this set")
+                .file(file)
+                .remedy(LAYOUTS));
+        }
+        let task = if self.gold.is_none() && of_words * 10 >= pairs * 9 {
+            Task::Words
+        } else {
+            Task::Sentences
+        };
+        Ok(Set {
+            name,
+            task,
+            pairs: Vec::new(),
+            ledger: self.reader.lines.ledger.in_file(&file),
+            file,
+        })
+    }
+}
+
+/// Chinese, Japanese and Thai put no spaces between words, so there the length tells, and the marks and
+/// particles that only a sentence has.
+fn is_one_word(text: &str) -> bool {
+    static SENTENCE: LazyLock<Regex> = LazyLock::new(|| {
+        let signs = r"\s|[。、，！？]|を|[\p{Han}\p{Katakana}ー]は.|(?:\p{Katakana}|ー|\p{Han})が\p{Han}|(?:[\p{Han}\p{Hiragana}].*){6}|(?:[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}].*){16}";
+        Regex::new(signs).expect("the pattern is valid")
+    });
+    if text.is_ascii() { !text.contains(' ') } else { !SENTENCE.is_match(text) }
+}
+
+/// A blank line among the scores marks an unscored pair.
+fn next_of_semeval(reader: &mut Pairs, gold: &mut Lines) -> Result<Option<(Pair, f64)>> {
     loop {
         match (reader.read()?, gold.read()?) {
-            (None, None) => break,
+            (None, None) => return Ok(None),
             (_, Some(line)) if line.trim().is_empty() => {}
             (Some(pair), None) if pair.first.is_empty() && pair.second.is_empty() => {}
-            (Some(pair), Some(line)) => pairs.push((pair, gold_score(&line, &gold)?)),
+            (Some(pair), Some(line)) => return Ok(Some((pair, gold_score(&line, gold)?))),
             _ => {
-                let other = file_name(input);
+                let other = file_name(reader.lines.path());
                 let problem = format!("this file and {other} do not have the same number of lines");
                 return Err(gold
                     .error(problem)
@@ -129,33 +223,20 @@ fn semeval(name: String, input: &Path, gold: &Path) -> Result<Set> {
             }
         }
     }
-    finish(name, Task::Sentences, pairs, reader.lines)
 }
 
-/// A table of two texts and a score. It is a word set if nearly all its texts are single words.
-fn table(name: String, path: &Path, choices: &Choices) -> Result<Set> {
-    let (mut reader, mut pairs) = (Pairs::open(path, choices)?, Vec::new());
-    if !reader.has_gold() {
-        return Err(Error::data("no column is clearly the gold score").file(path).remedy(LAYOUTS));
-    }
-    if let Some(name) = reader.layout.guessed_gold.take() {
-        reader.lines.ledger.record(Event::GuessedScores, 1, None, &name);
-    }
+fn next_of_table(reader: &mut Pairs) -> Result<Option<(Pair, f64)>> {
     while let Some(pair) = reader.read()? {
         // A spreadsheet's row of totals has a number and no second text.
         let is_whole = |field: &String| {
             [field, &pair.first, &pair.second].iter().all(|text| !text.trim().is_empty())
         };
-        let Some(field) = pair.gold.clone().filter(is_whole) else {
-            reader.lines.ledger.record(Event::UnscoredPairs, 1, Some(pair.line), "");
-            continue;
-        };
-        pairs.push((pair, gold_score(&field, &reader.lines)?));
+        match pair.gold.clone().filter(is_whole) {
+            Some(field) => return Ok(Some((pair, gold_score(&field, &reader.lines)?))),
+            None => reader.lines.ledger.record(Event::UnscoredPairs, 1, Some(pair.line), ""),
+        }
     }
-    let is_words =
-        |(pair, _): &&(Pair, f64)| !pair.first.contains(' ') && !pair.second.contains(' ');
-    let is_word_set = pairs.iter().filter(is_words).count() * 10 >= pairs.len() * 9;
-    finish(name, if is_word_set { Task::Words } else { Task::Sentences }, pairs, reader.lines)
+    Ok(None)
 }
 
 fn gold_score(field: &str, lines: &Lines) -> Result<f64> {
@@ -164,12 +245,4 @@ fn gold_score(field: &str, lines: &Lines) -> Result<f64> {
             .error(format!("{field:?} is not a score"))
             .remedy("give a number, yes or no, or leave it blank")
     })
-}
-
-fn finish(name: String, task: Task, pairs: Vec<(Pair, f64)>, lines: Lines) -> Result<Set> {
-    let file = lines.path().to_owned();
-    if pairs.is_empty() {
-        return Err(Error::data("there is no scored pair in this set").file(file).remedy(LAYOUTS));
-    }
-    Ok(Set { name, task, pairs, ledger: lines.ledger.in_file(&file), file })
 }

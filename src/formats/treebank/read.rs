@@ -33,7 +33,7 @@ impl<'a> Sentence<'a> {
             let Some(last) =
                 last.filter(|&last| !id.contains('-') || last > next && next > token_end)
             else {
-                return Err(fault(format!("word {next} was expected, not `{id}`"), number));
+                return Err(fault(format!("word {next} was expected"), number));
             };
             if next > token_end {
                 (token_end, is_glued) = (last, says_no_space(misc));
@@ -88,7 +88,8 @@ fn known(column: &str) -> &str {
 
 fn word(all: [&str; 10]) -> Result<Word<'_>, String> {
     let [_, _, lemma, upos, xpos, features, head, relation, enhanced, misc] = all.map(known);
-    let head = (!head.is_empty()).then(|| head.parse().map_err(|_| format!("`{head}` is no head")));
+    let head =
+        (!head.is_empty()).then(|| head.parse().map_err(|_| "the head is no number".to_owned()));
     let (head, lemma, misc) = (head.transpose()?, lemma.into(), misc.into());
     Ok(Word { lemma, upos, xpos, features, head, relation, enhanced, misc, ..Word::new(all[1]) })
 }

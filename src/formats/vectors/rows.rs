@@ -143,7 +143,7 @@ impl Layout {
         if !key.contains(|c: char| c.is_ascii_control()) {
             return key;
         }
-        ledger.record(Event::ControlsInKeys, 1, Some(line), &key);
+        ledger.record(Event::ControlsInKeys, 1, Some(line), "");
         key.replace(|c: char| c.is_ascii_control(), "\u{fffd}").into()
     }
 }
@@ -161,5 +161,20 @@ fn split_text<'a>(line: &'a [u8], values: &mut [f32]) -> Result<&'a [u8], String
     }
     // A key of nothing but spaces keeps them.
     let key = &line[..key_end];
+    if ends_in_a_value(key, &line[key_end..]) {
+        return Err(format!("the row has more than {dim} numbers, or its key ends in one"));
+    }
     Ok(Some(key.trim_ascii()).filter(|key| !key.is_empty()).unwrap_or(key))
+}
+
+/// Whether the last of a key's several words is written as the row's `values` are. `route 66` is a key
+/// unless those are whole numbers of that length too.
+fn ends_in_a_value(key: &[u8], values: &[u8]) -> bool {
+    let is_whole = |field: &[u8]| field.iter().all(u8::is_ascii_digit);
+    let Some((start, last)) = fields(key).next() else { return false };
+    let is_like_it = |(_, value): (usize, &[u8])| value.len() >= last.len();
+    !key[..start].trim_ascii().is_empty()
+        && last.iter().any(u8::is_ascii_digit)
+        && number(last).is_some()
+        && (!is_whole(last) || !values.contains(&b'.') && fields(values).any(is_like_it))
 }

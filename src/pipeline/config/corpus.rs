@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use serde_json::json;
+
 use super::tree::Node;
 use super::{Field, Table, named_table};
 use crate::annotator::Annotator;
@@ -21,6 +23,8 @@ use crate::text::cleaning::Cleaning;
 
 pub struct CorpusConfig {
     pub name: String,
+    /// The paths, globs and addresses that stand for the inputs, without their secrets.
+    pub files: Vec<String>,
     pub inputs: Vec<Input>,
     pub reading: Reading,
     pub annotator: Option<Used>,
@@ -55,7 +59,7 @@ impl Used {
 #[derive(Clone)]
 pub enum Input {
     Local(Found),
-    Remote(Remote),
+    Remote(Box<Remote>),
 }
 
 impl Input {
@@ -97,9 +101,14 @@ impl CorpusConfig {
             table.float("max_bad_share", MAX_BAD_SHARE, 0.0..=1.0)?,
         );
         table.finish()?;
-        let mut inputs = Vec::new();
+        let (mut inputs, mut patterns) = (Vec::new(), Vec::new());
         for item in files.items() {
-            inputs.extend(expand(item)?);
+            let found = expand(item.clone())?;
+            patterns.push(match &found[..] {
+                [Input::Remote(remote)] => remote.name(),
+                _ => item.text()?.to_owned(),
+            });
+            inputs.extend(found);
         }
         // Globs and folders may overlap. Only a file that is named twice is read twice.
         let named =
@@ -115,6 +124,7 @@ impl CorpusConfig {
         }
         Ok(Self {
             name,
+            files: patterns,
             inputs,
             reading,
             annotator,
@@ -122,6 +132,19 @@ impl CorpusConfig {
             excerpt,
             deduplicate,
             max_bad_share,
+        })
+    }
+
+    /// The keys that leave documents out.
+    pub fn selection_keys(&self) -> serde_json::Value {
+        let labelling = &self.reading.options.labelling;
+        json!({
+            "where": labelling.conditions,
+            "notation": labelling.notation,
+            "id": self.selection.and(labelling.id.as_ref()),
+            "unique": self.selection.is_some_and(|it| it.unique),
+            "sample": self.selection.map_or(1.0, |it| it.sample),
+            "deduplicate": self.deduplicate,
         })
     }
 }
@@ -183,7 +206,7 @@ fn view(table: &mut Table) -> Result<View> {
 /// A path, a glob, a URL, or a table of `url` and `checksum`.
 fn expand(item: Field) -> Result<Vec<Input>> {
     let remote = |url: &Field, checksum| match Remote::new(url.text()?, checksum) {
-        Ok(remote) => Ok(vec![Input::Remote(remote)]),
+        Ok(remote) => Ok(vec![Input::Remote(remote.into())]),
         Err(problem) => Err(url.error(problem)),
     };
     if item.is_table() {

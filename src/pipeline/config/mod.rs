@@ -4,6 +4,7 @@ mod corpus;
 mod field;
 mod records;
 mod schema;
+mod secrets;
 mod table;
 mod tree;
 mod vars;

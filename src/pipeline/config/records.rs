@@ -5,7 +5,7 @@ use std::ops::Bound::{Excluded, Included};
 use super::tree::Value;
 use super::{Field, Table};
 use crate::corpus::selection::Selection;
-use crate::formats::corpus::{Condition, Labelling};
+use crate::formats::corpus::{Condition, Labelling, Notation};
 use crate::run::error::Result;
 
 /// Fills in `labelling`. None if every document is taken.
@@ -15,6 +15,22 @@ pub fn read(table: &mut Table, labelling: &mut Labelling, seed: u64) -> Result<O
         labelling.keep.extend((!labelling.keep.contains(&name)).then_some(name));
     }
     labelling.conditions = table.list("where", conditions)?.concat();
+    let has_conditions = !labelling.conditions.is_empty();
+    let for_conditions = |field: &Field| match has_conditions {
+        true => Ok(()),
+        false => Err(field
+            .error("only `where` reads this")
+            .remedy("add a condition, or leave the key out")),
+    };
+    labelling.notation = Notation {
+        decimal_mark: table.optional("decimal_mark", |field| {
+            field.choice().and_then(|mark| for_conditions(field).map(|()| mark))
+        })?,
+        date_format: table.optional("date_format", |field| {
+            let format = field.text()?.parse().map_err(|problem| field.error(problem))?;
+            for_conditions(field).map(|()| format)
+        })?,
+    };
     let unique = |field: &Field| match (
         field.name_or_number().map_err(|error| error.remedy("write unique = \"id\""))?,
         &labelling.id,
@@ -50,13 +66,10 @@ fn equalities(field: &Field, path: &str) -> Result<Vec<Condition>> {
         return Ok(entries.iter().map(below).collect::<Result<Vec<_>>>()?.concat());
     }
     let value = |item: &Field| match &item.node.value {
-        Value::Text(text, _) => Ok(text.clone()),
+        Value::Text(text, _) => Ok((text.clone(), true)),
         Value::List(_) | Value::Table(_) => Err(item.error("this is no value of a field")),
-        other => Ok(other.to_string()),
+        other => Ok((other.to_string(), false)),
     };
-    Ok(vec![Condition::any_of(
-        path.into(),
-        field.items().iter().map(value).collect::<Result<_>>()?,
-        field.items().iter().all(|item| matches!(item.node.value, Value::Text(..))),
-    )])
+    let values: Vec<_> = field.items().iter().map(value).collect::<Result<_>>()?;
+    Ok(vec![Condition::any_of(path.into(), &values).map_err(|problem| field.error(problem))?])
 }

@@ -19,6 +19,21 @@ pub struct Table {
     known: Vec<&'static str>,
 }
 
+/// The first of some keys that have an effect only under another setting.
+pub struct Dependents(Option<(String, Node)>);
+
+impl Dependents {
+    /// `setting` is what would turn them on, such as `phrases = true`.
+    pub fn require(self, is_on: bool, setting: &str) -> Result<()> {
+        self.0.filter(|_| !is_on).map_or(Ok(()), |(key, node)| {
+            Err(node
+                .origin
+                .error(format!("`{key}` has no effect without {setting}"))
+                .remedy("set that, or leave this key out"))
+        })
+    }
+}
+
 impl Table {
     pub fn new(title: String, node: Node) -> Result<Self> {
         match node.value {
@@ -118,6 +133,21 @@ impl Table {
         Ok(self
             .optional(key, |field| field.items().iter().map(read).collect())?
             .unwrap_or_default())
+    }
+
+    /// Notes `keys`, before they and the `switches` that they depend on are taken out. An overlay, a flag or a
+    /// sweep may turn a switch off and leave the keys be.
+    pub fn dependents(&self, switches: &[&str], keys: &[&str]) -> Dependents {
+        let named = |names: &[&str]| {
+            self.entries
+                .iter()
+                .filter(|entry| names.contains(&&*entry.0))
+                .cloned()
+                .collect::<Vec<_>>()
+        };
+        let is_overridden =
+            named(switches).iter().any(|it| !it.1.origin.is_in_the_file_of(&self.origin));
+        Dependents(named(keys).into_iter().next().filter(|_| !is_overridden))
     }
 
     /// The entries of the table under `key`.

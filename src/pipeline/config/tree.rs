@@ -10,6 +10,7 @@ use toml::de::{DeTable, DeValue};
 use super::schema::Notes;
 use crate::formats::lines::Lines;
 use crate::run::error::{Error, Result};
+use crate::run::redaction::without_secrets;
 
 const MAX_FILE_BYTES: usize = 16 << 20;
 const MAX_KEY_PARTS: usize = 16;
@@ -20,7 +21,7 @@ pub enum Origin {
         path: Arc<Path>,
         line: u64,
     },
-    /// The text after `--set`.
+    /// The text after `--set`, as an error may show it.
     Flag(Arc<str>),
     /// A sample that is read only to learn what its readers ask of it.
     #[serde(skip)]
@@ -39,6 +40,10 @@ impl Origin {
 
     pub fn error(&self, problem: impl Into<String>) -> Error {
         self.locate(Error::usage(problem))
+    }
+
+    pub fn is_in_the_file_of(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::File { path, .. }, Self::File { path: its, .. }) if path == its)
     }
 
     /// The folder that a relative path written here starts from.
@@ -111,8 +116,10 @@ impl Node {
 
     /// `a.b.c=value`. A value that is not valid TOML is taken as text.
     pub fn from_flag(text: &str) -> Result<Self> {
-        let origin = Origin::Flag(text.into());
         let (key, value) = text.split_once('=').unwrap_or_default();
+        // Any variable may be on its way into an address, as its password.
+        let is_variable = key.split('.').next().map(str::trim) == Some("vars");
+        let origin = Origin::Flag(without_secrets(if is_variable { key } else { text }).into());
         let parts = Vec::from_iter(key.split('.').map(str::trim));
         if parts.contains(&"") || parts.len() > MAX_KEY_PARTS {
             return Err(origin

@@ -13,9 +13,27 @@ const MAX_BYTES: usize = 1 << 16;
 impl Node {
     /// The same tree with its variables replaced, and without `[vars]`.
     pub fn resolved(self) -> Result<Self> {
+        self.resolve().map(|(root, _)| root)
+    }
+
+    fn resolve(self) -> Result<(Self, Vars)> {
         let mut root = Table::new(ROOT.into(), self)?;
         let (mut vars, mut root) = (Vars::new(root.entries("vars")?), root.into_node());
-        vars.substitute(&mut root).map(|()| root)
+        vars.substitute(&mut root).map(|()| (root, vars))
+    }
+
+    /// Fails if `--set` gives a variable that nothing uses. An overlay may serve several pipelines.
+    pub fn check_set_variables(&self) -> Result<()> {
+        let Vars { defined, resolved, .. } = self.clone().resolve()?.1;
+        let is_idle = |(name, node): &&(String, Node)| {
+            matches!(node.origin, Origin::Flag(_)) && !resolved.contains_key(name)
+        };
+        let Some((name, node)) = defined.iter().find(is_idle) else { return Ok(()) };
+        let remedy = match resolved.is_empty() {
+            true => "the pipeline uses no variable; set one of its keys".into(),
+            false => suggest(name, resolved.keys().map(String::as_str)),
+        };
+        Err(node.origin.error(format!("nothing uses the variable `{name}`")).remedy(remedy))
     }
 }
 

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use serde_json::json;
 
+use super::secrets::holds_secret;
 use super::{Node, Value};
+use crate::run::redaction::{printable, without_secrets};
 
 /// Their text is a path, unless it is an address.
 const PATH_KEYS: [&str; 8] = ["files", "file", "treebank", "dev", "train", "test", "data", "out"];
@@ -12,9 +14,10 @@ const PATH_KEYS: [&str; 8] = ["files", "file", "treebank", "dev", "train", "test
 const NAME_OR_PATH_KEYS: [&str; 5] = ["stop_words", "wordnet", "dictionary", "annotator", "models"];
 
 impl Node {
+    /// For showing, so addresses come without their secrets.
     pub fn to_json(&self) -> serde_json::Value {
         match &self.value {
-            Value::Text(text, _) => json!(text),
+            Value::Text(text, _) => json!(without_secrets(text)),
             Value::Integer(number) => json!(number),
             Value::Float(number) => json!(number),
             Value::Boolean(flag) => json!(flag),
@@ -27,6 +30,7 @@ impl Node {
 
     /// TOML to lay over `base`, with every relative path made absolute. A variable may be a path in one key
     /// and not in another, so it stays as it is, and the keys in which it starts a path are written out.
+    /// A value with a secret is left to the environment.
     pub fn to_overlay(&self, base: &Self) -> String {
         let resolved = |over: Self| {
             let mut tree = base.clone();
@@ -38,7 +42,24 @@ impl Node {
         if let Some((here, there)) = resolved(self.clone()).zip(resolved(moved)) {
             add_differences(&mut overlay, &here, &there);
         }
-        toml::to_string(&overlay).expect("it was read from TOML")
+        let mut whole = base.clone();
+        whole.overlay(self.clone());
+        let mut comments = Vec::new();
+        for (name, value) in self.variables() {
+            if whole.becomes_secret(name, value) && !value.is_from_the_environment() {
+                leave_to_environment(
+                    &mut overlay["vars"][name],
+                    &format!("the variable `{name}`"),
+                    &mut comments,
+                );
+            }
+        }
+        hide_addresses(&mut overlay, &mut comments);
+        comments.concat() + &toml::to_string(&overlay).expect("it was read from TOML")
+    }
+
+    fn is_from_the_environment(&self) -> bool {
+        matches!(&self.value, Value::Text(text, _) if text.starts_with("${env:") && text.ends_with('}') && !text.contains(":-"))
     }
 
     fn anchored(&self, key: &str) -> toml::Value {
@@ -60,6 +81,29 @@ impl Node {
             }
         }
     }
+}
+
+fn hide_addresses(value: &mut toml::Value, comments: &mut Vec<String>) {
+    match value {
+        toml::Value::String(text) if holds_secret(text) => {
+            let shown = without_secrets(text);
+            leave_to_environment(value, &shown, comments);
+        }
+        toml::Value::Array(items) => {
+            items.iter_mut().for_each(|item| hide_addresses(item, comments))
+        }
+        toml::Value::Table(entries) => {
+            entries.iter_mut().for_each(|(_, value)| hide_addresses(value, comments))
+        }
+        _ => {}
+    }
+}
+
+fn leave_to_environment(value: &mut toml::Value, what: &str, comments: &mut Vec<String>) {
+    let variable = format!("SEMSPACE_SECRET_{}", comments.len() + 1);
+    comments
+        .push(format!("# Set {variable} to {}, or give that again with --set.\n", printable(what)));
+    *value = format!("${{env:{variable}}}").into();
 }
 
 /// Gives `table` the values of `here` that `there`, which has the same keys, does not share.

@@ -96,7 +96,7 @@ fn size(file: &Found) -> u64 {
     file.path
         .metadata()
         .ok()
-        .filter(|_| file.how != How::Hidden)
+        .filter(|_| !matches!(file.how, How::Stray(_)))
         .map_or(0, |metadata| metadata.len())
 }
 

@@ -10,6 +10,8 @@ use crate::store::Container;
 
 pub fn lda(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
     let (topics, prior) = (table.integer("topics", 300, 1..=MAX_TOPICS)?, 1e-6..=1e4);
+    let dependents =
+        table.dependents(&["optimize_alpha", "optimize_beta"], &["optimize_every", "burn_in"]);
     let settings = Settings {
         topics,
         sweeps: table.integer("sweeps", 200, 1..=1_000_000)?,
@@ -25,6 +27,10 @@ pub fn lda(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
         held_out: table.float("held_out", 0.01, 0.0..1.0)?,
         seed: recipe.seed,
     };
+    dependents.require(
+        settings.optimize_alpha || settings.optimize_beta,
+        "`optimize_alpha` or `optimize_beta`",
+    )?;
     let inference_alpha = table.float("inference_alpha", 0.01, prior)?;
     let cost = move |corpus: &_| lda::training_cost(corpus, topics);
     let step = recipe.step(("gibbs", 2), settings, cost, move |inputs, out| {

@@ -55,11 +55,13 @@ pub fn read(table: &mut Table, tokenizer: Tokenizer, drops_stop_words: bool) -> 
 }
 
 pub fn phrases(table: &mut Table) -> Result<Option<collocations::Settings>> {
+    let dependents = table.dependents(&["phrases"], &["phrase_min_count", "phrase_threshold"]);
     let is_wanted = table.flag("phrases", false)?;
     let settings = collocations::Settings {
         phrase_min_count: table.integer("phrase_min_count", 10, 1..)? as u64,
         phrase_threshold: table.float("phrase_threshold", 0.5, -1.0..=1.0)?,
     };
+    dependents.require(is_wanted, "`phrases = true`")?;
     Ok(is_wanted.then_some(settings))
 }
 

@@ -34,7 +34,9 @@ pub fn composition(
             .remedy("choose from sif, idf, uniform, sum")),
         weighting => Ok(weighting),
     };
+    let dependents = table.dependents(&["weighting"], &["sif_a"]);
     let weighting = table.optional("weighting", weighting)?.unwrap_or(default);
+    dependents.require(weighting == Weighting::Sif, "`weighting = \"sif\"`")?;
     Ok(Composition { weighting, sif_a: table.float("sif_a", Composition::SIF_A, 1e-9..=1.0)? })
 }
 

@@ -62,7 +62,7 @@ pub fn import(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
     };
     let all = merged([json!({ "kind": recipe.kind }), json!(options), json!(settings)]);
     let need = |given: &Given| Ok(import::need(given.corpus.as_ref()));
-    let step = recipe.any_step(("artifact", 1), all, need, move |given, out| {
+    let step = recipe.any_step(("artifact", 2), all, need, move |given, out| {
         let file = (given.files[0].as_path(), &options);
         import::write(given.run, file, (given.corpus.as_ref(), given.annotator), &settings, out)
     });

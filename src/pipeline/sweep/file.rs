@@ -2,12 +2,15 @@
 
 use std::path::PathBuf;
 
+use serde_json::Map;
+
 use super::space::{self, Axis, MAX_RUNS};
 use crate::formats::files;
 use crate::pipeline::Build;
 use crate::pipeline::config::{Field, Node, Pipeline, Table, Value};
 use crate::pipeline::metric::Metric;
 use crate::run::error::Result;
+use crate::run::redaction::HIDDEN;
 
 pub struct Design {
     pub pipeline: PathBuf,
@@ -112,10 +115,34 @@ impl Design {
         build.read(tree)
     }
 
-    /// They may use the variables of a trial's pipeline.
-    pub fn metrics(&self, trial: usize, pipeline: &Pipeline) -> Result<Vec<Metric>> {
+    fn tree_with_metrics(&self, trial: usize) -> Node {
         let mut tree = self.tree(trial, None);
         tree.overlay(self.metrics.node.clone().under("metric"));
+        tree
+    }
+
+    /// Fails if `--set` gives a variable that no trial uses.
+    pub fn check_set_variables(&self) -> Result<()> {
+        let checks =
+            (0..self.trials.len()).map(|it| self.tree_with_metrics(it).check_set_variables());
+        checks.reduce(|any, next| any.or(next)).unwrap_or(Ok(()))
+    }
+
+    /// A trial's value for each key of the grid, as it may be shown.
+    pub fn shown_settings(&self, trial: usize) -> Map<String, serde_json::Value> {
+        let tree = self.tree(trial, None);
+        let show = |(axis, value): (&Axis, &Node)| {
+            let key = &axis.field.key;
+            let is_secret =
+                key.strip_prefix("vars.").is_some_and(|name| tree.becomes_secret(name, value));
+            (key.clone(), if is_secret { HIDDEN.into() } else { value.to_json() })
+        };
+        self.axes.iter().zip(&self.trials[trial]).map(show).collect()
+    }
+
+    /// They may use the variables of a trial's pipeline.
+    pub fn metrics(&self, trial: usize, pipeline: &Pipeline) -> Result<Vec<Metric>> {
+        let tree = self.tree_with_metrics(trial);
         let metrics = Table::new(String::new(), tree.resolved()?)?.list("metric", |field| {
             let mut table = Table::new("[metric]".into(), field.node.clone())?;
             Metric::read(&mut table, &pipeline.models)

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Instant;
 
-use serde_json::{Map, Value};
+use serde_json::{Value, json};
 
 use self::file::Design;
 use super::config::Pipeline;
@@ -36,6 +36,7 @@ pub struct Sweep {
     metrics: Vec<Metric>,
     /// Those that the metrics are of.
     models: Vec<String>,
+    varies_the_words: bool,
     workshop: Workshop,
 }
 
@@ -53,26 +54,27 @@ impl Sweep {
         let Some((trial, first)) = valid else {
             return Err(pipelines.remove(0).err().expect("none is valid"));
         };
-        let (metrics, workshop) = (design.metrics(trial, first)?, build.workshop(&first.machine)?);
+        let metrics = design.metrics(trial, first)?;
+        design.check_set_variables()?;
+        let workshop = build.workshop(first)?;
         let models =
             Vec::from_iter(BTreeSet::from_iter(metrics.iter().map(|metric| metric.model.clone())));
         let (file, mut build) = (build.pipeline.clone(), build);
         build.pipeline = design.pipeline.clone();
-        Ok(Self { build, file, design, pipelines, metrics, models, workshop })
+        let varies_the_words = pipelines
+            .iter()
+            .flatten()
+            .any(|seeded| choice_of_words(&seeded[0]) != choice_of_words(first));
+        Ok(Self { build, file, design, pipelines, metrics, models, varies_the_words, workshop })
     }
 
     /// The trials as they stand before any has run.
     pub fn trials(&self) -> Ranking {
-        let trial = |(at, pipelines): (usize, &Result<_>)| {
-            let keys = self.design.axes.iter().map(|axis| axis.field.key.clone());
-            let settings: Map<String, Value> =
-                keys.zip(self.design.trials[at].iter().map(|it| it.to_json())).collect();
-            Trial {
-                trial: at + 1,
-                settings,
-                error: pipelines.as_ref().err().map(Error::to_string),
-                ..Trial::default()
-            }
+        let trial = |(at, pipelines): (usize, &Result<_>)| Trial {
+            trial: at + 1,
+            settings: self.design.shown_settings(at),
+            error: pipelines.as_ref().err().map(Error::to_string),
+            ..Trial::default()
         };
         let column = |it: &Metric| Column {
             model: it.model.clone(),
@@ -96,8 +98,9 @@ impl Sweep {
     /// Fails if every trial does, or if it is told to stop.
     pub fn run(&self) -> Result<Ranking> {
         let (Workshop { run, out, .. }, start) = (&self.workshop, Instant::now());
-        let (_lock, mut ranking) = (out.lock()?, self.trials());
+        let (_lock, mut ranking) = (out.lock(run.cancelled.clone())?, self.trials());
         let (mut ran, mut first_error) = (BTreeMap::new(), None);
+        let mut first_built = None;
         run.install(|| {
             let mut elsewhere = self.spread()?;
             for (trial, pipelines) in ranking.trials.iter_mut().zip(&self.pipelines) {
@@ -106,7 +109,13 @@ impl Sweep {
                     self.repeat((trial.trial - 1, it), seed, (&mut ran, &mut elsewhere))
                 });
                 match repeats.collect() {
-                    Ok(runs) => trial.runs = runs,
+                    Ok(runs) => {
+                        self.check_comparable(
+                            first_built.get_or_insert(&pipelines[0]),
+                            &pipelines[0],
+                        )?;
+                        trial.runs = runs;
+                    }
                     Err(error) if error.kind() == ErrorKind::TryAgain => return Err(error),
                     Err(error) => {
                         trial.error = Some(error.to_string());
@@ -130,10 +139,22 @@ impl Sweep {
         Ok(ranking)
     }
 
+    /// Fewer words are easier to predict, so the least perplexity would go to the smallest vocabulary.
+    fn check_comparable(&self, first: &Pipeline, other: &Pipeline) -> Result<()> {
+        if self.metrics[0].kind != Kind::Perplexity
+            || choice_of_words(first) == choice_of_words(other)
+        {
+            return Ok(());
+        }
+        Err(Error::usage("perplexity cannot rank trials whose words differ")
+            .file(&self.file)
+            .remedy("rank by `coherence`, or vary only the keys that leave the words as they are"))
+    }
+
     /// Gives a cluster all trials at once. One that fails does so again in its turn, and is reported then.
     fn spread(&self) -> Result<Records> {
         let Some(remote) = &self.workshop.remote else { return Ok(Records::new()) };
-        let plan = |pipeline| self.workshop.plan(pipeline, &self.models, true).ok();
+        let plan = |pipeline| self.workshop.plan(pipeline, &self.models, &[], true).ok();
         let mut plans = Vec::from_iter(self.pipelines.iter().flatten().flatten().filter_map(plan));
         remote.execute(&self.workshop, &mut plans, |_| Ok(()))?;
         let records = plans.into_iter().flat_map(|plan| plan.records);
@@ -141,7 +162,10 @@ impl Sweep {
     }
 
     fn metrics_of(&self, trial: usize, pipeline: &Pipeline) -> Result<Vec<Metric>> {
-        let metrics = self.design.metrics(trial, pipeline)?;
+        let mut metrics = self.design.metrics(trial, pipeline)?;
+        if self.varies_the_words {
+            metrics.iter_mut().for_each(Metric::count_unknown_pairs);
+        }
         let columns =
             |all: &[Metric]| Vec::from_iter(all.iter().map(|it| (it.model.clone(), it.kind)));
         if columns(&metrics) != columns(&self.metrics) {
@@ -161,8 +185,11 @@ impl Sweep {
     ) -> Result<Repeat> {
         let (run, start) = (&self.workshop.run, Instant::now());
         let metrics = self.metrics_of(trial, pipeline)?;
-        let (mut repeat, records) =
-            self.workshop.build(pipeline, &self.models, |Plan { graph, records, .. }| {
+        let (mut repeat, records) = self.workshop.build(
+            pipeline,
+            &self.models,
+            &Vec::from_iter(&metrics),
+            |Plan { graph, records, .. }| {
                 let mut repeat = Repeat { seed, ..Repeat::default() };
                 for metric in &metrics {
                     repeat.values.push(metric.measure(run, graph.artifact(&metric.model))?.value);
@@ -173,7 +200,8 @@ impl Sweep {
                     repeat.artifacts.insert(model.clone(), Built { file, blake3 });
                 }
                 Ok((repeat, records.clone()))
-            })?;
+            },
+        )?;
         let own =
             Records::from_iter(records.iter().filter_map(|it| elsewhere.remove_entry(&it.key)));
         repeat.seconds =
@@ -190,8 +218,11 @@ impl Sweep {
         let (run, pipeline) =
             (&self.workshop.run, &self.pipelines[best].as_ref().expect("it has run")[0]);
         let metrics = self.metrics_of(best, pipeline)?;
-        let report =
-            self.workshop.build(pipeline, &self.models, |Plan { graph, records, .. }| {
+        let report = self.workshop.build(
+            pipeline,
+            &self.models,
+            &Vec::from_iter(&metrics),
+            |Plan { graph, records, .. }| {
                 let as_run = |record: &StageRecord| ran.get(&record.key).unwrap_or(record).clone();
                 let mut manifest =
                     self.build.manifest(&self.workshop, records.iter().map(as_run).collect());
@@ -215,7 +246,8 @@ impl Sweep {
                 (manifest.seconds, manifest.peak_memory) =
                     (start.elapsed().as_secs_f64(), machine::peak_memory());
                 Ok(page.render(&manifest))
-            })?;
+            },
+        )?;
         let overlay = self.design.overlay_file(best);
         let json = serde_json::to_string_pretty(ranking).expect("it is plain data");
         let folder = self.workshop.out.sweep(self.file.file_stem().unwrap_or_default());
@@ -236,4 +268,12 @@ impl Sweep {
             .iter()
             .try_for_each(|(name, text)| store::replace(&folder.join(name), text.as_bytes()))
     }
+}
+
+/// The settings that decide which words a pipeline's models know.
+fn choice_of_words(pipeline: &Pipeline) -> Value {
+    let of_corpora =
+        pipeline.corpora.iter().map(|it| json!([it.files, it.reading, it.selection_keys()]));
+    let of_models = pipeline.models.iter().map(|it| json!([it.corpora, it.recipe.words()]));
+    of_corpora.chain(of_models).collect()
 }

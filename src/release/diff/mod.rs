@@ -175,6 +175,21 @@ impl Diff {
             models,
         })
     }
+
+    /// For a page that is published with `b`. A word that only the earlier side has may come from text that
+    /// has since been left out.
+    pub fn with_only_the_words_of(mut self, b: &Side) -> Result<Self> {
+        for model in &mut self.models {
+            model.words.iter_mut().for_each(|words| words.top_lost.clear());
+            let Some(topics) = &mut model.topics else { continue };
+            let vocabulary = Artifact::open(&b.artifacts[&model.name].0)?.vocabulary;
+            for earlier in topics.pairs.iter_mut().map(|pair| &mut pair.a).chain(&mut topics.only_a)
+            {
+                earlier.words.retain(|word| vocabulary.id(word).is_ok_and(|id| id.is_some()));
+            }
+        }
+        Ok(self)
+    }
 }
 
 impl ModelDiff {

@@ -9,7 +9,7 @@ use super::{Plan, in_parallel};
 use crate::math::statistics::{mean, pearson};
 use crate::run::Run;
 use crate::run::budget::Need;
-use crate::run::error::Result;
+use crate::run::error::{Error, Result};
 use crate::scoring::regressors::Regressor;
 use crate::scoring::{Design, Meter, Scorer, measures};
 use crate::store::Container;
@@ -39,6 +39,7 @@ pub fn fit(
     need: Need,
 ) -> Result<Trained> {
     let table = Table::open(table)?;
+    check_direction(&table, design)?;
     let meter = Meter::new(design.clone(), files, Some(table.description.aligner.clone()))?;
     let (mut fitted, mut reports) = (Vec::new(), Vec::new());
     let mut warnings = [table.description.warnings.clone(), meter.warnings()].concat();
@@ -72,7 +73,10 @@ pub fn fit(
             correlations(&table, domain.as_deref(), &held_out).map(Value::from);
         reports.push(report);
     }
-    warnings.extend(doubt(&table, design, reports[0]["held_out_all"].as_f64()));
+    let held_out = reports[0]["held_out_all"].as_f64();
+    if !table.gold.is_empty() && held_out.is_none_or(|pearson| pearson < WEAK) {
+        warnings.push("on held-out pairs its scores hardly follow the gold ones; check `columns`, or add pairs".into());
+    }
     let gold_range = (!table.gold.is_empty()).then_some(table.description.gold_range);
     let metrics =
         json!({ "pairs": table.gold.len(), "gold_range": gold_range, "regressors": reports });
@@ -82,26 +86,22 @@ pub fn fit(
     Ok(Trained { scorer, metrics, warnings })
 }
 
-/// What suggests that the labels are not what they were taken for.
-fn doubt(table: &Table, design: &Design, held_out: Option<f64>) -> Option<String> {
+/// Distances that were taken for similarities would give a scorer that is upside down.
+fn check_direction(table: &Table, design: &Design) -> Result<()> {
     let shares = table.points.columns().zip(&design.measures);
     let correlations = Vec::from_iter(
         shares.filter(|it| !it.1.kind.needs(measures::Need::Training)).filter_map(|(column, _)| {
             pearson(&Vec::from_iter(column.iter().copied().map(f64::from)), &table.gold)
         }),
     );
-    let [low, high] = table.description.gold_range;
-    if table.gold.is_empty() {
-        None
-    } else if !correlations.is_empty() && mean(&correlations) < -WEAK {
-        Some(format!(
-            "the gold scores fall as the texts grow alike; if they are distances, set gold_range = [{high}, {low}]"
-        ))
-    } else {
-        held_out.is_none_or(|pearson| pearson < WEAK).then(|| {
-            "on held-out pairs its scores hardly follow the gold ones; check `columns`, or add pairs".to_owned()
-        })
+    if table.description.is_range_given || correlations.is_empty() || mean(&correlations) >= -WEAK {
+        return Ok(());
     }
+    let [low, high] = table.description.gold_range;
+    let sets = table.description.sets.join(", ");
+    Err(Error::data(format!("the gold scores of {sets} fall as the texts grow alike")).remedy(format!(
+        "if they are distances, set gold_range = [{high}, {low}], and else gold_range = [{low}, {high}]"
+    )))
 }
 
 /// Mean, over the sets for which it is defined, and ALL.

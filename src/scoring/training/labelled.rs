@@ -33,6 +33,7 @@ pub struct Labelled {
     pub sets: Vec<Set>,
     /// The gold scores that became 0 and 5.
     pub gold_range: [f64; 2],
+    pub is_range_given: bool,
     pub warnings: Vec<String>,
 }
 
@@ -79,6 +80,17 @@ impl Labelled {
         let [low, high] =
             labels.gold_range.unwrap_or([0.0, if is_share { 1.0 } else { MAX_SCORE }]);
         if labels.gold_range.is_none() && !is_share {
+            let has_shares = |set: &&Set| {
+                let highest = set.pairs.iter().map(|pair| pair.1).fold(0.0, f64::max);
+                set.pairs.len() >= MIN_PAIRS && 0.0 < highest && highest <= 1.0
+            };
+            if let Some(set) = sets.iter().find(has_shares) {
+                return Err(Error::data(
+                    "this set seems to be scored from 0 to 1, and another is not",
+                )
+                .file(&set.file)
+                .remedy("give all sets one scale, and its ends in `gold_range`"));
+            }
             let is_low = |set: &&Set| set.pairs.iter().all(|pair| pair.1 <= MAX_SCORE / 2.0);
             warnings.extend(sets.iter().filter(is_low).map(|set| {
                 format!("`{}` is taken to be scored from 0 to 5, but no score is in the upper half; give all sets one scale, and its ends in `gold_range`", set.name)
@@ -110,7 +122,8 @@ impl Labelled {
             ));
             pairs.truncate(kept);
         }
-        let labelled = Self { pairs, sets, gold_range: [low, high], warnings };
+        let is_range_given = labels.gold_range.is_some();
+        let labelled = Self { pairs, sets, gold_range: [low, high], is_range_given, warnings };
         labelled.check().map(|()| labelled)
     }
 

@@ -26,12 +26,16 @@ pub fn measuring_need<'a>(
     for length in pairs.flat_map(|pair| [pair.first.len(), pair.second.len()]) {
         (bytes, longest) = (bytes + length + 100, longest.max(length));
     }
-    let (per_byte, words) =
-        (if design.needs(measures::Need::Alignment) { 50 } else { 4 }, longest.min(MAX_WORDS));
-    let dictionary = usize::from(design.correct) * 24 * MIB;
+    let per_byte = if design.needs(measures::Need::Alignment) { 50 } else { 4 };
+    scoring_need(mapped + per_byte * bytes, design.correct, longest)
+}
+
+/// What it takes, beside `held` bytes, to score pairs whose texts have up to `words` words.
+pub fn scoring_need(held: usize, corrects_spelling: bool, words: usize) -> Need {
+    let dictionary = usize::from(corrects_spelling) * 24 * MIB;
     Need {
-        fixed: mapped + per_byte * bytes + dictionary + 16 * MIB,
-        per_worker: 80 * words * words + 8 * MIB,
+        fixed: held + dictionary + 16 * MIB,
+        per_worker: 80 * words.min(MAX_WORDS).pow(2) + 8 * MIB,
     }
 }
 
@@ -57,13 +61,14 @@ pub fn measure(
         }
     }
     let rows = each_pair(run, ("measuring", need), &meter, &labelled, |pair, _| pair.measures())?;
-    let Labelled { pairs, sets, gold_range, warnings } = labelled;
+    let Labelled { pairs, sets, gold_range, is_range_given, warnings } = labelled;
     let table = Table {
         description: Description {
             measures: meter.design.measures.len(),
             sets: sets.into_iter().map(|set| set.name).collect(),
             aligner: meter.aligner,
             gold_range,
+            is_range_given,
             warnings,
             choices: Vec::new(),
         },

@@ -12,7 +12,7 @@ use serde::Serialize;
 pub use self::choosing::{MAX_SUBSET_MEASURES, search_subsets, tune};
 pub use self::fitting::{Trained, fit};
 pub use self::labelled::{Labelled, Labels, read_sets};
-pub use self::measuring::{measure, measuring_need};
+pub use self::measuring::{measure, measuring_need, scoring_need};
 use super::regressors::Method;
 use crate::run::Run;
 use crate::run::budget::{MIB, Need};

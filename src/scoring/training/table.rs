@@ -31,6 +31,8 @@ pub struct Description {
     pub sets: Vec<String>,
     pub aligner: Aligner,
     pub gold_range: [f64; 2],
+    /// Whether the user has said which end means the same meaning.
+    pub is_range_given: bool,
     pub warnings: Vec<String>,
     /// Empty until a stage has chosen.
     pub choices: Vec<Choice>,

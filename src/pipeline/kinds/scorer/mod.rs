@@ -82,7 +82,7 @@ pub fn recipe(table: &mut Table, known: &[Known], seed: u64) -> Result<Recipe> {
         add(&mut recipe, &work, "artifact", &own, Work::last_need, move |work, given, out| {
             work.finish(given, all.clone(), out)
         });
-    (step.version, step.files, step.uses) = (2, pairs::inputs(&pairs.test), uses);
+    (step.version, step.files, step.uses) = (3, pairs::inputs(&pairs.test), uses);
     recipe.test_sets = Box::new(move || work.pairs.test_sets(&mut Vec::new()));
     Ok(recipe)
 }
@@ -97,7 +97,7 @@ fn add<'r>(
 ) -> &'r mut Step {
     let (first, second) = (work.clone(), work.clone());
     recipe.any_step(
-        (name, 1),
+        (name, 2),
         settings,
         move |given| need(&first, given),
         move |given, out| write(&second, given, out),

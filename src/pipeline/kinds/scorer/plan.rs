@@ -99,7 +99,9 @@ fn values<T: Clone>(
 
 fn grid(table: &mut Table, measures: usize) -> Result<Vec<Method>> {
     let number = |low| move |field: &Field| field.float((low, Included(1e4)));
+    let dependents = table.dependents(&["kernel"], &["gamma"]);
     let kernels = values(table, "kernel", &[Kernel::Rbf], Field::choice)?;
+    dependents.require(kernels.contains(&Kernel::Rbf), "`kernel = \"rbf\"`")?;
     let cs = values(table, "c", &[0.3, 1.0, 3.0, 10.0], number(Excluded(0.0)))?;
     let epsilons = values(table, "epsilon", &[0.2, 0.5], number(Included(0.0)))?;
     let gammas = values(

@@ -1,0 +1,133 @@
+//! The sets of a gate or a sweep. They are read from their files each time, so that a build does not hold
+//! their texts.
+
+use super::{Referee, counts};
+use crate::formats::pairs::sets::{ScoredPairs, Source, Task};
+use crate::formats::pairs::{Choices, Pair};
+use crate::math::statistics::{Ranking, pearson};
+use crate::run::Run;
+use crate::run::budget::KIB;
+use crate::run::error::Result;
+use crate::run::ledger::Ledger;
+use crate::scoring::Judge;
+
+/// A unit of work has about this many bytes of pairs.
+const BATCH_BYTES: usize = 16 * KIB;
+
+pub struct HeldOut {
+    source: Source,
+    pub name: String,
+    pub task: Task,
+    pub pairs: usize,
+    /// The most bytes in one text, and the most words and marks that one can have.
+    pub longest: usize,
+    pub most_words: usize,
+    /// Whether a pair of words that the model does not know counts too, with a score of 0.
+    pub counts_all: bool,
+}
+
+/// The pairs of one set that count.
+#[derive(Default)]
+pub struct Scored {
+    pub name: String,
+    /// Among all the set's pairs.
+    pub indices: Vec<u32>,
+    pub gold: Vec<f64>,
+    pub scores: Vec<f64>,
+}
+
+impl Scored {
+    pub fn add(&mut self, index: usize, gold: f64, score: f32) {
+        self.indices.push(index as u32);
+        self.gold.push(gold);
+        self.scores.push(score.into());
+    }
+
+    pub fn pearson(&self) -> Option<f64> {
+        pearson(&self.scores, &self.gold)
+    }
+
+    pub fn spearman(&self) -> Option<f64> {
+        let all = Vec::from_iter(0..self.gold.len());
+        let [scores, gold] =
+            [&self.scores, &self.gold].map(|values| Ranking::of(values).among(&all));
+        pearson(&scores, &gold)
+    }
+}
+
+/// No tokenizer finds more: it counts each run of ASCII letters, and each other character.
+pub fn most_words(text: &str) -> usize {
+    let runs = text.split(|c: char| !c.is_ascii_alphabetic()).filter(|run| !run.is_empty());
+    runs.count() + text.chars().filter(|c| !c.is_ascii_alphabetic() && !c.is_whitespace()).count()
+}
+
+impl HeldOut {
+    /// None for a folder's file of another kind.
+    pub fn survey(source: Source) -> Result<Option<Self>> {
+        let (mut pairs, mut longest, mut words) = (0, 0, 0);
+        let set = source.visit(&Choices::default(), &mut Ledger::default(), |pair, _| {
+            pairs += 1;
+            for text in [&pair.first, &pair.second] {
+                longest = longest.max(text.len());
+                words = words.max(most_words(text));
+            }
+        })?;
+        Ok(set.map(|set| Self {
+            source,
+            name: set.name,
+            task: set.task,
+            pairs,
+            longest,
+            most_words: words,
+            counts_all: false,
+        }))
+    }
+
+    fn read(&self) -> Result<ScoredPairs> {
+        self.source.open(&Choices::default())
+    }
+
+    pub fn score(&self, run: &Run, workers: usize, judge: &Judge) -> Result<Scored> {
+        let mut pairs = self.read()?.enumerate();
+        let batches = std::iter::from_fn(|| {
+            let (mut batch, mut bytes) = (Vec::new(), 0);
+            while bytes < BATCH_BYTES
+                && let Some((index, next)) = pairs.next()
+            {
+                let Ok((pair, gold)) = next else { return next.err().map(Err) };
+                bytes += size_of::<Pair>() + pair.first.len() + pair.second.len();
+                batch.push((index, pair, gold));
+            }
+            (!batch.is_empty()).then_some(Ok(batch))
+        });
+        let referee = Referee::new(&self.name, self.source.files()[0], Some(judge), None);
+        let judge_batch = |_: &mut (), batch: Vec<(usize, Pair, f64)>| {
+            let judged = batch
+                .iter()
+                .map(|(index, pair, gold)| Ok((*index, *gold, referee.verdict(pair)?.comparison)));
+            judged.collect::<Result<Vec<_>>>()
+        };
+        let mut scored = Scored { name: self.name.clone(), ..Scored::default() };
+        run.ordered(
+            workers,
+            batches,
+            || Ok(()),
+            judge_batch,
+            |judged| {
+                for (index, gold, comparison) in
+                    judged.into_iter().filter(|it| self.counts_all || counts(self.task, &it.2))
+                {
+                    scored.add(index, gold, comparison.score);
+                }
+                Ok(())
+            },
+        )?;
+        Ok(scored)
+    }
+
+    /// The pairs at these indices, with each one's index.
+    pub fn pairs_at(&self, indices: &[usize]) -> Result<Vec<(usize, Pair)>> {
+        let wanted = self.read()?.enumerate().filter(|(index, _)| indices.contains(index));
+        wanted.take(indices.len()).map(|(index, next)| Ok((index, next?.0))).collect()
+    }
+}

@@ -1,0 +1,196 @@
+//! The conditions of `where`, such as `status = open` and `date >= 2026-01`.
+//!
+//! Values are compared as what they are: numbers, dates, truths or text. A condition that could mean
+//! two things is refused, and so is a record's value on which the answer would be a guess.
+
+mod dates;
+mod literal;
+mod numbers;
+#[cfg(test)]
+mod tests;
+
+use std::cmp::Ordering;
+use std::str::FromStr;
+
+use regex::Regex;
+use serde::{Serialize, Serializer};
+
+pub use self::dates::DateFormat;
+use self::literal::Literal;
+pub use self::literal::Verdict;
+pub use self::numbers::DecimalMark;
+use super::json::{Field, Scalar};
+use crate::run::error::{Error, Result};
+
+/// Each before those that it starts with.
+const SIGNS: [&str; 9] = ["==", "!=", "!~", "<=", ">=", "=", "~", "<", ">"];
+const QUOTES: [char; 2] = ['"', '\''];
+/// Typographic quotes and the brackets of a list, which would otherwise become part of a value.
+const STRAY_OPENERS: [char; 11] = ['"', '\'', '“', '‘', '„', '«', '`', '[', '(', '{', '”'];
+
+#[derive(Clone, Debug)]
+pub struct Condition {
+    pub field: String,
+    sign: &'static str,
+    test: Test,
+}
+
+#[derive(Clone, Debug)]
+enum Test {
+    AnyOf(Vec<Literal>),
+    Order(Literal),
+    Pattern(Regex),
+}
+
+/// How the records write what they leave open themselves.
+#[derive(Clone, Debug, Default, Serialize, clap::Args)]
+pub struct Notation {
+    /// The decimal mark of the numbers that --where compares [default: detected]
+    #[arg(long, value_name = "MARK", requires = "conditions")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decimal_mark: Option<DecimalMark>,
+    /// The format of the dates that --where compares, such as %d/%m/%Y [default: detected]
+    #[arg(long, value_name = "FORMAT", requires = "conditions")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub date_format: Option<DateFormat>,
+}
+
+impl FromStr for Condition {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let wrong = || {
+            format!("`{text}` is not a field, a sign (=, !=, <, <=, >, >=, ~ or !~) and a value")
+        };
+        let (field, rest) = text.split_at(text.find(['=', '!', '<', '>', '~']).ok_or_else(wrong)?);
+        let sign = SIGNS.into_iter().find(|sign| rest.starts_with(sign)).ok_or_else(wrong)?;
+        let (field, value) = (field.trim().to_owned(), rest[sign.len()..].trim());
+        if field.is_empty() || value.is_empty() || value.starts_with(['=', '<', '>']) {
+            return Err(wrong());
+        }
+        let whole = || match quoted(value) {
+            Some((inner, "")) => Ok(inner),
+            _ => alone(value),
+        };
+        let test = match sign {
+            "~" | "!~" => whole().and_then(|pattern| {
+                let compiled = Regex::new(pattern).map(Test::Pattern);
+                compiled.map_err(|_| format!("`{pattern}` is no regular expression"))
+            }),
+            "=" | "==" | "!=" => alternatives(value).map(Test::AnyOf),
+            _ if value.contains('|') => Err("only = and != take several values".into()),
+            _ => whole().and_then(Literal::to_order_by).map(Test::Order),
+        };
+        Ok(Self { field, sign, test: test.map_err(|problem| format!("in `{text}`, {problem}"))? })
+    }
+}
+
+/// What is within the quotes that the text starts with, and what follows them.
+fn quoted(text: &str) -> Option<(&str, &str)> {
+    QUOTES.into_iter().find_map(|quote| text.strip_prefix(quote)?.split_once(quote))
+}
+
+fn alone(value: &str) -> Result<&str, String> {
+    if [" and ", " or ", " AND ", " OR ", "&&", "||"].iter().any(|word| value.contains(word)) {
+        return Err(
+            "there seem to be several conditions; give each by itself, or put the value in quotes"
+                .into(),
+        );
+    }
+    Ok(value)
+}
+
+/// Values with `|` between them, each bare or in quotes.
+fn alternatives(mut rest: &str) -> Result<Vec<Literal>, String> {
+    let unclear = || {
+        "it is unclear where a value ends; write several as in spam|private, and one with a comma or a bracket in straight quotes".to_owned()
+    };
+    let mut literals = Vec::new();
+    loop {
+        let after = if let Some((inner, after)) = quoted(rest) {
+            literals.push(Literal::to_match(inner, true)?);
+            after
+        } else {
+            let (bare, after) = rest.split_at(rest.find('|').unwrap_or(rest.len()));
+            let bare = alone(bare)?.trim();
+            if bare.is_empty() || bare.starts_with(STRAY_OPENERS) || bare.contains([',', ';']) {
+                return Err(alone(rest).err().unwrap_or_else(unclear));
+            }
+            literals.push(Literal::to_match(bare, false)?);
+            after
+        };
+        match after.trim_start().strip_prefix('|') {
+            Some(more) => rest = more.trim_start(),
+            None if after.trim().is_empty() => return Ok(literals),
+            None => return Err(alone(after).err().unwrap_or_else(unclear)),
+        }
+    }
+}
+
+impl Serialize for Condition {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let spell =
+            |it: &Literal| if it.is_quoted { format!("{:?}", it.text) } else { it.text.clone() };
+        let value = match &self.test {
+            Test::AnyOf(literals) => Vec::from_iter(literals.iter().map(spell)).join("|"),
+            Test::Order(literal) => spell(literal),
+            Test::Pattern(pattern) => pattern.as_str().to_owned(),
+        };
+        serializer.collect_str(&format_args!("{} {} {value}", self.field, self.sign))
+    }
+}
+
+impl Condition {
+    /// Each value comes with whether it was written in quotes.
+    pub fn any_of(field: String, values: &[(String, bool)]) -> Result<Self, String> {
+        let literals = values.iter().map(|(text, is_quoted)| Literal::to_match(text, *is_quoted));
+        Ok(Self { field, sign: "=", test: Test::AnyOf(literals.collect::<Result<_, _>>()?) })
+    }
+
+    /// A list has to have one item that fits, or for `!=` and `!~` none.
+    pub fn judge(&self, field: &Field, notation: &Notation) -> Result<Verdict> {
+        let mut best = Ok(Verdict::Fails);
+        field.for_each_scalar(&mut |value| {
+            if let Ok(so_far) = best
+                && so_far != Verdict::Holds
+            {
+                best = self.fits(&value, notation).map(|verdict| verdict.max(so_far));
+            }
+        });
+        let about =
+            |error: Error| error.about(format_args!("`where` cannot compare `{}`", self.field));
+        Ok(match best.map_err(about)? {
+            Verdict::Holds if self.sign.starts_with('!') => Verdict::Fails,
+            Verdict::Fails if self.sign.starts_with('!') => Verdict::Holds,
+            verdict => verdict,
+        })
+    }
+
+    fn fits(&self, value: &Scalar, notation: &Notation) -> Result<Verdict> {
+        let is_object = matches!(value, Scalar::Object(_));
+        match &self.test {
+            Test::Pattern(pattern) => Ok(pattern.is_match(value.text()).into()),
+            Test::AnyOf(literals)
+                if !is_object || literals.iter().all(|it| it.is_null() || it.text.is_empty()) =>
+            {
+                // Beside other words, as in `true|unknown`, a value need not be a truth.
+                let are_truths = literals.iter().all(|it| it.is_truth() || it.is_null());
+                literals.iter().try_fold(Verdict::Fails, |best, literal| {
+                    let verdict = literal.matches(value, notation)?;
+                    let is_excused =
+                        verdict == Verdict::Malformed && literal.is_truth() && !are_truths;
+                    Ok(if is_excused { best } else { best.max(verdict) })
+                })
+            }
+            Test::Order(literal) if !is_object => {
+                literal.orders(value, notation, |order| match order {
+                    Ordering::Less => self.sign.starts_with('<'),
+                    Ordering::Equal => self.sign.ends_with('='),
+                    Ordering::Greater => self.sign.starts_with('>'),
+                })
+            }
+            _ => Err(Error::usage("it is an object")
+                .remedy(format!("name a field within it, as in `{}.name`", self.field))),
+        }
+    }
+}
