@@ -62,6 +62,15 @@ impl Page {
         for (name, corpus) in &manifest.corpora {
             self.add(("corpus_tokens", "Tokens read."), &[("corpus", name)], corpus.ledger.tokens);
         }
+        for (name, corpus) in &manifest.corpora {
+            for profile in corpus.profile.iter() {
+                self.add(
+                    ("corpus_kept_tokens", "Those that the filters leave."),
+                    &[("corpus", name)],
+                    profile.tokens,
+                );
+            }
+        }
         for (name, artifact) in &manifest.artifacts {
             self.add(("artifact_bytes", "An artifact's size."), &[("model", name)], artifact.bytes);
         }

@@ -112,7 +112,7 @@ impl Reading {
             Opened::Unreadable(kind) if file.how == How::Named && kind != strays::ERROR_ANSWER => {
                 return Err(Error::data(format!("this is {kind}, which cannot be read as a corpus"))
                     .file(&file.path)
-                    .remedy("convert it to plain text or JSON Lines; `format = \"plain\"` reads markup as it is"));
+                    .remedy("if it is the right file, convert it to plain text or JSON Lines, or set `format = \"plain\"` and `clean = [\"html\"]`"));
             }
             Opened::Unreadable(kind) => {
                 strays::skip_unreadable(&file.path, kind, ledger);

@@ -22,10 +22,21 @@ pub fn cleaned_lines(reading: &Reading, chunk: &Chunk) -> Result<(String, Ledger
         document_starts: Vec::new(),
         cleaned: String::new(),
         member: None,
+        last_reply: None,
         removed: Ledger::default(),
         unused: Ledger::default(),
     };
     chunk.parse(&mut collector)?;
+    let unfinished = match collector.unit {
+        Unit::File => chunk.ends_within(Part::File),
+        Unit::Block if chunk.pause.is_none() => chunk.ends_within(Part::Block),
+        _ => None,
+    };
+    if let Some((file, line)) = unfinished.zip(collector.last_reply) {
+        return Err(Error::data("`quotes` finds an earlier message in a document of over 1 MiB")
+            .at(file, line)
+            .remedy("give each message as a file or a record of its own"));
+    }
     Ok((collector.cleaned, collector.removed))
 }
 
@@ -41,6 +52,8 @@ struct Collector<'a> {
     document_starts: Vec<u32>,
     cleaned: String,
     member: Option<Arc<Path>>,
+    /// The first line of the last document, if an earlier message takes up the rest of it.
+    last_reply: Option<u64>,
     removed: Ledger,
     /// The second parse keeps the account of all else.
     unused: Ledger,
@@ -72,6 +85,10 @@ impl Events for Collector<'_> {
     }
 
     fn end(&mut self) {
+        let first = self.document_starts.last().map_or(0, |&index| index as usize);
+        let last_document = self.pending.splitn(first + 1, '\n').last().unwrap_or_default();
+        let is_reply = self.reading.view.cleaning.drops_what_follows(last_document);
+        self.last_reply = self.numbers.get(first).copied().filter(|_| is_reply);
         self.flush();
     }
 

@@ -43,6 +43,14 @@ pub struct WordCounts {
     gibberish_bytes: u64,
 }
 
+/// A word of one shard.
+struct HashedWord {
+    hash: usize,
+    count: u32,
+    len: u32,
+    is_gibberish: bool,
+}
+
 /// A long token in which letters and digits take turns.
 fn is_gibberish(word: &[u8]) -> bool {
     let turns = word.windows(2).filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit());
@@ -66,18 +74,20 @@ impl WordCounts {
         };
         let hash_words = |_: &mut (), shard: StoredShard| {
             let words = shard.words()?;
-            let hashed = Sighting::read_all(&words).map(|(word, seen)| {
-                [hash(word), seen.count, word.len() as u32, is_gibberish(word).into()]
+            let hashed = Sighting::read_all(&words).map(|(word, seen)| HashedWord {
+                hash: hash(word) as usize,
+                count: seen.count,
+                len: word.len() as u32,
+                is_gibberish: is_gibberish(word),
             });
             Ok(Vec::from_iter(hashed))
         };
-        let add = |words: Vec<[u32; 4]>| {
-            for [hash, count, len, is_gibberish] in
-                words.into_iter().map(|word| word.map(|it| it as usize))
-            {
-                counts.tokens[hash % BUCKETS] += count as u64;
-                counts.bytes[hash % BUCKETS] += (count * len) as u64;
-                counts.gibberish_bytes += (is_gibberish * count * len) as u64;
+        let add = |words: Vec<HashedWord>| {
+            for HashedWord { hash, count, len, is_gibberish } in words {
+                let bytes = u64::from(count) * u64::from(len);
+                counts.tokens[hash % BUCKETS] += u64::from(count);
+                counts.bytes[hash % BUCKETS] += bytes;
+                counts.gibberish_bytes += if is_gibberish { bytes } else { 0 };
                 counts.seen[hash % BITS / 64] |= 1 << (hash % 64);
             }
             Ok(())

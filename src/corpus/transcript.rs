@@ -157,6 +157,7 @@ impl Transcriber<'_> {
             };
             let path = chunks.path.clone();
             traits.add(FileTraits::of(&chunks));
+            // This check can come before any output, unless the last file is skipped.
             if at + 1 == files.len() {
                 traits.check(&self.reading.options).map_err(|error| error.file(&path))?;
             }

@@ -122,7 +122,7 @@ impl Remote {
             "{}://{}{}",
             self.url.scheme_str().unwrap_or_default(),
             host.unwrap_or_default(),
-            self.url.path()
+            self.url.path().split(';').next().unwrap_or_default()
         )
     }
 

@@ -65,9 +65,8 @@ fn with_strays_marked(mut found: Vec<Found>) -> Vec<Found> {
     let kinds = Vec::from_iter(listed.map(|file| (Stray::of(&file.path), file)));
     let mut counts = HashMap::new();
     kinds.iter().for_each(|(kind, _)| *counts.entry(*kind).or_insert(0) += 1);
-    let all = kinds.len();
     for (kind, file) in kinds {
-        if let Some(stray) = kind.filter(|stray| !stray.is_the_corpus(counts[&kind], all)) {
+        if let Some(stray) = kind.filter(|stray| !stray.is_the_corpus(&counts)) {
             file.how = How::Stray(stray);
         }
     }

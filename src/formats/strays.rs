@@ -1,5 +1,6 @@
 //! Files that lie among a corpus's own but are no part of it, and those that should have been.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -14,11 +15,9 @@ pub const HTML: &str = "HTML";
 pub const NO_RECORDS: &str = "text that is not the records that its name promises";
 pub const NO_FIELDS: &str = "text without the fields that the corpus names";
 
-pub const COMPRESSED_ENDINGS: [&str; 4] = ["gz", "bz2", "xz", "zst"];
+const COMPRESSED_ENDINGS: [&str; 4] = ["gz", "bz2", "xz", "zst"];
 
 const BACKUPS: [&str; 12] = [
-    "bak",
-    "backup",
     "old",
     "orig",
     "rej",
@@ -27,10 +26,14 @@ const BACKUPS: [&str; 12] = [
     "tmp",
     "part",
     "partial",
+    "filepart",
+    "download",
     "crdownload",
     "save",
 ];
-const SECRETS: [&str; 6] = ["env", "pem", "key", "p12", "pfx", "netrc"];
+const SECRET_ENDINGS: [&str; 5] = ["pem", "key", "p12", "pfx", "netrc"];
+const SECRET_STEMS: [&str; 8] =
+    ["credentials", "secret", "secrets", "passwords", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
 const NOTICES: [&str; 9] = [
     "readme",
     "license",
@@ -66,23 +69,35 @@ impl Stray {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
         let (stem, ending) = (name.split('.').next()?, ending(path));
         let is_in = |endings: &[&str]| endings.contains(&ending.as_str());
-        if name.ends_with('~') || name.starts_with('#') && name.ends_with('#') || is_in(&BACKUPS) {
+        // As in `a.txt.bak2` and `app.log-20260301.gz`.
+        let has_extension = |wanted: &str| {
+            let mut extensions = name.split('.').skip(1);
+            extensions.any(|it| it.trim_end_matches(|c: char| !c.is_alphabetic()) == wanted)
+        };
+        let is_of_an_editor = name.ends_with('~') || name.starts_with('#') && name.ends_with('#');
+        let is_numbered = !ending.contains(char::is_alphabetic) || ending.starts_with("log");
+        let is_of_a_job = name == "nohup.out" || stem.starts_with("slurm-") && ending == "out";
+        if is_of_an_editor || is_in(&BACKUPS) || has_extension("bak") || has_extension("backup") {
             Some(Self::Backup)
-        } else if is_in(&SECRETS) || ["id_rsa", "id_ed25519", "credentials"].contains(&&*name) {
+        } else if is_in(&SECRET_ENDINGS) || SECRET_STEMS.contains(&stem) || has_extension("env") {
             Some(Self::Secret)
         } else if NOTICES.contains(&stem) && ["", "md", "txt", "rst"].contains(&&*ending) {
             Some(Self::Notice)
         } else if is_in(&PROGRAMS) || name == "makefile" {
             Some(Self::Program)
         } else {
-            (ending == "log" || name == "nohup.out").then_some(Self::Log)
+            (has_extension("log") && is_numbered || is_of_a_job).then_some(Self::Log)
         }
     }
 
-    /// Whether files of this kind are the corpus, when there are `count` of them among `all`.
-    pub fn is_the_corpus(self, count: usize, all: usize) -> bool {
-        matches!(self, Self::Notice | Self::Program | Self::Log)
-            && (count == all || count >= 5 && 2 * count > all)
+    /// Whether the files of this kind are the corpus. `counts` has how many there are of each kind, and of none.
+    pub fn is_the_corpus(self, counts: &HashMap<Option<Self>, usize>) -> bool {
+        let count = |kind| counts.get(&kind).copied().unwrap_or(0);
+        // Without ordinary files, the commonest of these kinds is the corpus, and of equals the last.
+        let likeliest =
+            [Self::Notice, Self::Program, Self::Log].into_iter().max_by_key(|&it| count(Some(it)));
+        let (own, ordinary) = (count(Some(self)), count(None));
+        likeliest == Some(self) && (ordinary == 0 || own >= 5 && own > ordinary)
     }
 
     pub fn describe(self) -> &'static str {
@@ -124,5 +139,25 @@ fn is_lost(path: &Path, kind: &str) -> bool {
         "json" | "xml" => is_failure,
         "" | "zip" | "tar" | "tgz" => kind == HTML,
         _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_tells_a_stray_and_spares_the_parts_of_a_corpus() {
+        for (names, kind) in [
+            ("a.txt~ a.txt.bak.1 a.txt.bak2 a.bak.txt a.jsonl.gz.part", Some(Stray::Backup)),
+            ("prod.env.local credentials.json secrets.txt id_ecdsa", Some(Stray::Secret)),
+            ("app.log app.log.1 app.log-20260301.gz slurm-123.out", Some(Stray::Log)),
+            ("a.part1.txt corpus.part.2 old.txt chat.log.jsonl tokens.txt env.txt", None),
+        ] {
+            names.split(' ').for_each(|name| assert_eq!(Stray::of(name.as_ref()), kind, "{name}"));
+        }
+        let logs_and_a_readme = HashMap::from([(Some(Stray::Log), 1), (Some(Stray::Notice), 1)]);
+        assert!(Stray::Log.is_the_corpus(&logs_and_a_readme));
+        assert!(!Stray::Notice.is_the_corpus(&logs_and_a_readme));
     }
 }

@@ -59,6 +59,11 @@ pub fn write(
     let keys = copy_rows(run, reader, need(corpus), settings.max_words, &mut vectors);
     let Keys { mut words, ledger, .. } = keys.map_err(|error| error.file(&path))?;
     let norms = vectors.finish()?;
+    if norms.len() > 1 && norms.iter().all(|&norm| norm == 0.0) {
+        return Err(Error::data("all the vectors are zeros")
+            .file(&path)
+            .remedy("export them again"));
+    }
 
     let is_key = |word: &Word| Pos::SUFFIXES.iter().any(|suffix| word.text.ends_with(suffix));
     let token = if words.iter().all(is_key) { Form::LemmaPos } else { Form::Word };

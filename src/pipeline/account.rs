@@ -27,6 +27,7 @@ pub fn corpora(
             Job::Tokenize(sources) if sources.records.is_some() => {
                 if let Some(record) = manifest.corpora.get_mut(&sources.config.name) {
                     record.ledger.events.extend(sources.ledger()?.events);
+                    record.id.clone_from(&sources.config.reading.options.labelling.id);
                 }
             }
             Job::Tokenize(sources) => {

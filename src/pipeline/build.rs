@@ -32,6 +32,7 @@ use crate::run::{Run, machine};
 /// the manifests of this release and the last, and in their comparison.
 const BYTES_PER_FILE: usize = 1600;
 const PATHS_PER_FILE: usize = 12;
+const LEAST_TO_READ: usize = 33 * MIB;
 
 /// Builds a pipeline and publishes its release, as `semspace build` does.
 #[must_use]
@@ -138,6 +139,10 @@ impl Build {
         let start = Instant::now();
         let (pipeline, workshop, set) = self.prepare()?;
         let Workshop { run, out, .. } = &workshop;
+        // Merely planning would pass such a budget.
+        if run.budget.usable() == 0 && bytes_for_files(&pipeline) > 0 {
+            run.budget.require(LEAST_TO_READ, "for so many files")?;
+        }
         let _lock = out.lock(run.cancelled.clone())?;
         let terms = Terms {
             gates: &pipeline.gates,
@@ -193,9 +198,13 @@ impl Build {
 
     /// Workers have working folders of their own, so for them all paths are absolute.
     pub(super) fn read(&self, tree: Node) -> Result<Pipeline> {
+        let written = tree.clone();
         let (mut tree, start) = (tree.resolved()?, self.start_of_paths()?);
         tree.move_folders(&|folder| start.join(folder));
         let mut pipeline = Pipeline::read(tree)?;
+        for corpus in &mut pipeline.corpora {
+            corpus.files_as_written = written.mark_of_files(&corpus.name);
+        }
         self.skip_own_files(&mut pipeline);
         Ok(pipeline)
     }

@@ -81,9 +81,7 @@ fn run_stages(run: &Run, plan: &mut Plan, out: &Out) -> Result<()> {
     let mut pending = Vec::from_iter(stages.zip(records).filter(|(stage, _)| !stage.is_cached()));
     let stand_alone = Vec::from_iter(pending.iter().map(|it| it.0).filter(|it| it.has_no_corpus()));
     check_budget(run, stand_alone.into_iter())?;
-    for metric in metrics.iter() {
-        run.budget.require(metric.need(0).least(), &format!("to evaluate {}", metric.model))?;
-    }
+    check_room_for_pairs(run, metrics)?;
     let is_large = is_large(graph, schedule);
     if is_large {
         Forecast::of(run, graph, schedule, metrics, out)
@@ -118,6 +116,13 @@ fn run_stages(run: &Run, plan: &mut Plan, out: &Out) -> Result<()> {
     Ok(())
 }
 
+/// Refuses a budget that cannot hold a metric's pairs, whatever its model.
+fn check_room_for_pairs(run: &Run, metrics: &[&Metric]) -> Result<()> {
+    metrics.iter().try_for_each(|metric| {
+        run.budget.require(metric.need(0).least(), &format!("to evaluate {}", metric.model))
+    })
+}
+
 fn pending_text(sources: &Sources) -> u64 {
     let text = |file: &Source| file.bytes() * if file.memory > 0 { COMPRESSION } else { 1 };
     sources.pending().into_iter().map(text).sum()
@@ -130,6 +135,7 @@ fn is_large(graph: &Graph, schedule: &[usize]) -> bool {
 
 /// For a build whose stages run elsewhere.
 pub fn check_room_to_read(Workshop { run, out, .. }: &Workshop, plan: &Plan) -> Result<()> {
+    check_room_for_pairs(run, plan.metrics)?;
     match is_large(&plan.graph, &plan.schedule) {
         true => check_disk(run, &plan.graph, (&plan.schedule, Phase::Reading), out),
         false => Ok(()),

@@ -31,7 +31,7 @@ impl Outcome {
 
     /// How many inputs are earlier downloads, since their server did not answer.
     pub(crate) fn stale_downloads(&self) -> u64 {
-        self.manifest.ledger.events.get(&Event::StaleDownloads).map_or(0, |entry| entry.count)
+        self.manifest.ledger.count(Event::StaleDownloads)
     }
 
     /// Whether `current` is known to be built from today's inputs.

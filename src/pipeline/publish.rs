@@ -1,5 +1,6 @@
 //! Turns the cached artifacts of a build into a release, if they are whole, new and good.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -7,7 +8,7 @@ use super::gates::Gate;
 use super::graph::Graph;
 use super::stage::Stage;
 use super::{account, built_in_gates};
-use crate::release::manifest::{self, BuiltInGate, CorpusRecord, Manifest};
+use crate::release::manifest::{self, BuiltInGate, CorpusRecord, InputRecord, Manifest};
 use crate::release::shelf::{self, CANDIDATES, Shelved};
 use crate::release::{self, Draft, Hold, Out};
 use crate::report::Predictions;
@@ -57,6 +58,7 @@ pub fn publish(
     let current = out.current().read_link().map(|target| out.root.join(target)).ok();
     let current = current
         .and_then(|folder| Some(Shelved { manifest: Manifest::read(&folder).ok()?, folder }));
+    current.iter().try_for_each(|current| out.complete_holds(&current.manifest))?;
     let holds = if whole { holds_that_apply(run, graph, out, manifest)? } else { Vec::new() };
     let is_withdrawn = whole && !terms.republish && (out.is_withdrawn(&mark) || !holds.is_empty());
     match &current {
@@ -102,7 +104,12 @@ pub fn publish(
     }
     note_costs(manifest, terms.start);
     let folder = draft.finish(manifest, |manifest| page.render(manifest), whole && passes)?;
-    holds.iter().filter(|_| passes).try_for_each(|hold| out.lift(hold))?;
+    if whole && passes {
+        holds.iter().try_for_each(|hold| out.lift(hold))?;
+        current
+            .iter()
+            .try_for_each(|it| warn_of_returning_inputs(run, out, &it.manifest, manifest))?;
+    }
     run.progress.end();
     let status = if passes { Status::Published } else { Status::Rejected };
     Ok((if whole { status } else { Status::Partial }, folder))
@@ -117,6 +124,17 @@ fn holds_that_apply(run: &Run, graph: &Graph, out: &Out, manifest: &Manifest) ->
     Ok(holds)
 }
 
+/// The first release after a rollback may keep some of the inputs that came with the withdrawn one.
+fn warn_of_returning_inputs(run: &Run, out: &Out, before: &Manifest, now: &Manifest) -> Result<()> {
+    let hashes = HashSet::<_>::from_iter(now.inputs().map(|input| &input.blake3));
+    for Hold { release, came, .. } in out.holds()?.iter().filter(|it| it.release > before.release) {
+        if let Some(InputRecord { path, .. }) = came.iter().find(|it| hashes.contains(&it.blake3)) {
+            run.progress.warn(&format!("{path} is published again, since the settings or other inputs of {release}, which was rolled back, have changed"));
+        }
+    }
+    Ok(())
+}
+
 fn why_withheld(current: &Manifest, hold: Option<&Hold>) -> String {
     let cause = match hold.map(|hold| (&hold.release, &hold.came[..])) {
         Some((release, [first, others @ ..])) => {
@@ -126,11 +144,11 @@ fn why_withheld(current: &Manifest, hold: Option<&Hold>) -> String {
                 format!(" and {} more", others.len())
             };
             format!(
-                "the build still has {}{more}, which came with {release}, and that was rolled back",
+                "the build still has the text of {}{more}, which came with {release}, and that was rolled back",
                 first.path
             )
         }
-        _ => "the same settings were rolled back".into(),
+        _ => "a release with the same settings and files was rolled back".into(),
     };
     format!(
         "{} stays current and grows stale, since {cause}; mend that, or build with --republish",
@@ -159,11 +177,12 @@ fn check_gates(
     terms: &Terms,
 ) -> Result<Vec<Predictions>> {
     run.progress.begin("gates");
-    if earlier.is_none() && out.current().is_symlink() {
-        run.progress
-            .warn("no release's manifest can be read, so the corpora are compared with none");
-    }
     manifest.built_in_gates = built_in_gates::check(run, graph, earlier, manifest)?;
+    if earlier.is_none() && out.current().is_symlink() {
+        run.progress.warn("no release's manifest can be read, so only the tokens are compared");
+        manifest.built_in_gates =
+            built_in_gates::check_by_artifacts(graph, &out.current(), manifest);
+    }
     for gate in manifest.built_in_gates.iter_mut().filter(|it| !it.passed && terms.accepts_changes)
     {
         gate.accepted = true;

@@ -81,6 +81,7 @@ pub fn read_corpus(run: &Run, patterns: &[PathBuf]) -> Result<(Corpus, Ledger)> 
     }
     let (name, reading) = ("corpus".to_owned(), Reading::default());
     let config = CorpusConfig {
+        files_as_written: None,
         name,
         files: Vec::new(),
         inputs,
@@ -390,6 +391,8 @@ impl<'a> Sources<'a> {
     pub fn record(&self) -> Result<CorpusRecord> {
         Ok(CorpusRecord {
             files: self.config.files.clone(),
+            files_as_written: self.config.files_as_written.clone(),
+            id: None,
             settings: json!(self.config.reading),
             selection: self.config.selection_keys(),
             inputs: self.files.iter().map(Source::record).collect(),

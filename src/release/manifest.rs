@@ -60,6 +60,9 @@ pub enum Symptom {
     Likeness,
     /// The share of the text that is no gibberish.
     Legibility,
+    /// The shares of the documents that have a token, and an id.
+    Texts,
+    Ids,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -95,6 +98,12 @@ impl BuiltInGate {
             Symptom::Words => {
                 format!("a vocabulary that has collapsed ({value} words, against {before})")
             }
+            Symptom::Texts | Symptom::Ids => format!(
+                "many more documents without {} ({:.0}%, against {:.0}%)",
+                if self.metric == Symptom::Ids { "an id" } else { "text" },
+                100.0 * (1.0 - value),
+                100.0 * (1.0 - before)
+            ),
             Symptom::Legibility => format!(
                 "gibberish such as base64 ({:.1}% of the text, against {:.1}%)",
                 100.0 * (1.0 - value),
@@ -125,6 +134,12 @@ pub struct CorpusRecord {
     /// The paths, globs and addresses as the pipeline has them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,
+    /// A mark of them that the environment and `--set vars.…` do not change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files_as_written: Option<String>,
+    /// The field of the ids, if a stage has read it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
     pub settings: Value,
     /// The keys that leave documents out.
     #[serde(default, skip_serializing_if = "Value::is_null")]

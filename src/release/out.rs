@@ -87,6 +87,8 @@ impl Out {
         path.ancestors().any(|it| {
             Self::CONTENTS.iter().any(|name| it.ends_with(name))
                 && it.with_file_name(".lock").exists()
+                && (it.with_file_name("cache").is_dir()
+                    || it.with_file_name("current").is_symlink())
         })
     }
 
@@ -134,6 +136,21 @@ impl Out {
         let mark = folder.join(manifest.mark());
         fs::write(&mark, format!("{}\n", manifest.release)).cannot("write", &mark)?;
         sync(&folder).and_then(|()| sync(&self.root))
+    }
+
+    /// Writes the holds of a rollback that left only marks, as one by 0.1.0 did.
+    pub fn complete_holds(&self, current: &Manifest) -> Result<()> {
+        for folder in shelf::entries(&self.root.join(RELEASES))? {
+            let id = folder.file_name().unwrap_or_default().to_string_lossy();
+            if *id > *current.release
+                && !self.hold_file(&id).exists()
+                && let Ok(later) = Manifest::read(&folder)
+                && self.is_withdrawn(&later.mark())
+            {
+                self.withdraw(&later, current)?;
+            }
+        }
+        Ok(())
     }
 
     fn hold_file(&self, release: &str) -> PathBuf {

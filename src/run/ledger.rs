@@ -141,6 +141,10 @@ impl Ledger {
         entry.count += count;
     }
 
+    pub fn count(&self, event: Event) -> u64 {
+        self.events.get(&event).map_or(0, |entry| entry.count)
+    }
+
     pub fn bad_record(&mut self, line: u64, bytes: usize, why: &str) {
         self.record(Event::BadRecords, 1, Some(line), why);
         self.lost_bytes += bytes as u64;
@@ -169,22 +173,22 @@ impl Ledger {
         let [broken, malformed] =
             [Event::BadRecords, Event::MalformedValues].map(|it| self.events.get(&it));
         let count: u64 = broken.iter().chain(&malformed).map(|entry| entry.count).sum();
-        let (first, why) = match (broken, malformed) {
-            _ if count as f64 <= max_share * self.records.max(count) as f64 => return Ok(()),
-            (Some(first), _) => (first, first.detail.clone()),
-            (_, Some(first)) => (
-                first,
+        let is_over = count as f64 > max_share * self.records.max(count) as f64;
+        let Some(first) = broken.or(malformed).filter(|_| is_over) else { return Ok(()) };
+        let (why, key) = match broken {
+            Some(_) => (first.detail.clone(), "format"),
+            None => (
                 format!(
                     "`where` cannot read its `{}` as the number, date or truth that it compares",
                     first.detail
                 ),
+                "date_format",
             ),
-            (None, None) => return Ok(()),
         };
         let problem =
             format!("{count} of {} records are bad, and this is the first: {why}", self.records);
         let remedy = format!(
-            "mend them, check `format`, or raise `max_bad_share` (now {max_share}) to skip them"
+            "mend them, check `{key}`, or raise `max_bad_share` (now {max_share}) to skip them"
         );
         Err(Error::data(problem).file(&first.file).line(first.line.unwrap_or(1)).remedy(remedy))
     }

@@ -36,7 +36,7 @@ pub fn without_secrets(mut text: &str) -> String {
 
 /// `address` is what follows the scheme.
 fn public_part(address: &str) -> String {
-    let (place, query) = address.split_at(address.find(['?', '#']).unwrap_or(address.len()));
+    let (place, query) = address.split_at(address.find(['?', '#', ';']).unwrap_or(address.len()));
     let (authority, path) = place.split_at(place.find('/').unwrap_or(place.len()));
     let (user, host) = authority.split_at(authority.rfind('@').unwrap_or(0));
     // A password with a bare `/`, `?` or `#` leaves no telling where it ends.
@@ -73,6 +73,7 @@ mod tests {
             ("a=https://ann:p/w x@host/a", "a=https://***"),
             ("see https://h/a?mail=a@b&key=1 or so", "see https://h/a?*** or so"),
             ("`https:/ann:pw@h` is missing", "`https:/***@h` is missing"),
+            ("http://h/a;session=1", "http://h/a;***"),
             ("a/b?c", "a/b?c"),
         ] {
             assert_eq!(without_secrets(text), shown);

@@ -26,6 +26,8 @@ fn a_tables_own_decimal_mark_and_dates_decide_a_condition() {
         let found = tokens(&project, "t.csv", &["--where", condition]).ok();
         assert_eq!(found.trim().replace('\n', " "), kept, "{condition}");
     }
+    project.write("t.csv", "text;n\nsmall;980\nlarge;12.000\n");
+    tokens(&project, "t.csv", &["--where", "n > 1000"]).fails(3, &["t.csv:3", "decimal_mark"]);
 }
 
 #[test]
@@ -99,6 +101,19 @@ fn a_script_over_several_lines_goes_in_any_format_and_across_chunks() {
         assert!(found.contains("before") && found.contains("after"), "{file}");
         assert!(!found.contains("hidden") && !found.contains("script"), "{file}");
     }
+}
+
+#[test]
+fn an_earlier_message_is_dropped_whole_or_refused() {
+    let project = Project::empty();
+    let flags = ["--clean", "quotes", "--document", "file"];
+    let mail = |lines: usize| {
+        format!("Yes\n-----Original Message-----\n{}", "the old text\n".repeat(lines))
+    };
+    project.write("mail.txt", mail(1000));
+    assert_eq!(tokens(&project, "mail.txt", &flags).ok(), "yes\n");
+    project.write("mail.txt", mail(200_000));
+    tokens(&project, "mail.txt", &flags).fails(3, &["mail.txt:1", "over 1 MiB"]);
 }
 
 #[test]

@@ -188,6 +188,7 @@ fn tables_that_only_look_like_vectors_get_a_warning() {
 fn a_row_with_a_value_too_many_is_an_error() {
     let rows = "cat 0.1 0.2\ncow 0.3 0.4\ndog 0.7 0.5 0.6\nhen 0.1 0.9\n";
     import(&Project::empty(), rows, "").fails(3, &["vectors:3", "more than 2 numbers"]);
+    import(&Project::empty(), "cat 0.0 0.0\ncow 0.0 0.0\n", "").fails(3, &["zeros"]);
 }
 
 #[test]

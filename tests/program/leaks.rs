@@ -94,7 +94,15 @@ fn a_marker_in_every_place_that_is_left_out_is_in_no_byte_of_the_release_the_log
     project.write("records/c.csv", latin1.concat());
     write("lines/a.txt", &format!("{SAMPLE}{to_clean}\0\0\0\0§\n"));
     for folder in ["records", "lines"] {
-        for name in ["secrets.env", "README.md", "a.txt~", ".hidden", "fetch.sh", "last.log"] {
+        for name in [
+            "secrets.env",
+            "credentials.json",
+            "README.md",
+            "a.txt~",
+            ".hidden",
+            "fetch.sh",
+            "last.log",
+        ] {
             write(&format!("{folder}/{name}"), "TOKEN=§\n");
         }
     }
@@ -133,6 +141,14 @@ fn a_report_has_no_word_of_a_record_that_is_newly_left_out() {
     write(false);
     let ran = project.run("build pipeline.toml --json").says(&["`where` leaves out"]);
     assert_no_marker(&project, &[ran], &["out/current/"]);
+}
+
+#[test]
+fn a_table_that_has_lost_its_header_is_not_quoted() {
+    let project = Project::empty();
+    project.write("a.csv", format!("ann,false,{MARKER}\nbo,true,words\n"));
+    let ran = project.run("tokens a.csv --text body").fails(2, &["no header"]);
+    assert_no_marker(&project, &[ran], &[]);
 }
 
 #[test]

@@ -75,12 +75,12 @@ fn a_collapsed_vocabulary_and_text_of_another_kind_are_stopped_at_the_same_size(
 #[test]
 fn one_gutted_file_of_ten_is_stopped_and_so_are_files_that_are_gone() {
     let (project, text) = ten_files();
-    write_day(&project, &text, 10);
+    project.write("texts/10.txt.gz", COMPRESSORS[0](lines_of(&text, 2000..2300).as_bytes()));
     for ruin in ["", "502 Bad Gateway\n"] {
         project.write("texts/4.txt", ruin);
         assert_eq!(failed_gates(&project, "texts/4.txt"), ["gutted_files"]);
     }
-    (4..11).for_each(|day| fs::remove_file(project.path(&format!("texts/{day}.txt"))).unwrap());
+    (3..10).for_each(|day| fs::remove_file(project.path(&format!("texts/{day}.txt"))).unwrap());
     assert!(failed_gates(&project, "texts/9.txt (gone").contains(&"tokens".into()));
 }
 
@@ -94,6 +94,9 @@ fn growth_a_sliding_window_and_an_edited_pipeline_pass() {
         fs::remove_file(project.path(&format!("texts/{}.txt", day - 10))).unwrap();
         publishes("");
     }
+    project.write("texts/9.txt", lines_of(&text, 1800..2200));
+    project.write("texts/10.txt", "");
+    publishes("");
     for (log, rotated) in [(11, "texts/old.txt"), (12, "texts/old.txt.gz")] {
         let grown = lines_of(&text, 200 * log..200 * log + 250).into_bytes();
         project
@@ -119,6 +122,48 @@ fn an_edit_or_a_date_in_the_path_does_not_hide_a_ruin() {
     project.write("2026-03-02.txt", lines_of(SAMPLE, 0..60));
     build("files=2026-03-02.txt").fails(4, &["less text", "2026-03-02.txt (new"]);
     build("files=2026-03-02.txt --set corpus.text.stem=true").fails(4, &["less text"]);
+    project.write("2026-03-01.txt", lines_of(SAMPLE, 0..60));
+    project.write("more.txt", "One more line.");
+    for files in ["*-01.txt", "['2026-03-01.txt','more.txt']", "['*-01.txt','more.txt']"] {
+        build(&format!("files={files}")).fails(4, &["less text"]);
+    }
+}
+
+#[test]
+fn a_variable_a_new_name_or_a_damaged_manifest_does_not_hide_a_ruin() {
+    let pipeline = LSA.replace("corpus.txt", "${day}.txt");
+    let project = Project::new(&pipeline);
+    project.write("monday.txt", SAMPLE);
+    project.write("tuesday.txt", lines_of(SAMPLE, 0..60));
+    project.build("--set vars.day=monday");
+    let build = |day: &str| project.run(&format!("build pipeline.toml --set vars.day={day}"));
+    build("tuesday").fails(4, &["less text"]);
+
+    project.write("monday.txt", lines_of(SAMPLE, 0..60));
+    project.write("pipeline.toml", pipeline.replace("text", "renamed"));
+    build("monday").fails(4, &["[corpus.renamed]", "less text"]);
+    project.write("out/current/manifest.json", "");
+    build("monday").fails(4, &["[model.lsa]", "less text"]);
+}
+
+#[test]
+fn fields_that_turn_null_are_stopped_under_a_moving_window_too() {
+    let project = Project::new(
+        "corpus.text = { files = 'a.jsonl', text = 'body', id = 'key', where = 'at >= ${since}' }
+         model.m = { kind = 'tfidf', corpus = 'text', documents = true }",
+    );
+    let build = |nulled: &str, day: usize| {
+        let record = |(at, line)| {
+            let mut record = json!({ "key": at, "at": "2026-03-20", "body": line, "other": 1 });
+            record[if at % 4 == 0 { nulled } else { "other" }] = Value::Null;
+            record.to_string() + "\n"
+        };
+        project.write("a.jsonl", String::from_iter(SAMPLE.lines().enumerate().map(record)));
+        project.run(&format!("build pipeline.toml --set vars.since=2026-03-0{day}"))
+    };
+    build("other", 1).ok();
+    build("body", 2).fails(4, &["without text"]);
+    build("key", 3).fails(4, &["without an id"]);
 }
 
 #[test]
@@ -178,7 +223,11 @@ fn a_rollback_holds_until_what_came_with_the_release_changes() {
     let good = project.current();
     project.write("texts/spam.txt", "buy now\n".repeat(20));
     project.build("");
-    project.run("rollback").ok();
+    let bad = project.run("rollback --json").json()["from"].clone();
+    // A rollback by 0.1.0 left only its mark.
+    fs::remove_file(project.path(&format!("out/withdrawn/{}.json", bad.as_str().unwrap())))
+        .unwrap();
+    assert_eq!(project.build("")["status"], "withdrawn");
 
     project.write("texts/0.txt", lines_of(&text, 0..201));
     write_day(&project, &text, 10);

@@ -31,6 +31,11 @@ impl Chunk {
         self.pieces.iter().map(Piece::origin)
     }
 
+    /// Its last file, if the last part of this kind goes on in the next chunk.
+    pub fn ends_within(&self, part: Part) -> Option<&Path> {
+        self.pieces.last()?.ends_within(part)
+    }
+
     pub fn parse(&self, events: &mut impl Events) -> Result<Ledger> {
         let mut ledger = self.skipped.clone();
         for piece in &self.pieces {

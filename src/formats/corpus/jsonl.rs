@@ -43,13 +43,14 @@ impl JsonLines {
 
     /// Whether this is all that a server sent in place of a file, such as `{"error": "Not found"}`.
     pub fn is_error_answer(whole: &str, options: &Options) -> bool {
-        let has_any = |keys: &[&str]| {
+        let has_any = |keys: &[&str], is_value: fn(&str) -> bool| {
             let object = Object::parse(whole, keys).unwrap_or_default();
-            keys.iter().any(|key| object.holder(key).is_some())
+            keys.iter().any(|key| object.holder(key).is_some_and(|(_, json)| is_value(json.trim())))
         };
+        let is_something = |json: &str| !["null", "false", "0", "\"\"", "[]", "{}"].contains(&json);
         let texts =
             Vec::from_iter(options.expected_text().iter().map(String::as_str).chain(["text"]));
-        has_any(&["error", "errors", "Error"]) && !has_any(&texts)
+        has_any(&["error", "errors", "Error"], is_something) && !has_any(&texts, |_| true)
     }
 
     /// `head` holds at least one whole line.

@@ -21,6 +21,8 @@ pub struct Piece {
     bytes: Vec<u8>,
     line: u64,
     start: Start,
+    /// How the next piece starts, if there is one.
+    next: Option<Start>,
     source: Arc<Source>,
 }
 
@@ -43,6 +45,12 @@ impl Piece {
         &self.source.origin
     }
 
+    /// Its file, if the last part of this kind goes on in the next piece.
+    pub fn ends_within(&self, part: Part) -> Option<&Path> {
+        let goes_on = self.next.is_some_and(|next| part == Part::File || next != Start::Record);
+        goes_on.then_some(&self.source.path)
+    }
+
     pub fn parse(&self, events: &mut impl Events) -> Result<Ledger> {
         let Source { origin, path, .. } = &*self.source;
         self.tell(events).map_err(|error| error.file(path))?;
@@ -51,7 +59,7 @@ impl Piece {
     }
 
     fn tell(&self, events: &mut impl Events) -> Result<()> {
-        let Self { bytes, line, start, source } = self;
+        let Self { bytes, line, start, source, .. } = self;
         events.begin(&source.origin, *start == Start::InSentence)?;
         if *start == Start::File {
             events.ledger().files += 1;
@@ -194,7 +202,7 @@ impl Reader {
         let bytes = self.records(start, limits).map_err(|error| error.file(&self.source.path))?;
         let line = self.line;
         self.line += newlines(&bytes);
-        Ok(Some(Piece { bytes, line, start, source: self.source.clone() }))
+        Ok(Some(Piece { bytes, line, start, next: self.next, source: self.source.clone() }))
     }
 
     fn records(&mut self, start: Start, limits: &Limits) -> Result<Vec<u8>> {

@@ -89,7 +89,10 @@ impl Table {
             .iter()
             .map(|name| numbered(name).map_or(name, |at| &candidates[at].name).clone());
         // A first row that is no header is a record, which an error must not quote.
-        let advise = |error: Error| match has_header && !sample.starts_with_labels() {
+        let is_truth = |cell: &str| ["true", "false"].contains(&&*cell.trim().to_lowercase());
+        let is_record =
+            !self::has_header(sample, true) || sample.rows[0].iter().any(|it| is_truth(it));
+        let advise = |error: Error| match has_header && is_record {
             true => error.remedy("the first row seems to be no header; give the column's number"),
             false => error,
         };
@@ -115,7 +118,11 @@ impl Table {
             let in_table =
                 || DecimalMark::shown_by(sample.rows.iter().flatten().map(|cell| cell.trim()));
             let decimal_mark = labelling.notation.decimal_mark.or_else(in_column).or_else(in_table);
-            (name.clone(), Notation { decimal_mark, ..labelling.notation.clone() })
+            let doubts_the_point = sample.dialect.delimiter == b';';
+            (
+                name.clone(),
+                Notation { decimal_mark, doubts_the_point, ..labelling.notation.clone() },
+            )
         };
         let notations = labelling.conditions.iter().map(|it| notation(&it.field)).collect();
         let Sample { dialect, columns, preamble, .. } = *sample;

@@ -176,5 +176,7 @@ fn ends_in_a_value(key: &[u8], values: &[u8]) -> bool {
     !key[..start].trim_ascii().is_empty()
         && last.iter().any(u8::is_ascii_digit)
         && number(last).is_some()
-        && (!is_whole(last) || !values.contains(&b'.') && fields(values).any(is_like_it))
+        && (!is_whole(last)
+            || last == b"0"
+            || !values.contains(&b'.') && fields(values).any(is_like_it))
 }

@@ -50,6 +50,7 @@ impl Worker {
         }
         let (threads, memory) =
             (terms.threads.unwrap_or(self.threads), terms.memory.map_or(self.memory, ByteSize));
+        let memory = machine::memory_limit().map_or(memory, |limit| limit.min(memory));
         let notes = Arc::new(Notes::default());
         let run = Run {
             progress: notes.clone(),

@@ -25,6 +25,8 @@ pub struct CorpusConfig {
     pub name: String,
     /// The paths, globs and addresses that stand for the inputs, without their secrets.
     pub files: Vec<String>,
+    /// See [`Node::mark_of_files`](super::Node::mark_of_files).
+    pub files_as_written: Option<String>,
     pub inputs: Vec<Input>,
     pub reading: Reading,
     pub annotator: Option<Used>,
@@ -125,6 +127,7 @@ impl CorpusConfig {
         Ok(Self {
             name,
             files: patterns,
+            files_as_written: None,
             inputs,
             reading,
             annotator,

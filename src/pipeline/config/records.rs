@@ -30,6 +30,7 @@ pub fn read(table: &mut Table, labelling: &mut Labelling, seed: u64) -> Result<O
             let format = field.text()?.parse().map_err(|problem| field.error(problem))?;
             for_conditions(field).map(|()| format)
         })?,
+        ..Notation::default()
     };
     let unique = |field: &Field| match (
         field.name_or_number().map_err(|error| error.remedy("write unique = \"id\""))?,

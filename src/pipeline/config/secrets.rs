@@ -26,7 +26,7 @@ impl Node {
         self.entries().iter().find(|entry| entry.0 == "vars").map_or(&[], |entry| entry.1.entries())
     }
 
-    fn entries(&self) -> &[(String, Node)] {
+    pub(super) fn entries(&self) -> &[(String, Node)] {
         if let Value::Table(entries) = &self.value { entries } else { &[] }
     }
 

@@ -22,6 +22,19 @@ impl Node {
         vars.substitute(&mut root).map(|()| (root, vars))
     }
 
+    /// Tells whether a corpus's `files` have been edited, in a tree that is not resolved. A scheduler sets
+    /// variables anew for each build, so only those of files count. It is too short to test a guess at a password.
+    pub fn mark_of_files(&self, corpus: &str) -> Option<String> {
+        let files = ["corpus", corpus, "files"].into_iter().try_fold(self, |node, key| {
+            node.entries().iter().find(|entry| entry.0 == key).map(|entry| &entry.1)
+        })?;
+        let variables =
+            self.variables().iter().filter(|(_, node)| !matches!(node.origin, Origin::Flag(_)));
+        let values = variables.map(|(_, node)| node).chain([files]).map(Node::to_json);
+        let written = serde_json::Value::from_iter(values).to_string();
+        Some(blake3::hash(written.as_bytes()).to_hex()[..4].to_owned())
+    }
+
     /// Fails if `--set` gives a variable that nothing uses. An overlay may serve several pipelines.
     pub fn check_set_variables(&self) -> Result<()> {
         let Vars { defined, resolved, .. } = self.clone().resolve()?.1;

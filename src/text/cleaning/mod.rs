@@ -87,14 +87,16 @@ fn regex(text: &str) -> Regex {
 }
 
 /// Scripts that put no spaces between words, so that an address ends where they start, and their punctuation.
-const UNSPACED: &str = r"\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u{3000}-\u{303f}\u{ff00}-\u{ffef}“”…";
+const UNSPACED: &str = r"\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u{3000}-\u{303f}\u{ff00}-\u{ffef}“”…—–";
 
 static ADDRESSES: LazyLock<Regex> = LazyLock::new(|| {
     let web = format!(
         r#"(?:(?i-u:https?|ftp)://|(?-u:\b)www\.)[^\s<>"{UNSPACED}]*[^\s<>".,;:!?){UNSPACED}]"#
     );
     let label = format!(r"[[\w-]--[{UNSPACED}]]");
-    regex(&format!(r"{web}|(?:mailto:)?[[\w.+%-]--[{UNSPACED}]]*@{label}+(?:\.{label}+)+"))
+    regex(&format!(
+        r"{web}|(?:mailto:)?(?:(?-u:\b)[OoDd]')?[[\w.+%-]--[{UNSPACED}]]*@{label}+(?:\.{label}+)+"
+    ))
 });
 
 /// Puts a space in place of each range, and keeps its newlines. Returns the number of other bytes in them.
@@ -126,6 +128,11 @@ impl Cleaning {
     /// Whether what it drops can go on from one line to the next.
     pub fn spans_lines(&self) -> bool {
         self.drops(Rule::Html) || self.drops(Rule::Quotes) || !self.clean_patterns.is_empty()
+    }
+
+    /// Whether it would drop all that follows these lines in their document.
+    pub fn drops_what_follows(&self, lines: &str) -> bool {
+        self.drops(Rule::Quotes) && quotes::earlier_message(lines).is_some()
     }
 
     /// Cleans a whole text, such as a query or a record's field.
@@ -264,6 +271,35 @@ mod tests {
             ),
             ("a<y holds when z>0, and a<b and c>d</p>", "a<y holds when z>0, and a<b and c>d"),
             ("<a href=/>Home</a><a href='>'><b>About</b></a>s", "Home Abouts"),
+            (
+                "The <script> tag and <!-- load code. <b>So</b>",
+                "The <script> tag and <!-- load code. So",
+            ),
+            ("Cut<script>var a", "Cut"),
+            ("Cut <a href=\"http://a.eu/b", "Cut"),
+            ("Press <Enter> for a List<String><Br>", "Press <Enter> for a List<String>"),
+            ("<item><![CDATA[Otters <b>return</b>]]></item>", "Otters return"),
+            (
+                "<font face=Times New Roman>Hi</font><svg focusable><noframes>no</noframes></svg>",
+                "Hi",
+            ),
+            (
+                "<span>Ann</span><span>May</span><a>go</a> <span>hel</span><span>lo</span>",
+                "Ann May go hello",
+            ),
+            (
+                "So\nOn love, in John 3:16, he wrote:\nFor",
+                "So On love, in John 3:16, he wrote: For",
+            ),
+            (
+                "Memo\nFrom: Bo\nTo: All\nSubject: Tea\nNow",
+                "Memo From: Bo To: All Subject: Tea Now",
+            ),
+            ("Yes\n*From:* Bo\n*Sent:* Monday\nOld", "Yes"),
+            ("Yes\n---- On Mon, 5 Jan 2026 Bo wrote ----\nOld", "Yes"),
+            ("Yes\nBo <b@a.eu> writes:\n> Old\nNew", "Yes New"),
+            ("Yes. -----Original Message----- From: Bo", "Yes."),
+            ("See https://a.eu/b—then o'neil@a.eu", "See —then"),
             ("<script src=\"a\"/>A<script async>if (a<b) c('</p>')</script>B<td nowrap>C", "A B C"),
             ("<head><title>T</title></head><o:p>B &lt;i&gt; AT&T</o:p>", "B <i> AT&T"),
             (
@@ -285,7 +321,10 @@ mod tests {
         let words = cleaned
             .split_terminator('\n')
             .map(|line| Vec::from_iter(line.split_whitespace()).join(" "));
-        assert_eq!(Vec::from_iter(words), ["a", "", "", "b", "c", "d", "", "", "use", "e f"]);
+        assert_eq!(
+            Vec::from_iter(words),
+            ["a", "", "", "b", "c", "d", "", "", "use <style>", "e f"]
+        );
         assert!(
             counted.contains(&(Event::CleanedMarkup, 0))
                 && counted.contains(&(Event::CleanedQuotes, 5))

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::numbers::Number;
 
-const CLEAR_DAYS: [&str; 10] = [
+const CLEAR_DAYS: [&str; 12] = [
     "%Y-%m-%d",
     "%Y/%m/%d",
     "%Y.%m.%d",
@@ -22,6 +22,8 @@ const CLEAR_DAYS: [&str; 10] = [
     "%B %d, %Y",
     "%B %d %Y",
     "%a, %d %B %Y",
+    "%A, %B %d, %Y",
+    "%Y年%m月%d日",
 ];
 /// The day comes first in most countries, and the month in the United States.
 const UNCLEAR_DAYS: [&str; 4] = ["%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"];
@@ -66,7 +68,9 @@ impl FromStr for DateFormat {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let example = DateTime::UNIX_EPOCH + TimeDelta::days(40);
-        let items = StrftimeItems::new(text).parse().ok();
+        // This form of an offset can be read, but not written.
+        let writable = text.replace("%#z", "%z");
+        let items = StrftimeItems::new(&writable).parse().ok();
         let written = items.map(|items| example.format_with_items(items.iter()).to_string());
         let format = Self(text.to_owned());
         match written.and_then(|written| format.read(&written)) {
@@ -89,7 +93,13 @@ impl Date {
     pub fn of(text: &str) -> Self {
         let in_format = |format: &&str| Period::in_format(text, format);
         let compact = || Period::in_format(text, "%Y%m%d").filter(|_| text.contains('T'));
-        let clear = CLEAR_DAYS.iter().find_map(in_format).or_else(compact);
+        let with_the_year_last = || {
+            let zoned =
+                DateTime::parse_from_str(text, "%a %b %d %T %z %Y").map(|it| it.naive_utc());
+            Period::instant(zoned.or_else(|_| NaiveDateTime::parse_from_str(text, "%c")).ok()?)
+        };
+        let clear =
+            CLEAR_DAYS.iter().find_map(in_format).or_else(compact).or_else(with_the_year_last);
         if let Some(period) = clear.or_else(|| Period::of_month(text)) {
             return Self::Readings(vec![period]);
         }
@@ -160,9 +170,10 @@ impl Period {
         } else if rest.is_empty() {
             return Some(Self { start: day.into(), end: day.succ_opt()?.into() });
         }
-        let rest = rest.trim_start_matches(['T', ',', ' ']);
+        // A comma may start the fraction of a second.
+        let rest = rest.trim_start_matches(['T', ',', ' ', ':']).replace(',', ".");
         TIMES.iter().find_map(|format| {
-            let (time, zone) = NaiveTime::parse_and_remainder(rest, format).ok()?;
+            let (time, zone) = NaiveTime::parse_and_remainder(&rest, format).ok()?;
             Self::instant(day.and_time(time).checked_sub_signed(offset(zone)?)?)
         })
     }
@@ -174,6 +185,8 @@ fn offset(zone: &str) -> Option<TimeDelta> {
     if zone.is_empty() {
         return Some(TimeDelta::zero());
     }
+    // A name may follow it, as in `-0800 (PST)`.
+    let zone = zone.split(' ').next()?;
     let mut parsed = Parsed::new();
     chrono::format::parse(&mut parsed, zone, StrftimeItems::new("%#z")).ok()?;
     Some(TimeDelta::seconds(parsed.offset()?.into()))
@@ -197,6 +210,11 @@ mod tests {
             "Sat, 31 Jan 2026 11:00:00 +0100",
             "January 31, 2026 10:00 UTC",
             "20260131T100000Z",
+            "Sat, 31 Jan 2026 02:00:00 -0800 (PST)",
+            "Sat Jan 31 11:00:00 +0100 2026",
+            "Sat Jan 31 10:00:00 2026",
+            "31/Jan/2026:10:00:00 +0000",
+            "2026-01-31 10:00:00,000",
         ] {
             assert_eq!(Date::of(text), Date::Readings(vec![instant]), "{text}");
         }
@@ -205,6 +223,7 @@ mod tests {
         }
         let format: DateFormat = "%y.%m.%d".parse().unwrap();
         assert_eq!(format.read("26.01.31 10:00"), Some(instant));
+        assert!("%F %R %#z".parse::<DateFormat>().is_ok());
         assert!("%d/%m".parse::<DateFormat>().is_err() && "%Q".parse::<DateFormat>().is_err());
     }
 }

@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::dates::{Date, Period};
 use super::numbers::Number;
 use super::{Notation, Scalar};
@@ -45,6 +47,10 @@ fn truth(text: &str) -> Option<bool> {
     if is_among(&TRUE) { Some(true) } else { is_among(&FALSE).then_some(false) }
 }
 
+fn has_digits(text: &str) -> bool {
+    text.contains(|c: char| c.is_ascii_digit())
+}
+
 fn is_true_or_false(text: &str) -> bool {
     text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false")
 }
@@ -52,6 +58,16 @@ fn is_true_or_false(text: &str) -> bool {
 impl Literal {
     /// For `=` and `!=`. In quotes it is no number, truth or null, but it may be a date.
     pub fn to_match(text: &str, is_quoted: bool) -> Result<Self, String> {
+        let is_range = text.starts_with(|c: char| c.is_ascii_digit()) && text.contains("..");
+        let problem = match text {
+            _ if is_quoted => None,
+            "None" => Some("write null for a missing value"),
+            _ if text.starts_with('*') || text.ends_with('*') => Some("a pattern needs ~ or !~"),
+            _ => is_range.then_some("a range needs two conditions"),
+        };
+        if let Some(problem) = problem {
+            return Err(format!("{problem}; put `{text}` in quotes if it is text"));
+        }
         let number = Number::plain(text).filter(|_| !is_quoted);
         let period = match Self::period(text) {
             _ if number.is_some() => Period::of_number(text),
@@ -61,12 +77,12 @@ impl Literal {
         Ok(Self { text: text.into(), is_quoted, number, period })
     }
 
-    /// For `<`, `<=`, `>` and `>=`, where quotes change nothing.
-    pub fn to_order_by(text: &str) -> Result<Self, String> {
+    /// For `<`, `<=`, `>` and `>=`, where a number or a date in quotes stays one.
+    pub fn to_order_by(text: &str, is_quoted: bool) -> Result<Self, String> {
         let (number, period) = match Number::readings(text, None)[..] {
             [] => (None, Self::period(text)?),
             [number] => (Some(number), Period::of_number(text)),
-            _ => return Err(format!("`{text}` could be two numbers; write it without a comma")),
+            _ => return Err(format!("`{text}` could be two numbers; write it as in 1250 or 1.25")),
         };
         let starts_with_year = text
             .split_once('-')
@@ -74,7 +90,20 @@ impl Literal {
         if starts_with_year && period.is_none() {
             return Err(format!("the date `{text}` is in no calendar; write it as in 2026-12-31"));
         }
-        Ok(Self { text: text.into(), is_quoted: false, number, period })
+        let literal = Self { text: text.into(), is_quoted, number, period };
+        // Such as `10%`, `$10` and `1.10.0`, whose order as text is not the one that is meant.
+        let is_amount =
+            text.trim_start_matches(|c: char| !c.is_alphanumeric()).starts_with(char::is_numeric);
+        if is_amount && !literal.is_typed() && !is_quoted {
+            return Err(format!(
+                "`{text}` is no number or date; put it in quotes to compare as text"
+            ));
+        }
+        Ok(literal)
+    }
+
+    pub fn is_typed(&self) -> bool {
+        self.number.is_some() || self.period.is_some()
     }
 
     fn period(text: &str) -> Result<Option<Period>, String> {
@@ -100,8 +129,10 @@ impl Literal {
         let own = value.text();
         if self.is_null() {
             return Ok((own.is_empty() || own.eq_ignore_ascii_case("null")).into());
-        } else if own == self.text || own.is_empty() {
-            return Ok((own == self.text).into());
+        } else if own == self.text || !own.is_ascii() && own.nfc().eq(self.text.nfc()) {
+            return Ok(Verdict::Holds);
+        } else if own.is_empty() {
+            return Ok(Verdict::Fails);
         } else if self.is_truth() {
             let verdict = truth(own).map(|own| (Some(own) == truth(&self.text)).into());
             let is_missing = ["null", "na", "n/a"].iter().any(|it| it.eq_ignore_ascii_case(own));
@@ -110,14 +141,17 @@ impl Literal {
             } else {
                 Verdict::Malformed
             }));
-        } else if !self.is_quoted && is_true_or_false(own) {
+        } else if !self.is_quoted
+            && ["yes", "no", "1", "0"].contains(&&*self.text)
+            && truth(own).is_some()
+        {
             return Ok((truth(own) == truth(&self.text)).into());
         }
         Ok(match self.compare_typed(value, notation, Ordering::is_eq)? {
             Some(holds) => holds.into(),
             None if self.number.is_none()
                 && self.period.is_some()
-                && Date::of(own) == Date::Impossible =>
+                && (!self.is_quoted && has_digits(own) || Date::of(own) == Date::Impossible) =>
             {
                 Verdict::Malformed
             }
@@ -135,9 +169,8 @@ impl Literal {
         let own = value.text();
         if own.is_empty() {
             return Ok(Verdict::Fails);
-        } else if self.number.is_some() || self.period.is_some() {
-            let has_digits = own.contains(|c: char| c.is_ascii_digit());
-            let otherwise = if has_digits { Verdict::Malformed } else { Verdict::Unordered };
+        } else if self.is_typed() {
+            let otherwise = if has_digits(own) { Verdict::Malformed } else { Verdict::Unordered };
             return Ok(self.compare_typed(value, notation, accepts)?.map_or(otherwise, Into::into));
         } else if matches!(value, Scalar::Number(_)) || matches!(Date::of(own), Date::Readings(_)) {
             return Err(Error::usage(format!(
@@ -187,10 +220,13 @@ impl Literal {
         accepts: impl Fn(Ordering) -> bool,
     ) -> Result<Option<bool>> {
         let Some(number) = self.number else { return Ok(None) };
-        let mark = notation.decimal_mark.filter(|_| !matches!(value, Scalar::Number(_)));
-        let readings = Number::readings(value.text(), mark);
+        let readings = match (value, notation.decimal_mark) {
+            (Scalar::Number(_), _) => Number::readings(value.text(), None),
+            (_, None) if notation.doubts_the_point => Number::by_either_mark(value.text()),
+            (_, mark) => Number::readings(value.text(), mark),
+        };
         agreed(readings.into_iter().map(|own| accepts(own.compare(number))), || {
-            Error::data("its comma could start the decimals or group the thousands")
+            Error::data("its comma or point could start the decimals or group the thousands")
                 .remedy("set `decimal_mark` to \"comma\" or \"point\"")
         })
     }

@@ -53,6 +53,10 @@ pub struct Notation {
     #[arg(long, value_name = "FORMAT", requires = "conditions")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub date_format: Option<DateFormat>,
+    /// Whether `12.000` may be twelve thousand, as in a table with semicolons.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub doubts_the_point: bool,
 }
 
 impl FromStr for Condition {
@@ -65,11 +69,14 @@ impl FromStr for Condition {
         let (field, rest) = text.split_at(text.find(['=', '!', '<', '>', '~']).ok_or_else(wrong)?);
         let sign = SIGNS.into_iter().find(|sign| rest.starts_with(sign)).ok_or_else(wrong)?;
         let (field, value) = (field.trim().to_owned(), rest[sign.len()..].trim());
-        if field.is_empty() || value.is_empty() || value.starts_with(['=', '<', '>']) {
+        if field.is_empty() || value.is_empty() || value.starts_with(['=', '<', '>', '~']) {
             return Err(wrong());
         }
         let whole = || match quoted(value) {
             Some((inner, "")) => Ok(inner),
+            Some((_, rest)) if rest.trim_start().starts_with(['|', ',']) => {
+                Err("only the whole of a pattern can be in quotes, as in 'spam|private'".into())
+            }
             _ => alone(value),
         };
         let test = match sign {
@@ -79,7 +86,18 @@ impl FromStr for Condition {
             }),
             "=" | "==" | "!=" => alternatives(value).map(Test::AnyOf),
             _ if value.contains('|') => Err("only = and != take several values".into()),
-            _ => whole().and_then(Literal::to_order_by).map(Test::Order),
+            _ if value.contains(['<', '>']) && quoted(value).is_none() => {
+                Err("a range needs two conditions, as in `n > 1` and `n < 100`".into())
+            }
+            _ => whole().and_then(|text| Literal::to_order_by(text, text != value)).and_then(
+                |literal| match field.parse::<f64>().is_ok()
+                    && !literal.is_typed()
+                    && !literal.is_quoted
+                {
+                    true => Err("the field has to come first, or the value to be in quotes".into()),
+                    false => Ok(Test::Order(literal)),
+                },
+            ),
         };
         Ok(Self { field, sign, test: test.map_err(|problem| format!("in `{text}`, {problem}"))? })
     }
@@ -91,7 +109,8 @@ fn quoted(text: &str) -> Option<(&str, &str)> {
 }
 
 fn alone(value: &str) -> Result<&str, String> {
-    if [" and ", " or ", " AND ", " OR ", "&&", "||"].iter().any(|word| value.contains(word)) {
+    if [" and ", " or ", " AND ", " OR ", " & ", "&&", "||"].iter().any(|word| value.contains(word))
+    {
         return Err(
             "there seem to be several conditions; give each by itself, or put the value in quotes"
                 .into(),

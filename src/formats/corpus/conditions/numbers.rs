@@ -28,10 +28,14 @@ impl Number {
     /// All that the text can mean: two numbers for `1,250`, unless `mark` settles it.
     pub fn readings(text: &str, mark: Option<DecimalMark>) -> Vec<Self> {
         let expected = mark.map_or_else(|| Self::plain(text), |mark| mark.read(text));
-        match expected {
-            Some(number) => vec![number],
-            None => DecimalMark::BOTH.iter().filter_map(|mark| mark.read(text)).collect(),
-        }
+        expected.map_or_else(|| Self::by_either_mark(text), |number| vec![number])
+    }
+
+    pub fn by_either_mark(text: &str) -> Vec<Self> {
+        let mut readings =
+            Vec::from_iter(DecimalMark::BOTH.iter().filter_map(|mark| mark.read(text)));
+        readings.dedup();
+        readings
     }
 
     pub fn compare(self, other: Self) -> Ordering {

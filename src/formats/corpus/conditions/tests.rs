@@ -32,7 +32,10 @@ fn conditions_hold_where_they_should() {
         ("v != null", json!(["x", 0, false, {"a": 1}]), json!([null, "", "NULL", []])),
         ("v = 'null'", json!(["null"]), json!([null])),
         ("v != true", json!([false, 0, "no", null]), json!([true, 1, "TRUE", "yes", 1.0])),
-        ("v = 1", json!([true, "1.0"]), json!([false, 2, "yes"])),
+        ("v = 1", json!([true, "1.0", "Y"]), json!([false, 2, "no"])),
+        ("v != yes", json!([0, "N", "maybe"]), json!([1, "Y", true])),
+        ("s = café", json!(["cafe\u{301}"]), json!(["cafe"])),
+        ("s >= '10b'", json!(["10c"]), json!(["10a"])),
         ("v = true|unknown", json!([1, "unknown"]), json!(["maybe"])),
         ("n >= 9", json!([9, "10", 9.5]), json!([8, "-10", null, ""])),
         ("n=9007199254740993", json!([9007199254740993u64]), json!([9007199254740992u64])),
@@ -71,14 +74,17 @@ fn conditions_hold_where_they_should() {
 fn a_value_that_cannot_be_read_never_passes() {
     check(Verdict::Unordered, "n > 20", &json!(["n/a"]));
     check(Verdict::Malformed, "n > 20", &json!(["30 kg"]));
-    check(Verdict::Malformed, "at != 2026-01", &json!(["2026-13-45"]));
+    check(Verdict::Malformed, "at != 2026-01", &json!(["2026-13-45", "31. Januar 2026"]));
     check(Verdict::Malformed, "private != true", &json!(["maybe", 2]));
 }
 
 #[test]
 fn an_answer_that_would_be_a_guess_is_an_error_until_the_notation_is_given() {
-    let given =
-        Notation { decimal_mark: Some(DecimalMark::Comma), date_format: "%d.%m.%y".parse().ok() };
+    let given = Notation {
+        decimal_mark: Some(DecimalMark::Comma),
+        date_format: "%d.%m.%y".parse().ok(),
+        ..Notation::default()
+    };
     for (condition, value, cause, settled) in [
         ("n > 20", json!("1,250"), "decimal_mark", Some(Verdict::Fails)),
         ("at >= 2026-02-01", json!("15.01.20"), "date_format", Some(Verdict::Fails)),
@@ -114,6 +120,15 @@ fn a_condition_that_is_unclear_or_impossible_is_refused_with_the_cause() {
         ("s != 'spam', 'private'", "spam|private"),
         ("s != [spam]", "spam|private"),
         ("s != “spam”", "straight quotes"),
+        ("s !~ 'spam'|'private'", "whole of a pattern"),
+        ("s =~ spam", "not a field"),
+        ("s != spam*", "a pattern"),
+        ("s != None", "write null"),
+        ("n > 10%", "no number"),
+        ("1 < n < 100", "two conditions"),
+        ("1 < n", "come first"),
+        ("at = 2026-01-01..2026-03-01", "two conditions"),
+        ("s != a & s != b", "several conditions"),
         ("a = 1 and b = 2", "several conditions"),
         ("a = 'x' or b = 'y'", "several conditions"),
     ] {
