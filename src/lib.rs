@@ -1,12 +1,16 @@
 //! semspace turns raw corpora into LSA spaces, PMI word spaces, LDA topic models and word2vec
 //! vectors, and answers queries from the memory-mapped artifacts that it publishes.
 //!
-//! [`Build`] runs a pipeline file. [`Artifact`] opens a model that it made, and [`Scorer`] a scorer.
+//! [`Build`] runs a pipeline file. [`Artifact`] opens a model that it made, and [`Scorer`] a scorer. A service that
+//! only answers queries can leave out the rest, with `default-features = false`.
 //!
 //! ```
+//! # #[cfg(not(feature = "build"))]
+//! # fn main() {}
+//! # #[cfg(feature = "build")]
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! use semspace::{Artifact, Build};
 //!
-//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! # let temporary = tempfile::tempdir()?;
 //! # let folder = temporary.path();
 //! std::fs::write(folder.join("pets.txt"), "cats purr\nkittens purr\ndogs bark\npuppies bark\n")?;
@@ -26,29 +30,44 @@
 //! # }
 //! ```
 
+// The lower folders also hold what only the upper ones call, such as the writer of the container.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+// All that a query needs.
 mod annotator;
-mod cli;
-mod corpus;
-mod eval;
-mod export;
-mod formats;
 mod lexicon;
 mod math;
-mod matrix;
 mod models;
-mod pipeline;
-#[cfg(feature = "python")]
-mod python;
-mod release;
-mod report;
 mod run;
 mod scoring;
 mod store;
 mod text;
 
+#[cfg(feature = "build")]
+mod eval;
+#[cfg(feature = "build")]
+mod input;
+#[cfg(feature = "build")]
+mod pipeline;
+#[cfg(feature = "build")]
+mod release;
+#[cfg(feature = "build")]
+mod report;
+#[cfg(feature = "build")]
+mod train;
+
+#[cfg(feature = "cli")]
+mod cli;
+#[cfg(feature = "cli")]
+mod export;
+#[cfg(feature = "python")]
+mod python;
+
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as cli_main;
 pub use models::{Artifact, Embedding, Neighbor, Topic};
+#[cfg(feature = "build")]
 pub use pipeline::{Build, Outcome};
 pub use run::error::{Error, ErrorKind, Result};
-pub use scoring::Scorer;
+pub use scoring::{Scorer, SimilarDocument};

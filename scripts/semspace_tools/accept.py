@@ -27,12 +27,22 @@ def milliseconds_to_score(artifact: Path, work: Path) -> float:
     return 1000 * median([run("semspace", "score", artifact, pair) for _ in range(21)]).seconds
 
 
+def check_recorded_hashes(pipeline: str, report: Any, bars: Bars) -> None:
+    """Floats depend on the kind of processor, so only the hashes that were recorded on this kind are compared."""
+    for line in (ROOT / "tests" / "fixtures" / "hashes.txt").read_text().splitlines():
+        simd, its_pipeline, name, recorded = line.split()
+        if (simd, its_pipeline) == (report["simd"], pipeline):
+            differs = not report["artifacts"][name]["blake3"].startswith(recorded)
+            bars.at_most(f"{name}: differs from its recorded hash", differs, 0)
+
+
 def check_spaces(work: Path, bars: Bars) -> None:
     data = data_folder()
     built = build(SPACES, work / "out", "--memory", "1G")
     release, sts = Path(built.report["folder"]), data / "sts" / "2012-test"
     print(f"built in {built.seconds:.0f} s")
     bars.at_most("peak memory, MiB", built.peak_mib, 1024)
+    check_recorded_hashes("spaces", built.report, bars)
 
     quality, words = word_quality(release / "words.ssm"), evaluate(release / "words.ssm", sts)
     bars.at_least("words: WordSim-353 Spearman", quality["WordSim-353"], 0.66)

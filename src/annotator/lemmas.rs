@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::commonest;
 use super::tagger::Tags;
 use super::traits::{APOSTROPHES, SUFFIXES, Traits, all};
-use crate::formats::treebank::Sentence;
 use crate::store::lookup::{EMPTY, Lookup};
 use crate::text::capitalize;
+use crate::text::conllu::Sentence;
 
 /// Longer words are not learned from.
 const MAX_BYTES: usize = 100;

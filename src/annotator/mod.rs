@@ -3,16 +3,14 @@
 //! The features and their hashes are part of the artifacts' format. To change one, raise
 //! [`FEATURES`], and keep the old ones for the artifacts that name them.
 
-pub mod accuracy;
-mod lemmas;
-mod parser;
-mod perceptron;
+pub mod lemmas;
+pub mod parser;
+pub mod perceptron;
 mod rewriting;
-mod segmenter;
-mod tagger;
+pub mod segmenter;
+pub mod tagger;
 #[cfg(test)]
 mod tests;
-pub mod training;
 mod traits;
 
 use std::borrow::Cow;
@@ -28,15 +26,15 @@ use self::perceptron::{MAX_CLASSES, Weights};
 pub use self::rewriting::Rewriter;
 use self::segmenter::Segmenter;
 use self::tagger::{Item, Tagger, Tags};
-use crate::formats::pos::Pos;
-use crate::formats::treebank::{Sentence, Word, is_tree};
 use crate::lexicon::wordnet::{self, WordNet};
 use crate::run::budget::MIB;
 use crate::run::error::{Error, Result};
 use crate::store::lookup::Lookup;
 use crate::store::{Container, Section, Writer};
+use crate::text::conllu::{Sentence, Word, is_tree};
+use crate::text::pos::Pos;
 
-const FEATURES: u32 = 1;
+pub const FEATURES: u32 = 1;
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Settings {
@@ -46,11 +44,11 @@ pub struct Settings {
 
 /// The section `tagger`.
 #[derive(Serialize, Deserialize)]
-struct Tables {
-    features: u32,
-    segmenter: segmenter::Tables,
-    tags: Tags,
-    lemma_rules: Vec<Rule>,
+pub struct Tables {
+    pub features: u32,
+    pub segmenter: segmenter::Tables,
+    pub tags: Tags,
+    pub lemma_rules: Vec<Rule>,
 }
 
 /// The annotator in an artifact: its own, or that of a model whose corpus it tagged.

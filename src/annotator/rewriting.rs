@@ -3,10 +3,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::formats::treebank::{Sentence, Word};
 use crate::lexicon::expansions::contraction;
 use crate::lexicon::spelling::Speller;
 use crate::text::capitalize;
+use crate::text::conllu::{Sentence, Word};
 
 #[derive(Default)]
 pub struct Rewriter {

@@ -11,10 +11,10 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::perceptron::{self, Learner, Regime, Weights, best};
 use super::traits::{self, all, kind, plain};
 use super::{Settings, commonest};
-use crate::formats::treebank::{Multiword, Sentence, Token, Word};
 use crate::run::Run;
 use crate::run::error::Result;
 use crate::store::lookup::{EMPTY, Lookup, join};
+use crate::text::conllu::{Multiword, Sentence, Token, Word};
 
 pub const REGIME: Regime = Regime { weights: 1_000_000, margin: 20, dropout: 25 };
 

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::Settings;
 use super::perceptron::{self, Learner, Regime, Weights, best};
 use super::traits::{Traits, all};
-use crate::formats::treebank::{Sentence, Word};
 use crate::run::Run;
 use crate::run::error::{Error, Result};
 use crate::store::lookup::{EMPTY, Lookup, join};
+use crate::text::conllu::{Sentence, Word};
 
 pub const REGIME: Regime = Regime { weights: 5_000_000, margin: 20, dropout: 50 };
 const MAX_TAGS: usize = 255;

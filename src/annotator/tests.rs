@@ -4,7 +4,7 @@ use super::lemmas::Rule;
 use super::parser::state::{Oracle, SHIFT, State};
 use super::perceptron::{Learner, Regime, Weights};
 use super::tagger::{Item, Tags};
-use crate::formats::treebank::{Sentence, Word};
+use crate::text::conllu::{Sentence, Word};
 use crate::text::sentences;
 
 fn start(words: usize) -> State {

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use super::output::{Output, log};
 use super::reading::Input;
 use crate::annotator::Annotator;
-use crate::corpus::View;
-use crate::corpus::annotating::{Annotating, Written};
-use crate::formats::treebank::{Sentence, Word};
 use crate::models::annotator::{lacks, rewriter};
 use crate::run::error::Result;
+use crate::text::View;
+use crate::text::conllu::{Sentence, Word};
+use crate::train::corpus::annotating::{Annotating, Written};
 
 /// Write text as CoNLL-U, with tags, lemmas and dependency trees
 #[derive(clap::Args)]

@@ -7,12 +7,12 @@ use serde_json::{Map, Value};
 
 use super::output::{Output, cell, log};
 use super::reading::Input;
-use crate::corpus::documents::Reading;
-use crate::corpus::transcript::{Heading, Piece, Transcriber};
-use crate::formats::corpus::{Labelling, as_text};
+use crate::input::corpus::{Labelling, as_text};
 use crate::models::index::{self, Index, Reason};
 use crate::models::{Artifact, Contents, Embedding};
 use crate::run::error::{Error, Result};
+use crate::train::corpus::documents::Reading;
+use crate::train::corpus::transcript::{Heading, Piece, Transcriber};
 
 /// Documents are embedded in parallel, this many at a time.
 const BATCH: usize = 256;

@@ -6,7 +6,7 @@ use super::output::{Output, inline, log, log_remarks};
 use crate::annotator::Annotator;
 use crate::eval::treebanks::TreebankResult;
 use crate::eval::{self, Analogies, Duplicates, Interval, MeasureResult, Overall, SetResult};
-use crate::formats::pairs::Choices;
+use crate::input::pairs::Choices;
 use crate::models::annotator;
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Ledger;

@@ -4,10 +4,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::output::cell;
-use crate::corpus::records::excerpt;
-use crate::formats::corpus::as_text;
+use crate::input::corpus::as_text;
 use crate::models::index::{Document, Hit, Index};
 use crate::run::error::Result;
+use crate::text::excerpt;
 
 #[derive(Serialize)]
 pub struct Found {

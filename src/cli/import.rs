@@ -4,16 +4,17 @@ use serde_json::json;
 
 use super::output::{Output, grouped, log, log_remarks};
 use super::progress;
-use crate::corpus::Corpus;
-use crate::formats::files;
-use crate::formats::vectors::{Format, Options};
-use crate::models::space::Storage;
+use crate::input::files;
+use crate::input::vectors::{Format, Options};
 use crate::models::weighting::{Composition, Weighting};
-use crate::models::{Artifact, Precision, import};
+use crate::models::{Artifact, Precision};
 use crate::run::budget::ByteSize;
 use crate::run::error::{Error, IoContext, Result};
 use crate::run::{Run, machine};
 use crate::store::{self, Writer};
+use crate::train::corpus::Corpus;
+use crate::train::import;
+use crate::train::space::Storage;
 
 /// Make an artifact of word2vec, GloVe or fastText vectors
 #[derive(clap::Args)]
@@ -31,7 +32,7 @@ pub struct Args {
     #[arg(long)]
     format: Option<Format>,
     /// Such as latin1 or shift_jis [default: UTF-8]
-    #[arg(long, value_name = "NAME", value_parser = crate::formats::encoding::name_of)]
+    #[arg(long, value_name = "NAME", value_parser = crate::input::encoding::name_of)]
     encoding: Option<String>,
     /// The member to read, of an archive that has several
     #[arg(long, value_name = "GLOB")]

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::formats::spreadsheet::is_formula;
+use crate::input::spreadsheet::is_formula;
 use crate::run::error::{Error, ErrorKind, IoContext, Result};
 use crate::run::ledger::Ledger;
 use crate::run::redaction::{is_unprintable, printable, without_secrets};

@@ -2,17 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::corpus::View;
-use crate::corpus::documents::{Reading, Unit};
-use crate::corpus::transcript::{Piece, Transcriber};
-use crate::formats::corpus::{Format, Labelling, Options, Oversize};
-use crate::formats::encoding;
-use crate::formats::files::{self, Found};
+use crate::input::corpus::{Format, Labelling, Options, Oversize};
+use crate::input::encoding;
+use crate::input::files::{self, Found};
 use crate::run::Run;
 use crate::run::error::Result;
 use crate::run::ledger::{Ledger, MAX_BAD_SHARE};
 use crate::text::cleaning::Cleaning;
-use crate::text::{Language, Tokenizer};
+use crate::text::{Language, Tokenizer, View};
+use crate::train::corpus::documents::{Reading, Unit};
+use crate::train::corpus::transcript::{Piece, Transcriber};
 
 #[derive(clap::Args)]
 pub struct Input {

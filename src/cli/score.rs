@@ -4,10 +4,11 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::output::{BadLines, Output, log, log_remarks};
-use crate::formats::pairs::{Choices, Pair, Pairs};
+use crate::input::pairs::{Choices, Pairs};
 use crate::models::Comparison;
 use crate::run::error::Result;
 use crate::scoring::{AlignedWords, Judge, MAX_SCORE, Question, Verdict};
+use crate::text::Pair;
 
 const BATCH: usize = 4096;
 /// The pairs that one thread takes at a time.

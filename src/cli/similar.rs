@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use super::found::Found;
 use super::output::{BadLines, Output, cell, log, log_remarks};
-use crate::formats::corpus::{JsonRecord, is_object};
-use crate::formats::lines::Lines;
+use crate::input::corpus::{JsonRecord, is_object};
+use crate::input::lines::Lines;
 use crate::models::Artifact;
 use crate::models::index::{Hit, Index};
 use crate::run::error::{Error, Result};

@@ -5,13 +5,13 @@ use serde_json::json;
 use super::output::Output;
 use super::reading::{Input, Spelling};
 use crate::annotator::Annotator;
-use crate::corpus::documents::Reading;
-use crate::corpus::transcript::{Heading, Piece, Transcriber};
-use crate::corpus::{Form, View};
-use crate::formats::corpus::Labelling;
-use crate::formats::pos::Pos;
+use crate::input::corpus::Labelling;
 use crate::run::error::Result;
 use crate::run::machine;
+use crate::text::pos::Pos;
+use crate::text::{Form, View};
+use crate::train::corpus::documents::Reading;
+use crate::train::corpus::transcript::{Heading, Piece, Transcriber};
 
 /// Show how files are read: a document a line, its tokens separated by spaces
 #[derive(clap::Args)]

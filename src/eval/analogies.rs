@@ -9,12 +9,11 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::corpus::WordId;
-use crate::formats::delimited::number;
-use crate::formats::lines::Lines;
-use crate::models::{Artifact, Vectors};
+use crate::input::lines::Lines;
+use crate::models::{Artifact, Vectors, WordId};
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Ledger;
+use crate::text::numbers::number;
 
 /// Only this many of the commonest words take part, as in gensim.
 const CANDIDATES: usize = 300_000;

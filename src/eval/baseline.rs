@@ -3,8 +3,8 @@
 
 use std::collections::HashSet;
 
-use crate::formats::pairs::Pair;
 use crate::models::Comparison;
+use crate::text::Pair;
 
 pub fn baseline(pair: &Pair) -> Comparison {
     let [a, b] =

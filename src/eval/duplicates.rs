@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::formats::pairs::Pair;
-use crate::formats::pairs::sets::Set;
+use crate::input::pairs::sets::Set;
 use crate::models::index::Hit;
 use crate::run::error::Result;
 use crate::scoring::search::{Search, Target};
+use crate::text::Pair;
 
 const RANKS: [usize; 3] = [1, 5, 10];
 /// Texts have no index, so at most this many duplicates are each ranked among this many texts.

@@ -2,14 +2,15 @@
 //! their texts.
 
 use super::{Referee, counts};
-use crate::formats::pairs::sets::{ScoredPairs, Source, Task};
-use crate::formats::pairs::{Choices, Pair};
+use crate::input::pairs::Choices;
+use crate::input::pairs::sets::{ScoredPairs, Source, Task};
 use crate::math::statistics::{Ranking, pearson};
 use crate::run::Run;
 use crate::run::budget::KIB;
 use crate::run::error::Result;
 use crate::run::ledger::Ledger;
 use crate::scoring::Judge;
+use crate::text::Pair;
 
 /// A unit of work has about this many bytes of pairs.
 const BATCH_BYTES: usize = 16 * KIB;

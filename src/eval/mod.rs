@@ -17,15 +17,16 @@ use self::agreement::{Scores, agreement};
 pub use self::analogies::Analogies;
 use self::baseline::baseline;
 pub use self::duplicates::Duplicates;
-use crate::formats::files;
-use crate::formats::pairs::sets::{LAYOUTS, Set, Source, Task};
-use crate::formats::pairs::{Choices, Pair};
+use crate::input::files;
+use crate::input::pairs::Choices;
+use crate::input::pairs::sets::{LAYOUTS, Set, Source, Task};
 use crate::models::Comparison;
 use crate::models::index::{self, Index};
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Ledger;
 use crate::scoring::search::{CANDIDATES, Search};
 use crate::scoring::{Judge, Question, Scorer, Verdict};
+use crate::text::Pair;
 
 pub const RESAMPLES: usize = 1000;
 

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use crate::annotator::Annotator;
-use crate::annotator::accuracy::{self, Accuracy};
-use crate::formats::files::{self, Found, How};
-use crate::formats::treebank::Treebank;
+use crate::input::files::{self, Found, How};
+use crate::input::treebank::Treebank;
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Ledger;
+use crate::train::annotator::accuracy::{self, Accuracy};
 
 #[derive(Serialize)]
 pub struct TreebankResult {

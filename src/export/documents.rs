@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::target::{Target, Targets};
 use super::{Format, Options, Report, parquet, push_number};
-use crate::formats::corpus::as_text;
-use crate::formats::spreadsheet::{csv_cell, is_formula};
+use crate::input::corpus::as_text;
+use crate::input::spreadsheet::{csv_cell, is_formula};
 use crate::models::index::{Document, Index};
 use crate::models::{Artifact, Contents, Embedding};
 use crate::run::Run;

@@ -7,9 +7,8 @@ use serde_json::json;
 
 use super::Report;
 use super::target::Targets;
-use crate::corpus::WordId;
-use crate::models::Artifact;
 use crate::models::lda::Topics;
+use crate::models::{Artifact, WordId};
 use crate::run::error::Result;
 
 pub fn write(model: &Artifact, topics: &Topics, targets: &mut Targets) -> Result<Report> {

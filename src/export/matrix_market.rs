@@ -4,10 +4,9 @@ use std::io::Write;
 
 use super::target::Targets;
 use super::{Report, push_number};
-use crate::corpus::WordId;
 use crate::math::span::Span;
 use crate::math::sparse::{Shape, Sparse};
-use crate::models::{Artifact, Contents};
+use crate::models::{Artifact, Contents, WordId};
 use crate::run::Run;
 use crate::run::error::Result;
 use crate::run::progress::Measure;

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use super::documents::{Row, Table};
 use super::target::Target;
-use crate::formats::corpus::as_text;
+use crate::input::corpus::as_text;
 use crate::run::Run;
 use crate::run::error::{self, Error};
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use flate2::write::GzEncoder;
 use tempfile::TempPath;
 
-use crate::formats::stream::{Allowance, Stream};
+use crate::input::stream::{Allowance, Stream};
 use crate::run::error::{Error, IoContext, Result};
 use crate::store;
 

@@ -8,8 +8,7 @@ use serde_json::json;
 
 use super::target::Targets;
 use super::{Format, Options, Precision, Report, push_number};
-use crate::corpus::WordId;
-use crate::models::{Artifact, Vectors};
+use crate::models::{Artifact, Vectors, WordId};
 use crate::run::Run;
 use crate::run::error::{Error, Result};
 use crate::run::progress::Measure;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::formats::treebank::Word;
+use crate::text::conllu::Word;
 
 /// Those with one usual meaning. `St.` has two.
 const ENGLISH: [(&str, &str); 36] = [

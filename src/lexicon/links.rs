@@ -1,14 +1,10 @@
 //! The links between WordNet's synsets that tell how near two words are.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
-
 use super::wordnet::Synset;
-use crate::formats::wordnet;
 use crate::math::simd;
 use crate::run::error::Result;
 use crate::store::lookup::{self, Lookup};
-use crate::store::{Container, Section, Writer};
+use crate::store::{Container, Section};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Link {
@@ -18,32 +14,8 @@ pub enum Link {
     Antonym = 2,
 }
 
-fn key(synset: Synset) -> u64 {
+pub fn key(synset: Synset) -> u64 {
     lookup::join(lookup::EMPTY, synset.0.into())
-}
-
-/// `files` is what [`wordnet::pointers`] takes. Without a link nothing is written.
-pub fn write(files: &[PathBuf], scratch: &Path, out: &mut Writer) -> Result<()> {
-    let mut all = BTreeSet::new();
-    wordnet::pointers(files, scratch, |from, symbol, to| {
-        let link = match symbol {
-            "@" | "@i" => Link::Hypernym,
-            "+" | "\\" | "<" | "=" => Link::Derived,
-            "!" => Link::Antonym,
-            _ => return,
-        };
-        all.insert((Synset::new(from), (link as u32) << Synset::BITS | Synset::new(to).0));
-    })?;
-    let (mut places, mut targets) = (BTreeMap::new(), Vec::new());
-    for own in Vec::from_iter(all).chunk_by(|a, b| a.0 == b.0) {
-        places.insert(key(own[0].0), targets.len());
-        targets.extend([own.len() as u32].into_iter().chain(own.iter().map(|link| link.1)));
-    }
-    if !places.is_empty() {
-        out.section("links", &Lookup::slots(&places))?;
-        out.section("links_targets", &targets)?;
-    }
-    Ok(())
 }
 
 pub struct Stored(Section<u64>, Section<u32>);

@@ -1,14 +1,19 @@
 //! WordNet, compiled into an artifact: base forms, and each word's synsets, the commonest first.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
-use crate::formats::pos::Pos;
-use crate::formats::wordnet::{Address, Database, PARTS};
 use crate::math::simd;
 use crate::run::error::Result;
 use crate::store::lookup::{self, Lookup, join};
-use crate::store::{Container, Section, Writer};
+use crate::store::{Container, Section};
+use crate::text::pos::Pos;
+
+/// The parts of speech, as the files name them.
+pub const PARTS: [(Pos, &str); 4] =
+    [(Pos::Noun, "noun"), (Pos::Verb, "verb"), (Pos::Adjective, "adj"), (Pos::Adverb, "adv")];
+
+/// A place in [`PARTS`], and an offset.
+pub type Address = (usize, u32);
 
 /// For each of [`PARTS`], the endings of regular forms and of their bases (WordNet's Morphy).
 const ENDINGS: [&[(&str, &str)]; 4] = [
@@ -38,14 +43,14 @@ const ENDINGS: [&[(&str, &str)]; 4] = [
 
 /// Its part of speech above its offset in the database, which is its usual name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Synset(pub(super) u32);
+pub struct Synset(pub u32);
 
 impl Synset {
     /// An offset has eight digits.
     const OFFSET_BITS: u32 = 27;
-    pub(super) const BITS: u32 = Self::OFFSET_BITS + 2;
+    pub const BITS: u32 = Self::OFFSET_BITS + 2;
 
-    pub(super) fn new((part, offset): Address) -> Self {
+    pub fn new((part, offset): Address) -> Self {
         Self((part as u32) << Self::OFFSET_BITS | offset)
     }
 }
@@ -63,32 +68,12 @@ impl fmt::Display for Synset {
     }
 }
 
-fn key(word: &str, part: usize) -> u64 {
+pub fn key(word: &str, part: usize) -> u64 {
     join(lookup::hash(word.chars().map(|c| if c == ' ' { '_' } else { c })), part as u64)
 }
 
 fn part(pos: Pos) -> Option<usize> {
     PARTS.iter().position(|part| part.0 == pos)
-}
-
-pub fn write(database: &Database, out: &mut Writer) -> Result<()> {
-    let (mut words, mut synsets) = (BTreeMap::new(), Vec::new());
-    let (mut exceptions, mut bases) = (BTreeMap::new(), Vec::new());
-    for (part, (index, irregular)) in database.indexes.iter().zip(&database.exceptions).enumerate()
-    {
-        for (word, offsets) in index {
-            words.insert(key(word, part), synsets.len());
-            synsets.extend([offsets.len() as u32].iter().chain(offsets));
-        }
-        for (form, own) in irregular {
-            exceptions.insert(key(form, part), bases.len());
-            bases.extend(own.join(" ").bytes().chain([b'\n']));
-        }
-    }
-    out.section("wordnet_words", &Lookup::slots(&words))?;
-    out.section::<u32>("wordnet_synsets", &synsets)?;
-    out.section("wordnet_exceptions", &Lookup::slots(&exceptions))?;
-    out.section("wordnet_bases", &bases)
 }
 
 pub struct Stored {

@@ -1,9 +1,7 @@
-//! SIMD kernels, mapped sparse matrices, the randomized SVD and statistics. Nothing here knows text.
+//! SIMD kernels, mapped sparse matrices, least squares and statistics. Nothing here knows text.
 
 pub mod least_squares;
 pub mod simd;
 pub mod span;
 pub mod sparse;
 pub mod statistics;
-pub mod svd;
-mod transpose;

@@ -9,15 +9,13 @@ use super::weighting::Frequency;
 use super::words::{self, Spelling, Words};
 use super::{Contents, Embedding, Header, KINDS, Model, SCORER, Vectors, annotator};
 use crate::annotator::Annotator;
-use crate::corpus::vocabulary::Vocabulary;
-use crate::corpus::{Form, WordId};
-use crate::formats::corpus::Tagged;
-use crate::formats::pairs::Pair;
-use crate::formats::treebank::Sentence;
 use crate::math::statistics::keep_first;
+use crate::models::WordId;
+use crate::models::vocabulary::Vocabulary;
 use crate::run::error::{Error, Result};
 use crate::store::Container;
-use crate::text::sentences;
+use crate::text::conllu::Sentence;
+use crate::text::{Form, Pair, Tagged, sentences};
 
 /// A model in an `.ssm` file. It is mapped, not loaded, and many threads can query it at once.
 ///

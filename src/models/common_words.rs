@@ -1,9 +1,9 @@
 //! The unit vectors of a model's commonest words: few enough to search quickly and in little memory.
 
 use super::Artifact;
-use crate::corpus::WordId;
 use crate::math::simd;
 use crate::math::statistics::keep_first;
+use crate::models::WordId;
 use crate::run::error::Result;
 
 const MAX_WORDS: usize = 8000;

@@ -33,7 +33,7 @@ impl Embedding {
     }
 
     /// 0 for a vector of zeros.
-    pub(super) fn inverse_length(&self) -> f32 {
+    pub(crate) fn inverse_length(&self) -> f32 {
         let length = simd::dot(self.values(), self.values()).sqrt();
         if length > 0.0 { 1.0 / length } else { 0.0 }
     }

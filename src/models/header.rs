@@ -4,10 +4,25 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::corpus::{Corpus, Statistics, View};
 use crate::run::error::Result;
 use crate::run::ledger::Ledger;
-use crate::store::{Container, Writer};
+use crate::store::Container;
+use crate::text::View;
+
+/// What a model was built from.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Statistics {
+    /// Documents that held a token before pruning: the N of idf.
+    pub documents: u64,
+    /// Those of them that pruning left empty.
+    pub emptied_documents: u64,
+    /// The position of the first of those among all documents, from 1.
+    pub first_emptied_document: Option<u64>,
+    pub tokens_read: u64,
+    pub tokens_kept: u64,
+    pub words_read: u64,
+    pub words_kept: u64,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Header {
@@ -31,25 +46,7 @@ impl Header {
         Self { view, model, settings, corpus, metrics, warnings: Vec::new(), ledger: None }
     }
 
-    /// For a model that was trained on this corpus.
-    pub fn of(corpus: &Corpus, settings: Value) -> Self {
-        let Statistics { tokens_read, tokens_kept, .. } = corpus.statistics;
-        let thin = (tokens_kept * 4 < tokens_read).then(|| {
-            format!(
-                "pruning keeps only {tokens_kept} of {tokens_read} tokens; try a lower `min_count`"
-            )
-        });
-        let warnings = Vec::from_iter(thin);
-        Self { warnings, ..Self::new(corpus.view.clone(), corpus.statistics, settings) }
-    }
-
     pub fn model<T: DeserializeOwned>(&self, file: &Container) -> Result<T> {
         T::deserialize(&self.model).map_err(|cause| file.damaged(cause))
-    }
-
-    /// Ends an artifact with the corpus's vocabulary and this header.
-    pub fn finish(&self, kind: &str, corpus: &Corpus, mut out: Writer) -> Result<()> {
-        corpus.vocabulary.copy_to(&mut out)?;
-        out.finish(kind, self)
     }
 }

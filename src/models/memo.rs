@@ -2,8 +2,8 @@
 
 use std::sync::OnceLock;
 
-use crate::corpus::WordId;
 use crate::math::simd;
+use crate::models::WordId;
 use crate::run::error::Result;
 use crate::store::lookup::join;
 use crate::text::Packed;

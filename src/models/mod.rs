@@ -1,11 +1,10 @@
-//! The models. Each kind writes its artifact, and answers queries from it through [`Model`].
+//! The models. Each kind answers queries from its artifact through [`Model`].
 
 pub mod annotator;
 mod artifact;
 mod common_words;
 mod embedding;
 mod header;
-pub mod import;
 pub mod index;
 pub mod lda;
 mod memo;
@@ -13,19 +12,19 @@ pub mod pmi;
 pub mod space;
 pub mod tfidf;
 mod vectors;
+pub mod vocabulary;
 pub mod weighting;
-pub mod word2vec;
 mod words;
 
 pub(crate) use artifact::Comparison;
 pub use artifact::{Artifact, Neighbor, Topic};
 pub use common_words::CommonWords;
 pub use embedding::Embedding;
-pub use header::Header;
-pub use vectors::{Precision, Vectors};
+pub use header::{Header, Statistics};
+pub use vectors::{Precision, VectorWriter, Vectors};
+use vocabulary::Vocabulary;
+pub use vocabulary::WordId;
 
-use crate::corpus::WordId;
-use crate::corpus::vocabulary::Vocabulary;
 use crate::math::sparse::Sparse;
 use crate::run::error::Result;
 use crate::store::Container;

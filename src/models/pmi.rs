@@ -1,37 +1,11 @@
 //! The PMI matrix itself as a model: a word's vector is its row, and a text's is a weighted sum.
 
-use serde_json::json;
-
-use super::weighting::{Composition, Frequencies};
 use super::{Contents, Embedding, Header, Model};
-use crate::corpus::{Corpus, WordId};
 use crate::math::simd;
 use crate::math::sparse::{Cell, Sparse};
+use crate::models::WordId;
 use crate::run::error::Result;
-use crate::store::{Container, Section, Writer};
-
-pub fn write(
-    corpus: &Corpus,
-    matrix: &Sparse,
-    composition: Composition,
-    header: &mut Header,
-    out: &mut Writer,
-) -> Result<()> {
-    let mut norms = Vec::new();
-    matrix.for_each_row(|row| {
-        norms
-            .push(row.iter().map(|cell| f64::from(cell.value * cell.value)).sum::<f64>().sqrt()
-                as f32);
-        Ok(())
-    })?;
-    if matrix.cells() == 0 {
-        header.warnings.push("the matrix is all zeros, so different texts all score 0; use more text or a lower `shift`".into());
-    }
-    matrix.copy_to(out)?;
-    header.metrics = json!({ "rows": matrix.shape.rows, "columns": matrix.shape.columns, "cells": matrix.cells() });
-    out.section("norms", &norms)?;
-    out.section("weights", &composition.weights(&Frequencies::of(corpus)?, &norms))
-}
+use crate::store::{Container, Section};
 
 struct Matrix {
     matrix: Sparse,

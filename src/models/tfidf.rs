@@ -1,28 +1,103 @@
 //! The tf-idf matrix itself as a model: a text's vector is the row that it would have.
 
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
 use super::{Contents, Embedding, Header, Model};
-use crate::corpus::{Corpus, WordId};
 use crate::math::simd;
-use crate::math::sparse::{Shape, Sparse};
-use crate::matrix::tfidf::{self, TfIdf};
-use crate::run::Run;
+use crate::math::sparse::{Cell, Sparse};
+use crate::models::WordId;
 use crate::run::error::Result;
-use crate::store::{Container, Section, Writer};
+use crate::store::{Container, Section};
 
-pub fn write(
-    run: &Run,
-    corpus: &Corpus,
-    scheme: TfIdf,
-    header: &mut Header,
-    out: &mut Writer,
-) -> Result<()> {
-    let (Shape { rows, columns }, cells) =
-        (tfidf::shape(&corpus.outline), tfidf::write_sections(run, corpus, scheme, out)?);
-    header.model = json!(scheme);
-    header.metrics = json!({ "rows": rows, "columns": columns, "cells": cells });
-    out.section("idf", &scheme.idf.weights(corpus)?)
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tf {
+    #[default]
+    Raw,
+    /// 1 + ln(count)
+    Log,
+    Sqrt,
+    Binary,
+    /// 0.5 + 0.5 count / (the document's largest count)
+    Augmented,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Idf {
+    /// 1 + ln((1 + N) / (1 + df))
+    #[default]
+    Smooth,
+    /// ln(N / df)
+    Plain,
+    /// max(0, ln((N − df) / df))
+    Probabilistic,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Norm {
+    #[default]
+    L2,
+    L1,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct TfIdf {
+    pub tf: Tf,
+    pub idf: Idf,
+    pub norm: Norm,
+}
+
+impl TfIdf {
+    /// Turns the counts of one document, the cells from `start` on, into weights. Building and
+    /// scoring both come through here.
+    pub fn weigh(
+        self,
+        cells: &mut Vec<Cell>,
+        start: usize,
+        mut idf: impl FnMut(u32) -> Result<f32>,
+    ) -> Result<()> {
+        let row = &mut cells[start..];
+        let largest = match self.tf {
+            Tf::Augmented => row.iter().map(|cell| cell.value).fold(0.0, f32::max),
+            _ => 1.0,
+        };
+        for cell in row.iter_mut() {
+            let tf = match self.tf {
+                Tf::Raw => cell.value,
+                Tf::Log => 1.0 + libm::logf(cell.value),
+                Tf::Sqrt => cell.value.sqrt(),
+                Tf::Binary => 1.0,
+                Tf::Augmented => 0.5 + 0.5 * cell.value / largest,
+            };
+            cell.value = tf * idf(cell.column)?;
+        }
+        let values = row.iter().map(|cell| f64::from(cell.value));
+        let length = match self.norm {
+            Norm::L2 => values.map(|value| value * value).sum::<f64>().sqrt(),
+            Norm::L1 => values.sum(),
+            Norm::None => 1.0,
+        };
+        let scale = if length > 0.0 { (1.0 / length) as f32 } else { 0.0 };
+        row.iter_mut().for_each(|cell| cell.value *= scale);
+        if matches!(self.idf, Idf::Plain | Idf::Probabilistic) {
+            cells.extract_if(start.., |cell| cell.value == 0.0).for_each(drop);
+        }
+        Ok(())
+    }
+
+    /// The row that a new document would have.
+    pub fn row(self, words: &[WordId], idf: impl FnMut(u32) -> Result<f32>) -> Result<Vec<Cell>> {
+        let mut words = words.to_vec();
+        words.sort_unstable();
+        let count = |same: &[WordId]| Cell { column: same[0].0, value: same.len() as f32 };
+        let mut row = Vec::from_iter(words.chunk_by(PartialEq::eq).map(count));
+        self.weigh(&mut row, 0, idf)?;
+        Ok(row)
+    }
 }
 
 struct Matrix {

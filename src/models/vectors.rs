@@ -6,13 +6,14 @@ use half::f16;
 use half::slice::HalfFloatSliceExt;
 use serde::{Deserialize, Serialize};
 
-use crate::corpus::WordId;
 use crate::math::simd;
+use crate::models::WordId;
 use crate::run::budget::MIB;
 use crate::run::error::Result;
 use crate::store::{Container, Element, Section, Writer};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "build", derive(clap::ValueEnum))]
 #[serde(rename_all = "snake_case")]
 pub enum Precision {
     #[default]

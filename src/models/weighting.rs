@@ -2,11 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::corpus::vocabulary::Vocabulary;
-use crate::corpus::{Corpus, Statistics};
-use crate::run::error::Result;
+use super::Statistics;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "build", derive(clap::ValueEnum))]
 #[serde(rename_all = "snake_case")]
 pub enum Weighting {
     /// Unit vectors times a / (a + p(word)): smooth inverse frequency (Arora, Liang and Ma 2017).
@@ -18,7 +17,7 @@ pub enum Weighting {
     /// The vectors at their own lengths.
     Sum,
     /// For LSA: the text's tf-idf row times V, the textbook way to add a document.
-    #[value(skip)]
+    #[cfg_attr(feature = "build", value(skip))]
     FoldIn,
 }
 
@@ -42,12 +41,6 @@ pub enum Frequencies {
 }
 
 impl Frequencies {
-    pub fn of(corpus: &Corpus) -> Result<Self> {
-        let Vocabulary { counts, documents, .. } = &corpus.vocabulary;
-        let (counts, documents) = (counts.load()?.to_vec(), documents.load()?.to_vec());
-        Ok(Self::Counted { statistics: corpus.statistics, counts, documents })
-    }
-
     fn get(&self, word: usize) -> Frequency {
         match self {
             Self::Counted { statistics, counts, documents } => {

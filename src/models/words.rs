@@ -4,14 +4,13 @@ use std::borrow::Cow;
 
 use super::memo::Memo;
 use crate::annotator::Models;
-use crate::corpus::phrases::Joiner;
-use crate::corpus::vocabulary::Vocabulary;
-use crate::corpus::{Form, View, WordId};
-use crate::formats::corpus::Tagged;
-use crate::formats::pos::Pos;
-use crate::formats::treebank::Sentence;
+use crate::models::WordId;
+use crate::models::vocabulary::Vocabulary;
 use crate::run::error::Result;
-use crate::text::{self, Packed, Tokens};
+use crate::text::conllu::Sentence;
+use crate::text::phrases::Joiner;
+use crate::text::pos::Pos;
+use crate::text::{self, Form, Packed, Tagged, Tokens, View};
 
 /// Tokens, each after a space, or after a newline if it starts a sentence.
 pub struct Spelling {

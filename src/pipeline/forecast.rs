@@ -9,13 +9,13 @@ use super::graph::Graph;
 use super::kinds::Used;
 use super::metric::{self, Metric};
 use super::stage::{Job, Phase, Stage};
-use crate::corpus::sample::Sample;
-use crate::corpus::{Corpus, Outline, census};
 use crate::release::Out;
 use crate::run::budget::{ByteSize, Cost, MIB, Need};
 use crate::run::error::{Error, ErrorKind, FREE_DISK, Result};
 use crate::run::{Run, machine};
 use crate::store::Container;
+use crate::train::corpus::sample::Sample;
+use crate::train::corpus::{Corpus, Outline, census};
 
 /// A generous size for what a scorer has learned.
 const REGRESSOR_BYTES: usize = 8 * MIB;

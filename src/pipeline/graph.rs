@@ -13,14 +13,14 @@ use super::snapshot::Stamp;
 use super::sources::{RecordPass, Sources, Tagger};
 use super::stage::{Job, Phase, Stage, StepJob, Unwanted};
 use super::workshop::Workshop;
-use crate::corpus::View;
-use crate::corpus::records::RecordFile;
-use crate::formats::corpus::Labelling;
-use crate::models::index::writing as index;
+use crate::input::corpus::Labelling;
 use crate::models::{SCORER, annotator};
 use crate::release::manifest::InputRecord;
 use crate::run::Run;
 use crate::run::error::Result;
+use crate::text::View;
+use crate::train::corpus::records::RecordFile;
+use crate::train::documents as index;
 
 // Raise these whenever the same shards would give another output.
 const SELECT_VERSION: u32 = 1;

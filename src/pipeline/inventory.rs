@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::snapshot::{Snapshot, Stamp};
 use super::source::Source;
-use crate::formats::checksum::blake3_of_start;
+use crate::input::checksum::blake3_of_start;
 use crate::run::Run;
 use crate::run::error::{IoContext, Result};
 use crate::store::{Container, Writer};

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::config::{Field, ModelConfig, Table};
 use super::kinds::scorer;
 use crate::eval::held_out::HeldOut;
-use crate::formats::pairs::sets::Task;
+use crate::input::pairs::sets::Task;
 use crate::models::{Header, SCORER, annotator};
 use crate::release::manifest::ArtifactRecord;
 use crate::report::Predictions;
@@ -16,8 +16,8 @@ use crate::run::budget::{MIB, Need};
 use crate::run::error::Result;
 use crate::run::{Run, machine};
 use crate::scoring::Judge;
-use crate::scoring::training::scoring_need;
 use crate::store::Container;
+use crate::train::scorer::scoring_need;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -7,7 +7,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-use crate::formats::checksum::blake3_of_start;
+use crate::input::checksum::blake3_of_start;
 use crate::run::Run;
 use crate::run::error::{Error, IoContext, Result};
 use crate::run::progress::Silent;

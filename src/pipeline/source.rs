@@ -8,18 +8,18 @@ use serde_json::json;
 use super::cache::Entry;
 use super::inventory::Inventory;
 use super::snapshot::{self, Snapshot, Stamp};
-use crate::corpus::applicable::FileTraits;
-use crate::corpus::documents::Reading;
-use crate::corpus::sample::Sample;
-use crate::corpus::{records, tokenizing};
-use crate::formats::corpus::{Chunks, Format, Limits};
-use crate::formats::files::{Found, How};
+use crate::input::corpus::{Chunks, Format, Limits};
+use crate::input::files::{Found, How};
 use crate::release::Out;
 use crate::release::manifest::InputRecord;
 use crate::run::Run;
 use crate::run::error::Result;
 use crate::run::ledger::{Event, Ledger};
 use crate::store::{Checkpoint, Writer};
+use crate::train::corpus::applicable::FileTraits;
+use crate::train::corpus::documents::Reading;
+use crate::train::corpus::sample::Sample;
+use crate::train::corpus::{records, tokenizing};
 
 /// Raise it whenever the same file would give other shards.
 const VERSION: u32 = 4;

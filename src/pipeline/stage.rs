@@ -8,15 +8,16 @@ use super::cache::{self, Entry};
 use super::kinds::{Given, Recipe, Step};
 use super::resources::Resource;
 use super::sources::Sources;
-use crate::corpus::encode::{self, Gaps};
-use crate::corpus::records::RecordFile;
-use crate::corpus::selection::{self, Selection};
-use crate::corpus::{Corpus, View, census, duplicates, emptying};
-use crate::matrix::collocations::encode_with_phrases;
-use crate::models::index::writing as index;
 use crate::run::Run;
 use crate::run::error::{Error, IoContext, Result};
 use crate::store::{self, Checkpoint, Writer};
+use crate::text::View;
+use crate::train::corpus::encode::{self, Gaps};
+use crate::train::corpus::records::RecordFile;
+use crate::train::corpus::selection::{self, Selection};
+use crate::train::corpus::{Corpus, census, duplicates, emptying};
+use crate::train::documents as index;
+use crate::train::matrix::collocations::encode_with_phrases;
 
 pub struct Stage<'a> {
     /// `NAME/step`, after the corpus or the first model that needs it.

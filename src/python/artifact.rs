@@ -12,13 +12,12 @@ use serde_json::json;
 
 use super::errors::raised;
 use crate::cli::found::Found;
-use crate::corpus::WordId;
-use crate::formats::pairs::Pair;
 use crate::models::index::Index;
-use crate::models::{self, Contents, Embedding, SCORER};
+use crate::models::{self, Contents, Embedding, SCORER, WordId};
 use crate::run::error::{Error, ErrorKind, Result};
 use crate::scoring::search::{Search, Target};
 use crate::scoring::{Judge, Question};
+use crate::text::Pair;
 
 /// The pairs or texts that one thread takes at a time.
 const GROUP: usize = 64;

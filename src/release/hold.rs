@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::manifest::{InputRecord, Manifest};
-use crate::formats::checksum::blake3_of_start;
+use crate::input::checksum::blake3_of_start;
 use crate::run::Run;
 
 #[derive(Serialize, Deserialize)]

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::corpus::Statistics;
-use crate::corpus::profile::Profile;
+use crate::models::Statistics;
 use crate::run::error::{Error, IoContext, Result};
 use crate::run::ledger::Ledger;
 use crate::run::redaction::without_secrets;
+use crate::train::corpus::profile::Profile;
 
 pub const FILE: &str = "manifest.json";
 /// The page beside it.

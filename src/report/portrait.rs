@@ -4,9 +4,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{charts, map};
-use crate::corpus::WordId;
 use crate::models::lda::likeness::{heaviest, likeness};
-use crate::models::{Artifact, CommonWords, Contents, Header, Topic, is_model};
+use crate::models::{Artifact, CommonWords, Contents, Header, Topic, WordId, is_model};
 use crate::run::error::Result;
 use crate::store::Container;
 

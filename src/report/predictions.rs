@@ -3,12 +3,11 @@
 use serde::Serialize;
 
 use super::charts;
-use crate::corpus::records::excerpt;
 use crate::eval::held_out::Scored;
-use crate::formats::pairs::Pair;
 use crate::math::statistics::{fit_line, keep_first};
 use crate::run::error::Result;
 use crate::scoring::Judge;
+use crate::text::{Pair, excerpt};
 
 const PLOTTED: usize = 1200;
 const WORST: usize = 8;

@@ -6,8 +6,8 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::formats::corpus::as_text;
-use crate::formats::spreadsheet::csv_cell;
+use crate::input::corpus::as_text;
+use crate::input::spreadsheet::csv_cell;
 use crate::math::statistics::mean;
 use crate::release::diff::shown;
 use crate::release::manifest::StageRecord;

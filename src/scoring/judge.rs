@@ -5,10 +5,10 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::Scorer;
-use crate::formats::pairs::Pair;
 use crate::models::{Artifact, Comparison, SCORER};
 use crate::run::error::{Error, Result};
 use crate::store::Container;
+use crate::text::Pair;
 
 pub enum Judge {
     Model(Box<Artifact>),

@@ -8,21 +8,20 @@ use super::measures::Need;
 use super::text::{Reader, Text};
 use super::units::Units;
 use crate::annotator::{Annotator, Models, Rewriter};
-use crate::corpus::WordId;
-use crate::formats::pairs::Pair;
 use crate::lexicon::links::{self, Links};
 use crate::lexicon::wordnet::WordNet;
 use crate::models::annotator::{lacks, rewriter};
-use crate::models::{Artifact, Comparison};
+use crate::models::{Artifact, Comparison, WordId};
 use crate::run::error::Result;
 use crate::store::{Container, Writer};
+use crate::text::Pair;
 
 const ANNOTATOR: &str = "annotator";
 
 pub struct Meter {
     pub design: Design,
-    pub(super) models: Vec<Artifact>,
-    pub(super) aligner: Aligner,
+    pub models: Vec<Artifact>,
+    pub aligner: Aligner,
     annotator: Option<Annotator>,
     links: Option<links::Stored>,
     rewriter: Rewriter,
@@ -50,7 +49,7 @@ impl Meter {
     }
 
     /// Stores it whole, with those parts of the annotator that it uses.
-    pub(super) fn write(&self, out: &mut Writer) -> Result<()> {
+    pub fn write(&self, out: &mut Writer) -> Result<()> {
         out.json("design", &self.design)?;
         out.json("aligner", &self.aligner)?;
         let is_own =
@@ -66,7 +65,7 @@ impl Meter {
         self.annotator.iter().try_for_each(|it| out.part(ANNOTATOR, it.file(), is_used))
     }
 
-    pub(super) fn open(file: &Container) -> Result<Self> {
+    pub fn open(file: &Container) -> Result<Self> {
         let (design, aligner): (Design, Aligner) = (file.json("design")?, file.json("aligner")?);
         let named = design.measures.iter().flat_map(|measure| &measure.models);
         let is_whole = named.chain(&design.aligning).all(|&at| at < design.models.len());
@@ -80,7 +79,7 @@ impl Meter {
     }
 
     /// What the measures could use, and do without.
-    pub(super) fn warnings(&self) -> Vec<String> {
+    pub fn warnings(&self) -> Vec<String> {
         let has_wordnet = self.annotator.as_ref().is_some_and(|it| it.file().has("wordnet_words"));
         let warning = match (self.design.needs(Need::Content), self.design.needs(Need::Alignment)) {
             (true, _) if !has_wordnet => {
@@ -95,11 +94,7 @@ impl Meter {
     }
 
     /// Reads a pair, and hands it over with all that its measures share.
-    pub(super) fn with<T>(
-        &self,
-        pair: &Pair,
-        work: impl FnOnce(&Compared) -> Result<T>,
-    ) -> Result<T> {
+    pub fn with<T>(&self, pair: &Pair, work: impl FnOnce(&Compared) -> Result<T>) -> Result<T> {
         let texts = [&pair.first, &pair.second].map(|text| {
             if pair.is_annotated { text.into() } else { self.design.cleaning.apply(text) }
         });

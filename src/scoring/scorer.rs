@@ -6,12 +6,11 @@ use super::measures::{Need, overlap};
 use super::meter::Compared;
 use super::regressors::Regressor;
 use super::{AlignedWords, Meter, Question, Verdict};
-use crate::formats::pairs::Pair;
-use crate::formats::treebank::Sentence;
 use crate::models::SCORER;
 use crate::run::error::{Error, Result, suggest};
 use crate::store::{Container, Writer, lookup};
-use crate::text::Tokenizer;
+use crate::text::conllu::Sentence;
+use crate::text::{Pair, Tokenizer};
 
 const VERSION: u32 = 1;
 
@@ -25,12 +24,12 @@ const VERSION: u32 = 1;
 /// # Ok::<(), semspace::Error>(())
 /// ```
 pub struct Scorer {
-    pub(super) meter: Meter,
+    pub(crate) meter: Meter,
     /// For any text.
-    pub(super) general: Regressor,
-    pub(super) domains: Vec<(String, Regressor)>,
+    pub(crate) general: Regressor,
+    pub(crate) domains: Vec<(String, Regressor)>,
     /// The [`fingerprint`]s of the training pairs, in order.
-    pub(super) trained_on: Vec<u64>,
+    pub(crate) trained_on: Vec<u64>,
 }
 
 impl Scorer {
@@ -58,7 +57,7 @@ impl Scorer {
         Ok(self.compare(&pair, Question { domain, aligns: false })?.comparison.score)
     }
 
-    pub(super) fn within(file: &Container) -> Result<Self> {
+    pub(crate) fn within(file: &Container) -> Result<Self> {
         if file.kind() != SCORER {
             return Err(Error::usage(format!(
                 "this artifact is of kind `{}`, and no scorer",
@@ -91,7 +90,7 @@ impl Scorer {
         out.section("trained_on", &self.trained_on)
     }
 
-    pub(super) fn measure_names(&self) -> Vec<&str> {
+    pub(crate) fn measure_names(&self) -> Vec<&str> {
         self.meter.design.measure_names()
     }
 
@@ -99,7 +98,7 @@ impl Scorer {
         self.domains.iter().map(|domain| domain.0.as_str())
     }
 
-    pub(super) fn domain(&self, name: &str) -> Result<&str> {
+    pub(crate) fn domain(&self, name: &str) -> Result<&str> {
         let mut names = self.domain_names();
         let found = names.clone().find(|known| *known == name);
         found.or_else(|| names.find(|known| known.eq_ignore_ascii_case(name))).ok_or_else(|| {
@@ -112,12 +111,12 @@ impl Scorer {
         })
     }
 
-    pub(super) fn compare(&self, pair: &Pair, question: Question) -> Result<Verdict> {
+    pub(crate) fn compare(&self, pair: &Pair, question: Question) -> Result<Verdict> {
         self.compare_all([pair], question).remove(0)
     }
 
     /// All are measured before any is scored, so that the regressor is read once for all.
-    pub(super) fn compare_all<'a>(
+    pub(crate) fn compare_all<'a>(
         &self,
         pairs: impl IntoIterator<Item = &'a Pair>,
         question: Question,
@@ -165,7 +164,7 @@ impl Scorer {
 }
 
 /// The same for two pairs of the same letters and digits, in either order.
-pub(super) fn fingerprint(pair: &Pair) -> Result<u64> {
+pub(crate) fn fingerprint(pair: &Pair) -> Result<u64> {
     let of_text = |text: &str| {
         let plain = || {
             Ok::<_, Error>(String::from_iter(

@@ -4,9 +4,9 @@ use rayon::prelude::*;
 
 use super::Scorer;
 use super::text::MAX_WORDS;
-use crate::corpus::records::excerpt;
 use crate::models::index::{Hit, Index, Query};
 use crate::run::error::{Error, Result};
+use crate::text::excerpt;
 
 /// How many of the model's best a scorer ranks again, unless the user says otherwise.
 pub const CANDIDATES: usize = 50;

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use crate::annotator::{Models, Rewriter};
-use crate::formats::delimited::grouped_number;
-use crate::formats::pos::Pos;
-use crate::formats::treebank::{Sentence, Word};
 use crate::run::error::{Error, Result};
+use crate::text::conllu::{Sentence, Word};
+use crate::text::numbers::grouped_number;
+use crate::text::pos::Pos;
 use crate::text::{Language, Tokenizer, sentences};
 
 /// Measures take time and memory by the product of two lengths.

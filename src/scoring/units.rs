@@ -2,9 +2,8 @@
 
 use std::ops::{Index, IndexMut};
 
-use crate::corpus::WordId;
 use crate::math::simd;
-use crate::models::Vectors;
+use crate::models::{Vectors, WordId};
 use crate::run::error::Result;
 
 #[derive(Clone)]

@@ -213,7 +213,7 @@ fn may_go_on(last: u8, next: u8) -> bool {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "build"))]
 mod tests {
     use proptest::prelude::*;
 

@@ -29,6 +29,7 @@ mod real_scorers;
 mod refining;
 mod resuming;
 mod ruins;
+mod same_bytes;
 mod scorers;
 mod searching;
 mod support;

@@ -9,9 +9,9 @@ use self::state::{Oracle, SHIFT, State};
 use super::Settings;
 use super::perceptron::{self, Learner, MAX_CLASSES, Regime, Weights, best};
 use super::tagger::{Item, Tags};
-use crate::formats::treebank::{Sentence, Word};
 use crate::run::Run;
 use crate::run::error::{Error, Result};
+use crate::text::conllu::{Sentence, Word};
 
 pub const MOVES: Regime = Regime { weights: 18_000_000, margin: 40, dropout: 50 };
 pub const LABELS: Regime = Regime { weights: 4_000_000, margin: 20, dropout: 50 };

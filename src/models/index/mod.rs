@@ -1,8 +1,7 @@
 //! The documents that a model was built from, each with its id, its fields and its vector.
 
 mod search;
-mod sketch;
-pub mod writing;
+pub mod sketch;
 
 use std::collections::BinaryHeap;
 
@@ -83,7 +82,7 @@ impl Reason {
     }
 }
 
-fn id_mark(id: &str) -> u64 {
+pub fn id_mark(id: &str) -> u64 {
     lookup::hash(id.chars()) >> 32 << 32
 }
 

@@ -6,17 +6,29 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::counts::TopicCount;
-use crate::corpus::WordId;
-use crate::corpus::vocabulary::Vocabulary;
+use bytemuck::{Pod, Zeroable};
+
 use crate::math::simd;
-use crate::models::{Contents, Embedding, Model, Topic};
+use crate::models::vocabulary::Vocabulary;
+use crate::models::{Contents, Embedding, Model, Topic, WordId};
 use crate::run::error::Result;
-use crate::store::{Container, Section, Writer};
+use crate::store::{Container, Element, Section, Writer};
 
 const MAX_ITERATIONS: usize = 100;
 /// Inference stops when θ moves by less than this in all.
 const TOLERANCE: f64 = 1e-4;
+
+/// A cell of the stored, sparse counts.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct TopicCount {
+    pub topic: u32,
+    pub count: u32,
+}
+
+impl Element for TopicCount {
+    const NAME: &'static str = "u32,u32";
+}
 
 pub struct Topics {
     pub alpha: Vec<f64>,

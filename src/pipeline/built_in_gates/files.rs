@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use crate::formats::stream::{Allowance, Stream};
+use crate::input::stream::{Allowance, Stream};
 use crate::release::manifest::InputRecord;
 use crate::run::budget::{ByteSize, KIB};
 use crate::run::error::Result;

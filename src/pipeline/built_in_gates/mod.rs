@@ -11,13 +11,13 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::graph::Graph;
-use crate::corpus::profile::WordCounts;
 use crate::models::{Header, SCORER};
 use crate::release::manifest::{BuiltInGate, CorpusRecord, Manifest, Symptom};
 use crate::run::Run;
 use crate::run::error::Result;
 use crate::run::ledger::{Event, Ledger};
 use crate::store::Container;
+use crate::train::corpus::profile::WordCounts;
 
 /// The least shares of the current release's figures that pass.
 const MIN_TEXT: f64 = 0.6;

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 
 use super::stage::StageWork;
 use super::{Terms, other_version, read};
-use crate::math::svd::Stripe;
-use crate::matrix::stretches::{Bands, Stretch};
 use crate::run::budget::ByteSize;
 use crate::run::cluster::{Cluster, Crew, Done, Task, Work};
 use crate::run::error::{Error, Result};
 use crate::run::progress::Progress;
 use crate::run::{Run, machine};
+use crate::train::matrix::stretches::{Bands, Stretch};
+use crate::train::svd::Stripe;
 
 /// How often a task looks whether its build is still there.
 const WATCH_EVERY: Duration = Duration::from_millis(500);

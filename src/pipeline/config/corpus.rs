@@ -8,18 +8,17 @@ use serde_json::json;
 use super::tree::Node;
 use super::{Field, Table, named_table};
 use crate::annotator::Annotator;
-use crate::corpus::View;
-use crate::corpus::documents::Reading;
-use crate::corpus::selection::Selection;
-use crate::formats::corpus::Options;
-use crate::formats::download::Remote;
-use crate::formats::encoding;
-use crate::formats::files::{self, Found, How};
+use crate::input::corpus::Options;
+use crate::input::download::Remote;
+use crate::input::encoding;
+use crate::input::files::{self, Found, How};
 use crate::pipeline::kinds::Used;
 use crate::run::error::Result;
 use crate::run::ledger::MAX_BAD_SHARE;
-use crate::text::Tokenizer;
 use crate::text::cleaning::Cleaning;
+use crate::text::{Tokenizer, View};
+use crate::train::corpus::documents::Reading;
+use crate::train::corpus::selection::Selection;
 
 pub struct CorpusConfig {
     pub name: String,

@@ -4,9 +4,9 @@ use std::ops::Bound::{Excluded, Included};
 
 use super::tree::Value;
 use super::{Field, Table};
-use crate::corpus::selection::Selection;
-use crate::formats::corpus::{Condition, Labelling, Notation};
+use crate::input::corpus::{Condition, Labelling, Notation};
 use crate::run::error::Result;
+use crate::train::corpus::selection::Selection;
 
 /// Fills in `labelling`. None if every document is taken.
 pub fn read(table: &mut Table, labelling: &mut Labelling, seed: u64) -> Result<Option<Selection>> {

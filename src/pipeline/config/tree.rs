@@ -8,7 +8,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::schema::Notes;
-use crate::formats::lines::Lines;
+use crate::input::lines::Lines;
 use crate::run::error::{Error, Result};
 use crate::run::redaction::without_secrets;
 

@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use foldhash::HashMap;
 
-use crate::corpus::View;
-use crate::corpus::documents::{Documents, Place, Reading};
-use crate::formats::corpus::Limits;
-use crate::formats::files;
+use crate::input::corpus::Limits;
+use crate::input::files;
 use crate::run::error::Result;
 use crate::run::ledger::Ledger;
-use crate::text::{Language, stop_words};
+use crate::text::{Language, View, stop_words};
+use crate::train::corpus::documents::{Documents, Place, Reading};
 
 const FILES: usize = 20;
 /// A list has to cover this share of the tokens, or else the text is in some other language.

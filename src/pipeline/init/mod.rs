@@ -9,11 +9,11 @@ use serde::Serialize;
 
 pub use self::language::language;
 pub use self::template::pipeline;
-use crate::corpus::documents::{Documents, Place, Reading, Unit};
-use crate::formats::corpus::{Description, Format, Limits, Part};
-use crate::formats::files::{self, Found, How};
+use crate::input::corpus::{Description, Format, Limits, Part};
+use crate::input::files::{self, Found, How};
 use crate::run::error::{Error, IoContext, Result};
 use crate::run::ledger::Ledger;
+use crate::train::corpus::documents::{Documents, Place, Reading, Unit};
 
 /// Of each thing that the user names, this many files are looked at, and this much of their text.
 const SAMPLE_FILES: usize = 100;

@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Survey;
-use crate::corpus::View;
-use crate::corpus::documents::Reading;
+use crate::text::View;
+use crate::train::corpus::documents::Reading;
 
 /// As a TOML value. A `${` in the user's text must not become a variable.
 fn toml(value: impl Serialize) -> String {

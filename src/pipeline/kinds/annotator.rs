@@ -6,14 +6,14 @@ use serde_json::json;
 
 use super::recipe::merged;
 use super::{Given, Recipe};
-use crate::annotator::{Settings, training};
-use crate::formats::files::{Found, How};
-use crate::formats::wordnet;
+use crate::annotator::Settings;
+use crate::input::files::{Found, How};
+use crate::input::wordnet;
 use crate::lexicon::spelling;
-use crate::models::annotator::{self, Extras};
 use crate::pipeline::config::{Field, Input, Table};
 use crate::run::error::Result;
 use crate::store::Container;
+use crate::train::annotator::{self, Extras, training};
 
 /// Where Linux distributions and Homebrew put them.
 const WORDNETS: [&str; 4] = [

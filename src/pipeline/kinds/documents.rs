@@ -1,12 +1,14 @@
 //! Models of documents by words: `tfidf` and `lsa`.
 
 use super::{Recipe, svd, writing_cost};
-use crate::math::svd::Side;
-use crate::matrix::tfidf::{self, TfIdf};
-use crate::models::{self, weighting::Weighting};
+use crate::models::tfidf::TfIdf;
+use crate::models::weighting::Weighting;
 use crate::pipeline::config::Table;
 use crate::run::budget::Cost;
 use crate::run::error::Result;
+use crate::train;
+use crate::train::matrix::tfidf;
+use crate::train::svd::Side;
 
 fn scheme(table: &mut Table) -> Result<TfIdf> {
     let TfIdf { tf, idf, norm } = TfIdf::default();
@@ -27,7 +29,7 @@ pub fn tfidf(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
         cost
     };
     recipe.artifact(1, scheme, cost, move |inputs, header, out| {
-        models::tfidf::write(inputs.run, inputs.corpus, scheme, header, out)
+        train::tfidf::write(inputs.run, inputs.corpus, scheme, header, out)
     });
     Ok(())
 }

@@ -3,10 +3,10 @@
 use serde_json::json;
 
 use super::Recipe;
-use crate::models::lda::{self, MAX_TOPICS, Settings};
 use crate::pipeline::config::Table;
 use crate::run::error::Result;
 use crate::store::Container;
+use crate::train::lda::{self, MAX_TOPICS, Settings};
 
 pub fn lda(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
     let (topics, prior) = (table.integer("topics", 300, 1..=MAX_TOPICS)?, 1e-6..=1e4);

@@ -12,11 +12,11 @@ mod words;
 
 pub use self::recipe::{Given, Recipe, Step, Used};
 use super::config::{Field, Table};
-use crate::corpus::Outline;
-use crate::corpus::census::Pruning;
 use crate::run::budget::{Cost, MIB, Need};
 use crate::run::error::Result;
 use crate::text::Tokenizer;
+use crate::train::corpus::Outline;
+use crate::train::corpus::census::Pruning;
 
 /// What a kind does with a corpus.
 #[derive(Clone, Copy, PartialEq, Eq)]

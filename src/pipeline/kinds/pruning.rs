@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::ops::Bound::{Excluded, Included};
 
-use crate::corpus::census::Pruning;
-use crate::formats::files;
-use crate::formats::lines::Lines;
-use crate::matrix::collocations;
+use crate::input::files;
+use crate::input::lines::Lines;
 use crate::pipeline::config::{Field, Table};
 use crate::run::error::{Result, suggest};
 use crate::text::{self, Tokenizer, stop_words};
+use crate::train::corpus::census::Pruning;
+use crate::train::matrix::collocations;
 
 /// The words are spelt as `tokenizer` spells them in lower case. `is_usual` says whether its language's list is the default.
 pub fn stop_list(

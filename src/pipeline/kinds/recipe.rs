@@ -7,18 +7,18 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::annotator::Annotator;
-use crate::corpus::census::Pruning;
-use crate::corpus::{Corpus, Outline};
-use crate::formats::files::Found;
-use crate::formats::pairs::sets::Set;
-use crate::matrix::collocations;
+use crate::input::files::Found;
+use crate::input::pairs::sets::Set;
 use crate::models::Header;
-use crate::models::index::writing as index;
 use crate::pipeline::config::Input;
 use crate::run::Run;
 use crate::run::budget::{Cost, Need};
 use crate::run::error::Result;
 use crate::store::{Checkpoint, Writer};
+use crate::train::corpus::census::Pruning;
+use crate::train::corpus::{Corpus, Outline};
+use crate::train::documents as index;
+use crate::train::matrix::collocations;
 
 /// What any step works from.
 pub struct Given<'a> {

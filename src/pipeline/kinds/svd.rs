@@ -1,16 +1,17 @@
 //! The keys and steps that turn a matrix into word vectors, for `lsa` and `wordspace` alike.
 
 use super::{Recipe, writing_cost};
-use crate::corpus::Outline;
 use crate::math::sparse::{Shape, Sparse};
-use crate::math::svd::{self, Factors, Side};
-use crate::matrix::tfidf::TfIdf;
+use crate::models::Precision;
+use crate::models::tfidf::TfIdf;
 use crate::models::weighting::{Composition, Weighting};
-use crate::models::{Precision, space};
 use crate::pipeline::config::{Field, Table};
 use crate::run::budget::Cost;
 use crate::run::error::Result;
 use crate::store::Container;
+use crate::train::corpus::Outline;
+use crate::train::space;
+use crate::train::svd::{self, Factors, Side};
 
 const MAX_RANK: usize = 4096;
 

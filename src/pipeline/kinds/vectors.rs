@@ -6,13 +6,13 @@ use serde_json::json;
 
 use super::recipe::merged;
 use super::{Given, Recipe, svd};
-use crate::formats::vectors::Options;
-use crate::models::import;
+use crate::input::vectors::Options;
 use crate::models::weighting::Weighting;
-use crate::models::word2vec::{self, Architecture};
 use crate::pipeline::config::{Field, Input, Table, encoding_name};
 use crate::run::error::Result;
 use crate::store::Container;
+use crate::train::import;
+use crate::train::word2vec::{self, Architecture};
 
 pub fn word2vec(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
     let architecture = table.choice("architecture", Architecture::Skipgram)?;

@@ -3,15 +3,16 @@
 use std::ops::Bound::{Excluded, Included};
 
 use super::{Recipe, svd, writing_cost};
-use crate::corpus::Outline;
 use crate::math::sparse::{Shape, Sparse};
-use crate::math::svd::Side;
-use crate::matrix::{cooccurrence, pmi};
-use crate::models::{self, weighting::Weighting};
+use crate::models::weighting::Weighting;
 use crate::pipeline::config::Table;
 use crate::run::budget::Cost;
 use crate::run::error::Result;
 use crate::store::Container;
+use crate::train;
+use crate::train::corpus::Outline;
+use crate::train::matrix::{cooccurrence, pmi};
+use crate::train::svd::Side;
 
 /// Returns what tells the shape of the matrix, and about how many cells it has.
 fn matrix(
@@ -54,7 +55,7 @@ pub fn pmi(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
     let composition = svd::composition(table, Weighting::Sif, false)?;
     recipe.artifact(1, composition, cost, move |inputs, header, out| {
         let matrix = Sparse::open(&Container::open(inputs.previous)?)?;
-        models::pmi::write(inputs.corpus, &matrix, composition, header, out)
+        train::pmi::write(inputs.corpus, &matrix, composition, header, out)
     });
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::Map;
 
 use super::space::{self, Axis, MAX_RUNS};
-use crate::formats::files;
+use crate::input::files;
 use crate::pipeline::Build;
 use crate::pipeline::config::{Field, Node, Pipeline, Table, Value};
 use crate::pipeline::metric::Metric;

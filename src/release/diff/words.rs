@@ -3,8 +3,7 @@
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::corpus::WordId;
-use crate::models::{Artifact, CommonWords};
+use crate::models::{Artifact, CommonWords, WordId};
 use crate::run::error::Result;
 
 const NEIGHBORS: usize = 10;

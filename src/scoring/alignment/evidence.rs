@@ -1,10 +1,8 @@
 //! What tells how much a word matters, and how alike two words are. Each is a list of numbers that
 //! the aligner weighs; the lists start with the clues that any scorer has, and go on by model.
 
-use crate::formats::pos::Pos;
-use crate::formats::wordnet::PARTS;
 use crate::lexicon::links::Link;
-use crate::lexicon::wordnet::Synset;
+use crate::lexicon::wordnet::{PARTS, Synset};
 use crate::models::weighting::Frequency;
 use crate::run::error::Result;
 use crate::scoring::measures::trigrams;
@@ -12,6 +10,7 @@ use crate::scoring::meter::Compared;
 use crate::scoring::text::Token;
 use crate::scoring::units::{Grid, Units, places};
 use crate::store::lookup;
+use crate::text::pos::Pos;
 
 /// What a synset is to a word.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -12,8 +12,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use self::Need::*;
 pub(super) use self::surface::trigrams;
 use super::meter::Compared;
-use crate::formats::pos::Pos;
 use crate::run::error::Result;
+use crate::text::pos::Pos;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {

@@ -2,10 +2,10 @@
 
 use super::tree_kernel::{Forest, normalized};
 use super::vectors::Cosines;
-use crate::formats::pos::Pos;
 use crate::run::error::Result;
 use crate::scoring::meter::Compared;
 use crate::scoring::text::Token;
+use crate::text::pos::Pos;
 
 #[derive(Clone, Copy)]
 pub enum Shape {

@@ -10,13 +10,12 @@ use std::sync::LazyLock;
 use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
-use crate::formats::html;
 use crate::run::ledger::Event;
+use crate::text::html;
 
 /// In the order in which they apply.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "build", derive(clap::ValueEnum))]
 #[serde(rename_all = "snake_case")]
 pub enum Rule {
     /// Tags, comments, scripts and styles; entities are decoded
@@ -32,15 +31,16 @@ pub enum Rule {
 #[serde(try_from = "String", into = "String")]
 pub struct Pattern(pub Regex);
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::Args)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "build", derive(clap::Args))]
 #[serde(default)]
 pub struct Cleaning {
     /// What to drop from the text first
-    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
+    #[cfg_attr(feature = "build", arg(long, value_name = "WHAT", value_delimiter = ','))]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub clean: Vec<Rule>,
     /// Drop what this regular expression matches too; may be repeated
-    #[arg(long, value_name = "REGEX")]
+    #[cfg_attr(feature = "build", arg(long, value_name = "REGEX"))]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub clean_patterns: Vec<Pattern>,
 }

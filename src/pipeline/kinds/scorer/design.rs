@@ -2,8 +2,7 @@
 
 use std::ops::Bound::{Excluded, Included};
 
-use crate::corpus::View;
-use crate::formats::files::{self, Found, How};
+use crate::input::files::{self, Found, How};
 use crate::models::{Artifact, annotator, has_vectors};
 use crate::pipeline::config::{Field, Table};
 use crate::pipeline::kinds::pruning;
@@ -11,7 +10,7 @@ use crate::pipeline::kinds::recipe::Used;
 use crate::run::error::{Error, Result};
 use crate::scoring::measures::{self, Kind, Measure, Need};
 use crate::scoring::{Design, ModelUse, TreeSettings};
-use crate::text::Tokenizer;
+use crate::text::{Tokenizer, View};
 
 const MAX_MEASURES: usize = 100;
 

@@ -14,15 +14,15 @@ use self::pairs::Pairs;
 pub use self::pairs::sources;
 use super::recipe::{Step, merged};
 use super::{Given, Recipe};
-use crate::corpus::{Statistics, View};
 use crate::eval;
-use crate::models::{Header, SCORER};
+use crate::models::{Header, SCORER, Statistics};
 use crate::pipeline::config::Table;
 use crate::run::budget::Need;
 use crate::run::error::Result;
-use crate::scoring::training::{self, Plan, Trained};
 use crate::scoring::{Design, Judge, Meter};
 use crate::store::{Container, Writer};
+use crate::text::View;
+use crate::train::scorer::{self, Plan, Trained};
 
 /// All that a scorer's steps share.
 struct Work {
@@ -54,7 +54,7 @@ pub fn recipe(table: &mut Table, known: &[Known], seed: u64) -> Result<Recipe> {
         Work::measuring_need,
         |work, given, out| {
             let meter = Meter::new(work.design.clone(), &open(&given.uses)?, None)?;
-            training::measure(
+            scorer::measure(
                 given.run,
                 meter,
                 work.pairs.labelled()?,
@@ -66,12 +66,12 @@ pub fn recipe(table: &mut Table, known: &[Known], seed: u64) -> Result<Recipe> {
     (step.files, step.uses) = (pairs::inputs(&pairs.train), uses.clone());
     if plan.candidates.len() > 1 {
         add(&mut recipe, &work, "tuning", &json!(plan), Work::fitting_need, |work, given, out| {
-            training::tune(given.run, given.previous, &work.plan, out)
+            scorer::tune(given.run, given.previous, &work.plan, out)
         });
     }
     if selects {
         add(&mut recipe, &work, "subsets", &json!(plan), Work::fitting_need, |work, given, out| {
-            training::search_subsets(given.run, given.previous, &work.plan, out)
+            scorer::search_subsets(given.run, given.previous, &work.plan, out)
         });
     }
     let own =
@@ -116,7 +116,7 @@ fn size(paths: &[PathBuf]) -> usize {
 impl Work {
     fn measuring_need(&self, given: &Given) -> Result<Need> {
         let labelled = self.pairs.labelled()?;
-        Ok(training::measuring_need(
+        Ok(scorer::measuring_need(
             &self.design,
             size(&given.uses),
             labelled.pairs.iter().map(|it| &it.pair),
@@ -124,14 +124,14 @@ impl Work {
     }
 
     fn fitting_need(&self, _: &Given) -> Result<Need> {
-        Ok(training::fitting_need(self.pairs.labelled()?.pairs.len(), self.design.measures.len()))
+        Ok(scorer::fitting_need(self.pairs.labelled()?.pairs.len(), self.design.measures.len()))
     }
 
     /// Test pairs are scored on all threads.
     fn last_need(&self, given: &Given) -> Result<Need> {
         let (fitting, sets) = (self.fitting_need(given)?, self.pairs.test_sets(&mut Vec::new())?);
         let pairs = sets.iter().flat_map(|set| &set.pairs).map(|pair| &pair.0);
-        let testing = training::measuring_need(&self.design, size(&given.uses), pairs);
+        let testing = scorer::measuring_need(&self.design, size(&given.uses), pairs);
         Ok(Need {
             fixed: fitting.fixed + testing.fixed + given.run.threads * testing.per_worker,
             ..fitting
@@ -141,7 +141,7 @@ impl Work {
     fn finish(&self, given: &Given, settings: Value, mut out: Writer) -> Result<()> {
         let (files, need) = (open(&given.uses)?, self.last_need(given)?);
         let Trained { scorer, mut metrics, mut warnings } =
-            training::fit(given.run, given.previous, &self.design, &files, &self.plan, need)?;
+            scorer::fit(given.run, given.previous, &self.design, &files, &self.plan, need)?;
         scorer.write(&mut out)?;
         let sets = self.pairs.test_sets(&mut warnings)?;
         if !sets.is_empty() {

@@ -1,11 +1,11 @@
 //! A scorer's keys for its training and test pairs.
 
-use crate::formats::files::{Found, How};
-use crate::formats::pairs::Choices;
-use crate::formats::pairs::sets::{LAYOUTS, Set, Source};
+use crate::input::files::{Found, How};
+use crate::input::pairs::Choices;
+use crate::input::pairs::sets::{LAYOUTS, Set, Source};
 use crate::pipeline::config::{Field, Input, Table};
 use crate::run::error::Result;
-use crate::scoring::training::{Labelled, Labels, read_sets};
+use crate::train::scorer::{Labelled, Labels, read_sets};
 
 pub struct Pairs {
     pub train: Vec<Source>,

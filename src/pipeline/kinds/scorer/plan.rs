@@ -8,7 +8,7 @@ use crate::pipeline::config::{Field, Table};
 use crate::run::error::Result;
 use crate::scoring::regressors::svr::{self, Kernel};
 use crate::scoring::regressors::{Method, mars, network};
-use crate::scoring::training::{MAX_SUBSET_MEASURES, Plan};
+use crate::train::scorer::{MAX_SUBSET_MEASURES, Plan};
 
 /// Of one key's values to choose among.
 const MAX_VALUES: usize = 20;

@@ -1,0 +1,76 @@
+//! Chooses the field of a record that holds its text.
+
+use super::Options;
+use crate::input::delimited::is_prose;
+use crate::run::error::{Error, Result, suggest};
+use crate::text::numbers::number;
+
+/// A field of text, and its values in the first records.
+pub struct Candidate {
+    pub name: String,
+    pub values: Vec<String>,
+}
+
+/// The place of the field of this name, in its own case or else in any.
+pub fn find<'a>(
+    names: impl Iterator<Item = &'a str> + Clone,
+    name: &str,
+    what: &str,
+) -> Result<usize> {
+    let exact = names.clone().position(|known| known == name);
+    let found = exact.or_else(|| names.clone().position(|known| known.eq_ignore_ascii_case(name)));
+    // Keys can be data, such as addresses, so only a few plain ones are offered.
+    let is_plain = |known: &&str| {
+        known.len() <= 64 && known.chars().all(|c| c.is_alphanumeric() || " _-.()".contains(c))
+    };
+    found.ok_or_else(|| {
+        let offered = names.filter(is_plain).take(100);
+        Error::usage(format!("there is no {what} `{name}`")).remedy(suggest(name, offered))
+    })
+}
+
+/// The places of the fields to read, and the names of those and of the others that hold prose.
+pub fn choose(fields: &[Candidate], options: &Options) -> Result<(Vec<usize>, Vec<String>)> {
+    let values = |field: usize| fields[field].values.iter().map(String::as_str);
+    let named =
+        |name: &str| find(fields.iter().map(|field| field.name.as_str()), name, "text field");
+    let mut prose = Vec::from_iter((0..fields.len()).filter(|&field| is_prose(values(field))));
+    if prose.is_empty() {
+        prose.extend((0..fields.len()).filter(|&field| {
+            values(field).any(|value| !value.is_empty() && number(value).is_none())
+        }));
+    }
+    let names =
+        |places: &[usize]| Vec::from_iter(places.iter().map(|&place| fields[place].name.clone()));
+    let usual = Vec::from_iter(options.usual_text.iter().filter_map(|name| named(name).ok()));
+    let chosen = match (options.text.first(), named("text").ok(), &prose[..]) {
+        (Some(_), ..) => options.text.iter().map(|name| named(name)).collect::<Result<_>>()?,
+        _ if !usual.is_empty() => usual,
+        (None, Some(field), _) | (None, None, &[field]) => vec![field],
+        (None, None, []) if fields.len() == 1 => vec![0],
+        (None, None, []) => {
+            return Err(Error::data("no field of the first records holds text")
+                .remedy("name it with `text`, or set `format`"));
+        }
+        (None, None, several) => {
+            let longest = *several
+                .iter()
+                .max_by_key(|&&field| values(field).map(str::len).sum::<usize>())
+                .expect("there are several");
+            if !options.guess {
+                let (all, name) =
+                    (names(&several[..several.len().min(20)]).join("`, `"), &fields[longest].name);
+                return Err(Error::usage(format!(
+                    "the text could be in any of the fields `{all}`"
+                ))
+                .remedy(format!(
+                    "name one or more, as in `text = {name:?}` or --text; or set `format = \"plain\"`"
+                )));
+            }
+            vec![longest]
+        }
+    };
+    prose.retain(|field| !chosen.contains(field));
+    let all = names(&[&chosen[..], &prose].concat());
+    Ok((chosen, all))
+}

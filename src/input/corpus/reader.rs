@@ -1,0 +1,268 @@
+//! Cuts one file, or one member of an archive, into pieces of whole records.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::detect::{Detected, detect};
+use super::long_records::{RecordGauge, WINDOW};
+use super::{
+    Events, Format, Limits, Options, Origin, Parser, Part, Start, Together, damage, newlines,
+    parquet,
+};
+use crate::input::encoding::{self, Decoding};
+use crate::input::stream::{Content, Stream};
+use crate::run::Run;
+use crate::run::error::{Error, Result};
+use crate::run::ledger::{Event, Ledger};
+use crate::text::html;
+
+/// Whole records of one file or member.
+pub struct Piece {
+    bytes: Vec<u8>,
+    line: u64,
+    start: Start,
+    /// How the next piece starts, if there is one.
+    next: Option<Start>,
+    source: Arc<Source>,
+}
+
+/// What all pieces of one file or member share.
+struct Source {
+    parser: Arc<dyn Parser>,
+    decoding: Decoding,
+    origin: Origin,
+    path: PathBuf,
+    /// The text field, if neither the user nor its name made it that.
+    chosen: Option<String>,
+}
+
+impl Piece {
+    pub fn len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub fn origin(&self) -> &Origin {
+        &self.source.origin
+    }
+
+    /// Its file, if the last part of this kind goes on in the next piece.
+    pub fn ends_within(&self, part: Part) -> Option<&Path> {
+        let goes_on = self.next.is_some_and(|next| part == Part::File || next != Start::Record);
+        goes_on.then_some(&self.source.path)
+    }
+
+    pub fn parse(&self, events: &mut impl Events) -> Result<Ledger> {
+        let Source { origin, path, .. } = &*self.source;
+        self.tell(events).map_err(|error| error.file(path))?;
+        let account = std::mem::take(events.ledger());
+        Ok(account.in_file(origin.member.as_deref().unwrap_or(Path::new(""))))
+    }
+
+    fn tell(&self, events: &mut impl Events) -> Result<()> {
+        let Self { bytes, line, start, source, .. } = self;
+        events.begin(&source.origin, *start == Start::InSentence)?;
+        if *start == Start::File {
+            events.ledger().files += 1;
+            events.open(Part::File, 1, source.path.to_str());
+            if let Some(field) = &source.chosen {
+                events.ledger().record(Event::ChosenFields, 1, None, field);
+            }
+        }
+        events.ledger().bytes += bytes.len() as u64;
+        let whole = match source.origin.description.format {
+            Format::Parquet => bytes.into(),
+            _ => damage::without_binary(bytes, *line, events.ledger()),
+        };
+        let text = source.decoding.decode(&whole, *line, events.ledger());
+        source.parser.parse(&text, *line, *start, events).map(|()| events.end())
+    }
+}
+
+enum Input {
+    Text(Stream),
+    Parquet(Box<parquet::Lines>),
+}
+
+impl Input {
+    /// Appends to `buffer` until it holds `len` bytes, and says whether the input ended first.
+    fn fill(&mut self, buffer: &mut Vec<u8>, len: usize) -> Result<bool> {
+        match self {
+            Self::Text(stream) => stream.fill(buffer, len),
+            Self::Parquet(rows) => rows.fill(buffer, len),
+        }
+    }
+}
+
+pub struct Reader {
+    input: Input,
+    source: Arc<Source>,
+    keeps_together: Together,
+    carried: Vec<u8>,
+    line: u64,
+    /// How the next piece starts, if there is one.
+    next: Option<Start>,
+}
+
+/// A file that can be read, or what it is instead.
+pub enum Opened<T> {
+    Readable(T),
+    Unreadable(&'static str),
+}
+
+impl Reader {
+    pub fn open(
+        stream: Stream,
+        member: Option<&str>,
+        options: &Options,
+        limits: &Limits,
+    ) -> Result<Opened<Self>> {
+        let (path, mut is_blank) = (stream.path.clone(), false);
+        let (input, parser, decoding): (_, Arc<dyn Parser>, _) = if parquet::is_likely(&stream.head)
+        {
+            let (column, rows) = parquet::Lines::open(stream.into_file(&limits.scratch)?, options)?;
+            (Input::Parquet(Box::new(column)), rows, Decoding::Utf8)
+        } else {
+            let given = options
+                .encoding
+                .as_deref()
+                .map(encoding::by_label)
+                .transpose()
+                .map_err(Error::usage)?;
+            let mut text = match stream.into_text(given)? {
+                Content::Text(text) => text,
+                Content::Binary(kind) => return Ok(Opened::Unreadable(kind)),
+            };
+            let parser = loop {
+                let (head, is_all) = text.head();
+                is_blank = is_all && head.trim().is_empty();
+                match detect(&head, is_all, &path, options)? {
+                    Detected::Known(parser) => break parser,
+                    Detected::Foreign(kind) => return Ok(Opened::Unreadable(kind)),
+                    Detected::NeedsMore(parser) if limits.only_looks && head.len() > WINDOW => {
+                        break parser;
+                    }
+                    Detected::NeedsMore(_) => {
+                        let len =
+                            limits.grow(text.stream.head.len()).map_err(|error| error.line(1))?;
+                        text.stream.fill_head(len)?;
+                    }
+                }
+            };
+            (Input::Text(text.stream), parser, text.decoding)
+        };
+        let origin = Origin {
+            description: parser.describe(),
+            member: member.map(|name| Path::new("/").join(name).into()),
+            is_blank,
+        };
+        let chosen = origin
+            .description
+            .fields
+            .first()
+            .filter(|name| {
+                options.text.is_empty() && *name != "text" && !options.usual_text.contains(name)
+            })
+            .cloned();
+        let source = Arc::new(Source { parser, decoding, origin, path, chosen });
+        Ok(Opened::Readable(Self {
+            input,
+            source,
+            keeps_together: options.keeps_together,
+            carried: Vec::new(),
+            line: 1,
+            next: Some(Start::File),
+        }))
+    }
+
+    pub fn origin(&self) -> &Origin {
+        &self.source.origin
+    }
+
+    /// For Parquet, which is not read from front to back, the share of the rows that has been read.
+    pub fn share_read(&self) -> Option<f64> {
+        if let Input::Parquet(rows) = &self.input { Some(rows.progress()) } else { None }
+    }
+
+    /// Whether live input is silent. If so, the largest part that is known to have ended.
+    pub fn pause(&self) -> Option<Option<Part>> {
+        let Input::Text(stream) = &self.input else { return None };
+        let has_lines = matches!(
+            self.source.origin.description.format,
+            Format::Plain | Format::EuroparlLines | Format::Jsonl | Format::Csv | Format::Tsv
+        );
+        stream.is_silent(Default::default()).then(|| match self.next.filter(|_| has_lines)? {
+            Start::Record => Some(Part::Block),
+            Start::Line => Some(Part::Line),
+            _ => None,
+        })
+    }
+
+    pub fn piece(&mut self, limits: &Limits) -> Result<Option<Piece>> {
+        let Some(start) = self.next.take() else { return Ok(None) };
+        let bytes = self.records(start, limits).map_err(|error| error.file(&self.source.path))?;
+        let line = self.line;
+        self.line += newlines(&bytes);
+        Ok(Some(Piece { bytes, line, start, next: self.next, source: self.source.clone() }))
+    }
+
+    fn records(&mut self, start: Start, limits: &Limits) -> Result<Vec<u8>> {
+        let (mut bytes, mut len) = (std::mem::take(&mut self.carried), limits.chunk);
+        loop {
+            let ended = self.input.fill(&mut bytes, len)?;
+            // A row of Parquet comes whole, however long it is.
+            if bytes.len() > limits.held {
+                limits.grow(limits.held).map_err(|error| error.line(self.line))?;
+            }
+            if ended && limits.log_bytes.is_some() {
+                let end = self.source.parser.cut(&bytes, start).filter(|cut| !cut.1.is_in_line());
+                bytes.truncate(end.map_or(0, |cut| cut.0));
+                return Ok(bytes);
+            } else if ended {
+                return Ok(bytes);
+            } else if let Some(cut) = self.source.parser.cut(&bytes, start) {
+                // Live input that has paused is answered as it stands.
+                let better = (bytes.len() >= len).then(|| self.cut_between_wholes(&bytes, start));
+                let (at, next) = better.flatten().unwrap_or(cut);
+                (self.carried, self.next) = (bytes.split_off(at), Some(next));
+                return Ok(bytes);
+            }
+            len = limits.grow(bytes.len()).map_err(|error| error.line(self.line))?;
+        }
+    }
+
+    /// The last cut in plain text that is within nothing that has to stay together.
+    fn cut_between_wholes(&self, bytes: &[u8], start: Start) -> Option<(usize, Start)> {
+        let Together { blocks, markup, block_quotes } = self.keeps_together;
+        if self.origin().description.format != Format::Plain || !blocks && !markup {
+            return None;
+        }
+        let spans =
+            if markup { html::spanning_markup(bytes, false, block_quotes) } else { Vec::new() };
+        let is_outside = |end: &usize| {
+            let next = spans.partition_point(|span| span.end <= *end);
+            spans.get(next).is_none_or(|span| span.start > *end)
+        };
+        let ends = || memchr::memrchr_iter(b'\n', bytes).filter(is_outside);
+        let cut = |end: usize| self.source.parser.cut(&bytes[..=end], start);
+        let after_block = || ends().filter_map(cut).find(|cut| cut.1 == Start::Record);
+        blocks.then(after_block).flatten().or_else(|| cut(ends().next()?))
+    }
+
+    /// Reads to the end, and returns a length that no record passes.
+    pub fn longest_record(mut self, run: &Run) -> Result<usize> {
+        // Lines of plain text can be cut anywhere.
+        if self.origin().description.format == Format::Plain {
+            return Ok(0);
+        }
+        let (mut gauge, mut window) = (RecordGauge::default(), Vec::new());
+        loop {
+            let ended = self.input.fill(&mut window, WINDOW)?;
+            gauge.add(&*self.source.parser, &window);
+            window.clear();
+            run.check()?;
+            if ended {
+                return Ok(gauge.longest);
+            }
+        }
+    }
+}

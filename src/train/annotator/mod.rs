@@ -1,0 +1,71 @@
+//! Trains an annotator, and writes its artifact with the resources that rewrite text.
+
+pub mod accuracy;
+mod lexicons;
+pub mod training;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use self::training::Report;
+use crate::annotator::Annotator;
+use crate::input::treebank::Treebank;
+use crate::lexicon::expansions;
+use crate::models::annotator::KIND;
+use crate::models::{Header, Statistics};
+use crate::run::Run;
+use crate::run::budget::{MIB, Need};
+use crate::run::error::{IoContext, Result};
+use crate::store::Writer;
+use crate::text::View;
+
+pub struct Extras<'a> {
+    /// A treebank to measure it on.
+    pub dev: &'a [PathBuf],
+    /// The `.aff` and the `.dic` file, or none.
+    pub dictionary: &'a [PathBuf],
+    /// WordNet's archive or its files of synsets, or none.
+    pub synsets: &'a [PathBuf],
+    pub abbreviations: &'a BTreeMap<String, String>,
+}
+
+pub fn need(dev: &[PathBuf], dictionary: &[PathBuf], synsets: &[PathBuf]) -> Result<Need> {
+    let (bytes, words) = Treebank::size(dev)?;
+    let size = |path: &PathBuf| Ok(path.metadata().cannot("open", path)?.len() as usize);
+    let dictionary: usize = dictionary.iter().map(size).sum::<Result<_>>()?;
+    let links = if synsets.is_empty() { 0 } else { 16 * MIB };
+    Ok(Need { fixed: bytes + 1200 * words + 16 * dictionary + links + 32 * MIB, per_worker: 0 })
+}
+
+/// `trained` is what the last stage of training wrote.
+pub fn write(
+    run: &Run,
+    trained: &Path,
+    extras: &Extras,
+    settings: Value,
+    mut out: Writer,
+) -> Result<()> {
+    let annotator = Annotator::open(trained)?;
+    let Report { sentences, words, tags, relations, wordnet, mut warnings } =
+        annotator.file().meta()?;
+    out.copy_all(annotator.file(), |_| true)?;
+    out.json("abbreviations", &expansions::abbreviations(extras.abbreviations))?;
+    if let [affixes, words] = extras.dictionary {
+        lexicons::write_dictionary([affixes, words], &mut out)?;
+    }
+    lexicons::write_links(extras.synsets, &run.scratch, &mut out)?;
+    let treebank = Treebank::read(extras.dev)?;
+    warnings.extend(treebank.ledger.remarks().map(|remark| format!("in `dev`, {remark}")));
+    let measure = || Ok(accuracy::measure(annotator.parsing()?, &treebank.sentences()?));
+    let dev = (!extras.dev.is_empty()).then(measure).transpose()?;
+    let (documents, tokens) = (sentences as u64, words as u64);
+    let statistics =
+        Statistics { documents, tokens_read: tokens, tokens_kept: tokens, ..Statistics::default() };
+    let metrics = json!({ "tags": tags, "relations": relations, "wordnet": wordnet, "dev": dev });
+    out.finish(
+        KIND,
+        &Header { metrics, warnings, ..Header::new(View::default(), statistics, settings) },
+    )
+}

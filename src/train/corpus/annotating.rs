@@ -1,0 +1,241 @@
+//! Any corpus as CoNLL-U: what `annotate` writes.
+
+use std::fmt::Write;
+
+use super::documents::{Reading, Unit};
+use crate::annotator::{Models, Rewriter};
+use crate::input::corpus::{Chunk, Events, Limits, Origin, Part};
+use crate::input::files::Found;
+use crate::lexicon::wordnet::WordNet;
+use crate::run::Run;
+use crate::run::error::{Error, Result};
+use crate::run::ledger::{Event, Ledger};
+use crate::text::Tagged;
+use crate::text::conllu::{Sentence, Word};
+use crate::text::pos::Pos;
+use crate::text::sentences::{self, MAX_SENTENCE};
+
+#[derive(Clone, Copy)]
+pub struct Annotating<'a> {
+    pub reading: &'a Reading,
+    pub models: Models<'a>,
+    pub rewriter: &'a Rewriter,
+    /// Whether a line of running text may hold several sentences.
+    pub splits: bool,
+    /// Whether the annotation that CoNLL-U comes with is thrown away.
+    pub overwrites: bool,
+    /// To give each word its base form and synsets.
+    pub wordnet: Option<WordNet<'a>>,
+}
+
+/// A chunk's sentences, still without the numbers that depend on the chunks before.
+#[derive(Default)]
+struct Draft {
+    text: String,
+    /// Each with the length of the text at its end.
+    marks: Vec<(Mark, usize)>,
+}
+
+enum Mark {
+    /// With its own id, and the line that it starts on.
+    Document(Option<String>, u64),
+    Sentence,
+    /// A sentence of CoNLL-U, which has its own ids.
+    Given,
+}
+
+/// A sentence, with the ids that it has to be given.
+pub struct Written<'a> {
+    /// On the first sentence of a document.
+    pub document: Option<&'a str>,
+    pub id: Option<String>,
+    pub lines: &'a str,
+}
+
+impl Annotating<'_> {
+    /// Reads the files in order. A document without a word is counted, and keeps its position.
+    pub fn read(
+        self,
+        run: &Run,
+        files: &[Found],
+        mut take: impl FnMut(Written) -> Result<()> + Send,
+    ) -> Result<Ledger> {
+        let (mut ledger, mut documents, mut id, mut sentences) =
+            (Ledger::default(), 0, String::new(), 0);
+        for file in files {
+            let limits = Limits { chunk: MAX_SENTENCE, ..Limits::unbounded(run.threads) };
+            let Some(chunks) = self.reading.open(file, limits, &mut ledger)? else { continue };
+            let (path, mut empty, mut empties) = (chunks.path.clone(), None, Ledger::default());
+            let mut count_empty = |line: Option<u64>| {
+                line.iter().for_each(|_| empties.record(Event::EmptyDocuments, 1, line, ""))
+            };
+            let number = |(draft, account): (Draft, Ledger)| {
+                ledger.merge(account.in_file(&path));
+                let mut start = 0;
+                for (mark, end) in draft.marks {
+                    let lines = &draft.text[std::mem::replace(&mut start, end)..end];
+                    if let Mark::Document(own, line) = mark {
+                        count_empty(empty.replace(line));
+                        (documents, sentences) = (documents + 1, 0);
+                        id = own.unwrap_or_else(|| documents.to_string());
+                        continue;
+                    }
+                    (empty, sentences) = (None, sentences + 1);
+                    let id = matches!(mark, Mark::Sentence).then_some(&*id);
+                    let own = id.map(|_| format!("{documents}-{sentences}"));
+                    take(Written { document: id.filter(|_| sentences == 1), id: own, lines })?;
+                }
+                Ok(())
+            };
+            run.ordered(run.threads, chunks, || Ok(()), |_, chunk| self.draft(&chunk), number)?;
+            count_empty(empty);
+            ledger.merge(empties.in_file(&path));
+        }
+        Ok(ledger)
+    }
+
+    fn draft(self, chunk: &Chunk) -> Result<(Draft, Ledger)> {
+        let (draft, pending, given, ledger) = Default::default();
+        let mut drafter = Drafter {
+            job: self,
+            draft,
+            unit: Unit::Line,
+            is_one_sentence: false,
+            line: 0,
+            pending,
+            given,
+            ledger,
+        };
+        let ledger = chunk.parse(&mut drafter)?;
+        drafter.end_sentence();
+        Ok((drafter.draft, ledger))
+    }
+}
+
+struct Drafter<'a> {
+    job: Annotating<'a>,
+    draft: Draft,
+    unit: Unit,
+    /// Whether the format says that the open part is one.
+    is_one_sentence: bool,
+    line: u64,
+    /// Text, and the words of a tagged corpus, that wait for the end of their sentence.
+    pending: String,
+    given: Vec<Word<'static>>,
+    ledger: Ledger,
+}
+
+impl Drafter<'_> {
+    fn mark(&mut self, mark: Mark) {
+        self.draft.marks.push((mark, self.draft.text.len()));
+    }
+
+    fn document(&mut self, id: Option<&str>) {
+        self.mark(Mark::Document(id.map(|id| id.replace(char::is_control, " ")), self.line));
+    }
+
+    fn add(&mut self, sentence: Sentence, mark: Mark) {
+        let Annotating { models, rewriter, wordnet, .. } = self.job;
+        if sentence.words.is_empty() {
+            return;
+        }
+        if self.unit == Unit::Sentence && matches!(mark, Mark::Sentence) {
+            self.document(None);
+        }
+        let (original, mut sentence) = (sentence.text(), sentence);
+        let mut is_rewritten = false;
+        if !rewriter.is_idle() {
+            models.without_parser().annotate(&mut sentence.words);
+            is_rewritten = rewriter.rewrite(&mut sentence);
+        }
+        models.annotate(&mut sentence.words);
+        wordnet.iter().for_each(|&wordnet| {
+            sentence.words.iter_mut().for_each(|word| add_synsets(word, wordnet))
+        });
+        write(&sentence, &original, is_rewritten, &mut self.draft.text)
+            .expect("a string takes any text");
+        self.mark(mark);
+    }
+}
+
+fn add_synsets(word: &mut Word, wordnet: WordNet) {
+    let Some(pos) = Pos::from_tag(word.tag(), &word.form) else { return };
+    let lemma = Some(word.lemma.to_lowercase()).filter(|lemma| wordnet.has(lemma, pos));
+    if let Some(base) = lemma.or_else(|| wordnet.base_form(&word.form.to_lowercase(), pos)) {
+        let synsets = Vec::from_iter(wordnet.synsets(&base, pos).map(|synset| synset.to_string()));
+        word.set_misc("Base", &base);
+        word.set_misc("Synsets", &synsets.join(","));
+    }
+}
+
+fn write(
+    sentence: &Sentence,
+    original: &str,
+    is_rewritten: bool,
+    out: &mut String,
+) -> std::fmt::Result {
+    let is_text = |comment: &str| comment[1..].split('=').next().map(str::trim) == Some("text");
+    let mut kept = sentence.comments.iter().filter(|comment| !(is_rewritten && is_text(comment)));
+    kept.try_for_each(|comment| writeln!(out, "{comment}"))?;
+    if is_rewritten {
+        writeln!(out, "# original_text = {original}\n# text = {}", sentence.text())?;
+    } else if !sentence.comments.iter().any(|comment| is_text(comment)) {
+        writeln!(out, "# text = {original}")?;
+    }
+    sentence.write_words(out)
+}
+
+impl Events for Drafter<'_> {
+    fn begin(&mut self, origin: &Origin, _: bool) -> Result<()> {
+        self.end_sentence();
+        self.unit = self.job.reading.unit(origin);
+        Ok(())
+    }
+
+    fn open(&mut self, part: Part, line: u64, id: Option<&str>) {
+        self.end_sentence();
+        (self.line, self.is_one_sentence) = (line, part == Part::Sentence);
+        if self.unit.starts_with(part) {
+            self.document(id);
+        }
+    }
+
+    fn text(&mut self, text: &str, _: u64) -> Result<()> {
+        self.pending.extend([text, " "]);
+        Ok(())
+    }
+
+    fn end_sentence(&mut self) {
+        let (text, words) = (std::mem::take(&mut self.pending), std::mem::take(&mut self.given));
+        for text in sentences::split(
+            self.job.reading.view.tokenizer.language,
+            &text,
+            self.job.splits && !self.is_one_sentence,
+        ) {
+            self.add(self.job.models.segment(text), Mark::Sentence);
+        }
+        self.add(Sentence { words, ..Sentence::default() }, Mark::Sentence);
+    }
+
+    fn word(&mut self, Tagged { word, .. }: Tagged, _: u64) -> Result<()> {
+        self.given.extend((!word.trim().is_empty()).then(|| Word::new(word.trim().to_owned())));
+        Ok(())
+    }
+
+    fn takes_conllu(&mut self, block: &str, line: u64) -> Result<bool> {
+        let mut sentence = Sentence::parse(block, line)?;
+        if self.job.overwrites {
+            sentence.clear_annotation();
+        }
+        self.add(sentence, Mark::Given);
+        Ok(true)
+    }
+
+    fn ledger(&mut self) -> &mut Ledger {
+        &mut self.ledger
+    }
+
+    fn oversize(&mut self, error: Error, line: u64) -> Result<()> {
+        self.job.reading.oversize(error, line, &mut self.ledger)
+    }
+}

@@ -1,0 +1,62 @@
+//! Refuses the keys that apply to none of a corpus's files, where they would otherwise be ignored.
+
+use crate::input::corpus::{Chunks, Format, Options};
+use crate::run::error::{Error, Result};
+
+/// What some of a corpus's files have. An archive or an empty file may have anything.
+#[derive(Clone, Copy, Default)]
+pub struct FileTraits {
+    has_fields: bool,
+    has_ids: bool,
+    has_rows: bool,
+    has_encoding: bool,
+    has_members: bool,
+}
+
+impl FileTraits {
+    pub const ANY: Self = Self {
+        has_fields: true,
+        has_ids: true,
+        has_rows: true,
+        has_encoding: true,
+        has_members: true,
+    };
+
+    pub fn of(file: &Chunks) -> Self {
+        let Some(origin) = file.origin().filter(|origin| !origin.is_blank) else {
+            return Self::ANY;
+        };
+        let description = &origin.description;
+        Self {
+            has_fields: !description.fields.is_empty(),
+            has_ids: description.has_ids(),
+            has_rows: matches!(description.format, Format::Csv | Format::Tsv),
+            has_encoding: description.format != Format::Parquet,
+            has_members: false,
+        }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.has_fields |= other.has_fields;
+        self.has_ids |= other.has_ids;
+        self.has_rows |= other.has_rows;
+        self.has_encoding |= other.has_encoding;
+        self.has_members |= other.has_members;
+    }
+
+    /// Once these are the traits of all the files.
+    pub fn check(self, options: &Options) -> Result<()> {
+        let labelling = &options.labelling;
+        let keys = [
+            ("text", !options.text.is_empty() && !self.has_fields, "has fields"),
+            ("unique", labelling.takes_own_ids && !self.has_ids, "has ids"),
+            ("header", options.header.is_some() && !self.has_rows, "is a table"),
+            ("encoding", options.encoding.is_some() && !self.has_encoding, "has a choice of one"),
+            ("members", !options.members.is_empty() && !self.has_members, "is an archive"),
+        ];
+        keys.into_iter().find(|key| key.1).map_or(Ok(()), |(key, _, need)| {
+            Err(Error::usage(format!("`{key}` cannot apply, since no file {need}"))
+                .remedy(format!("leave `{key}` out, or set `format` if the files were misread")))
+        })
+    }
+}

@@ -1,0 +1,105 @@
+//! Estimates the outline of a corpus from a little of its text.
+//!
+//! Words that the sample has twice or more are scaled up. The rarer ones follow Heaps' law: with β the
+//! share of the sample's V words that it has once, about V λ^(−β) / Γ(1 − β) words of the corpus are so
+//! common that a sample is expected to have them λ times or more.
+
+use foldhash::HashMap;
+
+use super::Outline;
+use super::census::Pruning;
+use super::documents::Reading;
+use super::shard::{Shard, ShardBuilder, Sighting};
+use crate::input::corpus::Chunks;
+use crate::run::error::Result;
+
+#[derive(Clone, Default)]
+pub struct Sample {
+    /// How often each word was seen, and its count in the whole by that.
+    words: HashMap<Box<[u8]>, (u64, f64)>,
+    documents: f64,
+    cells: f64,
+    /// What the shards of the whole would take.
+    pub shard_bytes: f64,
+}
+
+impl Sample {
+    /// Reads up to `most` chunks of a file of `bytes` bytes. Also returns the length of their text.
+    pub fn of_file(
+        reading: &Reading,
+        chunks: Chunks,
+        most: usize,
+        bytes: u64,
+    ) -> Result<(Self, u64)> {
+        let (mut sample, mut builder) = (Self::default(), ShardBuilder::default());
+        let (mut read, mut text, mut chunks) = (0, 0, chunks.peekable());
+        for chunk in chunks.by_ref().take(most) {
+            let chunk = chunk?;
+            (read, text) = (read + chunk.advance, text + reading.read(&chunk, &mut builder)?.bytes);
+            sample.add_shard(&builder.finish());
+        }
+        let scale = chunks.peek().map_or(1.0, |_| bytes as f64 / read.max(1) as f64);
+        Ok((Self::default().with(&sample, scale), text))
+    }
+
+    fn add_shard(&mut self, shard: &Shard) {
+        self.documents += shard.starts.len() as f64;
+        self.shard_bytes +=
+            (2 * shard.tokens.len() + 4 * shard.starts.len() + shard.words.len()) as f64;
+        for (word, seen) in Sighting::read_all(&shard.words) {
+            self.add_word(word, (seen.count.into(), seen.count.into()));
+            self.cells += f64::from(seen.documents);
+        }
+    }
+
+    fn add_word(&mut self, word: &[u8], (seen, count): (u64, f64)) {
+        let sums = self.words.entry(word.into()).or_default();
+        *sums = (sums.0 + seen, sums.1 + count);
+    }
+
+    /// This and another, which stands for `scale` times as much text as it did.
+    pub fn with(mut self, other: &Self, scale: f64) -> Self {
+        other
+            .words
+            .iter()
+            .for_each(|(word, &(seen, count))| self.add_word(word, (seen, scale * count)));
+        self.documents += scale * other.documents;
+        self.cells += scale * other.cells;
+        self.shard_bytes += scale * other.shard_bytes;
+        self
+    }
+
+    pub fn outline(&self, pruning: &Pruning) -> Outline {
+        let (seen, tokens) =
+            self.words.values().fold((0, 0.0), |sums, it| (sums.0 + it.0, sums.1 + it.1));
+        let (scale, least) =
+            (tokens / seen.max(1) as f64, pruning.min_count.max(pruning.min_documents) as f64);
+        let is_whole = scale < 1.001;
+        let known = self.words.iter().filter(|(word, (seen, _))| {
+            (is_whole || *seen > 1) && !pruning.stop_words.contains(&*String::from_utf8_lossy(word))
+        });
+        let mut counts =
+            Vec::from_iter(known.map(|(_, &(_, count))| (count, 1)).filter(|it| it.0 >= least));
+        counts.sort_by(|a, b| b.0.total_cmp(&a.0));
+        counts.drain(..pruning.drop_top.min(counts.len()));
+
+        let (distinct, once) =
+            (self.words.len() as f64, self.words.values().filter(|it| it.0 == 1).count());
+        let (beta, mut words, mut count) =
+            ((once as f64 / distinct).min(0.9), counts.len(), 2.0 * scale);
+        while !is_whole && count > least {
+            count = least.max(count / 2.0);
+            let all = (distinct * (scale / count).powf(beta) / libm::tgamma(1.0 - beta)) as usize;
+            counts.push((1.4 * count, all.saturating_sub(words)));
+            words = words.max(all);
+        }
+        let mut outline = Outline::default();
+        for (count, words) in counts {
+            let room = pruning.max_words.unwrap_or(usize::MAX) - outline.words;
+            outline.add(count.round() as usize, words.min(room));
+        }
+        outline.documents = self.documents as usize;
+        outline.cells = (self.cells * outline.tokens as f64 / tokens) as usize;
+        outline
+    }
+}

@@ -1,0 +1,177 @@
+//! One chunk of text as ids into a vocabulary of its own, which is small enough to stay in cache.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::documents::{Documents, Place};
+use super::ids::Token;
+use super::short_words::Key;
+use super::word_table::{TOGETHER, WordTable};
+use crate::models::WordId;
+use crate::store::{Element, varint};
+use crate::text::Packed;
+
+/// A word's part in one shard. Document 0 is the one that the shard before left open.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Sighting {
+    pub count: u32,
+    pub documents: u32,
+    pub first_document: u32,
+    pub last_document: u32,
+}
+
+impl Element for Sighting {
+    const NAME: &'static str = "u32x4";
+}
+
+impl Sighting {
+    #[inline(always)]
+    fn add(&mut self, document: u32, count: u32) {
+        let is_new = self.count == 0;
+        self.documents += u32::from(is_new | (self.last_document != document));
+        self.first_document = if is_new { document } else { self.first_document };
+        self.last_document = document;
+        self.count += count;
+    }
+
+    /// Most words occur once, and then two numbers say all.
+    #[inline(always)]
+    pub fn write(&self, word: &[u8], bytes: &mut Vec<u8>) {
+        varint::write(bytes, word.len() as u64);
+        bytes.extend_from_slice(word);
+        varint::write(bytes, self.count.into());
+        varint::write(bytes, self.first_document.into());
+        if self.count > 1 {
+            varint::write(bytes, self.documents.into());
+            varint::write(bytes, (self.last_document - self.first_document).into());
+        }
+    }
+
+    /// The words that [`Self::write`] wrote.
+    #[inline(always)]
+    pub fn read_all(mut bytes: &[u8]) -> impl Iterator<Item = (&[u8], Self)> {
+        std::iter::from_fn(move || Self::read(&mut bytes))
+    }
+
+    #[inline(always)]
+    fn read<'a>(bytes: &mut &'a [u8]) -> Option<(&'a [u8], Self)> {
+        let len = (!bytes.is_empty()).then(|| varint::read(bytes))?;
+        let word = bytes.split_off(..len as usize)?;
+        let mut number = || varint::read(bytes) as u32;
+        let (count, first_document) = (number(), number());
+        let (documents, reach) = if count > 1 { (number(), number()) } else { (1, 0) };
+        Some((
+            word,
+            Self { count, documents, first_document, last_document: first_document + reach },
+        ))
+    }
+}
+
+#[derive(Default)]
+pub struct Shard {
+    /// One for each token if the shard has few enough words, and else two.
+    pub tokens: Vec<u16>,
+    /// The token at which each document starts.
+    pub starts: Vec<u32>,
+    /// As [`Sighting::write`] writes them, in the order of their ids.
+    pub words: Vec<u8>,
+    /// All words taken as one, which tells how many documents hold any.
+    pub any_word: Sighting,
+    /// The first document here that is known to be empty.
+    pub first_empty: Option<Place>,
+    /// The last document.
+    pub last: Place,
+}
+
+/// Builds shards, and keeps its tables' memory from one to the next.
+#[derive(Default)]
+pub struct ShardBuilder {
+    shard: Shard,
+    tokens: Vec<Token>,
+    words: WordTable,
+    sightings: Vec<Sighting>,
+    /// Short tokens whose slots are on their way into the cache, with their places in the shard.
+    waiting: Vec<(Key, u32)>,
+}
+
+impl ShardBuilder {
+    #[inline(always)]
+    pub fn tokens(&self) -> usize {
+        self.tokens.len()
+    }
+
+    #[inline(never)]
+    fn resolve(&mut self) {
+        for (key, at) in self.waiting.drain(..) {
+            let word = self.words.add_short(key);
+            let token = &mut self.tokens[at as usize];
+            *token = Token::new(word, token.starts_sentence());
+        }
+    }
+
+    #[inline(never)]
+    fn long_token(&mut self, token: &[u8], starts_sentence: bool) {
+        self.tokens.push(Token::new(self.words.add_long(token), starts_sentence));
+    }
+
+    pub fn finish(&mut self) -> Shard {
+        self.resolve();
+
+        let mut shard = std::mem::take(&mut self.shard);
+        let (mut start, words, sightings) = (0, &mut self.words, &mut self.sightings);
+        sightings.resize(words.len(), Sighting::default());
+        for (end, document) in
+            shard.starts.iter().copied().chain([self.tokens.len() as u32]).zip(0..)
+        {
+            for token in &self.tokens[start as usize..end as usize] {
+                sightings[token.word().index()].add(document, 1);
+            }
+            if end > start {
+                shard.any_word.add(document, end - start);
+            }
+            start = end;
+        }
+        shard.tokens = match words.len() <= Token::NARROW_WORDS {
+            true => self.tokens.iter().map(|token| token.narrow()).collect(),
+            false => bytemuck::cast_slice(&self.tokens).to_vec(),
+        };
+        shard.words.reserve(words.text_len() + 6 * words.len());
+        for (word, sighting) in words.words().zip(sightings.drain(..)) {
+            sighting.write(word, &mut shard.words);
+        }
+        words.clear();
+        self.tokens.clear();
+        shard
+    }
+}
+
+impl Documents for ShardBuilder {
+    fn document(&mut self, place: Place, _: Option<&str>) {
+        let shard = &mut self.shard;
+        let start = self.tokens.len() as u32;
+        if shard.starts.last() == Some(&start) {
+            shard.first_empty.get_or_insert_with(|| shard.last.clone());
+        }
+        shard.starts.push(start);
+        shard.last = place;
+    }
+
+    fn token(&mut self, token: &str, starts_sentence: bool) {
+        match Packed::new(token) {
+            Some(packed) => self.packed(packed, starts_sentence),
+            None => self.long_token(token.as_bytes(), starts_sentence),
+        }
+    }
+
+    #[inline(always)]
+    fn packed(&mut self, token: Packed, starts_sentence: bool) {
+        let Some(key) = self.words.announce(token) else {
+            return self.long_token(token.as_bytes(), starts_sentence);
+        };
+        self.waiting.push((key, self.tokens.len() as u32));
+        self.tokens.push(Token::new(WordId(0), starts_sentence));
+        if self.waiting.len() == TOGETHER {
+            self.resolve();
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! The corpus stages against brute force, and helpers that give other tests a corpus.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Cursor;
+use std::path::{Path, PathBuf};
+
+use proptest::prelude::*;
+
+use super::census::Pruning;
+use super::documents::{Reading, Unit};
+use super::*;
+use crate::input::corpus::{CHUNK, Chunks, Limits, Opened};
+use crate::input::stream::{Allowance, Stream};
+use crate::models::WordId;
+use crate::run::error::Result;
+use crate::run::ledger::{Event, Ledger};
+use crate::run::{self, Run};
+use crate::store::{Checkpoint, Container, Writer};
+
+/// A writer for a file in the run's scratch folder, and that file's path.
+pub fn output(run: &Run, name: &str) -> (Writer, PathBuf) {
+    let path = run.scratch.join(name);
+    (Writer::temporary(&path, &run.scratch).unwrap(), path)
+}
+
+/// None for what is not text.
+pub fn chunks(bytes: &[u8], reading: &Reading, chunk: usize) -> Result<Option<Chunks>> {
+    let stream = Stream::new(
+        Path::new("text"),
+        Box::new(Cursor::new(bytes.to_owned())),
+        Allowance::ONE_THREAD,
+    )?;
+    let opened = Chunks::open(stream, &reading.options, Limits { chunk, ..Limits::unbounded(1) })?;
+    Ok(if let Opened::Readable(chunks) = opened { Some(chunks) } else { None })
+}
+
+fn build(run: &Run, text: &str, unit: Unit, chunk: usize, pruning: &Pruning) -> (Corpus, Ledger) {
+    let reading = Reading { document: Some(unit), ..Reading::default() };
+    let chunks = chunks(text.as_bytes(), &reading, chunk).unwrap().unwrap();
+    let [tokenized, saved] = ["shards", "saved"].map(|name| run.scratch.join(name));
+    tokenizing::write(
+        run,
+        run.threads,
+        (chunks, || Ok(())),
+        &reading,
+        || Writer::create(&tokenized, &run.scratch),
+        Checkpoint::new(run, &saved),
+    )
+    .unwrap();
+    Checkpoint::discard(&saved);
+    let ledger = Container::open(&tokenized).unwrap().meta().unwrap();
+    let (out, path) = output(run, "corpus");
+    encode::write(run, &[tokenized], &reading.view, pruning, encode::Gaps::Close, out).unwrap();
+    (Corpus::open(&path).unwrap(), ledger)
+}
+
+/// A corpus of all the words in `text`, a line a document.
+pub fn corpus(run: &Run, text: &str) -> Corpus {
+    build(run, text, Unit::Line, CHUNK, &Pruning { min_count: 1, ..Pruning::default() }).0
+}
+
+/// Each document's words, with `|` before each sentence.
+fn shown(corpus: &Corpus) -> Vec<String> {
+    let show = |token: &Token| {
+        let mark = if token.starts_sentence() { "|" } else { " " };
+        format!("{mark}{}", corpus.vocabulary.word(token.word()).unwrap())
+    };
+    let tokens = |ends: &[u64]| corpus.tokens.get(ends[0] as usize..ends[1] as usize).unwrap();
+    let offsets = corpus.offsets.all().unwrap();
+    offsets.windows(2).map(|ends| tokens(ends).iter().map(show).collect()).collect()
+}
+
+fn words(corpus: &Corpus) -> Vec<(String, u64, u64)> {
+    let v = &corpus.vocabulary;
+    let row = |id| {
+        (
+            v.word(WordId(id as u32)).unwrap().into(),
+            v.counts.at(id).unwrap(),
+            v.documents.at(id).unwrap(),
+        )
+    };
+    (0..v.len()).map(row).collect()
+}
+
+#[test]
+fn each_unit_cuts_its_own_documents() {
+    let (run, _folder) = run::for_test(1, "1G");
+    let all = Pruning { min_count: 1, ..Pruning::default() };
+    let cut = |unit| shown(&build(&run, "Aa bb. Cc\nd\n \n\n...\ne", unit, CHUNK, &all).0);
+    assert_eq!(cut(Unit::Line), ["|aa bb|cc", "|d", "", "", "", "|e"]);
+    assert_eq!(cut(Unit::Sentence), ["|aa bb", "|cc", "|d", "|e"]);
+    assert_eq!(cut(Unit::Block), ["|aa bb|cc|d", "|e"]);
+    assert_eq!(cut(Unit::File), ["|aa bb|cc|d|e"]);
+}
+
+#[test]
+fn each_pruning_rule_removes_its_words() {
+    let (run, _folder) = run::for_test(1, "1G");
+    let text = "a b c c c\na b d\na d\ne";
+    let kept = |change: fn(&mut Pruning)| {
+        let mut pruning = Pruning { min_count: 1, ..Pruning::default() };
+        change(&mut pruning);
+        let corpus = build(&run, text, Unit::Line, CHUNK, &pruning).0;
+        String::from_iter(words(&corpus).into_iter().map(|word| word.0))
+    };
+    assert_eq!(kept(|_| {}), "acbde");
+    assert_eq!(kept(|p| p.min_count = 3), "ac");
+    assert_eq!(kept(|p| p.min_documents = 2), "abd");
+    assert_eq!(kept(|p| p.max_document_share = 0.5), "cbde");
+    assert_eq!(kept(|p| (p.drop_top, p.max_words) = (1, Some(2))), "cb");
+    assert_eq!(kept(|p| p.stop_words = ["b".into()].into()), "acde");
+}
+
+#[test]
+fn documents_that_pruning_empties_are_counted_and_keep_their_place() {
+    let (run, _folder) = run::for_test(1, "1G");
+    let pruning = Pruning { min_count: 2, ..Pruning::default() };
+    let (corpus, ledger) = build(&run, "x a\n\ny\na", Unit::Line, CHUNK, &pruning);
+    assert_eq!(shown(&corpus), ["|a", "", "", "|a"]);
+    assert_eq!(corpus.statistics.emptied_documents, 1);
+    assert_eq!(corpus.statistics.first_emptied_document, Some(3));
+    let empty = &ledger.events[&Event::EmptyDocuments];
+    assert_eq!((empty.count, empty.line), (1, Some(2)));
+}
+
+#[test]
+fn words_that_do_not_fit_the_budget_are_counted_in_parts() {
+    let text: String = (0..200_000).map(|n| format!("w{n} c{}\n", n % 7)).collect();
+    let (run, _folder) = run::for_test(2, "50M");
+    let corpus = build(&run, &text, Unit::Line, CHUNK, &Pruning::default()).0;
+    assert_eq!((corpus.statistics.words_read, corpus.vocabulary.len()), (200_007, 7));
+    assert_eq!(words(&corpus)[0], ("c0".to_owned(), 28_572, 28_572));
+}
+
+#[test]
+fn a_file_goes_on_from_its_checkpoint_to_the_same_shards() {
+    let (run, _folder) = run::for_test(2, "1G");
+    let (text, reading) = ("aa bb\n\ncc\n...\ndd ee. Ff\n".repeat(30), Reading::default());
+    let [whole, resumed, saved] = ["whole", "resumed", "saved"].map(|name| run.scratch.join(name));
+    let write = |run: &Run, path: &Path| {
+        let chunks = chunks(text.as_bytes(), &reading, 16).unwrap().unwrap();
+        let stop = || {
+            run.cancelled.store(true, std::sync::atomic::Ordering::Relaxed);
+            Ok(())
+        };
+        tokenizing::write(
+            run,
+            2,
+            (chunks, stop),
+            &reading,
+            || Writer::create(path, &run.scratch),
+            Checkpoint::new(run, &saved),
+        )
+    };
+    write(&run.uninterrupted(), &whole).unwrap();
+    let hurried = Run { checkpoint_every: Default::default(), ..run.clone() };
+    let stops = (0..100).take_while(|_| write(&hurried.uninterrupted(), &resumed).is_err()).count();
+    assert!(stops > 20 && std::fs::read(whole).unwrap() == std::fs::read(resumed).unwrap());
+}
+
+#[test]
+fn made_up_shards_add_up_past_32_bits() {
+    let (run, _folder) = run::for_test(2, "1G");
+    let (out, path) = output(&run, "shards");
+    let mut writer = shards::ShardWriter::new(out, &run.scratch).unwrap();
+    let seen = |count| shard::Sighting {
+        count,
+        documents: count,
+        first_document: 1,
+        last_document: count,
+    };
+    let mut shard =
+        shard::Shard { starts: vec![0], any_word: seen(u32::MAX), ..Default::default() };
+    seen(u32::MAX - 1).write(b"the", &mut shard.words);
+    seen(1).write(b"end", &mut shard.words);
+    (0..5).for_each(|_| writer.append(&shard).unwrap());
+    writer.finish(&Ledger::default()).unwrap();
+    let census = census::take(&run, &[path], &Pruning::NONE).unwrap();
+    assert_eq!((census.all.count, census.all.documents), (21_474_836_475, 21_474_836_475));
+    let counts =
+        Vec::from_iter(census.words.iter().map(|word| (&*word.text, word.count, word.documents)));
+    assert_eq!(counts, [("the", 21_474_836_470, 21_474_836_470), ("end", 5, 5)]);
+}
+
+proptest! {
+    #![proptest_config(run::seeded(60))]
+    #[test]
+    fn counts_match_brute_force_wherever_chunks_are_cut(
+        text in "aa aa\n(([a-d][a-c] ){1,4}(aa\\. Bb |\n|\n\n|\r\n \n|é )?){0,30}",
+        unit in prop::sample::select(vec![Unit::Line, Unit::Sentence, Unit::Block, Unit::File]),
+        chunk in 16..60usize,
+    ) {
+        let (run, _folder) = run::for_test(3, "1G");
+        let all = Pruning { min_count: 1, ..Pruning::default() };
+        let (whole, whole_ledger) = build(&run, &text, unit, CHUNK, &all);
+        let mut expected = BTreeMap::<String, (u64, BTreeSet<usize>)>::new();
+        for (number, document) in shown(&whole).iter().enumerate() {
+            for word in document.split([' ', '|']).skip(1) {
+                let entry = expected.entry(word.to_owned()).or_default();
+                entry.0 += 1;
+                entry.1.insert(number);
+            }
+        }
+        let mut expected = Vec::from_iter(expected.into_iter().map(|(w, (n, d))| (w, n, d.len() as u64)));
+        expected.sort_by_key(|word| std::cmp::Reverse(word.1));
+        let hurried = Run { checkpoint_every: Default::default(), ..run.clone() };
+        let (cut, cut_ledger) = build(&hurried, &text, unit, chunk, &all);
+        prop_assert_eq!(words(&cut), expected);
+        prop_assert_eq!(cut_ledger, whole_ledger);
+
+        let some = Pruning { min_count: 2, ..all };
+        let [whole, cut] = [CHUNK, chunk].map(|chunk| build(&run, &text, unit, chunk, &some).0);
+        prop_assert_eq!(shown(&cut), shown(&whole));
+        prop_assert_eq!(cut.statistics.documents, whole.statistics.documents);
+    }
+}

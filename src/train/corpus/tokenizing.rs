@@ -1,0 +1,139 @@
+//! The first stage: one input file becomes one file of shards.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::documents::{Documents, Place, Reading};
+use super::shard::{Shard, ShardBuilder};
+use super::shards::{self, ShardWriter};
+use crate::input::corpus::Chunk;
+use crate::run::Run;
+use crate::run::error::Result;
+use crate::run::ledger::{Event, Ledger};
+use crate::store::{Checkpoint, Writer};
+use crate::text::Packed;
+
+/// A chunk of ordinary text has fewer. A long record is cut into shards of this many, so that no later stage
+/// has to hold it whole.
+const MAX_SHARD_TOKENS: usize = 1 << 18;
+
+/// How far a file has come. A checkpoint has this, and the shards so far.
+#[derive(Default, Serialize, Deserialize)]
+struct State {
+    chunks: usize,
+    ledger: Ledger,
+    /// The open document while it has no token, as it would be entered. The next shard may give it some.
+    empty: Ledger,
+}
+
+/// Nothing is kept unless `is_intact` says that the chunks came from the file that was meant.
+pub fn write(
+    run: &Run,
+    workers: usize,
+    (chunks, is_intact): (impl Iterator<Item = Result<Chunk>> + Send, impl Fn() -> Result<()>),
+    reading: &Reading,
+    create: impl Fn() -> Result<Writer>,
+    mut checkpoint: Checkpoint,
+) -> Result<()> {
+    let mut state: State = checkpoint.load().map(|saved| saved.0).unwrap_or_default();
+    let mut chunks = chunks.peekable();
+    if state.chunks > 0 {
+        run.progress.note(&format!("going on after {} tokens", state.ledger.tokens));
+    }
+    for chunk in chunks.by_ref().take(state.chunks) {
+        run.progress.advance(chunk?.advance);
+        run.check()?;
+    }
+    let tokenize = |builder: &mut ShardBuilder, chunk: Chunk| {
+        let mut sharding = Sharding { builder, full: Vec::new() };
+        let ledger = reading.read(&chunk, &mut sharding)?;
+        run.progress.advance(chunk.advance);
+        sharding.close();
+        Ok((sharding.full, ledger))
+    };
+    loop {
+        let mut writer = ShardWriter::new(create()?, &run.scratch)?;
+        if state.chunks > 0 {
+            shards::read(&[checkpoint.path()])
+                .try_for_each(|shard| writer.append(&shard?.load()?))?;
+        }
+        let append = |(shards, account): (Vec<Shard>, Ledger)| {
+            state.chunks += 1;
+            state.ledger.merge(account);
+            shards.iter().try_for_each(|shard| {
+                state.count_empty_documents(shard);
+                writer.append(shard)
+            })
+        };
+        let (some, builder) = (checkpoint.until_due(&mut chunks), || Ok(ShardBuilder::default()));
+        run.uninterrupted().ordered(workers, some, builder, tokenize, append)?;
+        let has_ended = chunks.peek().is_none();
+        is_intact()?;
+        if has_ended {
+            state.ledger.merge(state.empty);
+            return writer.finish(&state.ledger);
+        }
+        checkpoint.save_written(&state, writer.close()?)?;
+    }
+}
+
+/// The shards of one chunk.
+struct Sharding<'a> {
+    builder: &'a mut ShardBuilder,
+    full: Vec<Shard>,
+}
+
+impl Sharding<'_> {
+    #[cold]
+    fn close(&mut self) {
+        self.full.push(self.builder.finish());
+    }
+
+    #[inline(always)]
+    fn with_room(&mut self) -> &mut ShardBuilder {
+        if self.builder.tokens() == MAX_SHARD_TOKENS {
+            self.close();
+        }
+        self.builder
+    }
+}
+
+impl Documents for Sharding<'_> {
+    fn document(&mut self, place: Place, id: Option<&str>) {
+        self.builder.document(place, id);
+    }
+
+    fn token(&mut self, token: &str, starts_sentence: bool) {
+        self.with_room().token(token, starts_sentence);
+    }
+
+    #[inline(always)]
+    fn packed(&mut self, token: Packed, starts_sentence: bool) {
+        self.with_room().packed(token, starts_sentence);
+    }
+}
+
+impl State {
+    fn count_empty_documents(&mut self, shard: &Shard) {
+        let len = shard.any_word.count;
+        if shard.starts.first().copied().unwrap_or(len) > 0 {
+            self.empty = Ledger::default();
+        }
+        let Some(&last) = shard.starts.last() else { return };
+        self.ledger.merge(std::mem::take(&mut self.empty));
+        if let Some(first) = &shard.first_empty {
+            let count = shard.starts.windows(2).filter(|pair| pair[0] == pair[1]).count();
+            self.ledger.merge(empty_documents(first, count));
+        }
+        if last == len {
+            self.empty = empty_documents(&shard.last, 1);
+        }
+    }
+}
+
+fn empty_documents(first: &Place, count: usize) -> Ledger {
+    let mut account = Ledger::default();
+    account.record(Event::EmptyDocuments, count as u64, Some(first.line), "");
+    account.in_file(first.member.as_deref().unwrap_or(Path::new("")))
+}

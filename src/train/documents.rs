@@ -1,0 +1,228 @@
+//! Adds its documents to a finished model.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use crate::input::corpus::Labelling;
+use crate::math::span::{self, Span};
+use crate::models::index::{Description, Document, Reason, id_mark, sketch};
+use crate::models::{Artifact, Contents, WordId};
+use crate::run::Run;
+use crate::run::budget::{MIB, Need};
+use crate::run::error::{Error, Result};
+use crate::run::progress::Measure;
+use crate::store::{Container, Spool, Writer};
+use crate::train::corpus::Corpus;
+use crate::train::corpus::emptying::Marks;
+use crate::train::corpus::records::{self, Id, Record, RecordFile};
+
+/// A unit of work has at most this many tokens, unless one document has more.
+const SPAN: usize = 1 << 16;
+
+/// What is known of the documents of one of a model's corpora.
+#[derive(Clone)]
+pub struct Source {
+    pub records: Vec<RecordFile>,
+    pub labelling: Labelling,
+    pub excerpt: usize,
+    /// The shards from which some were left out, and those from which duplicates were.
+    pub selected: Option<PathBuf>,
+    pub deduplicated: Option<PathBuf>,
+}
+
+/// A document that gets a row.
+struct Entry {
+    document: Document,
+    has_tokens: bool,
+}
+
+/// Some rows, ready to be written.
+#[derive(Default)]
+struct Part {
+    documents: Vec<u8>,
+    ends: Vec<usize>,
+    ids: Vec<u64>,
+    tokens: Vec<u32>,
+    positions: Vec<u64>,
+    vectors: Vec<f32>,
+    sketches: Vec<i8>,
+    scales: Vec<f32>,
+    without_vector: usize,
+}
+
+/// `model` may not be built yet.
+pub fn need(corpus: &Corpus, model: &Path, sources: &[Source]) -> Result<Need> {
+    let is_mapped = |name: &str| !["cells", "row_offsets"].contains(&name);
+    let mapped = Container::open(model).map_or(Ok(0), |file| file.bytes_of(is_mapped))?;
+    let longest =
+        Span::cut(&corpus.offsets, usize::MAX, SPAN)?.iter().map(|span| span.items.len()).max();
+    Ok(Need {
+        fixed: mapped + 9 * corpus.offsets.len() + 8 * corpus.vocabulary.len() + 12 * MIB,
+        per_worker: 32 * longest.unwrap_or(0) + 8 * longest_record(sources)?.max(MIB),
+    })
+}
+
+fn longest_record(sources: &[Source]) -> Result<usize> {
+    let mut files = sources.iter().flat_map(|source| &source.records);
+    files.try_fold(1, |longest, file| Ok(file.summary()?.longest.max(longest)))
+}
+
+/// One for each document of the corpora, or None where it was left out.
+fn entries(sources: &[Source]) -> Result<impl Iterator<Item = Result<Option<Entry>>> + Send> {
+    let marks = |path: &Option<PathBuf>| path.as_deref().map_or(Ok(Marks::default()), Marks::of);
+    let marked = sources.iter().map(|it| Ok((it, marks(&it.selected)?, marks(&it.deduplicated)?)));
+    let all = marked.collect::<Result<Vec<_>>>()?.into_iter().flat_map(
+        |(source, left_out, duplicates)| {
+            let mark = move |(at, record)| (record, left_out.has(at), duplicates.has(at));
+            records::read(&source.records).enumerate().map(mark)
+        },
+    );
+    Ok(all.enumerate().map(|(position, (record, is_left_out, is_duplicate))| {
+        let Record { id, fields, text, has_tokens, is_filtered, is_bad } = record?;
+        let reason =
+            is_duplicate.then_some(Reason::Duplicate).or(is_bad.then_some(Reason::BadRecord));
+        let document = Document { id: id.text(position).into(), fields, text, reason };
+        Ok((!is_left_out && !is_filtered).then_some(Entry { document, has_tokens }))
+    }))
+}
+
+/// `words` has the model's id for each of the corpus's.
+fn embed(
+    model: &Artifact,
+    corpus: &Corpus,
+    words: &[Option<WordId>],
+    span: &Span,
+    entries: Vec<Option<Entry>>,
+) -> Result<Part> {
+    let (offsets, tokens, mut part) = (
+        span.offsets(&corpus.offsets)?,
+        corpus.tokens.window(span.items.clone())?,
+        Part::default(),
+    );
+    for ((range, position), entry) in span::ranges(&offsets).zip(span.rows.clone()).zip(entries) {
+        let Some(Entry { mut document, has_tokens }) = entry else { continue };
+        let own = &tokens[range.start - span.items.start..range.end - span.items.start];
+        let known = Vec::from_iter(own.iter().filter_map(|token| words[token.word().index()]));
+        let embedding = model.embed_words(&known)?;
+        if let Contents::DocumentsByWords(_) = model.contents() {
+            part.positions.push(position as u64);
+            part.scales.push(embedding.inverse_length());
+        } else {
+            let sketch = sketch::of_document(
+                embedding.values(),
+                matches!(model.contents(), Contents::Topics(_)),
+            );
+            part.vectors.extend(embedding.values());
+            part.sketches.extend(sketch.values);
+            part.scales.extend([sketch.scale, sketch.error]);
+        }
+        let otherwise = if has_tokens { Reason::NoKnownWord } else { Reason::Empty };
+        document.reason = known.is_empty().then(|| document.reason.unwrap_or(otherwise));
+        serde_json::to_writer(&mut part.documents, &document).expect("a document is plain data");
+        part.ends.push(part.documents.len());
+        part.ids.push(id_mark(&document.id));
+        part.tokens.push(known.len().min(u32::MAX as usize) as u32);
+        part.without_vector += usize::from(known.is_empty());
+    }
+    Ok(part)
+}
+
+pub fn write(
+    run: &Run,
+    corpus: &Corpus,
+    path: &Path,
+    sources: &[Source],
+    mut out: Writer,
+) -> Result<()> {
+    let (model, documents) = (Artifact::open(path)?, corpus.offsets.len() - 1);
+    if documents > u32::MAX as usize {
+        return Err(Error::usage("a model holds at most 4 billion documents")
+            .remedy("leave `documents` out"));
+    }
+    let workers = run.workers(need(corpus, path, sources)?, "to embed the documents")?;
+    let words = (0..corpus.vocabulary.len() as u32)
+        .map(|id| model.key_id(corpus.vocabulary.word(WordId(id))?));
+    let words: Vec<_> = words.collect::<Result<_>>()?;
+    out.copy_all(&model.file, |_| true)?;
+
+    let (mut entries, scratch) = (entries(sources)?, &run.scratch);
+    let rows = (MIB / longest_record(sources)?.max(model.dimensions().min(4096))).clamp(1, 256);
+    let spans = Span::cut(&corpus.offsets, rows, SPAN)?;
+    let work = spans.iter().map(|span| {
+        match entries.by_ref().take(span.rows.len()).collect::<Result<Vec<_>>>()? {
+            own if own.len() == span.rows.len() => Ok((span, own)),
+            _ => Err(corpus
+                .offsets
+                .container()
+                .damaged("it has more documents than there are records")),
+        }
+    });
+    let (mut texts, mut offsets, mut tokens) =
+        (Spool::new(scratch), Spool::new(scratch), Spool::new(scratch));
+    let (mut positions, mut sketches, mut scales) =
+        (Spool::new(scratch), Spool::new(scratch), Spool::new(scratch));
+    let (mut ids, mut without_vector) = (Vec::with_capacity(documents), 0);
+    run.progress.step("embedding", corpus.tokens.len() as u64, Measure::Tokens);
+    offsets.push(0)?;
+    out.begin::<f32>("index_vectors")?;
+    let map = |_: &mut (), (span, entries): (&Span, _)| {
+        embed(&model, corpus, &words, span, entries)
+            .inspect(|_| run.progress.advance(span.items.len() as u64))
+    };
+    run.ordered(
+        workers,
+        work,
+        || Ok(()),
+        map,
+        |part| {
+            part.ends.iter().try_for_each(|end| offsets.push((texts.len() + end) as u64))?;
+            part.ids.iter().for_each(|mark| ids.push(mark | ids.len() as u64));
+            without_vector += part.without_vector;
+            texts.extend(&part.documents)?;
+            tokens.extend(&part.tokens)?;
+            positions.extend(&part.positions)?;
+            sketches.extend(&part.sketches)?;
+            scales.extend(&part.scales)?;
+            out.append(&part.vectors)
+        },
+    )?;
+    ids.sort_unstable();
+    out.spooled("index_sketches", sketches)?;
+    out.spooled("index_scales", scales)?;
+    out.spooled("index_positions", positions)?;
+    out.spooled("index_tokens", tokens)?;
+    out.spooled("index_documents", texts)?;
+    out.spooled("index_offsets", offsets)?;
+    out.section("index_ids", &ids)?;
+    let (description, mut header) = (describe(sources)?, model.header.clone());
+    out.json("index", &description)?;
+
+    let first =
+        sources.iter().flat_map(|source| records::read(&source.records)).next().transpose()?;
+    if !description.text_fields.is_empty() && first.is_some_and(|record| record.id == Id::Position)
+    {
+        header.warnings.push("its documents' ids are their positions from 1; `id` in the corpus's table names a field instead".into());
+    }
+    header.settings["documents"] = json!(true);
+    header.metrics["documents"] = json!({ "rows": ids.len(), "without_vector": without_vector });
+    out.finish(model.kind(), &header)
+}
+
+fn describe(sources: &[Source]) -> Result<Description> {
+    let mut description = Description {
+        excerpt: sources.iter().map(|it| it.excerpt).min().unwrap_or(0),
+        ..Description::default()
+    };
+    let add = |all: &mut Vec<String>, names: &[String]| {
+        names.iter().for_each(|name| all.extend((!all.contains(name)).then(|| name.clone())));
+    };
+    for source in sources {
+        add(&mut description.fields, &source.labelling.keep);
+        add(&mut description.id_fields, source.labelling.id.as_slice());
+        for file in &source.records {
+            add(&mut description.text_fields, &file.summary()?.text_fields);
+        }
+    }
+    Ok(description)
+}

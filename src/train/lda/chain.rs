@@ -1,0 +1,272 @@
+//! The Markov chain: sweeps in batches, with all that grows with the corpus streamed from disk.
+//!
+//! Within a batch each document sees the frozen counts plus its own changes. So tasks are
+//! independent, and the integer changes applied between batches are the same on any thread count.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use rand::RngExt;
+use rayon::prelude::*;
+
+use super::Settings;
+use super::counts::{self, Counts, Move, Parts};
+use super::gibbs::{Frozen, Sampler, Work};
+use super::plan::{self, Batch, FIRST, PIECE, Plan, Task};
+use super::priors::{Evidence, Priors};
+use crate::run::Run;
+use crate::run::budget::{MIB, Need};
+use crate::run::error::Result;
+use crate::run::random::{self, Purpose};
+use crate::store::{Container, Scratch, Writer};
+use crate::train::corpus::{Corpus, Outline};
+
+pub struct Chain<'a> {
+    run: &'a Run,
+    seed: u64,
+    pub counts: Counts,
+    samplers: Vec<Sampler>,
+    /// The words whose counts each thread updates.
+    parts: Parts,
+    pub text: Text,
+    moves: Vec<Move>,
+}
+
+/// The documents with their topics, of which one batch is in hand.
+pub struct Text {
+    pub plan: Plan,
+    /// With the one that stands for no topic yet.
+    topic_count: usize,
+    assignments: Scratch<u16>,
+    /// The topic counts of the documents that are sampled in pieces.
+    all_long: Scratch<u64>,
+    in_hand: Option<usize>,
+    batch: Batch,
+    tasks: Vec<Task>,
+    words: Vec<u32>,
+    topics: Vec<u16>,
+    long: Vec<u64>,
+}
+
+impl Text {
+    fn new(run: &Run, plan: Plan, topic_count: usize) -> Result<Self> {
+        Ok(Self {
+            assignments: Scratch::zeroed(&run.scratch, plan.tokens)?,
+            all_long: Scratch::zeroed(&run.scratch, plan.long_documents * topic_count)?,
+            plan,
+            topic_count,
+            in_hand: None,
+            batch: Batch::default(),
+            tasks: Vec::new(),
+            words: Vec::new(),
+            topics: Vec::new(),
+            long: Vec::new(),
+        })
+    }
+
+    fn take(&mut self, batch: usize) -> Result<()> {
+        if self.in_hand.replace(batch) == Some(batch) {
+            return Ok(());
+        }
+        self.batch = self.plan.batches[batch].clone();
+        let Batch { tasks, tokens, long } = self.batch.clone();
+        self.plan.tasks.load(tasks, &mut self.tasks)?;
+        self.plan.words.load(tokens.clone(), &mut self.words)?;
+        self.assignments.load(tokens, &mut self.topics)?;
+        self.all_long
+            .load(long.start * self.topic_count..long.end * self.topic_count, &mut self.long)
+    }
+
+    fn put_back(&self) -> Result<()> {
+        self.assignments.write(self.batch.tokens.start, &self.topics)?;
+        self.all_long.write(self.batch.long.start * self.topic_count, &self.long)
+    }
+
+    /// Where the counts of a task's long document are.
+    fn long_of(&self, task: &Task) -> Option<Range<usize>> {
+        task.long().map(|long| long * self.topic_count..(long + 1) * self.topic_count)
+    }
+
+    /// Adds the whole documents of some tasks.
+    fn add_documents(&self, tasks: &[Task], evidence: &mut Evidence) {
+        let mut document = vec![0; self.topic_count];
+        for task in tasks.iter().filter(|task| task.long().is_none()) {
+            for range in plan::documents(&self.words[task.tokens()]) {
+                let topics = self.topics[task.tokens()][range].iter().map(|&k| usize::from(k));
+                topics.clone().for_each(|k| document[k] += 1);
+                evidence.add_document(topics.map(|k| (k, std::mem::take(&mut document[k]))));
+            }
+        }
+    }
+}
+
+impl<'a> Chain<'a> {
+    pub fn need(corpus: &Outline, topics: usize) -> Need {
+        let batch = plan::batch_tokens(corpus.tokens) + 2 * PIECE;
+        let fixed = Counts::memory(corpus, topics)
+            + 2 * (32 * batch + 8 * topics * (batch / PIECE))
+            + 6 * MIB;
+        Need {
+            fixed,
+            per_worker: Sampler::memory(counts::stride(topics))
+                + Evidence::memory(corpus.tokens, topics),
+        }
+    }
+
+    /// Gives every token the topic that [`Self::save`] wrote. Or else those of the warm-up's sample get one at random,
+    /// and the others get theirs when they are first drawn.
+    pub fn start(
+        run: &'a Run,
+        corpus: &Corpus,
+        settings: &Settings,
+        saved: Option<&Container>,
+    ) -> Result<Self> {
+        let (topics, seed) = (settings.topics, settings.seed);
+        let workers = run.workers(Self::need(&corpus.outline, topics), "for LDA")?;
+        let mut text = Text::new(run, Plan::make(run, corpus, settings)?, topics + 1)?;
+        let mut counts = Counts::zeroed(corpus, topics)?;
+        let saved =
+            saved.map(|file| file.sized::<u16>("assignments", text.plan.tokens)).transpose()?;
+        for batch in 0..text.plan.batches.len() {
+            run.check()?;
+            text.take(batch)?;
+            if let Some(saved) = &saved {
+                text.topics.copy_from_slice(&saved.window(text.batch.tokens.clone())?);
+            }
+            for (number, task) in text.batch.tasks.clone().zip(&text.tasks) {
+                if saved.is_none() && batch >= text.plan.samples[0] {
+                    text.topics[task.tokens()].fill(topics as u16);
+                } else if saved.is_none() {
+                    let mut random = random::stream(seed, Purpose::Gibbs, 0, number as u64);
+                    text.topics[task.tokens()].fill_with(|| random.random_range(0..topics as u16));
+                }
+                if let Some(long) = text.long_of(task) {
+                    text.topics[task.tokens()]
+                        .iter()
+                        .for_each(|&k| text.long[long.start + usize::from(k)] += 1);
+                }
+            }
+            text.words.iter().zip(&text.topics).for_each(|(word, &k)| counts.add(word & !FIRST, k));
+            text.put_back()?;
+        }
+        let parts = Parts::new(corpus, workers)?;
+        let samplers = (0..workers).map(|_| Sampler::new(counts.stride, &parts)).collect();
+        Ok(Self { run, seed, counts, samplers, parts, text, moves: Vec::new() })
+    }
+
+    pub fn save(&mut self, out: &mut Writer) -> Result<()> {
+        out.begin::<u16>("assignments")?;
+        (0..self.text.plan.batches.len()).try_for_each(|batch| {
+            self.text.take(batch)?;
+            out.append(&self.text.topics)
+        })
+    }
+
+    /// One batch of a sweep over the first `batches`. Sweeps count from 1, and their draws do not depend on how many follow.
+    pub fn step(
+        &mut self,
+        sweep: usize,
+        (batch, batches): (usize, usize),
+        priors: &Priors,
+    ) -> Result<()> {
+        self.text.take(batch)?;
+        let moved = self.sample(sweep, priors);
+        self.run.progress.advance(self.text.words.len() as u64);
+        self.move_on((batch + 1) % batches, &moved)
+    }
+
+    /// Samples the batch in hand, and returns how many tokens each task moved.
+    fn sample(&mut self, sweep: usize, priors: &Priors) -> Vec<usize> {
+        let (frozen, mut topics) = (
+            Frozen::new(&self.counts, &priors.alpha, priors.beta),
+            std::mem::take(&mut self.text.topics),
+        );
+        let text = &self.text;
+        self.moves.resize(text.words.len(), Move::default());
+        let (mut assigned, mut moves, mut moved) =
+            (&mut topics[..], &mut self.moves[..], vec![0; text.tasks.len()]);
+        let queue = text.batch.tasks.clone().zip(&text.tasks).zip(&mut moved).map(
+            |((number, task), moved)| {
+                let (len, whole) = (task.tokens().len(), "the batch holds its tasks");
+                Work {
+                    words: &text.words[task.tokens()],
+                    topics: assigned.split_off_mut(..len).expect(whole),
+                    moves: moves.split_off_mut(..len).expect(whole),
+                    moved,
+                    document: text.long_of(task).map(|long| &text.long[long]),
+                    random: random::stream(self.seed, Purpose::Gibbs, sweep as u64, number as u64),
+                }
+            },
+        );
+        // Longest first, so that all threads end together.
+        let mut queue = Vec::from_iter(queue);
+        queue.sort_by_key(|work| work.words.len());
+        let queue = Mutex::new(queue);
+        let next = || queue.lock().expect("no sampler panicked").pop();
+        let sample =
+            |sampler: &mut Sampler| self.run.spread(|| sampler.sample(&frozen, &self.parts, &next));
+        self.samplers.par_iter_mut().take(text.tasks.len()).for_each(sample);
+        self.text.topics = topics;
+        moved
+    }
+
+    /// Applies a batch's moves, and meanwhile stores it and takes the next.
+    fn move_on(&mut self, next: usize, moved: &[usize]) -> Result<()> {
+        let text = &mut self.text;
+        let moves = Vec::from_iter(
+            text.tasks.iter().zip(moved).map(|(task, &len)| &self.moves[task.tokens()][..len]),
+        );
+        let dealt = Vec::from_iter(self.samplers.iter().take(text.tasks.len()).map(|it| &it.dealt));
+        let turn = || {
+            for (task, moves) in text.tasks.iter().zip(&moves) {
+                let Some(document) = text.long_of(task).map(|long| &mut text.long[long]) else {
+                    continue;
+                };
+                for change in *moves {
+                    document[usize::from(change.from)] -= 1;
+                    document[usize::from(change.to)] += 1;
+                }
+            }
+            text.put_back()?;
+            text.take(next)
+        };
+        rayon::join(turn, || self.counts.apply(self.run, &self.parts, &dealt)).0
+    }
+
+    /// The histograms of the present state that the likelihood and the priors' updates need.
+    pub fn evidence(&mut self) -> Result<Evidence> {
+        let (run, text, workers, mut next_long) =
+            (self.run, &mut self.text, self.samplers.len(), 0);
+        let of_words = |share| run.spread(|| Evidence::of_words(&self.counts, share, workers));
+        let mut shares: Vec<_> = (0..workers).into_par_iter().map(of_words).collect();
+        for batch in 0..text.plan.batches.len() {
+            text.take(batch)?;
+            let tasks = text.tasks.par_chunks(text.tasks.len().div_ceil(workers));
+            tasks
+                .zip(&mut shares)
+                .for_each(|(tasks, share)| run.spread(|| text.add_documents(tasks, share)));
+            for (long, counts) in text.batch.long.clone().zip(text.long.chunks(text.topic_count)) {
+                if long == next_long {
+                    shares[0].add_document(counts[..counts.len() - 1].iter().copied().enumerate());
+                    next_long += 1;
+                }
+            }
+        }
+        Ok(shares.into_iter().reduce(Evidence::merged).expect("there is a worker"))
+    }
+}
+
+#[cfg(test)]
+impl Chain<'_> {
+    pub fn sweep(&mut self, sweep: usize, priors: &Priors) -> Result<()> {
+        let batches = self.text.plan.batches.len();
+        (0..batches).try_for_each(|batch| self.step(sweep, (batch, batches), priors))
+    }
+
+    /// Every token's topic, in the order of the plan.
+    pub fn assignments(&self) -> Vec<u16> {
+        let mut topics = Vec::new();
+        self.text.assignments.load(0..self.text.plan.tokens, &mut topics).unwrap();
+        topics
+    }
+}

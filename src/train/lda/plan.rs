@@ -1,0 +1,256 @@
+//! Lays the training documents out on disk, and cuts them into tasks and batches.
+//!
+//! The cuts follow from the documents' lengths alone, so every machine makes the same ones.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use rand::RngExt;
+use rayon::prelude::*;
+
+use super::Settings;
+use crate::math::span::{self, Span};
+use crate::run::Run;
+use crate::run::error::{Error, Result};
+use crate::run::progress::Measure;
+use crate::run::random::{self, Purpose};
+use crate::store::Scratch;
+use crate::train::corpus::Corpus;
+
+/// A longer document is sampled in pieces, so that it cannot hold up a batch.
+pub const PIECE: usize = 2048;
+/// A task is closed when it has this many tokens.
+const TASK: usize = 256;
+/// With this many batches a sweep, frozen counts converge as sequential sampling does.
+const BATCHES: usize = 128;
+const MAX_BATCH: usize = 1 << 20;
+pub const SPAN_TOKENS: usize = 1 << 18;
+pub const SPAN_DOCUMENTS: usize = 1 << 15;
+
+/// The warm-up's sample is a quarter of the documents, but not more than about this many tokens.
+const MAX_SAMPLE: usize = 32 << 20;
+
+/// Set on the word of a document's or a piece's first token.
+pub const FIRST: u32 = 1 << 31;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Training,
+    HeldOut,
+    TooShort,
+}
+
+/// `tokens` is the document's range in the corpus.
+pub fn role(settings: &Settings, tokens: &Range<usize>) -> Role {
+    let mut random = random::stream(settings.seed, Purpose::HeldOut, 0, tokens.start as u64);
+    if tokens.len() < settings.min_tokens {
+        Role::TooShort
+    } else if random.random::<f64>() < settings.held_out {
+        Role::HeldOut
+    } else {
+        Role::Training
+    }
+}
+
+/// Whole documents, or one piece of a long one. Its places count from the start of its batch.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Task {
+    start: u32,
+    end: u32,
+    /// For a piece, its document's place among the long ones, plus one.
+    long: u32,
+}
+
+impl Task {
+    pub fn tokens(&self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    pub fn long(&self) -> Option<usize> {
+        (self.long as usize).checked_sub(1)
+    }
+}
+
+/// Tasks within which the counts are frozen.
+#[derive(Clone, Default)]
+pub struct Batch {
+    pub tasks: Range<usize>,
+    pub tokens: Range<usize>,
+    /// The long documents of which it has pieces. The first and the last may be other batches' too.
+    pub long: Range<usize>,
+}
+
+pub struct Plan {
+    /// Sorted within each document or piece, so that a word's row is fetched once.
+    pub words: Scratch<u32>,
+    pub tasks: Scratch<Task>,
+    pub batches: Vec<Batch>,
+    pub tokens: usize,
+    pub documents: u64,
+    pub long_documents: usize,
+    /// How many batches hold the warm-up's sample, and the sample of twice its size. They come first.
+    pub samples: [usize; 2],
+}
+
+/// A batch is closed when it has this many tokens.
+pub fn batch_tokens(training_tokens: usize) -> usize {
+    (training_tokens / BATCHES).clamp(1, MAX_BATCH)
+}
+
+fn training_tokens(corpus: &Corpus, settings: &Settings) -> Result<usize> {
+    let (mut tokens, mut start) = (0, 0);
+    corpus.offsets.scan(1..corpus.offsets.len(), |ends| {
+        let documents =
+            ends.iter().map(|&end| std::mem::replace(&mut start, end as usize)..end as usize);
+        tokens += documents
+            .filter(|it| role(settings, it) == Role::Training)
+            .map(|it| it.len())
+            .sum::<usize>();
+        Ok(())
+    })?;
+    if tokens == 0 {
+        return Err(Error::data("no document is left to train on")
+            .remedy(format!("lower `min_tokens` (now {}) or `held_out`", settings.min_tokens)));
+    }
+    Ok(tokens)
+}
+
+/// 0 for a document of the warm-up's sample, 1 for one that doubles it, and 2 for the rest.
+fn tier(settings: &Settings, training_tokens: usize, document: &Range<usize>) -> usize {
+    let mut random = random::stream(settings.seed, Purpose::HeldOut, 1, document.start as u64);
+    match settings.warm_up {
+        0 => 0,
+        _ => (random.random::<f64>() * (training_tokens as f64 / MAX_SAMPLE as f64).max(4.0))
+            .min(2.0) as usize,
+    }
+}
+
+/// A plan on its way, with its last batch in memory.
+struct Planner<'a> {
+    run: &'a Run,
+    plan: Plan,
+    full: usize,
+    words: Vec<u32>,
+    tasks: Vec<Task>,
+    long: Range<usize>,
+}
+
+impl Plan {
+    pub fn make(run: &Run, corpus: &Corpus, settings: &Settings) -> Result<Self> {
+        let (words, tasks) = (Scratch::create(&run.scratch)?, Scratch::create(&run.scratch)?);
+        let plan = Self {
+            words,
+            tasks,
+            batches: Vec::new(),
+            tokens: 0,
+            documents: 0,
+            long_documents: 0,
+            samples: [0; 2],
+        };
+        let tokens = training_tokens(corpus, settings)?;
+        let full = batch_tokens(tokens);
+        let mut planner =
+            Planner { run, plan, full, words: Vec::new(), tasks: Vec::new(), long: 0..0 };
+        run.progress.step("sorting", tokens as u64, Measure::Tokens);
+        let spans = Span::cut(&corpus.offsets, SPAN_DOCUMENTS, SPAN_TOKENS)?;
+        for own in 0..3 {
+            let is_own = |it: &Range<usize>| {
+                tier(settings, tokens, it) == own && role(settings, it) == Role::Training
+            };
+            spans.iter().try_for_each(|span| planner.add_documents(corpus, span, is_own))?;
+            planner.close_batch()?;
+            planner.plan.samples[own.min(2)..].fill(planner.plan.batches.len());
+        }
+        Ok(planner.plan)
+    }
+}
+
+impl Planner<'_> {
+    fn add_documents(
+        &mut self,
+        corpus: &Corpus,
+        span: &Span,
+        is_wanted: impl Fn(&Range<usize>) -> bool,
+    ) -> Result<()> {
+        let from = span.items.start;
+        let mapped = corpus.tokens.window(from..span.items.end.min(from + SPAN_TOKENS))?;
+        for document in span::ranges(&span.offsets(&corpus.offsets)?).filter(is_wanted) {
+            let pieces = document.len().div_ceil(PIECE);
+            let cut = |piece: usize| document.start + document.len() * piece / pieces;
+            for piece in (0..pieces).map(|piece| cut(piece)..cut(piece + 1)) {
+                let words = self.add(piece.len(), pieces > 1)?;
+                let start = words.len();
+                corpus.read_through((from, &mapped), piece, |tokens| {
+                    words.extend(tokens.iter().map(|token| token.word().0));
+                })?;
+                words[start] |= FIRST;
+            }
+            self.plan.documents += 1;
+            self.plan.long_documents += usize::from(pieces > 1);
+        }
+        Ok(())
+    }
+
+    /// Makes room in a task for a document or a piece, and returns the list that its words go to.
+    fn add(&mut self, len: usize, is_piece: bool) -> Result<&mut Vec<u32>> {
+        let has_room = |task: &&mut Task| {
+            !is_piece && task.long == 0 && task.tokens().len() < TASK.min(self.full)
+        };
+        if let Some(task) = self.tasks.last_mut().filter(has_room) {
+            task.end += len as u32;
+            return Ok(&mut self.words);
+        }
+        if self.words.len() >= self.full {
+            self.close_batch()?;
+        }
+        self.long.end = if is_piece { self.plan.long_documents + 1 } else { self.long.end };
+        let (start, long) =
+            (self.words.len() as u32, if is_piece { self.long.len() as u32 } else { 0 });
+        self.tasks.push(Task { start, end: start + len as u32, long });
+        Ok(&mut self.words)
+    }
+
+    fn close_batch(&mut self) -> Result<()> {
+        let (next, plan, run) = (self.plan.long_documents, &mut self.plan, self.run);
+        if self.words.is_empty() {
+            return Ok(());
+        }
+        let sort = |words: &mut [u32]| {
+            for piece in words.chunk_by_mut(|_, next| next & FIRST == 0) {
+                piece[0] &= !FIRST;
+                piece.sort_unstable();
+                piece[0] |= FIRST;
+            }
+        };
+        let mut rest = &mut self.words[..];
+        let tasks = Vec::from_iter(
+            self.tasks.iter().flat_map(|task| rest.split_off_mut(..task.tokens().len())),
+        );
+        tasks.into_par_iter().for_each(|words| run.spread(|| sort(words)));
+        let (task, token) = (plan.batches.last().map_or(0, |batch| batch.tasks.end), plan.tokens);
+        plan.tasks.write(task, &self.tasks)?;
+        plan.words.write(token, &self.words)?;
+        plan.tokens += self.words.len();
+        let long = std::mem::replace(&mut self.long, next..next);
+        plan.batches.push(Batch {
+            tasks: task..task + self.tasks.len(),
+            tokens: token..plan.tokens,
+            long,
+        });
+        self.run.progress.advance(self.words.len() as u64);
+        self.words.clear();
+        self.tasks.clear();
+        self.run.check()
+    }
+}
+
+/// The documents of a task, as ranges of its words.
+#[inline]
+pub fn documents(words: &[u32]) -> impl Iterator<Item = Range<usize>> {
+    let mut start = 0;
+    words.chunk_by(|_, next| next & FIRST == 0).map(move |document| {
+        start += document.len();
+        start - document.len()..start
+    })
+}

@@ -1,0 +1,15 @@
+//! From files to artifacts: the stages of a build, each beside its kernel.
+
+pub mod annotator;
+pub mod corpus;
+pub mod documents;
+mod from_corpus;
+pub mod import;
+pub mod lda;
+pub mod matrix;
+pub mod pmi;
+pub mod scorer;
+pub mod space;
+pub mod svd;
+pub mod tfidf;
+pub mod word2vec;

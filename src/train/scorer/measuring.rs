@@ -1,0 +1,109 @@
+//! The first stage: the aligner learns from the training pairs, and then they are measured.
+
+use super::labelled::{Labelled, LabelledPair};
+use super::table::{Description, Table};
+use crate::run::Run;
+use crate::run::budget::{MIB, Need};
+use crate::run::error::Result;
+use crate::run::progress::Measure;
+use crate::scoring::alignment::learning::{self, Example};
+use crate::scoring::meter::Compared;
+use crate::scoring::regressors::Points;
+use crate::scoring::text::MAX_WORDS;
+use crate::scoring::{Design, Meter, measures};
+use crate::store::Writer;
+use crate::text::Pair;
+
+const BATCH: usize = 64;
+
+/// `mapped` is the size of the models and the annotator, any page of which may be touched.
+pub fn measuring_need<'a>(
+    design: &Design,
+    mapped: usize,
+    pairs: impl Iterator<Item = &'a Pair>,
+) -> Need {
+    let (mut bytes, mut longest) = (0, 0);
+    for length in pairs.flat_map(|pair| [pair.first.len(), pair.second.len()]) {
+        (bytes, longest) = (bytes + length + 100, longest.max(length));
+    }
+    let per_byte = if design.needs(measures::Need::Alignment) { 50 } else { 4 };
+    scoring_need(mapped + per_byte * bytes, design.correct, longest)
+}
+
+/// What it takes, beside `held` bytes, to score pairs whose texts have up to `words` words.
+pub fn scoring_need(held: usize, corrects_spelling: bool, words: usize) -> Need {
+    let dictionary = usize::from(corrects_spelling) * 24 * MIB;
+    Need {
+        fixed: held + dictionary + 16 * MIB,
+        per_worker: 80 * words.min(MAX_WORDS).pow(2) + 8 * MIB,
+    }
+}
+
+pub fn measure(
+    run: &Run,
+    mut meter: Meter,
+    labelled: Labelled,
+    need: Need,
+    out: Writer,
+) -> Result<()> {
+    if meter.design.needs(measures::Need::Alignment) {
+        let prior = meter.aligner.clone();
+        for _ in 0..learning::ROUNDS {
+            let example =
+                |pair: &Compared, own: &LabelledPair| Example::new(pair, own.set, own.gold);
+            let examples = each_pair(run, ("aligning", need), &meter, &labelled, example)?;
+            meter.aligner = learning::improve(
+                run,
+                &meter.aligner,
+                &prior,
+                examples.into_iter().flatten().collect(),
+            )?;
+        }
+    }
+    let rows = each_pair(run, ("measuring", need), &meter, &labelled, |pair, _| pair.measures())?;
+    let Labelled { pairs, sets, gold_range, is_range_given, warnings } = labelled;
+    let table = Table {
+        description: Description {
+            measures: meter.design.measures.len(),
+            sets: sets.into_iter().map(|set| set.name).collect(),
+            aligner: meter.aligner,
+            gold_range,
+            is_range_given,
+            warnings,
+            choices: Vec::new(),
+        },
+        points: Points::from_rows(&rows),
+        gold: pairs.iter().map(|pair| pair.gold).collect(),
+        sets: pairs.iter().map(|pair| pair.set as u32).collect(),
+        fingerprints: pairs.iter().map(|pair| pair.fingerprint).collect(),
+    };
+    table.write(out)
+}
+
+fn each_pair<T: Send>(
+    run: &Run,
+    (label, need): (&str, Need),
+    meter: &Meter,
+    Labelled { pairs, sets, .. }: &Labelled,
+    work: impl Fn(&Compared, &LabelledPair) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let (workers, mut all) = (run.workers(need, "to measure the training pairs")?, Vec::new());
+    run.progress.step(label, pairs.len() as u64, Measure::Pairs);
+    let of_pair = |own: &LabelledPair| {
+        let result = meter.with(&own.pair, |pair| work(pair, own));
+        result.map_err(|error| error.at(&sets[own.set].file, own.pair.line))
+    };
+    let keep = |results: Vec<T>| {
+        run.progress.advance(results.len() as u64);
+        all.extend(results);
+        Ok(())
+    };
+    run.ordered(
+        workers,
+        pairs.chunks(BATCH).map(Ok),
+        || Ok(()),
+        |(), batch| batch.iter().map(of_pair).collect(),
+        keep,
+    )?;
+    Ok(all)
+}

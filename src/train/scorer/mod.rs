@@ -1,0 +1,61 @@
+//! From labelled pairs to a scorer, in stages: measure the pairs, tune, search the subsets of the
+//! measures, and fit. Each stage but the last writes the table of measures, with what is chosen so far.
+
+mod choosing;
+mod fitting;
+mod labelled;
+mod measuring;
+mod table;
+
+use serde::Serialize;
+
+pub use self::choosing::{MAX_SUBSET_MEASURES, search_subsets, tune};
+pub use self::fitting::{Trained, fit};
+pub use self::labelled::{Labelled, Labels, read_sets};
+pub use self::measuring::{measure, measuring_need, scoring_need};
+use crate::run::Run;
+use crate::run::budget::{MIB, Need};
+use crate::run::error::Result;
+use crate::run::progress::Measure;
+use crate::scoring::regressors::Method;
+
+/// How the regressors are fitted.
+#[derive(Clone, Debug, Serialize)]
+pub struct Plan {
+    /// Cross-validation chooses among them.
+    pub candidates: Vec<Method>,
+    pub scale: bool,
+    pub folds: usize,
+    /// Whether each collection of sets with one name gets a regressor of its own.
+    pub domains: bool,
+    pub level_sets: bool,
+}
+
+/// Rows of a kernel matrix that each worker can count on, and the most that it takes.
+const ROWS: [usize; 2] = [8 * MIB, 1024 * MIB];
+
+pub fn fitting_need(pairs: usize, measures: usize) -> Need {
+    // A copy of the table, or the terms of a spline and their basis.
+    let copy = pairs * (200 + 16 * measures + 32 * measures.max(10));
+    Need { fixed: 2 * copy + 4 * MIB, per_worker: copy + 2 * ROWS[0] }
+}
+
+/// Does the jobs on as many workers as fit, and gives each job what memory is left for a kernel's rows.
+fn in_parallel<J: Sync, O: Send>(
+    run: &Run,
+    (label, need): (&str, Need),
+    jobs: &[J],
+    work: impl Fn(&J, usize) -> Result<O> + Sync,
+) -> Result<Vec<O>> {
+    let (workers, mut results) = (run.workers(need, "to fit the regressors")?, Vec::new());
+    let spare = (run.budget.usable() - need.fixed) / workers - need.per_worker;
+    let memory = (ROWS[0] + spare / 2).min(ROWS[1]);
+    run.progress.step(label, jobs.len() as u64, Measure::Fits);
+    let keep = |result| {
+        run.progress.advance(1);
+        results.push(result);
+        Ok(())
+    };
+    run.ordered(workers, jobs.iter().map(Ok), || Ok(()), |(), job| work(job, memory), keep)?;
+    Ok(results)
+}

@@ -1,0 +1,114 @@
+//! Writes word vectors as a model. From an SVD, a word's vector is its row of singular vectors times Σ^power.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::corpus::Corpus;
+use super::svd::{Factors, Report};
+use crate::models::space::Parameters;
+use crate::models::tfidf::TfIdf;
+use crate::models::weighting::{Composition, Frequencies, Weighting};
+use crate::models::{Header, Precision, VectorWriter};
+use crate::run::Run;
+use crate::run::budget::MIB;
+use crate::run::error::Result;
+use crate::run::progress::Measure;
+use crate::store::Writer;
+
+/// A word with no larger entry in any singular vector lies outside the space, and gets zeros.
+const NOISE: f32 = 1e-9;
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Settings {
+    pub dim: usize,
+    pub power: f64,
+    #[serde(flatten)]
+    pub storage: Storage,
+}
+
+/// How vectors are kept, and summed.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Storage {
+    pub precision: Precision,
+    #[serde(flatten)]
+    pub composition: Composition,
+}
+
+/// The `model` of a header, for vectors that are not from an SVD.
+pub fn plain(dim: usize, precision: Precision) -> Value {
+    json!(Parameters { dim, power: None, precision, fold_in: None })
+}
+
+/// `scheme` is the weighting of the matrix, if that was tf-idf.
+pub fn write(
+    run: &Run,
+    corpus: &Corpus,
+    factors: &Factors,
+    scheme: Option<TfIdf>,
+    settings: &Settings,
+    header: &mut Header,
+    out: &mut Writer,
+) -> Result<()> {
+    let (report, words) = (&factors.report, corpus.vocabulary.len());
+    let (rank, Storage { precision, composition }) =
+        (report.singular_values.len(), settings.storage);
+    let sigmas = &report.singular_values[..settings.dim.min(rank)];
+    let powers = Vec::from_iter(sigmas.iter().map(|&s| libm::pow(s, settings.power) as f32));
+
+    run.progress.step("writing", words as u64, Measure::Words);
+    let (mut vectors, mut vector) = (VectorWriter::new(out, precision)?, Vec::new());
+    let step = (MIB / 2).div_ceil(rank);
+    for first in (0..words).step_by(step) {
+        run.check()?;
+        let rows = factors.vectors.window(first * rank..words.min(first + step) * rank)?;
+        for row in rows.chunks_exact(rank) {
+            let is_noise = row[..sigmas.len()].iter().all(|x| x.abs() < NOISE);
+            vector.clear();
+            vector.extend(
+                row.iter().zip(&powers).map(|(x, power)| if is_noise { 0.0 } else { x * power }),
+            );
+            vectors.push(&mut vector)?;
+        }
+        run.progress.advance((rows.len() / rank) as u64);
+    }
+    let norms = vectors.finish()?;
+    let fold_in = scheme.filter(|_| composition.weighting == Weighting::FoldIn);
+    let weights = match fold_in {
+        Some(scheme) => scheme.idf.weights(corpus)?,
+        None => composition.weights(&Frequencies::of(corpus)?, &norms),
+    };
+    out.section("weights", &weights)?;
+    out.section("singular_values", sigmas)?;
+    out.section("residuals", &report.residuals[..sigmas.len()])?;
+
+    let power = Some(settings.power);
+    header.model = json!(Parameters { dim: sigmas.len(), power, precision, fold_in });
+    describe(report, settings.dim, header);
+    Ok(())
+}
+
+fn describe(report: &Report, wanted: usize, header: &mut Header) {
+    let rank = report.singular_values.len();
+    let captured: f64 = report.singular_values.iter().take(wanted).map(|sigma| sigma * sigma).sum();
+    header.metrics = json!({
+        "effective_rank": rank,
+        "passes": report.passes,
+        "converged": report.converged,
+        "last_change": report.change,
+        "max_residual": report.residuals.iter().take(wanted).copied().fold(0.0, f64::max),
+        "sum_of_squared_singular_values": captured,
+        "explained_share": (captured / report.squared_norm).min(1.0),
+    });
+    if rank < wanted {
+        header.warnings.push(format!(
+            "the matrix has rank {rank}, counting singular values down to a thousandth of the \
+             largest, so the model has {rank} dimensions, not {wanted}"
+        ));
+    }
+    if !report.converged {
+        let passes = report.passes;
+        header.warnings.push(format!(
+            "the SVD had not met `tolerance` after {passes} passes; raise `max_passes`"
+        ));
+    }
+}

@@ -1,0 +1,209 @@
+//! word2vec with negative sampling: skip-gram and CBOW (Mikolov et al. 2013).
+//!
+//! An input x, which is a context word's vector or for CBOW the mean of them all, descends on
+//! −ln σ(x·o_centre) − Σ ln σ(−x·o_negative). The context words of one window share their negatives.
+//!
+//! [`plan`] draws the windows, [`network`] learns one, and [`schedule`] spreads them over threads.
+
+mod kernel;
+mod network;
+mod noise;
+mod plan;
+mod schedule;
+#[cfg(test)]
+mod tests;
+
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use self::network::Network;
+use self::plan::Planner;
+use super::space::{self, Storage};
+use crate::models::weighting::Frequencies;
+use crate::models::{Header, VectorWriter};
+use crate::run::Run;
+use crate::run::budget::{Cost, MIB, Need};
+use crate::run::buffer::Buffer;
+use crate::run::error::{Error, Result};
+use crate::run::progress::Measure;
+use crate::run::random::{self, Purpose};
+use crate::store::{Checkpoint, Container, Writer};
+use crate::train::corpus::{Corpus, Outline};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Architecture {
+    #[serde(alias = "skip-gram", alias = "skip_gram")]
+    Skipgram,
+    Cbow,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Settings {
+    pub architecture: Architecture,
+    pub dim: usize,
+    pub window: usize,
+    pub negatives: usize,
+    /// Words with a larger share of the tokens are thinned out. Zero keeps all.
+    pub sample: f64,
+    /// Negatives are drawn by their counts to this power.
+    pub smoothing: f64,
+    pub epochs: usize,
+    pub learning_rate: f64,
+    pub min_learning_rate: f64,
+    pub reproducible: bool,
+    pub seed: u64,
+}
+
+impl Settings {
+    /// Rows are padded with zeros to whole cache lines.
+    fn stride(&self) -> usize {
+        self.dim.next_multiple_of(16)
+    }
+
+    /// The rate once this share of the training is done.
+    fn rate(&self, done: f64) -> f32 {
+        (self.learning_rate + done * (self.min_learning_rate - self.learning_rate)) as f32
+    }
+}
+
+/// What one epoch learned from.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+struct Loss {
+    sum: f64,
+    /// Pairs for skip-gram, windows for CBOW.
+    examples: u64,
+}
+
+impl std::ops::AddAssign for Loss {
+    fn add_assign(&mut self, other: Self) {
+        self.sum += other.sum;
+        self.examples += other.examples;
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Epoch {
+    epoch: usize,
+    /// For each example, just before it was learned.
+    loss: f64,
+    examples: u64,
+}
+
+/// How far the training has come, beside the two tables.
+#[derive(Default, Serialize, Deserialize)]
+struct State {
+    epochs: Vec<Epoch>,
+    /// Of the epoch after those.
+    pieces: usize,
+    loss: Loss,
+}
+
+pub fn cost(corpus: &Outline, settings: &Settings) -> Cost {
+    let (plan, pieces) = (schedule::need(settings), corpus.tokens / plan::PIECE);
+    let tables = corpus.words * 8 * settings.stride();
+    let need =
+        Need { fixed: tables + 112 * corpus.words + pieces * 32 + plan.fixed + 8 * MIB, ..plan };
+    Cost { need, output: 4 * corpus.words * settings.dim, temporary: 2 * tables }
+}
+
+pub fn train(
+    run: &Run,
+    corpus: &Corpus,
+    settings: &Settings,
+    mut checkpoint: Checkpoint,
+    mut out: Writer,
+) -> Result<()> {
+    let (words, dim, stride) = (corpus.vocabulary.len(), settings.dim, settings.stride());
+    let workers = run.workers(cost(&corpus.outline, settings).need, "to train word2vec")?;
+    let (mut inputs, mut outputs) = (start(words, settings)?, Buffer::zeroed(words * stride)?);
+    let mut state = State::default();
+    if let Some((saved, file)) = checkpoint.load() {
+        state = saved;
+        run.progress.note(&format!("going on in epoch {}", state.epochs.len() + 1));
+        file.sized("inputs", inputs.len())?.copy_to(&mut inputs)?;
+        file.sized("outputs", outputs.len())?.copy_to(&mut outputs)?;
+    }
+    let (planner, tokens) = (Planner::new(corpus, settings)?, corpus.tokens.len());
+    let left = tokens
+        .saturating_mul(settings.epochs - state.epochs.len())
+        .saturating_sub(state.pieces * plan::PIECE);
+    run.progress.step("training", left as u64, Measure::Tokens);
+    while state.epochs.len() < settings.epochs {
+        if checkpoint.is_due() {
+            checkpoint.save(&state, |out| {
+                out.section("inputs", &inputs)?;
+                out.section("outputs", &outputs)
+            })?;
+        }
+        let network = Network::new(&mut inputs, &mut outputs, settings);
+        schedule::go_on(run, workers, (&network, &planner), &checkpoint, &mut state)?;
+        if state.pieces * plan::PIECE >= tokens {
+            state.end_epoch(run, settings)?;
+        }
+    }
+    if state.epochs.iter().all(|epoch| epoch.examples == 0) {
+        return Err(Error::data("no two words that were kept share a document")
+            .remedy("use more text, or set `sample = 0` or a lower `min_count`"));
+    }
+    out.begin::<f32>("vectors")?;
+    inputs.chunks_exact(stride).try_for_each(|row| out.append(&row[..dim]))?;
+    out.finish("sgd", &state.epochs)
+}
+
+impl State {
+    fn end_epoch(&mut self, run: &Run, settings: &Settings) -> Result<()> {
+        let (epoch, Loss { sum, examples }) =
+            (self.epochs.len() + 1, std::mem::take(&mut self.loss));
+        let loss = sum / examples.max(1) as f64;
+        if !loss.is_finite() || loss > 100.0 * (1 + settings.negatives) as f64 {
+            return Err(Error::usage(format!("the training diverged in epoch {epoch}"))
+                .remedy(format!("lower `learning_rate` (now {})", settings.learning_rate)));
+        }
+        run.progress.note(&format!("epoch {epoch}: loss {loss:.4} over {examples} examples"));
+        self.epochs.push(Epoch { epoch, loss, examples });
+        self.pieces = 0;
+        Ok(())
+    }
+}
+
+/// Input vectors start small and random, and output vectors at zero.
+fn start(words: usize, settings: &Settings) -> Result<Buffer<f32>> {
+    let mut inputs = Buffer::zeroed(words * settings.stride())?;
+    let mut random = random::stream(settings.seed, Purpose::StartVectors, 0, 0);
+    for row in inputs.chunks_exact_mut(settings.stride()) {
+        row[..settings.dim].fill_with(|| random.random_range(-1.0..1.0) / settings.dim as f32);
+    }
+    Ok(inputs)
+}
+
+/// `trained` is what [`train`] wrote.
+pub fn write(
+    corpus: &Corpus,
+    trained: &Container,
+    dim: usize,
+    storage: Storage,
+    header: &mut Header,
+    out: &mut Writer,
+) -> Result<()> {
+    let (words, epochs) = (corpus.vocabulary.len(), trained.meta::<Vec<Epoch>>()?);
+    let rows = trained.sized::<f32>("vectors", words * dim)?;
+    let (mut vectors, step) = (VectorWriter::new(out, storage.precision)?, MIB / 2 / dim * dim);
+    for first in (0..rows.len()).step_by(step) {
+        let mut part = rows.window(first..rows.len().min(first + step))?.to_vec();
+        part.chunks_exact_mut(dim).try_for_each(|row| vectors.push(row))?;
+    }
+    let norms = vectors.finish()?;
+    out.section("weights", &storage.composition.weights(&Frequencies::of(corpus)?, &norms))?;
+    header.model = space::plain(dim, storage.precision);
+    header.metrics = json!({ "loss": epochs.last().map(|epoch| epoch.loss), "epochs": epochs });
+    let examples: u64 = epochs.iter().map(|epoch| epoch.examples).sum();
+    if examples < 100 * words as u64 {
+        header.warnings.push(format!(
+            "{examples} examples are few for {words} words, so the vectors are still mostly \
+             noise; raise `epochs` or `sample`, or use more text"
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,64 @@
+//! What the crate does without its features: it answers from the artifacts of every released format.
+
+use std::fs;
+
+use semspace::{Artifact, Scorer};
+
+const MODELS: &str = "tests/fixtures/format-1";
+const SCORERS: &str = "tests/fixtures/format-1-scorers";
+
+fn scores(folder: &str, score: impl Fn(&str, &str) -> semspace::Result<f32>) -> Vec<String> {
+    let pairs = fs::read_to_string(format!("{folder}/pairs.txt")).unwrap();
+    let pairs = pairs.lines().map(|line| line.split_once('\t').unwrap());
+    pairs.map(|(first, second)| format!("{:.6}", score(first, second).unwrap())).collect()
+}
+
+/// The first `cells` cells of each line that a command printed when the release was made.
+fn printed_by(command: &str, cells: usize) -> Vec<String> {
+    let transcript = fs::read_to_string(format!("{SCORERS}/answers.txt")).unwrap();
+    let (_, rest) = transcript.split_once(&format!("$ {command}\n")).unwrap();
+    let lines = rest.lines().take_while(|line| !line.starts_with("$ "));
+    let answers = lines.filter(|line| !line.starts_with(char::is_whitespace));
+    answers.map(|line| Vec::from_iter(line.split('\t').take(cells)).join("\t")).collect()
+}
+
+#[test]
+fn every_kind_of_model_embeds_and_scores() {
+    for line in fs::read_to_string(format!("{MODELS}/scores.txt")).unwrap().lines() {
+        let (name, expected) = line.split_once(' ').unwrap();
+        let model = Artifact::open(format!("{MODELS}/release/{name}.ssm")).unwrap();
+        assert_eq!(scores(MODELS, |first, second| model.score(first, second)).join(" "), expected);
+        assert!(model.embed("cat").unwrap().values().iter().any(|&value| value != 0.0), "{name}");
+    }
+}
+
+#[test]
+fn every_kind_of_scorer_scores() {
+    for name in ["best", "untrained", "network", "spline", "local", "parsing"] {
+        let scorer = Scorer::open(format!("{SCORERS}/release/{name}.ssm")).unwrap();
+        let expected =
+            printed_by(&format!("score old/release/{name}.ssm old/pairs.txt --explain"), 1);
+        assert_eq!(
+            scores(SCORERS, |first, second| scorer.score(first, second)),
+            expected,
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn every_kind_of_index_is_searched() {
+    let query = "<b>Strassenhund</b>,Katzen,STRASSE";
+    for name in ["dense", "sparse", "topics"] {
+        let model = Artifact::open(format!("{SCORERS}/release/{name}.ssm")).unwrap();
+        let searches = [
+            (format!("--text {query}"), model.similar(query, 10)),
+            ("--id b".into(), model.similar_to("b", 10)),
+        ];
+        for (flag, found) in searches {
+            let lines = found.unwrap().into_iter().map(|it| format!("{}\t{:.6}", it.id, it.score));
+            let expected = printed_by(&format!("similar old/release/{name}.ssm {flag}"), 2);
+            assert_eq!(Vec::from_iter(lines), expected, "{name} {flag}");
+        }
+    }
+}
