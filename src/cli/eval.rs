@@ -10,7 +10,7 @@ use crate::input::pairs::Choices;
 use crate::models::annotator;
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Ledger;
-use crate::scoring::{Judge, Scorer};
+use crate::scoring::{PairScorer, Scorer};
 use crate::store::Container;
 
 /// Correlate a scorer's or a model's scores with human judgements, or test a model on analogies or an annotator on treebanks
@@ -44,13 +44,17 @@ impl Args {
         if !is_baseline && Container::open(&self.artifact)?.kind() == annotator::KIND {
             return self.treebanks(out);
         }
-        let judge = (!is_baseline).then(|| Judge::open(&self.artifact)).transpose()?;
-        if (self.measures || self.domain.is_some()) && !matches!(judge, Some(Judge::Scorer(_))) {
+        let pair_scorer = (!is_baseline).then(|| PairScorer::open(&self.artifact)).transpose()?;
+        if (self.measures || self.domain.is_some())
+            && !matches!(pair_scorer, Some(PairScorer::Scorer(_)))
+        {
             let error = Error::usage("only a scorer has measures and domains").file(&self.artifact);
             return Err(error.remedy("leave out --measures and --domain"));
         }
-        let domain =
-            judge.as_ref().zip(self.domain.as_ref()).map(|(judge, name)| judge.domain(name));
+        let domain = pair_scorer
+            .as_ref()
+            .zip(self.domain.as_ref())
+            .map(|(pair_scorer, name)| pair_scorer.domain(name));
         let domain = domain.transpose().map_err(|error| error.file(&self.artifact))?;
         let reranker = self.rerank.as_ref().map(Scorer::open).transpose()?;
         let options = eval::Options {
@@ -59,7 +63,7 @@ impl Args {
             domain,
             reranker: reranker.as_ref(),
         };
-        let result = eval::evaluate(&self.paths, &self.choices, judge.as_ref(), &options)?;
+        let result = eval::evaluate(&self.paths, &self.choices, pair_scorer.as_ref(), &options)?;
         log_remarks(&result.ledger);
         result.warnings.iter().for_each(|warning| log(format_args!("warning: {warning}")));
         if out.json {

@@ -7,7 +7,7 @@ use super::output::{BadLines, Output, log, log_remarks};
 use crate::input::pairs::{Choices, Pairs};
 use crate::models::Comparison;
 use crate::run::error::Result;
-use crate::scoring::{AlignedWords, Judge, MAX_SCORE, Question, Verdict};
+use crate::scoring::{AlignedWords, MAX_SCORE, PairScorer, Question, Verdict};
 use crate::text::Pair;
 
 const BATCH: usize = 4096;
@@ -52,8 +52,8 @@ fn as_map<S: serde::Serializer>(entries: &[(&str, f32)], serializer: S) -> Resul
 
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let judge = Judge::open(&self.artifact)?;
-        let domain = self.domain.as_deref().map(|name| judge.domain(name)).transpose();
+        let pair_scorer = PairScorer::open(&self.artifact)?;
+        let domain = self.domain.as_deref().map(|name| pair_scorer.domain(name)).transpose();
         let question = Question {
             domain: domain.map_err(|error| error.file(&self.artifact))?,
             aligns: self.explain,
@@ -61,7 +61,8 @@ impl Args {
         let mut pairs = Pairs::open(&self.pairs, &self.choices)?;
         let (path, mut unknown, mut first_unknown) = (pairs.lines.path().to_owned(), 0, None);
         let compare = |group: Vec<Result<Pair>>| {
-            let mut verdicts = judge.compare_all(group.iter().flatten(), question).into_iter();
+            let mut verdicts =
+                pair_scorer.compare_all(group.iter().flatten(), question).into_iter();
             let placed = |read: Result<Pair>| {
                 let (line, verdict) = (read?.line, verdicts.next().expect("each pair has one"));
                 Ok((line, verdict.map_err(|error| error.at(&path, line))?))
@@ -88,7 +89,7 @@ impl Args {
                     Ok((line, verdict)) => {
                         unknown += verdict.comparison.unknown_texts;
                         first_unknown = first_unknown.or((unknown > 0).then_some(line));
-                        self.print(verdict, &judge, out)?;
+                        self.print(verdict, &pair_scorer, out)?;
                     }
                     Err(error) => bad.report(error, out)?,
                 }
@@ -106,11 +107,11 @@ impl Args {
         bad.finish()
     }
 
-    fn print(&self, verdict: Verdict, judge: &Judge, out: &mut Output) -> Result<()> {
+    fn print(&self, verdict: Verdict, pair_scorer: &PairScorer, out: &mut Output) -> Result<()> {
         let (Verdict { comparison, measures, alignment, .. }, is_scorer) =
-            (verdict, judge.model().is_none());
+            (verdict, pair_scorer.model().is_none());
         let Comparison { score, tokens, unknown_tokens, .. } = comparison;
-        let measures = || judge.measure_names().into_iter().zip(measures.iter().copied());
+        let measures = || pair_scorer.measure_names().into_iter().zip(measures.iter().copied());
         match (out.json, self.explain) {
             (true, true) if is_scorer => {
                 out.json_line(&Explained { comparison, measures: measures().collect(), alignment })

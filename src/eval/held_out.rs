@@ -1,22 +1,22 @@
 //! The sets of a gate or a sweep. They are read from their files each time, so that a build does not hold
 //! their texts.
 
-use super::{Referee, counts};
+use super::{SetScorer, counts};
 use crate::input::pairs::Choices;
-use crate::input::pairs::sets::{ScoredPairs, Source, Task};
+use crate::input::pairs::sets::{ScoredPairs, SetSource, Task};
 use crate::math::statistics::{Ranking, pearson};
 use crate::run::Run;
 use crate::run::budget::KIB;
 use crate::run::error::Result;
 use crate::run::ledger::Ledger;
-use crate::scoring::Judge;
+use crate::scoring::PairScorer;
 use crate::text::Pair;
 
 /// A unit of work has about this many bytes of pairs.
 const BATCH_BYTES: usize = 16 * KIB;
 
 pub struct HeldOut {
-    source: Source,
+    source: SetSource,
     pub name: String,
     pub task: Task,
     pub pairs: usize,
@@ -64,7 +64,7 @@ pub fn most_words(text: &str) -> usize {
 
 impl HeldOut {
     /// None for a folder's file of another kind.
-    pub fn survey(source: Source) -> Result<Option<Self>> {
+    pub fn survey(source: SetSource) -> Result<Option<Self>> {
         let (mut pairs, mut longest, mut words) = (0, 0, 0);
         let set = source.visit(&Choices::default(), &mut Ledger::default(), |pair, _| {
             pairs += 1;
@@ -88,7 +88,7 @@ impl HeldOut {
         self.source.open(&Choices::default())
     }
 
-    pub fn score(&self, run: &Run, workers: usize, judge: &Judge) -> Result<Scored> {
+    pub fn score(&self, run: &Run, workers: usize, pair_scorer: &PairScorer) -> Result<Scored> {
         let mut pairs = self.read()?.enumerate();
         let batches = std::iter::from_fn(|| {
             let (mut batch, mut bytes) = (Vec::new(), 0);
@@ -101,11 +101,12 @@ impl HeldOut {
             }
             (!batch.is_empty()).then_some(Ok(batch))
         });
-        let referee = Referee::new(&self.name, self.source.files()[0], Some(judge), None);
+        let set_scorer =
+            SetScorer::new(&self.name, self.source.files()[0], Some(pair_scorer), None);
         let judge_batch = |_: &mut (), batch: Vec<(usize, Pair, f64)>| {
-            let judged = batch
-                .iter()
-                .map(|(index, pair, gold)| Ok((*index, *gold, referee.verdict(pair)?.comparison)));
+            let judged = batch.iter().map(|(index, pair, gold)| {
+                Ok((*index, *gold, set_scorer.verdict(pair)?.comparison))
+            });
             judged.collect::<Result<Vec<_>>>()
         };
         let mut scored = Scored { name: self.name.clone(), ..Scored::default() };

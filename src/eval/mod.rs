@@ -19,13 +19,13 @@ use self::baseline::baseline;
 pub use self::duplicates::Duplicates;
 use crate::input::files;
 use crate::input::pairs::Choices;
-use crate::input::pairs::sets::{LAYOUTS, Set, Source, Task};
+use crate::input::pairs::sets::{LAYOUTS, Set, SetSource, Task};
 use crate::models::Comparison;
 use crate::models::index::{self, Index};
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Ledger;
 use crate::scoring::search::{CANDIDATES, Search};
-use crate::scoring::{Judge, Question, Scorer, Verdict};
+use crate::scoring::{PairScorer, Question, Scorer, Verdict};
 use crate::text::Pair;
 
 pub const RESAMPLES: usize = 1000;
@@ -86,20 +86,22 @@ pub struct MeasureResult {
     pub sets: Vec<SetResult>,
 }
 
-/// Without a judge, pairs get the baseline's scores.
+/// Without a model or a scorer, pairs get the baseline's scores.
 pub fn evaluate(
     paths: &[PathBuf],
     choices: &Choices,
-    judge: Option<&Judge>,
+    pair_scorer: Option<&PairScorer>,
     options: &Options,
 ) -> Result<Evaluation> {
-    let model = judge.and_then(Judge::model).filter(|model| model.vectors().is_ok());
+    let model = pair_scorer.and_then(PairScorer::model).filter(|model| model.vectors().is_ok());
     let (mut sets, mut analogies, mut ledger) = (Vec::new(), Vec::new(), Ledger::default());
     for path in paths {
         let (before, mut questions) = (sets.len(), Vec::new());
-        for source in Source::among(files::expand(Path::new(""), path)?) {
+        for source in SetSource::among(files::expand(Path::new(""), path)?) {
             match source {
-                Source::Table(file) if file.path.is_file() && analogies::is_likely(&file.path) => {
+                SetSource::Table(file)
+                    if file.path.is_file() && analogies::is_likely(&file.path) =>
+                {
                     questions.push(file.path)
                 }
                 _ => sets.extend(source.read(choices, &mut ledger)?),
@@ -123,17 +125,17 @@ pub fn evaluate(
         }
     }
     sets.iter().for_each(|set| ledger.merge(set.ledger.clone()));
-    let (sets, duplicates) = of_duplicates(sets, judge, options)?;
-    Ok(Evaluation { analogies, duplicates, ledger, ..of_sets(&sets, judge, options)? })
+    let (sets, duplicates) = of_duplicates(sets, pair_scorer, options)?;
+    Ok(Evaluation { analogies, duplicates, ledger, ..of_sets(&sets, pair_scorer, options)? })
 }
 
 /// Evaluates the sets that are marked yes or no, and gives back all but those of ids.
 fn of_duplicates(
     sets: Vec<Set>,
-    judge: Option<&Judge>,
+    pair_scorer: Option<&PairScorer>,
     options: &Options,
 ) -> Result<(Vec<Set>, Vec<Duplicates>)> {
-    let model = judge.and_then(Judge::model).filter(|model| index::is_in(&model.file));
+    let model = pair_scorer.and_then(PairScorer::model).filter(|model| index::is_in(&model.file));
     let search = model
         .map(|model| Search::new(Index::of(model)?, options.reranker.map(|it| (it, CANDIDATES))))
         .transpose()?;
@@ -153,8 +155,8 @@ fn of_duplicates(
                 ));
         }
         if is_marked && set.task == Task::Sentences {
-            let referee = Referee::new(&set.name, &set.file, judge, options.domain);
-            let score = |pair: &Pair| Ok(referee.verdict(pair)?.comparison.score);
+            let set_scorer = SetScorer::new(&set.name, &set.file, pair_scorer, options.domain);
+            let score = |pair: &Pair| Ok(set_scorer.verdict(pair)?.comparison.score);
             results.push(duplicates::by_texts(&set, score)?);
         }
         of_texts.push(set);
@@ -162,8 +164,12 @@ fn of_duplicates(
     Ok((of_texts, results))
 }
 
-pub fn of_sets(sets: &[Set], judge: Option<&Judge>, options: &Options) -> Result<Evaluation> {
-    let judged = sets.iter().map(|set| Judged::new(set, judge, options.domain));
+pub fn of_sets(
+    sets: &[Set],
+    pair_scorer: Option<&PairScorer>,
+    options: &Options,
+) -> Result<Evaluation> {
+    let judged = sets.iter().map(|set| Judged::new(set, pair_scorer, options.domain));
     let judged: Vec<Judged> = judged.collect::<Result<_>>()?;
     let results = |task: Task, score: &dyn Fn(&Verdict) -> f32| {
         let chosen = judged.iter().filter(|set| set.task == task);
@@ -172,7 +178,8 @@ pub fn of_sets(sets: &[Set], judge: Option<&Judge>, options: &Options) -> Result
         let result = |(set, figures): (&Judged, _)| SetResult { figures, ..set.result.clone() };
         (overall, Vec::from_iter(chosen.zip(figures).map(result)))
     };
-    let names = judge.filter(|_| options.measures).map(Judge::measure_names).unwrap_or_default();
+    let names =
+        pair_scorer.filter(|_| options.measures).map(PairScorer::measure_names).unwrap_or_default();
     let measure = |(at, name): (usize, &str)| {
         let (overall, sets) = results(Task::Sentences, &|verdict| verdict.measures[at]);
         MeasureResult { name: name.to_owned(), overall, sets }
@@ -199,22 +206,28 @@ pub fn of_sets(sets: &[Set], judge: Option<&Judge>, options: &Options) -> Result
     })
 }
 
-/// What scores one set's pairs: the judge in the set's domain, or else the baseline.
-struct Referee<'a> {
+/// What scores one set's pairs: the model or scorer in the set's domain, or else the baseline.
+struct SetScorer<'a> {
     file: &'a Path,
-    judge: Option<&'a Judge>,
+    pair_scorer: Option<&'a PairScorer>,
     domain: Option<&'a str>,
 }
 
-impl<'a> Referee<'a> {
-    fn new(set: &str, file: &'a Path, judge: Option<&'a Judge>, domain: Option<&str>) -> Self {
-        let domain = judge.and_then(|judge| judge.domain(domain.unwrap_or(set)).ok());
-        Self { file, judge, domain }
+impl<'a> SetScorer<'a> {
+    fn new(
+        set: &str,
+        file: &'a Path,
+        pair_scorer: Option<&'a PairScorer>,
+        domain: Option<&str>,
+    ) -> Self {
+        let domain =
+            pair_scorer.and_then(|pair_scorer| pair_scorer.domain(domain.unwrap_or(set)).ok());
+        Self { file, pair_scorer, domain }
     }
 
     fn verdict(&self, pair: &Pair) -> Result<Verdict> {
-        let Some(judge) = self.judge else { return Ok(baseline(pair).into()) };
-        let verdict = judge.compare(pair, Question { domain: self.domain, aligns: false });
+        let Some(pair_scorer) = self.pair_scorer else { return Ok(baseline(pair).into()) };
+        let verdict = pair_scorer.compare(pair, Question { domain: self.domain, aligns: false });
         verdict.map_err(|error| error.at(self.file, pair.line))
     }
 }
@@ -234,9 +247,9 @@ struct Judged {
 }
 
 impl Judged {
-    fn new(set: &Set, judge: Option<&Judge>, domain: Option<&str>) -> Result<Self> {
-        let referee = Referee::new(&set.name, &set.file, judge, domain);
-        let verdict = |(pair, gold): &(Pair, f64)| Ok((referee.verdict(pair)?, *gold));
+    fn new(set: &Set, pair_scorer: Option<&PairScorer>, domain: Option<&str>) -> Result<Self> {
+        let set_scorer = SetScorer::new(&set.name, &set.file, pair_scorer, domain);
+        let verdict = |(pair, gold): &(Pair, f64)| Ok((set_scorer.verdict(pair)?, *gold));
         let verdicts: Vec<Result<_>> = set.pairs.par_iter().map(verdict).collect();
         let mut verdicts: Vec<(Verdict, f64)> = verdicts.into_iter().collect::<Result<_>>()?;
         let total =
@@ -258,7 +271,7 @@ impl Judged {
             unknown_pairs,
             unknown_token_share,
             training_pairs,
-            domain: referee.domain.map(str::to_owned),
+            domain: set_scorer.domain.map(str::to_owned),
             figures: OfSet::default(),
         };
         Ok(Self { task: set.task, result, verdicts, all_scores })

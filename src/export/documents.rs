@@ -18,7 +18,7 @@ use crate::run::progress::Measure;
 const OWN_COLUMNS: [&str; 7] =
     ["id", "known_tokens", "reason", "vector", "indices", "topics", "shares"];
 
-pub struct Table<'a> {
+pub struct DocumentTable<'a> {
     pub index: &'a Index<'a>,
     /// The kept fields' names as columns.
     pub fields: Vec<String>,
@@ -35,7 +35,7 @@ pub struct Row {
     pub document: Document,
     pub known_tokens: u32,
     pub fields: Vec<Value>,
-    /// Places and values, as [`Table::lists`] names them.
+    /// Places and values, as [`DocumentTable::lists`] names them.
     pub lists: Option<(Vec<u32>, Vec<f32>)>,
 }
 
@@ -57,14 +57,15 @@ pub fn write(run: &Run, index: &Index, options: Options, targets: &mut Targets) 
         _ => (None, "vector"),
     };
     let value_columns = value_columns(model, top);
-    let table = Table { index, fields, lists, top, value_columns, guarded: AtomicUsize::new(0) };
+    let table =
+        DocumentTable { index, fields, lists, top, value_columns, guarded: AtomicUsize::new(0) };
     run.progress.step("writing", index.len() as u64, Measure::Documents);
     targets.main(|out| match options.format {
         Format::Parquet => parquet::write(run, &table, out),
         Format::Csv => {
-            out.write(table.csv_header()).and_then(|()| table.lines(run, out, Table::csv))
+            out.write(table.csv_header()).and_then(|()| table.lines(run, out, DocumentTable::csv))
         }
-        _ => table.lines(run, out, Table::json),
+        _ => table.lines(run, out, DocumentTable::json),
     })?;
     let guarded = table.guarded.into_inner();
     let warning = format!(
@@ -91,7 +92,7 @@ fn value_columns(model: &Artifact, top: Option<usize>) -> Vec<String> {
     }
 }
 
-impl<'a> Table<'a> {
+impl<'a> DocumentTable<'a> {
     fn row(&self, row: usize) -> Result<Row> {
         let mut document = self.index.document(row)?;
         let fields = self

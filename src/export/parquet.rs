@@ -13,13 +13,13 @@ use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::types::{Type, TypePtr};
 use serde_json::Value;
 
-use super::documents::{Row, Table};
+use super::documents::{DocumentTable, Row};
 use super::target::Target;
 use crate::input::corpus::as_text;
 use crate::run::Run;
 use crate::run::error::{self, Error};
 
-pub fn write(run: &Run, table: &Table, out: &mut Target) -> error::Result<()> {
+pub fn write(run: &Run, table: &DocumentTable, out: &mut Target) -> error::Result<()> {
     let (types, path) = (field_types(table)?, out.path.to_owned());
     let failure = |cause| {
         let cause = match cause {
@@ -44,7 +44,7 @@ pub fn write(run: &Run, table: &Table, out: &mut Target) -> error::Result<()> {
 }
 
 /// A field is text, unless all its values are truths, whole numbers or numbers.
-fn field_types(table: &Table) -> error::Result<Vec<Physical>> {
+fn field_types(table: &DocumentTable) -> error::Result<Vec<Physical>> {
     let (names, mut types) = (&table.index.description.fields, vec![None; table.fields.len()]);
     for row in 0..if names.is_empty() { 0 } else { table.index.len() } {
         let fields = table.index.document(row)?.fields;
@@ -68,7 +68,7 @@ fn field_types(table: &Table) -> error::Result<Vec<Physical>> {
     Ok(types.into_iter().map(|known| known.unwrap_or(Physical::BYTE_ARRAY)).collect())
 }
 
-fn schema(table: &Table, types: &[Physical]) -> Result<TypePtr> {
+fn schema(table: &DocumentTable, types: &[Physical]) -> Result<TypePtr> {
     let column = |name: &str, physical, repetition| {
         let logical = (physical == Physical::BYTE_ARRAY).then_some(LogicalType::String);
         Type::primitive_type_builder(name, physical)
@@ -110,7 +110,7 @@ fn schema(table: &Table, types: &[Physical]) -> Result<TypePtr> {
 
 fn row_group(
     file: &mut SerializedFileWriter<impl Write + Send>,
-    table: &Table,
+    table: &DocumentTable,
     types: &[Physical],
     rows: &[Row],
 ) -> Result<()> {

@@ -11,7 +11,7 @@ use crate::report::{Page, Predictions};
 use crate::run::error::Result;
 use crate::run::ledger::{Event, Ledger};
 use crate::run::{Run, machine};
-use crate::scoring::Judge;
+use crate::scoring::PairScorer;
 use crate::store::Container;
 
 /// Enters the corpora of these stages, with their ledgers.
@@ -123,5 +123,5 @@ fn test_predictions(
     let pairs_at = |set: usize, indices: &[usize]| {
         Ok(indices.iter().map(|&index| (index, sets[set].pairs[index].0.clone())).collect())
     };
-    Predictions::new(&scorer.name, &Judge::open(file.path())?, &scored, pairs_at)
+    Predictions::new(&scorer.name, &PairScorer::open(file.path())?, &scored, pairs_at)
 }

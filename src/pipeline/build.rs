@@ -8,15 +8,15 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant, SystemTime};
 
-use super::cluster::{Remote, Terms as ClusterTerms};
+use super::cluster::{ClusterOptions, Remote};
 use super::config::{CorpusConfig, Input, MAX_THREADS, Node, Pipeline};
+use super::context::BuildContext;
 use super::execute::search_for_long_records;
 use super::forecast::{self, Forecast};
 use super::inventory::Inventory;
 use super::metric::Metric;
 use super::outcome::Outcome;
-use super::publish::{Terms, publish};
-use super::workshop::Workshop;
+use super::publish::{PublishOptions, publish};
 use crate::input::files::How;
 use crate::input::strays::Stray;
 use crate::math::simd;
@@ -137,24 +137,24 @@ impl Build {
     /// The same, but a failed gate is an outcome.
     pub(crate) fn attempt(&self) -> Result<Outcome> {
         let start = Instant::now();
-        let (pipeline, workshop, set) = self.prepare()?;
-        let Workshop { run, out, .. } = &workshop;
+        let (pipeline, context, set) = self.prepare()?;
+        let BuildContext { run, out, .. } = &context;
         // Merely planning would pass such a budget.
         if run.budget.usable() == 0 && bytes_for_files(&pipeline) > 0 {
             run.budget.require(LEAST_TO_READ, "for so many files")?;
         }
         let _lock = out.lock(run.cancelled.clone())?;
-        let terms = Terms {
+        let options = PublishOptions {
             gates: &pipeline.gates,
             republish: self.republish,
             accepts_changes: self.accepts_changes,
             start,
         };
         run.install(|| {
-            workshop.build(&pipeline, &self.only, &self.metrics(&pipeline), |plan| {
+            context.build(&pipeline, &self.only, &self.metrics(&pipeline), |plan| {
                 let mut manifest =
-                    Manifest { set: set.clone(), ..self.manifest(&workshop, plan.records.clone()) };
-                let (status, folder) = publish(run, &plan.graph, out, &mut manifest, &terms)?;
+                    Manifest { set: set.clone(), ..self.manifest(&context, plan.records.clone()) };
+                let (status, folder) = publish(run, &plan.graph, out, &mut manifest, &options)?;
                 Ok(Outcome { status, folder, manifest })
             })
         })
@@ -162,11 +162,11 @@ impl Build {
 
     /// What [`Self::run`] would do, and what that would take. Nothing is written.
     pub(crate) fn dry_run(&self) -> Result<(Vec<StageRecord>, Forecast)> {
-        let (pipeline, workshop, _) = self.prepare()?;
-        let Workshop { run, out, .. } = &workshop;
+        let (pipeline, context, _) = self.prepare()?;
+        let BuildContext { run, out, .. } = &context;
         let metrics = self.metrics(&pipeline);
         run.install(|| {
-            let plan = workshop.plan(&pipeline, &self.only, &metrics, false)?;
+            let plan = context.plan(&pipeline, &self.only, &metrics, false)?;
             search_for_long_records(run, &plan, out);
             let mut forecast = Forecast::of(run, &plan.graph, &plan.schedule, &metrics, out);
             forecast.excessive_budget =
@@ -182,7 +182,7 @@ impl Build {
     }
 
     /// Also returns the `--set` flags as a manifest may show them.
-    fn prepare(&self) -> Result<(Pipeline, Workshop, Vec<String>)> {
+    fn prepare(&self) -> Result<(Pipeline, BuildContext, Vec<String>)> {
         let tree = Node::layered(&self.pipeline, &self.overlays, &self.set)?;
         let set = self.set.iter().map(|flag| tree.shown_flag(flag)).collect::<Result<_>>()?;
         tree.check_set_variables()?;
@@ -193,7 +193,7 @@ impl Build {
             return Err(Error::usage(format!("--only: there is no model or scorer `{name}`"))
                 .remedy(suggest(name, names)));
         }
-        self.workshop(&pipeline).map(|workshop| (pipeline, workshop, set))
+        self.context(&pipeline).map(|context| (pipeline, context, set))
     }
 
     /// Workers have working folders of their own, so for them all paths are absolute.
@@ -237,7 +237,7 @@ impl Build {
     }
 
     /// What this build was told comes before the pipeline's `[build]`.
-    pub(super) fn workshop(&self, pipeline: &Pipeline) -> Result<Workshop> {
+    pub(super) fn context(&self, pipeline: &Pipeline) -> Result<BuildContext> {
         let given = &pipeline.machine;
         let root = self.out.as_deref().or(given.out.as_deref()).unwrap_or("out".as_ref());
         let out = Out { root: self.start_of_paths()?.join(root) };
@@ -265,15 +265,15 @@ impl Build {
         let (mut simd, mut remote) = (simd::path().to_owned(), None);
         if let Some(cluster) = self.cluster.clone() {
             let (threads, memory) = (self.threads.or(given.threads), self.memory.or(given.memory));
-            let terms = ClusterTerms::new(&run, threads, memory);
-            simd = remote.insert(Remote { cluster, terms }).choose_simd(&run)?;
+            let options = ClusterOptions::new(&run, threads, memory);
+            simd = remote.insert(Remote { cluster, options }).choose_simd(&run)?;
         }
-        Ok(Workshop { run, out, inventory, simd, remote })
+        Ok(BuildContext { run, out, inventory, simd, remote })
     }
 
     pub(super) fn manifest(
         &self,
-        Workshop { run, simd, .. }: &Workshop,
+        BuildContext { run, simd, .. }: &BuildContext,
         stages: Vec<StageRecord>,
     ) -> Manifest {
         let absolute = |path: &PathBuf| {

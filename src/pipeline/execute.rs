@@ -2,13 +2,13 @@
 
 use std::time::Instant;
 
+use super::context::{BuildContext, Plan};
 use super::forecast::{Forecast, Forecaster};
 use super::graph::Graph;
 use super::metric::Metric;
-use super::source::Source;
+use super::source::CorpusFile;
 use super::sources::Sources;
 use super::stage::{Phase, Stage};
-use super::workshop::{Plan, Workshop};
 use crate::release::Out;
 use crate::release::manifest::StageRecord;
 use crate::run::budget::ByteSize;
@@ -124,7 +124,7 @@ fn check_room_for_pairs(run: &Run, metrics: &[&Metric]) -> Result<()> {
 }
 
 fn pending_text(sources: &Sources) -> u64 {
-    let text = |file: &Source| file.bytes() * if file.memory > 0 { COMPRESSION } else { 1 };
+    let text = |file: &CorpusFile| file.bytes() * if file.memory > 0 { COMPRESSION } else { 1 };
     sources.pending().into_iter().map(text).sum()
 }
 
@@ -134,7 +134,7 @@ fn is_large(graph: &Graph, schedule: &[usize]) -> bool {
 }
 
 /// For a build whose stages run elsewhere.
-pub fn check_room_to_read(Workshop { run, out, .. }: &Workshop, plan: &Plan) -> Result<()> {
+pub fn check_room_to_read(BuildContext { run, out, .. }: &BuildContext, plan: &Plan) -> Result<()> {
     check_room_for_pairs(run, plan.metrics)?;
     match is_large(&plan.graph, &plan.schedule) {
         true => check_disk(run, &plan.graph, (&plan.schedule, Phase::Reading), out),

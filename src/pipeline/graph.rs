@@ -6,13 +6,13 @@ use serde_json::json;
 
 use super::cache::Entry;
 use super::config::{CorpusConfig, Input, ModelConfig, Pipeline};
+use super::context::BuildContext;
 use super::inventory::Inventory;
 use super::kinds::Used;
 use super::resources::Resource;
 use super::snapshot::Stamp;
 use super::sources::{RecordPass, Sources, Tagger};
 use super::stage::{Job, Phase, Stage, StepJob, Unwanted};
-use super::workshop::Workshop;
 use crate::input::corpus::Labelling;
 use crate::models::{SCORER, annotator};
 use crate::release::manifest::InputRecord;
@@ -54,7 +54,7 @@ pub struct Graph<'a> {
 impl<'a> Graph<'a> {
     /// Only the inputs of the models for which `is_wanted` is true, and of those that they use, are downloaded.
     pub fn new(
-        Workshop { run, out, inventory, simd, .. }: &'a Workshop,
+        BuildContext { run, out, inventory, simd, .. }: &'a BuildContext,
         pipeline: &'a Pipeline,
         is_wanted: impl Fn(&ModelConfig) -> bool,
     ) -> Result<Self> {
@@ -214,7 +214,7 @@ impl<'a> Graph<'a> {
         corpus: Places,
         inputs: &mut Vec<usize>,
         cache: &Path,
-    ) -> index::Source {
+    ) -> index::CorpusDocuments {
         let config = self.sources(corpus).config;
         let (labelling, excerpt) = (config.reading.options.labelling.clone(), config.excerpt);
         let (place, records) = self.add_records(
@@ -226,7 +226,7 @@ impl<'a> Graph<'a> {
         inputs.push(place);
         let [selected, deduplicated] =
             [corpus.select, corpus.deduplicate].map(|place| self.outputs(place.as_slice()).1.pop());
-        index::Source { records, labelling, excerpt, selected, deduplicated }
+        index::CorpusDocuments { records, labelling, excerpt, selected, deduplicated }
     }
 
     /// The keys and paths of all that these stages write.

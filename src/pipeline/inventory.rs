@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
 use super::snapshot::{Snapshot, Stamp};
-use super::source::Source;
+use super::source::CorpusFile;
 use crate::input::checksum::blake3_of_start;
 use crate::run::Run;
 use crate::run::error::{IoContext, Result};
@@ -28,7 +28,7 @@ pub struct Inventory {
     taken: Mutex<BTreeMap<PathBuf, Snapshot>>,
     /// On a worker, the files of each corpus.
     #[serde(skip)]
-    pub surveyed: BTreeMap<String, Vec<Source>>,
+    pub surveyed: BTreeMap<String, Vec<CorpusFile>>,
 }
 
 fn file(cache: &Path) -> PathBuf {

@@ -15,7 +15,7 @@ use crate::report::Predictions;
 use crate::run::budget::{MIB, Need};
 use crate::run::error::Result;
 use crate::run::{Run, machine};
-use crate::scoring::Judge;
+use crate::scoring::PairScorer;
 use crate::store::Container;
 use crate::train::scorer::scoring_need;
 
@@ -153,8 +153,8 @@ impl Metric {
         machine::release_memory();
         let workers =
             run.workers(self.need(queried_bytes(file)?), &format!("to evaluate {}", self.model))?;
-        let judge = Judge::open(file.path())?;
-        let scored = self.sets.iter().map(|set| set.score(run, workers, &judge));
+        let pair_scorer = PairScorer::open(file.path())?;
+        let scored = self.sets.iter().map(|set| set.score(run, workers, &pair_scorer));
         let scored: Vec<_> = scored.collect::<Result<_>>()?;
         for (set, own) in
             self.sets.iter().zip(&scored).filter(|(set, own)| own.gold.len() < set.pairs)
@@ -174,7 +174,7 @@ impl Metric {
         let pairs_at = |set: usize, indices: &[usize]| self.sets[set].pairs_at(indices);
         Ok(Measured {
             value,
-            predictions: Predictions::new(&self.model, &judge, &scored, pairs_at)?,
+            predictions: Predictions::new(&self.model, &pair_scorer, &scored, pairs_at)?,
         })
     }
 }

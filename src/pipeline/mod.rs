@@ -6,6 +6,7 @@ mod built_in_gates;
 mod cache;
 pub mod cluster;
 mod config;
+mod context;
 mod execute;
 mod forecast;
 mod gates;
@@ -23,7 +24,6 @@ mod source;
 mod sources;
 mod stage;
 pub mod sweep;
-mod workshop;
 
 pub use build::Build;
 pub use config::{MAX_THREADS, schema};

@@ -31,8 +31,8 @@ pub enum Status {
     Withdrawn,
 }
 
-/// What a build is published under.
-pub struct Terms<'a> {
+/// The gates and flags that decide whether a build is published.
+pub struct PublishOptions<'a> {
     pub gates: &'a [Gate],
     pub republish: bool,
     /// Whether a built-in gate that fails is only noted.
@@ -46,7 +46,7 @@ pub fn publish(
     graph: &Graph,
     out: &Out,
     manifest: &mut Manifest,
-    terms: &Terms,
+    options: &PublishOptions,
 ) -> Result<(Status, PathBuf)> {
     let built =
         Vec::from_iter(graph.models.iter().filter(|(_, place)| graph.stages[*place].is_cached()));
@@ -60,12 +60,13 @@ pub fn publish(
         .and_then(|folder| Some(Shelved { manifest: Manifest::read(&folder).ok()?, folder }));
     current.iter().try_for_each(|current| out.complete_holds(&current.manifest))?;
     let holds = if whole { holds_that_apply(run, graph, out, manifest)? } else { Vec::new() };
-    let is_withdrawn = whole && !terms.republish && (out.is_withdrawn(&mark) || !holds.is_empty());
+    let is_withdrawn =
+        whole && !options.republish && (out.is_withdrawn(&mark) || !holds.is_empty());
     match &current {
         Some(current) if is_withdrawn && current.manifest.mark() != mark => {
             check_current(out)?;
             run.progress.warn(&why_withheld(&current.manifest, holds.first()));
-            return Ok((Status::Withdrawn, stand_for(current, manifest, terms)));
+            return Ok((Status::Withdrawn, stand_for(current, manifest, options)));
         }
         None if is_withdrawn => {
             return Err(Error::usage(
@@ -80,7 +81,7 @@ pub fn publish(
     let earlier = current.is_none().then(|| out.last_readable()).flatten();
     let earlier = current.as_ref().map(|it| &it.manifest).or(earlier.as_ref());
     let predictions =
-        if whole { check_gates(run, graph, out, earlier, manifest, terms)? } else { Vec::new() };
+        if whole { check_gates(run, graph, out, earlier, manifest, options)? } else { Vec::new() };
     let passes = manifest.gates.iter().all(|gate| gate.passed)
         && !manifest.built_in_gates.iter().any(BuiltInGate::stops_the_build);
     // A build that fails again leaves no second candidate.
@@ -88,7 +89,7 @@ pub fn publish(
     let mut shelved = current.iter().chain(&candidate).filter(|_| whole);
     if let Some(same) = shelved.find(|it| is_same(it, &mark, manifest)) {
         let status = if passes { Status::Unchanged } else { Status::Rejected };
-        return Ok((status, stand_for(same, manifest, terms)));
+        return Ok((status, stand_for(same, manifest, options)));
     }
 
     let draft = Draft::new(out)?;
@@ -102,7 +103,7 @@ pub fn publish(
     if let Some(current) = &current {
         page.compare(run, &current.folder, manifest, |name| graph.artifact(name).into());
     }
-    note_costs(manifest, terms.start);
+    note_costs(manifest, options.start);
     let folder = draft.finish(manifest, |manifest| page.render(manifest), whole && passes)?;
     if whole && passes {
         holds.iter().try_for_each(|hold| out.lift(hold))?;
@@ -174,7 +175,7 @@ fn check_gates(
     out: &Out,
     earlier: Option<&Manifest>,
     manifest: &mut Manifest,
-    terms: &Terms,
+    options: &PublishOptions,
 ) -> Result<Vec<Predictions>> {
     run.progress.begin("gates");
     manifest.built_in_gates = built_in_gates::check(run, graph, earlier, manifest)?;
@@ -183,18 +184,19 @@ fn check_gates(
         manifest.built_in_gates =
             built_in_gates::check_by_artifacts(graph, &out.current(), manifest);
     }
-    for gate in manifest.built_in_gates.iter_mut().filter(|it| !it.passed && terms.accepts_changes)
+    for gate in
+        manifest.built_in_gates.iter_mut().filter(|it| !it.passed && options.accepts_changes)
     {
         gate.accepted = true;
         run.progress.note(&format!("accepted that [{}] has {}", gate.of, gate.finding()));
     }
     let mut predictions = Vec::new();
-    for (at, gate) in terms.gates.iter().enumerate() {
+    for (at, gate) in options.gates.iter().enumerate() {
         run.check()?;
         let is_twin = |it: &&Gate| {
             (&it.metric.model, it.metric.kind) == (&gate.metric.model, gate.metric.kind)
         };
-        let twins = terms.gates[..at].iter().filter(is_twin).count();
+        let twins = options.gates[..at].iter().filter(is_twin).count();
         let (record, own) = gate.check(run, graph, (&out.current(), earlier), twins)?;
         manifest.gates.push(record);
         predictions.extend(own);
@@ -219,8 +221,8 @@ fn is_same(old: &Shelved, mark: &str, new: &Manifest) -> bool {
 }
 
 /// Gives this build the id and the artifacts of an earlier one, and returns that one's folder.
-fn stand_for(old: &Shelved, new: &mut Manifest, terms: &Terms) -> PathBuf {
+fn stand_for(old: &Shelved, new: &mut Manifest, options: &PublishOptions) -> PathBuf {
     (new.release, new.artifacts) = (old.manifest.release.clone(), old.manifest.artifacts.clone());
-    note_costs(new, terms.start);
+    note_costs(new, options.start);
     old.folder.clone()
 }

@@ -28,7 +28,7 @@ const VERSION: u32 = 4;
 const WORTH_A_SYNC: u64 = 1 << 20;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Source {
+pub struct CorpusFile {
     file: Found,
     /// Its path, or the address that it came from.
     pub name: PathBuf,
@@ -66,7 +66,7 @@ impl Listed {
         (reading, tagger): (&Reading, Option<&str>),
         (out, inventory): (&Out, &Inventory),
         ledger: &mut Ledger,
-    ) -> Result<Option<(Source, FileTraits)>> {
+    ) -> Result<Option<(CorpusFile, FileTraits)>> {
         let Self { file, url, stamp } = self;
         let name = url.clone().map_or(file.path.clone(), PathBuf::from);
         let (mut snapshot, mut is_log, mut memory, mut traits) = (None, false, 0, FileTraits::ANY);
@@ -101,11 +101,11 @@ impl Listed {
         let content = snapshot.as_ref().map(|it| &*it.blake3).or(url.as_deref());
         let keys = Vec::from_iter(content.into_iter().chain(tagger));
         let shards = Entry::new(&out.cache(), "shards", VERSION, &settings, &keys);
-        Ok(Some((Source { name, file, shards, snapshot, is_log, memory }, traits)))
+        Ok(Some((CorpusFile { name, file, shards, snapshot, is_log, memory }, traits)))
     }
 }
 
-impl Source {
+impl CorpusFile {
     pub fn bytes(&self) -> u64 {
         self.snapshot.as_ref().map_or(0, |snapshot| snapshot.stamp.bytes)
     }

@@ -12,7 +12,7 @@ use super::cache::Entry;
 use super::config::{CorpusConfig, Input};
 use super::inventory::Inventory;
 use super::snapshot::Snapshot;
-use super::source::{Listed, Source};
+use super::source::{CorpusFile, Listed};
 use crate::annotator::Annotator;
 use crate::input::corpus::{CHUNK, Labelling, Limits};
 use crate::input::files::{self, Found, How};
@@ -45,7 +45,7 @@ const SAMPLE_FILES: usize = 512;
 #[derive(Clone)]
 pub struct Sources<'a> {
     pub config: &'a CorpusConfig,
-    pub files: Vec<Source>,
+    pub files: Vec<CorpusFile>,
     pub annotator: Option<Tagger>,
     /// Whether this is the pass that reads the records, and not the tokens.
     pub records: Option<RecordPass>,
@@ -209,7 +209,7 @@ impl<'a> Sources<'a> {
 
     /// The pass over the same files that reads their records. Only sentences need the annotator to be told apart.
     pub fn for_records(&self, pass: RecordPass, cache: &Path) -> Self {
-        let of_file = |file: &Source| {
+        let of_file = |file: &CorpusFile| {
             let shards =
                 Entry::new(cache, "records", RECORDS_VERSION, &json!(pass), &[&file.shards.key]);
             let mut file = file.clone();
@@ -242,7 +242,7 @@ impl<'a> Sources<'a> {
                 .and_then(|name| name.ancestors().skip(1).find(holds_all))
                 .unwrap_or(Path::new(""))
         });
-        let of_file = |(file, name): (&Source, &PathBuf)| {
+        let of_file = |(file, name): (&CorpusFile, &PathBuf)| {
             let name = name.strip_prefix(folders[usize::from(name.is_absolute())]).unwrap_or(name);
             let name = if by_files { name.display().to_string() } else { String::new() };
             RecordFile { path: file.shards.path.clone(), name }
@@ -251,7 +251,7 @@ impl<'a> Sources<'a> {
     }
 
     /// The files that are not in the cache, largest first, and each content once.
-    pub fn pending(&self) -> Vec<&Source> {
+    pub fn pending(&self) -> Vec<&CorpusFile> {
         let mut pending = Vec::from_iter(self.files.iter().filter(|file| !file.shards.exists()));
         pending.sort_by_key(|&file| (std::cmp::Reverse(file.bytes()), &file.shards.key));
         pending.dedup_by_key(|file| &file.shards.key);
@@ -323,7 +323,7 @@ impl<'a> Sources<'a> {
         let tagger =
             self.annotator.as_ref().and_then(|it| Some(it.snapshot.as_ref()?.watch(&it.path)));
         let check_tagger = || tagger.iter().try_for_each(|watch| watch.check(run));
-        let tokenize = |file: &Source, lanes: usize, threads: usize| {
+        let tokenize = |file: &CorpusFile, lanes: usize, threads: usize| {
             // What is to spare goes half to decompression, and half to long records.
             let spare = (run.budget.usable() / lanes)
                 .saturating_sub(threads * need.per_worker + need.fixed)
@@ -371,7 +371,7 @@ impl<'a> Sources<'a> {
                 break;
             }
         }
-        let all: u64 = self.files.iter().map(Source::bytes).sum();
+        let all: u64 = self.files.iter().map(CorpusFile::bytes).sum();
         Sample::default().with(&sample, all as f64 / sampled.max(1) as f64)
     }
 
@@ -395,7 +395,7 @@ impl<'a> Sources<'a> {
             id: None,
             settings: json!(self.config.reading),
             selection: self.config.selection_keys(),
-            inputs: self.files.iter().map(Source::record).collect(),
+            inputs: self.files.iter().map(CorpusFile::record).collect(),
             ledger: self.ledger()?,
             profile: None,
         })

@@ -68,7 +68,7 @@ pub struct StepJob<'a> {
     /// The step's own, and then the artifacts that it uses from outside the pipeline.
     pub files: Vec<Resource>,
     pub uses: Vec<PathBuf>,
-    pub documents: Vec<index::Source>,
+    pub documents: Vec<index::CorpusDocuments>,
     pub phase: Phase,
     pub checkpoint: PathBuf,
     pub entry: Entry,

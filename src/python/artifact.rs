@@ -16,7 +16,7 @@ use crate::models::index::Index;
 use crate::models::{self, Contents, Embedding, SCORER, WordId};
 use crate::run::error::{Error, ErrorKind, Result};
 use crate::scoring::search::{Search, Target};
-use crate::scoring::{Judge, Question};
+use crate::scoring::{PairScorer, Question};
 use crate::text::Pair;
 
 /// The pairs or texts that one thread takes at a time.
@@ -29,7 +29,7 @@ type Embeddings<'py> = (Array<'py, f32>, Array<'py, u32>, Array<'py, u32>);
 #[pyclass(frozen, module = "semspace._native")]
 pub struct Artifact {
     path: PathBuf,
-    judge: Judge,
+    pair_scorer: PairScorer,
 }
 
 /// A forked child has none of its parent's threads, so it starts a pool of its own.
@@ -53,7 +53,7 @@ fn query<T: Send>(py: Python, work: impl FnOnce() -> Result<T> + Send) -> PyResu
 
 impl Artifact {
     fn model(&self) -> Result<&models::Artifact> {
-        self.judge.model().ok_or_else(|| {
+        self.pair_scorer.model().ok_or_else(|| {
             Error::usage("this is a scorer, which has no vectors, topics or documents of its own")
                 .file(&self.path)
                 .remedy("use `score`, or open one of its models")
@@ -65,11 +65,11 @@ impl Artifact {
 impl Artifact {
     #[new]
     fn open(py: Python, path: PathBuf) -> PyResult<Self> {
-        Ok(Self { judge: py.detach(|| Judge::open(&path)).map_err(raised)?, path })
+        Ok(Self { pair_scorer: py.detach(|| PairScorer::open(&path)).map_err(raised)?, path })
     }
 
     fn kind(&self) -> &str {
-        self.judge.model().map_or(SCORER, |model| model.kind())
+        self.pair_scorer.model().map_or(SCORER, |model| model.kind())
     }
 
     fn dimensions(&self) -> PyResult<usize> {
@@ -77,7 +77,7 @@ impl Artifact {
     }
 
     fn is_sparse(&self) -> bool {
-        let contents = self.judge.model().map(|model| model.contents());
+        let contents = self.pair_scorer.model().map(|model| model.contents());
         matches!(contents, Some(Contents::DocumentsByWords(_) | Contents::WordsByContexts(_)))
     }
 
@@ -92,10 +92,10 @@ impl Artifact {
         let pair = |(first, second)| Pair { first, second, ..Pair::default() };
         let pairs = Vec::from_iter(texts.into_iter().map(pair));
         let scores = query(py, || {
-            let domain = domain.map(|name| self.judge.domain(name)).transpose();
+            let domain = domain.map(|name| self.pair_scorer.domain(name)).transpose();
             let question =
                 Question { domain: domain.map_err(|it| it.file(&self.path))?, aligns: false };
-            let compare = |group: &[Pair]| self.judge.compare_all(group.iter(), question);
+            let compare = |group: &[Pair]| self.pair_scorer.compare_all(group.iter(), question);
             let verdicts: Vec<_> = pairs.par_chunks(GROUP).flat_map_iter(compare).collect();
             let scores = verdicts.into_iter().zip(first..).map(|(verdict, at)| {
                 Ok(verdict.map_err(|it| it.about(format_args!("pair {at}")))?.comparison.score)
@@ -171,7 +171,9 @@ impl Artifact {
         let ((key, is_id), (top, min)) = (target, limits);
         query(py, || {
             let reranker = rerank.as_ref().map(|(artifact, candidates)| match artifact.get() {
-                Self { judge: Judge::Scorer(scorer), .. } => Ok((&**scorer, *candidates)),
+                Self { pair_scorer: PairScorer::Scorer(scorer), .. } => {
+                    Ok((&**scorer, *candidates))
+                }
                 Self { path, .. } => {
                     Err(Error::usage("this is a model").file(path).remedy("rerank with a scorer"))
                 }

@@ -6,7 +6,7 @@ use super::charts;
 use crate::eval::held_out::Scored;
 use crate::math::statistics::{fit_line, keep_first};
 use crate::run::error::Result;
-use crate::scoring::Judge;
+use crate::scoring::PairScorer;
 use crate::text::{Pair, excerpt};
 
 const PLOTTED: usize = 1200;
@@ -38,7 +38,7 @@ impl Predictions {
     /// None if no pair counts.
     pub fn new(
         model: &str,
-        judge: &Judge,
+        pair_scorer: &PairScorer,
         sets: &[Scored],
         pairs_at: impl Fn(usize, &[usize]) -> Result<Vec<(usize, Pair)>>,
     ) -> Result<Option<Self>> {
@@ -53,8 +53,9 @@ impl Predictions {
             let indices = Vec::from_iter(farthest.iter().map(|&at| set.indices[at] as usize));
             for (index, pair) in pairs_at(number, &indices)? {
                 let at = set.indices.partition_point(|&it| (it as usize) < index);
-                let shown =
-                    |text: &str| judge.known_words(text).map(|text| excerpt(&text, 400).to_owned());
+                let shown = |text: &str| {
+                    pair_scorer.known_words(text).map(|text| excerpt(&text, 400).to_owned())
+                };
                 worst.push(Miss {
                     set: set.name.clone(),
                     line: pair.line,

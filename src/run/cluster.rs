@@ -46,8 +46,8 @@ pub struct Task {
     pub simd: Option<String>,
     /// Whether it hands out tasks of its own, and waits for them.
     pub leads: bool,
-    /// The file of the build's terms. It is there for as long as the build wants its tasks.
-    pub terms: PathBuf,
+    /// The file of the build's options. It is there for as long as the build wants its tasks.
+    pub options: PathBuf,
     pub kind: String,
     pub work: Value,
 }
@@ -63,27 +63,27 @@ pub struct Done {
 
 /// A cluster at work on one build.
 #[derive(Clone)]
-pub struct Crew {
+pub struct WorkerPool {
     pub cluster: Arc<dyn Cluster>,
-    pub terms: PathBuf,
+    pub options: PathBuf,
 }
 
-impl Crew {
+impl WorkerPool {
     pub fn task<W: Work>(&self, name: &str, work: &W) -> Result<Task> {
         Ok(Task {
             name: name.to_owned(),
             after: Vec::new(),
             simd: None,
             leads: false,
-            terms: self.terms.clone(),
+            options: self.options.clone(),
             kind: W::KIND.to_owned(),
             work: portable(work)?,
         })
     }
 
     /// Tells a task to stop if its build has ended.
-    pub fn heed(terms: &Path, run: &Run) {
-        run.cancelled.fetch_or(terms.try_exists().is_ok_and(|exists| !exists), Ordering::Relaxed);
+    pub fn stop_if_ended(options: &Path, run: &Run) {
+        run.cancelled.fetch_or(options.try_exists().is_ok_and(|exists| !exists), Ordering::Relaxed);
     }
 
     /// As [`Cluster::run`], but once `take` has failed it waits for the other tasks: they may be saving their
@@ -123,7 +123,7 @@ impl Crew {
         self.run(&tasks, |ended| {
             waiting.extend(ended);
             while let Some(outcome) = waiting.remove(&next) {
-                outcome.inspect_err(|_| Self::heed(&self.terms, run))?;
+                outcome.inspect_err(|_| Self::stop_if_ended(&self.options, run))?;
                 merge(next)?;
                 next += 1;
             }

@@ -32,7 +32,7 @@ pub struct Run {
     /// How long a stage goes between checkpoints.
     pub checkpoint_every: Duration,
     /// In a task that leads others, who takes its parts.
-    pub crew: Option<cluster::Crew>,
+    pub workers: Option<cluster::WorkerPool>,
     /// The nanoseconds that threads have spent in [`Self::spread`].
     pub parallel_time: Arc<AtomicU64>,
 }
@@ -46,7 +46,7 @@ impl Run {
             scratch,
             cancelled: Arc::default(),
             checkpoint_every: Duration::from_secs(600),
-            crew: None,
+            workers: None,
             parallel_time: Arc::default(),
         }
     }

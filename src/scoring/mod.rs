@@ -5,9 +5,9 @@
 
 pub mod alignment;
 mod design;
-mod judge;
+pub mod extractor;
 pub mod measures;
-pub mod meter;
+mod pair_scorer;
 pub mod regressors;
 pub mod scorer;
 pub mod search;
@@ -16,8 +16,8 @@ pub mod text;
 mod units;
 
 pub use design::{Design, ModelUse, TreeSettings};
-pub use judge::{AlignedWords, Judge, Question, Verdict};
-pub use meter::Meter;
+pub use extractor::FeatureExtractor;
+pub use pair_scorer::{AlignedWords, PairScorer, Question, Verdict};
 pub use scorer::Scorer;
 pub use similar::SimilarDocument;
 

@@ -1,11 +1,11 @@
-//! A scorer's artifact: a meter, its regressors, and marks of the pairs that they were trained on.
+//! A scorer's artifact: a feature extractor, its regressors, and marks of the pairs that they were trained on.
 
 use std::path::Path;
 
+use super::extractor::Compared;
 use super::measures::{Need, overlap};
-use super::meter::Compared;
 use super::regressors::Regressor;
-use super::{AlignedWords, Meter, Question, Verdict};
+use super::{AlignedWords, FeatureExtractor, Question, Verdict};
 use crate::models::SCORER;
 use crate::run::error::{Error, Result, suggest};
 use crate::store::{Container, Writer, lookup};
@@ -24,7 +24,7 @@ const VERSION: u32 = 1;
 /// # Ok::<(), semspace::Error>(())
 /// ```
 pub struct Scorer {
-    pub(crate) meter: Meter,
+    pub(crate) extractor: FeatureExtractor,
     /// For any text.
     pub(crate) general: Regressor,
     pub(crate) domains: Vec<(String, Regressor)>,
@@ -70,20 +70,21 @@ impl Scorer {
             let error = Error::data("a later semspace trained this scorer");
             return Err(error.file(file.path()).remedy("upgrade semspace"));
         }
-        let (meter, names) = (Meter::open(file)?, file.json::<Vec<String>>("domains")?);
-        let regressor = |at| Regressor::open(file, at, meter.design.measures.len());
+        let (extractor, names) =
+            (FeatureExtractor::open(file)?, file.json::<Vec<String>>("domains")?);
+        let regressor = |at| Regressor::open(file, at, extractor.design.measures.len());
         let domain = |(name, at)| Ok((name, regressor(at)?));
         Ok(Self {
             general: regressor(0)?,
             domains: names.into_iter().zip(1..).map(domain).collect::<Result<_>>()?,
             trained_on: file.section("trained_on")?.all()?.to_vec(),
-            meter,
+            extractor,
         })
     }
 
     pub(crate) fn write(&self, out: &mut Writer) -> Result<()> {
         out.json("scorer_version", &VERSION)?;
-        self.meter.write(out)?;
+        self.extractor.write(out)?;
         out.json("domains", &Vec::from_iter(self.domain_names()))?;
         let regressors = [&self.general].into_iter().chain(self.domains.iter().map(|it| &it.1));
         regressors.enumerate().try_for_each(|(at, regressor)| regressor.write(at, out))?;
@@ -91,7 +92,7 @@ impl Scorer {
     }
 
     pub(crate) fn measure_names(&self) -> Vec<&str> {
-        self.meter.design.measure_names()
+        self.extractor.design.measure_names()
     }
 
     fn domain_names(&self) -> impl Iterator<Item = &str> + Clone {
@@ -124,7 +125,7 @@ impl Scorer {
         let own = self.domains.iter().find(|domain| Some(domain.0.as_str()) == question.domain);
         let regressor = own.map_or(&self.general, |domain| &domain.1);
         let measure = |pair| {
-            self.meter.with(pair, |it| Ok((self.unscored(it, question)?, it.score_by_rule())))
+            self.extractor.with(pair, |it| Ok((self.unscored(it, question)?, it.score_by_rule())))
         };
         let measured = Vec::from_iter(pairs.into_iter().map(measure));
         let rows = Vec::from_iter(measured.iter().flatten().map(|it| &it.0.measures[..]));
@@ -147,7 +148,7 @@ impl Scorer {
 
     /// HHU's measures have an alignment of their own.
     fn aligned_words(&self, compared: &Compared) -> Result<Vec<AlignedWords>> {
-        let design = &self.meter.design;
+        let design = &self.extractor.design;
         let links = match design.measures.iter().find(|measure| measure.kind.needs(Need::Content)) {
             Some(measure) if !design.needs(Need::Alignment) => {
                 overlap::links(compared, &measure.models)?

@@ -45,7 +45,7 @@ impl<'a> Search<'a> {
         Ok(Self { index, reranker })
     }
 
-    /// None for a target without a known word. `min` is on the scale of the last judge.
+    /// None for a target without a known word. `min` is on the scale of the reranker, if there is one.
     pub fn find(&self, targets: &[Target], top: usize, min: f32) -> Result<Vec<Option<Vec<Hit>>>> {
         let queries: Vec<_> =
             targets.par_iter().map(|target| self.query(target)).collect::<Result<_>>()?;

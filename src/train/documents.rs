@@ -22,7 +22,7 @@ const SPAN: usize = 1 << 16;
 
 /// What is known of the documents of one of a model's corpora.
 #[derive(Clone)]
-pub struct Source {
+pub struct CorpusDocuments {
     pub records: Vec<RecordFile>,
     pub labelling: Labelling,
     pub excerpt: usize,
@@ -52,7 +52,7 @@ struct Part {
 }
 
 /// `model` may not be built yet.
-pub fn need(corpus: &Corpus, model: &Path, sources: &[Source]) -> Result<Need> {
+pub fn need(corpus: &Corpus, model: &Path, sources: &[CorpusDocuments]) -> Result<Need> {
     let is_mapped = |name: &str| !["cells", "row_offsets"].contains(&name);
     let mapped = Container::open(model).map_or(Ok(0), |file| file.bytes_of(is_mapped))?;
     let longest =
@@ -63,13 +63,15 @@ pub fn need(corpus: &Corpus, model: &Path, sources: &[Source]) -> Result<Need> {
     })
 }
 
-fn longest_record(sources: &[Source]) -> Result<usize> {
+fn longest_record(sources: &[CorpusDocuments]) -> Result<usize> {
     let mut files = sources.iter().flat_map(|source| &source.records);
     files.try_fold(1, |longest, file| Ok(file.summary()?.longest.max(longest)))
 }
 
 /// One for each document of the corpora, or None where it was left out.
-fn entries(sources: &[Source]) -> Result<impl Iterator<Item = Result<Option<Entry>>> + Send> {
+fn entries(
+    sources: &[CorpusDocuments],
+) -> Result<impl Iterator<Item = Result<Option<Entry>>> + Send> {
     let marks = |path: &Option<PathBuf>| path.as_deref().map_or(Ok(Marks::default()), Marks::of);
     let marked = sources.iter().map(|it| Ok((it, marks(&it.selected)?, marks(&it.deduplicated)?)));
     let all = marked.collect::<Result<Vec<_>>>()?.into_iter().flat_map(
@@ -132,7 +134,7 @@ pub fn write(
     run: &Run,
     corpus: &Corpus,
     path: &Path,
-    sources: &[Source],
+    sources: &[CorpusDocuments],
     mut out: Writer,
 ) -> Result<()> {
     let (model, documents) = (Artifact::open(path)?, corpus.offsets.len() - 1);
@@ -209,7 +211,7 @@ pub fn write(
     out.finish(model.kind(), &header)
 }
 
-fn describe(sources: &[Source]) -> Result<Description> {
+fn describe(sources: &[CorpusDocuments]) -> Result<Description> {
     let mut description = Description {
         excerpt: sources.iter().map(|it| it.excerpt).min().unwrap_or(0),
         ..Description::default()

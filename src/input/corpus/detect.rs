@@ -10,7 +10,7 @@ use super::europarl::{self, Europarl};
 use super::jsonl::JsonLines;
 use super::mediawiki::MediaWiki;
 use super::plain::Plain;
-use super::table::{self, Table};
+use super::table::{self, TableParser};
 use super::wacky::Wacky;
 use super::wikiextractor::WikiExtractor;
 use super::{Format, Options, Parser};
@@ -94,14 +94,14 @@ pub fn detect(head: &str, is_all: bool, path: &Path, options: &Options) -> Resul
                 sample
                     if is_known && !is_all && sample.as_ref().is_none_or(|s| s.rows.len() < 2) =>
                 {
-                    return Ok(Detected::NeedsMore(Arc::new(Table::unseen())));
+                    return Ok(Detected::NeedsMore(Arc::new(TableParser::unseen())));
                 }
                 Some(sample)
                     if table::is_likely(&sample)
                         || format.or(hint).is_some()
                         || is_known && table::names(&sample, options) =>
                 {
-                    Arc::new(Table::new(&sample, options)?)
+                    Arc::new(TableParser::new(&sample, options)?)
                 }
                 _ if ["jsonl", "ndjson", "parquet"].contains(&&*strays::ending(path)) => {
                     return Ok(Detected::Foreign(strays::NO_RECORDS));

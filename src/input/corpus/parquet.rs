@@ -22,12 +22,12 @@ const BREAK: u8 = 0x1e;
 
 /// The rows as lines, so that they are cut and parsed as other formats are.
 pub struct Lines {
-    source: Source,
+    source: RowReader,
     rows: u64,
     rows_read: u64,
 }
 
-enum Source {
+enum RowReader {
     /// The text alone, which is the quicker way.
     Column(Box<Column>),
     Records(Records),
@@ -42,7 +42,7 @@ struct Column {
 
 struct Rows {
     fields: Vec<String>,
-    /// For [`Source::Records`].
+    /// For [`RowReader::Records`].
     records: Option<JsonLines>,
 }
 
@@ -93,7 +93,7 @@ impl Lines {
         let (source, records) = match chosen[..] {
             [text] if options.labelling.is_idle() => {
                 this.rewind(columns[text]);
-                (Source::Column(this.into()), None)
+                (RowReader::Column(this.into()), None)
             }
             _ => {
                 let columns = projection(
@@ -102,7 +102,7 @@ impl Lines {
                 )?;
                 let records = guarded(|| Records::new(Box::new(this.file), columns))?;
                 (
-                    Source::Records(records),
+                    RowReader::Records(records),
                     Some(JsonLines::of(fields.clone(), chosen.len(), options)),
                 )
             }
@@ -121,8 +121,8 @@ impl Lines {
             while buffer.len() < len {
                 let before = buffer.len();
                 let goes_on = match &mut self.source {
-                    Source::Column(column) => column.read(8, buffer)?,
-                    Source::Records(records) => records.read(buffer)?,
+                    RowReader::Column(column) => column.read(8, buffer)?,
+                    RowReader::Records(records) => records.read(buffer)?,
                 };
                 self.rows_read += super::newlines(&buffer[before..]);
                 if !goes_on {

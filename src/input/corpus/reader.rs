@@ -23,11 +23,11 @@ pub struct Piece {
     start: Start,
     /// How the next piece starts, if there is one.
     next: Option<Start>,
-    source: Arc<Source>,
+    source: Arc<OpenFile>,
 }
 
 /// What all pieces of one file or member share.
-struct Source {
+struct OpenFile {
     parser: Arc<dyn Parser>,
     decoding: Decoding,
     origin: Origin,
@@ -52,7 +52,7 @@ impl Piece {
     }
 
     pub fn parse(&self, events: &mut impl Events) -> Result<Ledger> {
-        let Source { origin, path, .. } = &*self.source;
+        let OpenFile { origin, path, .. } = &*self.source;
         self.tell(events).map_err(|error| error.file(path))?;
         let account = std::mem::take(events.ledger());
         Ok(account.in_file(origin.member.as_deref().unwrap_or(Path::new(""))))
@@ -95,7 +95,7 @@ impl Input {
 
 pub struct Reader {
     input: Input,
-    source: Arc<Source>,
+    source: Arc<OpenFile>,
     keeps_together: Together,
     carried: Vec<u8>,
     line: u64,
@@ -163,7 +163,7 @@ impl Reader {
                 options.text.is_empty() && *name != "text" && !options.usual_text.contains(name)
             })
             .cloned();
-        let source = Arc::new(Source { parser, decoding, origin, path, chosen });
+        let source = Arc::new(OpenFile { parser, decoding, origin, path, chosen });
         Ok(Opened::Readable(Self {
             input,
             source,

@@ -17,7 +17,7 @@ const USUAL_NAMES: [&str; 8] =
     ["text", "body", "content", "comment", "review", "sentence", "description", "message"];
 
 #[derive(Default)]
-pub struct Table {
+pub struct TableParser {
     dialect: Dialect,
     columns: usize,
     /// The rows above the header.
@@ -67,7 +67,7 @@ fn has_header(sample: &Sample, is_known: bool) -> bool {
         || sample.starts_with_labels() && !columns.clone().any(comes_again) && is_plausible
 }
 
-impl Table {
+impl TableParser {
     pub fn new(sample: &Sample, options: &Options) -> Result<Self> {
         let is_named = options.text.iter().any(|name| name.parse::<usize>().is_err());
         let has_header = options.header.unwrap_or_else(|| is_named || has_header(sample, true));
@@ -154,7 +154,7 @@ impl Table {
     }
 }
 
-impl Parser for Table {
+impl Parser for TableParser {
     fn describe(&self) -> Description {
         let format = if self.dialect.delimiter == b'\t' { Format::Tsv } else { Format::Csv };
         Description { format, natural: Part::Block, fields: self.fields.clone() }

@@ -101,20 +101,20 @@ impl Layout {
             })
             .or_else(|| Sample::take(head, is_all, Dialect::new(b' ')).filter(is_word_set));
         match sample.filter(|sample| sample.columns > 1) {
-            Some(sample) => Table::new(&sample, choices).layout(choices),
+            Some(sample) => SampledTable::new(&sample, choices).layout(choices),
             None => Ok(Self::SEMEVAL),
         }
     }
 }
 
-struct Table<'a> {
+struct SampledTable<'a> {
     sample: &'a Sample<'a>,
     /// The first row in lower case, whether or not it is a header.
     names: Vec<String>,
     has_header: bool,
 }
 
-impl<'a> Table<'a> {
+impl<'a> SampledTable<'a> {
     fn new(sample: &'a Sample, choices: &Choices) -> Self {
         let names = sample.rows[0]
             .iter()

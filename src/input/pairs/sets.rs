@@ -30,7 +30,7 @@ pub struct Set {
 
 /// Where a set is.
 #[derive(Clone)]
-pub enum Source {
+pub enum SetSource {
     SemEval {
         input: PathBuf,
         gold: PathBuf,
@@ -40,7 +40,7 @@ pub enum Source {
     Beside(PathBuf),
 }
 
-impl Source {
+impl SetSource {
     /// `files` are what one path stands for. A folder with SemEval's files stands for those alone.
     pub fn among(files: Vec<Found>) -> Vec<Self> {
         let is_input =

@@ -15,13 +15,13 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use self::stage::{Job, StageWork};
+use super::context::{BuildContext, Plan};
 use super::execute::{check_room_to_read, note_run};
-use super::source::Source;
-use super::workshop::{Plan, Workshop};
+use super::source::CorpusFile;
 use crate::math::simd;
 use crate::run::Run;
 use crate::run::budget::ByteSize;
-use crate::run::cluster::{Cluster, Crew, Ended, Task, portable};
+use crate::run::cluster::{Cluster, Ended, Task, WorkerPool, portable};
 use crate::run::error::{Error, IoContext, Result};
 use crate::run::progress::Measure;
 
@@ -33,7 +33,7 @@ const COMPLAIN_EVERY: Duration = Duration::from_secs(10);
 
 /// What holds for all tasks of a build.
 #[derive(Serialize, Deserialize)]
-pub struct Terms {
+pub struct ClusterOptions {
     version: String,
     /// For each task. None leaves it to the worker.
     threads: Option<usize>,
@@ -42,7 +42,7 @@ pub struct Terms {
     scratch: PathBuf,
 }
 
-impl Terms {
+impl ClusterOptions {
     pub fn new(run: &Run, threads: Option<usize>, memory: Option<ByteSize>) -> Self {
         Self {
             version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -56,7 +56,7 @@ impl Terms {
 
 pub struct Remote {
     pub cluster: Arc<dyn Cluster>,
-    pub terms: Terms,
+    pub options: ClusterOptions,
 }
 
 impl Remote {
@@ -84,18 +84,18 @@ impl Remote {
     /// `failed` says whether to go on without a stage.
     pub fn execute(
         &self,
-        workshop: &Workshop,
+        context: &BuildContext,
         plans: &mut [Plan],
         failed: impl Fn(Error) -> Result<()>,
     ) -> Result<()> {
-        let (run, folder) = (&workshop.run, workshop.run.temporary_folder()?);
-        let terms = write(&folder.path().join("terms"), &self.terms)?;
-        let crew = Crew { cluster: self.cluster.clone(), terms };
-        let mut list = List { crew, tasks: Vec::new(), keys: Vec::new(), last: BTreeMap::new() };
+        let (run, folder) = (&context.run, context.run.temporary_folder()?);
+        let options = write(&folder.path().join("options"), &self.options)?;
+        let workers = WorkerPool { cluster: self.cluster.clone(), options };
+        let mut list = List { workers, tasks: Vec::new(), keys: Vec::new(), last: BTreeMap::new() };
         for (number, plan) in plans.iter().enumerate() {
-            let job = write(&folder.path().join(number.to_string()), &Job::of(workshop, plan))?;
-            if let Err(error) = check_room_to_read(workshop, plan)
-                .and_then(|()| list.add(plan, &job, &workshop.simd))
+            let job = write(&folder.path().join(number.to_string()), &Job::of(context, plan))?;
+            if let Err(error) =
+                check_room_to_read(context, plan).and_then(|()| list.add(plan, &job, &context.simd))
             {
                 failed(error)?;
             }
@@ -125,8 +125,8 @@ impl Remote {
             }
             run.check()
         };
-        let call_off = |_: &Error| drop(std::fs::remove_file(&list.crew.terms));
-        list.crew.run(&list.tasks, |ended| take(ended).inspect_err(call_off))?;
+        let call_off = |_: &Error| drop(std::fs::remove_file(&list.workers.options));
+        list.workers.run(&list.tasks, |ended| take(ended).inspect_err(call_off))?;
         run.progress.end();
         Ok(())
     }
@@ -154,7 +154,7 @@ fn write(path: &Path, value: &impl Serialize) -> Result<PathBuf> {
 }
 
 struct List {
-    crew: Crew,
+    workers: WorkerPool,
     tasks: Vec<Task>,
     /// Of each task's stage.
     keys: Vec<String>,
@@ -176,7 +176,7 @@ impl List {
             let mut after = Vec::from_iter(inputs.filter_map(|key| self.last.get(&key).copied()));
             let task = |files| {
                 let work = StageWork { job: job.into(), key: key.clone(), files };
-                self.crew.task(&stage.name, &work)
+                self.workers.task(&stage.name, &work)
             };
             let first = self.tasks.len();
             for files in stage.sources().map(|it| batches(&it.pending())).unwrap_or_default() {
@@ -198,7 +198,7 @@ impl List {
 }
 
 /// The keys of the files of each batch.
-fn batches(files: &[&Source]) -> Vec<Vec<String>> {
+fn batches(files: &[&CorpusFile]) -> Vec<Vec<String>> {
     let least = BATCH_BYTES.max(files.iter().map(|file| file.bytes()).sum::<u64>() / MAX_BATCHES);
     let (mut batches, mut bytes) = (Vec::<Vec<String>>::new(), least);
     for file in files {

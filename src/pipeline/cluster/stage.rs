@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::pipeline::config::{Node, Pipeline, Value};
+use crate::pipeline::context::{BuildContext, Plan};
 use crate::pipeline::execute::{check_budget, check_disk};
 use crate::pipeline::graph::Graph;
 use crate::pipeline::inventory::Inventory;
-use crate::pipeline::source::Source;
+use crate::pipeline::source::CorpusFile;
 use crate::pipeline::stage::{Phase, Stage};
-use crate::pipeline::workshop::{Plan, Workshop};
 use crate::release::Out;
 use crate::run::Run;
 use crate::run::cluster::Work;
@@ -25,19 +25,19 @@ pub struct Job<I> {
     simd: String,
     schedule: Vec<usize>,
     inventory: I,
-    corpora: BTreeMap<String, Vec<Source>>,
+    corpora: BTreeMap<String, Vec<CorpusFile>>,
 }
 
 impl<'a> Job<&'a Inventory> {
-    pub fn of(workshop: &'a Workshop, plan: &Plan) -> Self {
+    pub fn of(context: &'a BuildContext, plan: &Plan) -> Self {
         let sources = plan.graph.stages.iter().filter_map(Stage::sources);
         let corpora = sources.filter(|it| it.records.is_none());
         Self {
             tree: plan.pipeline.tree.clone(),
-            out: workshop.out.root.clone(),
-            simd: workshop.simd.clone(),
+            out: context.out.root.clone(),
+            simd: context.simd.clone(),
             schedule: plan.schedule.clone(),
-            inventory: &workshop.inventory,
+            inventory: &context.inventory,
             corpora: corpora.map(|it| (it.config.name.clone(), it.files.clone())).collect(),
         }
     }
@@ -67,8 +67,8 @@ impl Work for StageWork {
         }
         inventory.surveyed = corpora;
         let (pipeline, out) = (Pipeline::read(tree)?, Out { root: out });
-        let workshop = Workshop { run: run.clone(), out, inventory, simd, remote: None };
-        let graph = Graph::new(&workshop, &pipeline, |_| false)?;
+        let context = BuildContext { run: run.clone(), out, inventory, simd, remote: None };
+        let graph = Graph::new(&context, &pipeline, |_| false)?;
         let stage = graph.stages.iter().find(|stage| stage.key() == self.key).ok_or_else(|| {
             Error::usage("a worker finds other input files than the build did")
                 .remedy("let all workers see the same files, and leave them alone during a build")
@@ -92,7 +92,7 @@ impl Work for StageWork {
         let kin =
             Vec::from_iter(schedule.into_iter().filter(|&place| is_kin(&graph.stages[place])));
         check_budget(run, kin.iter().map(|&place| &graph.stages[place]).chain([stage]))?;
-        check_disk(run, &graph, (&kin, Phase::Models), &workshop.out)?;
+        check_disk(run, &graph, (&kin, Phase::Models), &context.out)?;
         stage.run(run).map_err(name)?;
         stage.check_records().map(|()| stage.output().into_iter().map(Into::into).collect())
     }

@@ -4,9 +4,9 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
 use super::stage::StageWork;
-use super::{Terms, other_version, read};
+use super::{ClusterOptions, other_version, read};
 use crate::run::budget::ByteSize;
-use crate::run::cluster::{Cluster, Crew, Done, Task, Work};
+use crate::run::cluster::{Cluster, Done, Task, Work, WorkerPool};
 use crate::run::error::{Error, Result};
 use crate::run::progress::Progress;
 use crate::run::{Run, machine};
@@ -43,20 +43,22 @@ impl Worker {
             ))
             .remedy("ask for workers with one kind of processor"));
         }
-        let (terms, start): (Terms, _) = (read(&task.terms)?, Instant::now());
+        let (options, start): (ClusterOptions, _) = (read(&task.options)?, Instant::now());
         let own = env!("CARGO_PKG_VERSION");
-        if terms.version != own {
-            return Err(other_version(&format!("it has version {own}, not {}", terms.version)));
+        if options.version != own {
+            return Err(other_version(&format!("it has version {own}, not {}", options.version)));
         }
         let (threads, memory) =
-            (terms.threads.unwrap_or(self.threads), terms.memory.map_or(self.memory, ByteSize));
+            (options.threads.unwrap_or(self.threads), options.memory.map_or(self.memory, ByteSize));
         let memory = machine::memory_limit().map_or(memory, |limit| limit.min(memory));
         let notes = Arc::new(Notes::default());
         let run = Run {
             progress: notes.clone(),
-            checkpoint_every: terms.checkpoint_every,
-            crew: self.cluster.map(|cluster| Crew { cluster, terms: task.terms.clone() }),
-            ..Run::new(threads, memory, terms.scratch)
+            checkpoint_every: options.checkpoint_every,
+            workers: self
+                .cluster
+                .map(|cluster| WorkerPool { cluster, options: task.options.clone() }),
+            ..Run::new(threads, memory, options.scratch)
         };
         let (written, memory) = watched(&run, &task, || run.install(|| dispatch(&run, &task)));
         let sizes = written?.into_iter().filter_map(|path| Some(path.metadata().ok()?.len()));
@@ -76,7 +78,7 @@ fn watched<T>(run: &Run, task: &Task, work: impl FnOnce() -> T) -> (T, Option<u6
         let (_alive, ended) = mpsc::channel::<()>();
         scope.spawn(move || {
             while ended.recv_timeout(WATCH_EVERY) == Err(mpsc::RecvTimeoutError::Timeout) {
-                Crew::heed(&task.terms, run);
+                WorkerPool::stop_if_ended(&task.options, run);
             }
         });
         machine::with_peak_memory(work)

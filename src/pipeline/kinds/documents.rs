@@ -40,6 +40,6 @@ pub fn lsa(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
         tfidf::write(inputs.run, inputs.corpus, scheme, out)
     });
     let source =
-        svd::Source { words: Side::Columns, scheme: Some(scheme), weighting: Weighting::Idf };
+        svd::InputMatrix { words: Side::Columns, scheme: Some(scheme), weighting: Weighting::Idf };
     svd::space(table, recipe, source, |corpus| (tfidf::shape(corpus), corpus.cells))
 }

@@ -34,7 +34,7 @@ pub struct Given<'a> {
     /// And [`Step::uses`].
     pub uses: Vec<PathBuf>,
     /// For a step that [`Step::reads_records`].
-    pub documents: &'a [index::Source],
+    pub documents: &'a [index::CorpusDocuments],
 }
 
 /// An artifact that a step reads.

@@ -17,7 +17,7 @@ const MAX_RANK: usize = 4096;
 
 /// The matrix that a space is made from.
 #[derive(Clone, Copy)]
-pub struct Source {
+pub struct InputMatrix {
     pub words: Side,
     pub scheme: Option<TfIdf>,
     /// The default.
@@ -59,7 +59,7 @@ pub fn vectors_cost(dim: usize, storage: space::Storage) -> impl Fn(&Outline) ->
 pub fn space(
     table: &mut Table,
     recipe: &mut Recipe,
-    source: Source,
+    source: InputMatrix,
     size: impl Fn(&Outline) -> (Shape, usize) + Send + Sync + 'static,
 ) -> Result<()> {
     let dim = table.optional("dim", |field| field.integer(1..=MAX_RANK))?;

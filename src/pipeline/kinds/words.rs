@@ -62,6 +62,6 @@ pub fn pmi(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
 
 pub fn wordspace(table: &mut Table, recipe: &mut Recipe) -> Result<()> {
     let size = matrix(table, recipe)?;
-    let source = svd::Source { words: Side::Rows, scheme: None, weighting: Weighting::Sif };
+    let source = svd::InputMatrix { words: Side::Rows, scheme: None, weighting: Weighting::Sif };
     svd::space(table, recipe, source, size)
 }

@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 
 use self::file::Design;
 use super::config::Pipeline;
+use super::context::{BuildContext, Plan};
 use super::metric::{Kind, Metric};
-use super::workshop::{Plan, Workshop};
 use super::{Build, account};
 use crate::release::manifest::{REPORT, StageRecord};
 use crate::release::{Digest, digest};
@@ -37,7 +37,7 @@ pub struct Sweep {
     /// Those that the metrics are of.
     models: Vec<String>,
     varies_the_words: bool,
-    workshop: Workshop,
+    context: BuildContext,
 }
 
 impl Sweep {
@@ -56,7 +56,7 @@ impl Sweep {
         };
         let metrics = design.metrics(trial, first)?;
         design.check_set_variables()?;
-        let workshop = build.workshop(first)?;
+        let context = build.context(first)?;
         let models =
             Vec::from_iter(BTreeSet::from_iter(metrics.iter().map(|metric| metric.model.clone())));
         let (file, mut build) = (build.pipeline.clone(), build);
@@ -65,7 +65,7 @@ impl Sweep {
             .iter()
             .flatten()
             .any(|seeded| choice_of_words(&seeded[0]) != choice_of_words(first));
-        Ok(Self { build, file, design, pipelines, metrics, models, varies_the_words, workshop })
+        Ok(Self { build, file, design, pipelines, metrics, models, varies_the_words, context })
     }
 
     /// The trials as they stand before any has run.
@@ -84,7 +84,7 @@ impl Sweep {
         Ranking {
             sweep: self.file.display().to_string(),
             folder: self
-                .workshop
+                .context
                 .out
                 .sweep(self.file.file_stem().unwrap_or_default())
                 .display()
@@ -97,7 +97,7 @@ impl Sweep {
 
     /// Fails if every trial does, or if it is told to stop.
     pub fn run(&self) -> Result<Ranking> {
-        let (Workshop { run, out, .. }, start) = (&self.workshop, Instant::now());
+        let (BuildContext { run, out, .. }, start) = (&self.context, Instant::now());
         let (_lock, mut ranking) = (out.lock(run.cancelled.clone())?, self.trials());
         let (mut ran, mut first_error) = (BTreeMap::new(), None);
         let mut first_built = None;
@@ -153,10 +153,10 @@ impl Sweep {
 
     /// Gives a cluster all trials at once. One that fails does so again in its turn, and is reported then.
     fn spread(&self) -> Result<Records> {
-        let Some(remote) = &self.workshop.remote else { return Ok(Records::new()) };
-        let plan = |pipeline| self.workshop.plan(pipeline, &self.models, &[], true).ok();
+        let Some(remote) = &self.context.remote else { return Ok(Records::new()) };
+        let plan = |pipeline| self.context.plan(pipeline, &self.models, &[], true).ok();
         let mut plans = Vec::from_iter(self.pipelines.iter().flatten().flatten().filter_map(plan));
-        remote.execute(&self.workshop, &mut plans, |_| Ok(()))?;
+        remote.execute(&self.context, &mut plans, |_| Ok(()))?;
         let records = plans.into_iter().flat_map(|plan| plan.records);
         Ok(records.filter(|it| it.seconds > 0.0).map(|it| (it.key.clone(), it)).collect())
     }
@@ -183,9 +183,9 @@ impl Sweep {
         seed: Option<i64>,
         (ran, elsewhere): (&mut Records, &mut Records),
     ) -> Result<Repeat> {
-        let (run, start) = (&self.workshop.run, Instant::now());
+        let (run, start) = (&self.context.run, Instant::now());
         let metrics = self.metrics_of(trial, pipeline)?;
-        let (mut repeat, records) = self.workshop.build(
+        let (mut repeat, records) = self.context.build(
             pipeline,
             &self.models,
             &Vec::from_iter(&metrics),
@@ -216,16 +216,16 @@ impl Sweep {
     /// The winner is shown with its first seed.
     fn write(&self, best: usize, ranking: &Ranking, ran: &Records, start: Instant) -> Result<()> {
         let (run, pipeline) =
-            (&self.workshop.run, &self.pipelines[best].as_ref().expect("it has run")[0]);
+            (&self.context.run, &self.pipelines[best].as_ref().expect("it has run")[0]);
         let metrics = self.metrics_of(best, pipeline)?;
-        let report = self.workshop.build(
+        let report = self.context.build(
             pipeline,
             &self.models,
             &Vec::from_iter(&metrics),
             |Plan { graph, records, .. }| {
                 let as_run = |record: &StageRecord| ran.get(&record.key).unwrap_or(record).clone();
                 let mut manifest =
-                    self.build.manifest(&self.workshop, records.iter().map(as_run).collect());
+                    self.build.manifest(&self.context, records.iter().map(as_run).collect());
                 let models = graph.models.iter().filter(|it| self.models.contains(&it.0.name));
                 account::corpora(graph, models.clone().map(|it| it.1), &mut manifest)?;
                 for (model, _) in models {
@@ -250,7 +250,7 @@ impl Sweep {
         )?;
         let overlay = self.design.overlay_file(best);
         let json = serde_json::to_string_pretty(ranking).expect("it is plain data");
-        let folder = self.workshop.out.sweep(self.file.file_stem().unwrap_or_default());
+        let folder = self.context.out.sweep(self.file.file_stem().unwrap_or_default());
         std::fs::create_dir_all(&folder).cannot("create the folder", &folder)?;
         let files = [
             (

@@ -5,8 +5,8 @@ use crate::lexicon::links::Link;
 use crate::lexicon::wordnet::{PARTS, Synset};
 use crate::models::weighting::Frequency;
 use crate::run::error::Result;
+use crate::scoring::extractor::Compared;
 use crate::scoring::measures::trigrams;
-use crate::scoring::meter::Compared;
 use crate::scoring::text::Token;
 use crate::scoring::units::{Grid, Units, places};
 use crate::store::lookup;
@@ -149,7 +149,7 @@ fn add_synsets(
 }
 
 fn frequency(pair: &Compared, side: usize, at: usize) -> Result<Frequency> {
-    let (models, aligning) = (&pair.meter.models, &pair.meter.design.aligning);
+    let (models, aligning) = (&pair.extractor.models, &pair.extractor.design.aligning);
     let known = aligning.iter().find(|&&model| pair.words[model][side][at].is_some());
     match known.or(aligning.first()) {
         _ if known.is_none() && pair.texts[side].tokens[at].is_stop => Ok(COMMON),
@@ -163,7 +163,8 @@ impl Evidence {
         let centred = |(&model, centre): (&usize, &Vec<f32>)| {
             Ok(pair.units(model)?.clone().map(|units| units.around(centre)))
         };
-        let units = pair.meter.design.aligning.iter().zip(&pair.meter.aligner.centres).map(centred);
+        let units =
+            pair.extractor.design.aligning.iter().zip(&pair.extractor.aligner.centres).map(centred);
         let mut words = pair.lengths().map(Vec::with_capacity);
         let mut synsets = pair.lengths().map(|len| Vec::with_capacity(32 * len));
         let mut letters = pair.lengths().map(|len| Vec::with_capacity(8 * len));
@@ -250,7 +251,7 @@ impl Evidence {
         ];
         clues
             .extend(flags.into_iter().chain(TAGS.map(|tag| token.word.upos == tag)).map(f32::from));
-        for (units, typical) in self.units.iter().zip(&pair.meter.aligner.lengths) {
+        for (units, typical) in self.units.iter().zip(&pair.extractor.aligner.lengths) {
             let length = units[side].lengths[at];
             clues.extend(if length > 0.0 {
                 [0.0, libm::logf(length / typical).clamp(-3.0, 3.0)]

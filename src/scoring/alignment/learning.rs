@@ -11,7 +11,7 @@ use super::{Aligner, importance, likeness, weigh};
 use crate::math::least_squares::{Linearized, minimize};
 use crate::run::Run;
 use crate::run::error::Result;
-use crate::scoring::meter::Compared;
+use crate::scoring::extractor::Compared;
 
 pub const ROUNDS: usize = 3;
 const STEPS: usize = 6;

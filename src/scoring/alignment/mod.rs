@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::evidence::Evidence;
 use self::evidence::{likeness_prior, weighting_prior};
-use super::meter::Compared;
+use super::extractor::Compared;
 use super::units::{Grid, places};
 use crate::math::simd;
 use crate::models::Artifact;

@@ -3,7 +3,7 @@
 use super::mean_over;
 use crate::run::error::Result;
 use crate::scoring::alignment::Alignment;
-use crate::scoring::meter::Compared;
+use crate::scoring::extractor::Compared;
 use crate::scoring::units::cosine_of_sums;
 
 type Combine = fn(f64, f64) -> f64;
@@ -39,7 +39,7 @@ fn cosine(
 ) -> Result<f64> {
     let alignment = pair.alignment()?;
     mean_over(models, |model| {
-        let centred = pair.meter.design.aligning.iter().position(|&it| it == model);
+        let centred = pair.extractor.design.aligning.iter().position(|&it| it == model);
         let units =
             centred.map_or_else(|| pair.units(model), |at| Ok(&alignment.evidence.units[at]))?;
         Ok(cosine_of_sums(units, |side, at| weight(alignment, side, at)))

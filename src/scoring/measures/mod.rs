@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use self::Need::*;
 pub(super) use self::surface::trigrams;
-use super::meter::Compared;
+use super::extractor::Compared;
 use crate::run::error::Result;
 use crate::text::pos::Pos;
 

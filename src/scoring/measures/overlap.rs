@@ -3,7 +3,7 @@
 use super::vectors::Cosines;
 use crate::lexicon::wordnet::Synset;
 use crate::run::error::Result;
-use crate::scoring::meter::Compared;
+use crate::scoring::extractor::Compared;
 use crate::scoring::text::Token;
 use crate::scoring::units::Grid;
 
@@ -55,9 +55,9 @@ fn matches(pair: &Compared, models: &[usize]) -> Result<[Vec<Match>; 2]> {
     let grid = Grid::new([first.len(), second.len()], |[a, b]| match (&first[a], &second[b]) {
         (a, b) if a.is_same(b) => 1.0,
         (a, b) if a.synsets.iter().any(|synset| b.synsets.contains(synset)) => 0.5,
-        (a, b) => {
-            cosines.of([0, 1], [a.place, b.place]).unwrap_or(pair.meter.design.default_similarity)
-        }
+        (a, b) => cosines
+            .of([0, 1], [a.place, b.place])
+            .unwrap_or(pair.extractor.design.default_similarity),
     });
     let best = |side, at| {
         let [a, b] = grid.line(side, at).min_by(|&a, &b| grid[b].total_cmp(&grid[a]))?;

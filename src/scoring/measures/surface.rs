@@ -1,6 +1,6 @@
 //! Measures of the words and letters alone.
 
-use crate::scoring::meter::Compared;
+use crate::scoring::extractor::Compared;
 use crate::scoring::text::Text;
 
 /// How many items the two have in common, each as often as both have it, and how many each has.
@@ -37,12 +37,12 @@ pub fn shared_words(pair: &Compared) -> f64 {
 
 /// The first text is the reference.
 pub fn rouge(pair: &Compared) -> f64 {
-    let (count, [reference, _]) = ngrams(&forms(pair), pair.meter.design.ngrams, true);
+    let (count, [reference, _]) = ngrams(&forms(pair), pair.extractor.design.ngrams, true);
     count / reference
 }
 
 pub fn bleu(pair: &Compared) -> f64 {
-    let (forms, longest) = (forms(pair), pair.meter.design.ngrams);
+    let (forms, longest) = (forms(pair), pair.extractor.design.ngrams);
     let precisions =
         (1..=longest).map(|n| ngrams(&forms, n, true)).map(|(count, all)| count / all[1]);
     libm::pow(precisions.product(), 1.0 / longest as f64)

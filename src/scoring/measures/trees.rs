@@ -3,7 +3,7 @@
 use super::tree_kernel::{Forest, normalized};
 use super::vectors::Cosines;
 use crate::run::error::Result;
-use crate::scoring::meter::Compared;
+use crate::scoring::extractor::Compared;
 use crate::scoring::text::Token;
 use crate::text::pos::Pos;
 
@@ -29,7 +29,7 @@ pub fn sptk(pair: &Compared, models: &[usize], shape: Shape) -> Result<f64> {
         pair.texts.each_ref().map(|text| forest(&text.tokens, shape)),
         Cosines::new(pair, models)?,
     );
-    Ok(normalized(&forests, pair.meter.design.tree, |sides, a, b| match (*a, *b) {
+    Ok(normalized(&forests, pair.extractor.design.tree, |sides, a, b| match (*a, *b) {
         (Label::Relation(a), Label::Relation(b)) | (Label::Tag(a), Label::Tag(b)) => {
             (a == b).into()
         }

@@ -2,15 +2,15 @@
 
 use super::mean_over;
 use crate::run::error::Result;
-use crate::scoring::meter::Compared;
+use crate::scoring::extractor::Compared;
 use crate::scoring::text::Token;
 use crate::scoring::units::{Units, cosine_of_sums};
 
 /// What the model itself would score.
 pub fn similarity(pair: &Compared, models: &[usize]) -> Result<f64> {
     mean_over(models, |at| {
-        let model = &pair.meter.models[at];
-        let comparison = match pair.meter.design.models[at].is_tagged {
+        let model = &pair.extractor.models[at];
+        let comparison = match pair.extractor.design.models[at].is_tagged {
             true => model.compare_sentences(pair.texts.each_ref().map(|text| &text.sentences[..])),
             false => model.compare(pair.pair),
         };

@@ -12,7 +12,7 @@ use foldhash::fast::RandomState;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::shard::Sighting;
+use super::shard::WordCount;
 use super::shards::{self, StoredShard};
 use super::word_table::{TOGETHER, WordTable};
 use crate::math::simd::prefetch;
@@ -98,7 +98,7 @@ pub struct Tally {
 impl Tally {
     /// `base` documents started before the shard. One that spans shards is counted once.
     #[inline]
-    fn add(&mut self, seen: &Sighting, base: u64) {
+    fn add(&mut self, seen: &WordCount, base: u64) {
         let again = self.count > 0 && self.last_document == base + u64::from(seen.first_document);
         self.count += u64::from(seen.count);
         self.documents += u64::from(seen.documents) - u64::from(again);
@@ -176,23 +176,23 @@ impl Part {
 }
 
 /// Some words of one shard.
-type Hand<'a> = Vec<(&'a [u8], Sighting)>;
+type WordBatch<'a> = Vec<(&'a [u8], WordCount)>;
 
 #[derive(Default)]
-struct Table {
+struct CountTable {
     words: WordTable,
     tallies: Vec<Tally>,
 }
 
-impl Table {
+impl CountTable {
     /// While it grows, and while its words are copied out.
     fn memory(&self) -> usize {
         (160 + BYTES_PER_KEPT_WORD) * self.words.len() + 4 * self.words.text_len()
     }
 
     /// Says whether it still fits.
-    fn add(&mut self, hand: &Hand, base: u64, allowance: usize) -> bool {
-        hand.chunks(TOGETHER).all(|some| {
+    fn add(&mut self, batch: &WordBatch, base: u64, allowance: usize) -> bool {
+        batch.chunks(TOGETHER).all(|some| {
             let ids = self.words.add_all(some.iter().map(|it| it.0));
             self.tallies.resize(self.words.len(), Tally::default());
             ids.iter().for_each(|id| prefetch(&self.tallies[id.index()]));
@@ -215,8 +215,8 @@ struct Counter<'a> {
 
 impl Counter<'_> {
     /// None if the part does not fit.
-    fn count(&self, part: Part) -> Result<Option<Vec<Table>>> {
-        let mut tables = Vec::from_iter((0..TABLES * self.workers).map(|_| Table::default()));
+    fn count(&self, part: Part) -> Result<Option<Vec<CountTable>>> {
+        let mut tables = Vec::from_iter((0..TABLES * self.workers).map(|_| CountTable::default()));
         let (mut shards, mut base) = (shards::read(self.files).peekable(), 0);
         while shards.peek().is_some() {
             let (mut wave, mut bytes) = (Vec::new(), 0);
@@ -242,36 +242,37 @@ impl Counter<'_> {
         &self,
         part: Part,
         wave: &[(StoredShard, u64)],
-        tables: &mut [Table],
+        tables: &mut [CountTable],
     ) -> Result<bool> {
         let (run, count) = (self.run, tables.len());
         let stored: Vec<_> =
             wave.par_iter().map(|it| run.spread(|| it.0.words())).collect::<Result<_>>()?;
         let dealt: Vec<_> =
             stored.par_iter().map(|words| run.spread(|| self.deal(part, words, count))).collect();
-        let add = |(at, table): (usize, &mut Table)| {
+        let add = |(at, table): (usize, &mut CountTable)| {
             let mut shards = dealt.iter().zip(wave);
             run.spread(|| {
-                shards.all(|(hands, &(_, base))| table.add(&hands[at], base, self.allowance))
+                shards.all(|(batches, &(_, base))| table.add(&batches[at], base, self.allowance))
             })
         };
         Ok(tables.par_iter_mut().enumerate().all(add))
     }
 
-    /// A hand for each table.
-    fn deal<'a>(&self, part: Part, words: &'a [u8], tables: usize) -> Vec<Hand<'a>> {
-        let mut hands =
-            Vec::from_iter((0..tables).map(|_| Hand::with_capacity(words.len() / 10 / tables)));
-        for (word, seen) in Sighting::read_all(words) {
+    /// A batch for each table.
+    fn deal<'a>(&self, part: Part, words: &'a [u8], tables: usize) -> Vec<WordBatch<'a>> {
+        let mut batches = Vec::from_iter(
+            (0..tables).map(|_| WordBatch::with_capacity(words.len() / 10 / tables)),
+        );
+        for (word, seen) in WordCount::read_all(words) {
             let hash = self.hasher.hash_one(word);
             if part.holds(hash) {
-                hands[(((hash >> 32) * tables as u64) >> 32) as usize].push((word, seen));
+                batches[(((hash >> 32) * tables as u64) >> 32) as usize].push((word, seen));
             }
         }
-        hands
+        batches
     }
 
-    fn kept(&self, table: Table) -> Vec<Word> {
+    fn kept(&self, table: CountTable) -> Vec<Word> {
         table
             .words
             .words()

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::census::{self, Census, Pruning};
 use super::ids::{Meta, Token};
-use super::shard::Sighting;
+use super::shard::WordCount;
 use super::shards::{self, StoredShard};
 use super::word_table::{TOGETHER, WordTable};
 use crate::models::vocabulary::Vocabulary;
@@ -98,7 +98,7 @@ struct Translated {
 fn translate(shard: &StoredShard, ids: &WordTable, gaps: Gaps) -> Result<Translated> {
     const PRUNED: WordId = WordId(u32::MAX);
     let (stored, mut global) = (shard.words()?, Vec::new());
-    let mut words = Sighting::read_all(&stored).map(|it| it.0).peekable();
+    let mut words = WordCount::read_all(&stored).map(|it| it.0).peekable();
     while words.peek().is_some() {
         global.extend(ids.find_all(words.by_ref().take(TOGETHER)).map(|id| id.unwrap_or(PRUNED)));
     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::shard::Sighting;
+use super::shard::WordCount;
 use super::shards::{self, StoredShard};
 use crate::run::Run;
 use crate::run::budget::{MIB, Need};
@@ -74,7 +74,7 @@ impl WordCounts {
         };
         let hash_words = |_: &mut (), shard: StoredShard| {
             let words = shard.words()?;
-            let hashed = Sighting::read_all(&words).map(|(word, seen)| HashedWord {
+            let hashed = WordCount::read_all(&words).map(|(word, seen)| HashedWord {
                 hash: hash(word) as usize,
                 count: seen.count,
                 len: word.len() as u32,

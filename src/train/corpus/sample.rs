@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::Outline;
 use super::census::Pruning;
 use super::documents::Reading;
-use super::shard::{Shard, ShardBuilder, Sighting};
+use super::shard::{Shard, ShardBuilder, WordCount};
 use crate::input::corpus::Chunks;
 use crate::run::error::Result;
 
@@ -46,7 +46,7 @@ impl Sample {
         self.documents += shard.starts.len() as f64;
         self.shard_bytes +=
             (2 * shard.tokens.len() + 4 * shard.starts.len() + shard.words.len()) as f64;
-        for (word, seen) in Sighting::read_all(&shard.words) {
+        for (word, seen) in WordCount::read_all(&shard.words) {
             self.add_word(word, (seen.count.into(), seen.count.into()));
             self.cells += f64::from(seen.documents);
         }

@@ -13,18 +13,18 @@ use crate::text::Packed;
 /// A word's part in one shard. Document 0 is the one that the shard before left open.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
-pub struct Sighting {
+pub struct WordCount {
     pub count: u32,
     pub documents: u32,
     pub first_document: u32,
     pub last_document: u32,
 }
 
-impl Element for Sighting {
+impl Element for WordCount {
     const NAME: &'static str = "u32x4";
 }
 
-impl Sighting {
+impl WordCount {
     #[inline(always)]
     fn add(&mut self, document: u32, count: u32) {
         let is_new = self.count == 0;
@@ -73,10 +73,10 @@ pub struct Shard {
     pub tokens: Vec<u16>,
     /// The token at which each document starts.
     pub starts: Vec<u32>,
-    /// As [`Sighting::write`] writes them, in the order of their ids.
+    /// As [`WordCount::write`] writes them, in the order of their ids.
     pub words: Vec<u8>,
     /// All words taken as one, which tells how many documents hold any.
-    pub any_word: Sighting,
+    pub any_word: WordCount,
     /// The first document here that is known to be empty.
     pub first_empty: Option<Place>,
     /// The last document.
@@ -89,7 +89,7 @@ pub struct ShardBuilder {
     shard: Shard,
     tokens: Vec<Token>,
     words: WordTable,
-    sightings: Vec<Sighting>,
+    sightings: Vec<WordCount>,
     /// Short tokens whose slots are on their way into the cache, with their places in the shard.
     waiting: Vec<(Key, u32)>,
 }
@@ -119,7 +119,7 @@ impl ShardBuilder {
 
         let mut shard = std::mem::take(&mut self.shard);
         let (mut start, words, sightings) = (0, &mut self.words, &mut self.sightings);
-        sightings.resize(words.len(), Sighting::default());
+        sightings.resize(words.len(), WordCount::default());
         for (end, document) in
             shard.starts.iter().copied().chain([self.tokens.len() as u32]).zip(0..)
         {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use bytemuck::{Pod, Zeroable};
 
 use super::ids::Token;
-use super::shard::{Shard, Sighting};
+use super::shard::{Shard, WordCount};
 use crate::run::error::Result;
 use crate::run::ledger::Ledger;
 use crate::store::{Container, Element, Section, Spool, Window, Writer};
@@ -29,7 +29,7 @@ pub(super) struct ShardWriter {
     starts: Spool<u32>,
     words: Spool<u8>,
     index: Vec<Ends>,
-    any_word: Vec<Sighting>,
+    any_word: Vec<WordCount>,
 }
 
 impl ShardWriter {
@@ -79,7 +79,7 @@ pub struct StoredShard {
     file: Container,
     from: Ends,
     to: Ends,
-    pub any_word: Sighting,
+    pub any_word: WordCount,
 }
 
 /// The shards of these files in order, with only one file open at a time.
@@ -118,7 +118,7 @@ impl StoredShard {
         self.to.starts - self.from.starts
     }
 
-    /// For [`Sighting::read_all`], which gives them in the order of their local ids.
+    /// For [`WordCount::read_all`], which gives them in the order of their local ids.
     pub fn words(&self) -> Result<Window<u8>> {
         self.window("words", self.from.words..self.to.words)
     }
@@ -140,7 +140,7 @@ impl StoredShard {
     pub fn replay(&self, mut take: impl FnMut(Replayed)) -> Result<()> {
         let stored = self.words()?;
         let words = Vec::from_iter(
-            Sighting::read_all(&stored).map(|(word, _)| String::from_utf8_lossy(word)),
+            WordCount::read_all(&stored).map(|(word, _)| String::from_utf8_lossy(word)),
         );
         let (tokens, starts, mut from) = (self.tokens()?, self.starts()?, 0);
         for start in starts.iter().map(|&start| Some(start as usize)).chain([None]) {

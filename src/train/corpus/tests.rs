@@ -163,7 +163,7 @@ fn made_up_shards_add_up_past_32_bits() {
     let (run, _folder) = run::for_test(2, "1G");
     let (out, path) = output(&run, "shards");
     let mut writer = shards::ShardWriter::new(out, &run.scratch).unwrap();
-    let seen = |count| shard::Sighting {
+    let seen = |count| shard::WordCount {
         count,
         documents: count,
         first_document: 1,

@@ -97,7 +97,7 @@ impl Documents for Transcript {
 }
 
 /// Joins the chunks' transcripts.
-struct Teller<F> {
+struct TranscriptJoiner<F> {
     take: F,
     documents: u64,
     has_ids: bool,
@@ -105,7 +105,7 @@ struct Teller<F> {
     open: Option<bool>,
 }
 
-impl<F: FnMut(Piece) -> Result<()>> Teller<F> {
+impl<F: FnMut(Piece) -> Result<()>> TranscriptJoiner<F> {
     fn tell(&mut self, transcript: Transcript) -> Result<()> {
         let (text, mut from) =
             (simdutf8::basic::from_utf8(&transcript.text).expect("tokens are text"), 0);
@@ -146,8 +146,8 @@ impl Transcriber<'_> {
         take: impl FnMut(Piece) -> Result<()> + Send,
     ) -> Result<Ledger> {
         let has_ids = self.reading.options.labelling.id.is_some();
-        let (mut ledger, mut teller) =
-            (Ledger::default(), Teller { take, documents: 0, has_ids, open: None });
+        let (mut ledger, mut joiner) =
+            (Ledger::default(), TranscriptJoiner { take, documents: 0, has_ids, open: None });
         let mut traits = FileTraits::default();
         for (at, file) in files.iter().enumerate() {
             let Some(chunks) =
@@ -177,18 +177,18 @@ impl Transcriber<'_> {
                 transcribe,
                 |(transcript, account, pause)| {
                     ledger.merge(account.in_file(&path));
-                    teller.tell(transcript)?;
+                    joiner.tell(transcript)?;
                     if pause == Some(true) {
-                        teller.end()?;
+                        joiner.end()?;
                     }
-                    pause.map_or(Ok(()), |_| (teller.take)(Piece::Pause))
+                    pause.map_or(Ok(()), |_| (joiner.take)(Piece::Pause))
                 },
             )?;
         }
         if ledger.files > 0 {
             traits.check(&self.reading.options)?;
         }
-        teller.end().map(|()| ledger)
+        joiner.end().map(|()| ledger)
     }
 
     /// Whether the chunk's last document is, given the part that has ended.

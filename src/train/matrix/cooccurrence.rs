@@ -87,9 +87,9 @@ pub fn write(run: &Run, corpus: &Corpus, settings: &Settings, out: Writer) -> Re
     let workers = run.workers(need, "to count co-occurrences")?;
     let (memory, counter) =
         (run.budget.usable() - need.fixed, Counter::new(run, corpus, settings)?);
-    if let Some(crew) = &run.crew {
-        let cuts = settings.stretches(outline, crew.cluster.slots()?.len().max(1), memory);
-        return stretches::write(run, crew, (corpus, *settings), cuts, out);
+    if let Some(workers) = &run.workers {
+        let cuts = settings.stretches(outline, workers.cluster.slots()?.len().max(1), memory);
+        return stretches::write(run, workers, (corpus, *settings), cuts, out);
     }
     let (spill, spilled) = (Scratch::<u8>::create(&run.scratch)?, AtomicUsize::new(0));
     let keep = |segment: &[u8]| {

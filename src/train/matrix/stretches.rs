@@ -10,7 +10,7 @@ use super::counter::Counter;
 use super::segment::merge;
 use crate::math::sparse::{Rows, Sparse, SparseWriter};
 use crate::run::Run;
-use crate::run::cluster::{Crew, Work};
+use crate::run::cluster::{Work, WorkerPool};
 use crate::run::error::{IoContext, Result};
 use crate::store::{Container, Writer};
 use crate::train::corpus::Corpus;
@@ -86,7 +86,7 @@ impl Work for Bands {
 
 pub fn write(
     run: &Run,
-    crew: &Crew,
+    workers: &WorkerPool,
     (corpus, settings): (&Corpus, Settings),
     cuts: Vec<Range<usize>>,
     out: Writer,
@@ -99,7 +99,7 @@ pub fn write(
         settings,
         tokens,
     }));
-    crew.ordered(run, (&stretches, None), |_| Ok(()))?;
+    workers.ordered(run, (&stretches, None), |_| Ok(()))?;
 
     let bands = counter.bands.len();
     let step = bands.div_ceil(MERGES_PER_STRETCH * stretches.len());
@@ -111,7 +111,7 @@ pub fn write(
         rows: folder.path().join(format!("rows-{first}")),
     }));
     write_counts(run, counter.columns, out, |take| {
-        crew.ordered(run, (&merges, None), |at| {
+        workers.ordered(run, (&merges, None), |at| {
             let path = &merges[at].rows;
             let part = Sparse::open(&Container::open(path)?)?;
             part.spans()?.iter().try_for_each(|span| take(Rows::of(&part.block(span)?)))?;

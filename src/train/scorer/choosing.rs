@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::table::Table;
+use super::table::FeatureTable;
 use super::{Plan, fitting_need, in_parallel};
 use crate::math::statistics::pearson;
 use crate::run::Run;
@@ -47,7 +47,7 @@ fn choose(
     loss: impl Fn(&[f64], &[f64]) -> f64 + Sync,
     out: Writer,
 ) -> Result<()> {
-    let mut table = Table::open(table)?;
+    let mut table = FeatureTable::open(table)?;
     let (mut choices, need) =
         (table.choices(plan), fitting_need(table.gold.len(), table.description.measures));
     for choice in &mut choices {

@@ -4,14 +4,14 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::table::{Choice, MIN_DOMAIN_PAIRS, Table};
+use super::table::{Choice, FeatureTable, MIN_DOMAIN_PAIRS};
 use super::{Plan, in_parallel};
 use crate::math::statistics::{mean, pearson};
 use crate::run::Run;
 use crate::run::budget::Need;
 use crate::run::error::{Error, Result};
 use crate::scoring::regressors::Regressor;
-use crate::scoring::{Design, Meter, Scorer, measures};
+use crate::scoring::{Design, FeatureExtractor, Scorer, measures};
 use crate::store::Container;
 
 /// A Pearson correlation below this is next to none.
@@ -29,7 +29,7 @@ enum Done {
     Whole((Regressor, bool)),
 }
 
-/// `files` are what [`Meter::new`] takes.
+/// `files` are what [`FeatureExtractor::new`] takes.
 pub fn fit(
     run: &Run,
     table: &Path,
@@ -38,11 +38,12 @@ pub fn fit(
     plan: &Plan,
     need: Need,
 ) -> Result<Trained> {
-    let table = Table::open(table)?;
+    let table = FeatureTable::open(table)?;
     check_direction(&table, design)?;
-    let meter = Meter::new(design.clone(), files, Some(table.description.aligner.clone()))?;
+    let extractor =
+        FeatureExtractor::new(design.clone(), files, Some(table.description.aligner.clone()))?;
     let (mut fitted, mut reports) = (Vec::new(), Vec::new());
-    let mut warnings = [table.description.warnings.clone(), meter.warnings()].concat();
+    let mut warnings = [table.description.warnings.clone(), extractor.warnings()].concat();
     warnings.extend(table.domains(plan).1.iter().map(|name| {
         format!("`{name}` has fewer than {MIN_DOMAIN_PAIRS} different pairs, so it gets no regressor of its own")
     }));
@@ -82,12 +83,12 @@ pub fn fit(
         json!({ "pairs": table.gold.len(), "gold_range": gold_range, "regressors": reports });
     let (general, mut trained_on) = (fitted.remove(0).1, table.fingerprints);
     trained_on.sort_unstable();
-    let scorer = Scorer { meter, general, domains: fitted, trained_on };
+    let scorer = Scorer { extractor, general, domains: fitted, trained_on };
     Ok(Trained { scorer, metrics, warnings })
 }
 
 /// Distances that were taken for similarities would give a scorer that is upside down.
-fn check_direction(table: &Table, design: &Design) -> Result<()> {
+fn check_direction(table: &FeatureTable, design: &Design) -> Result<()> {
     let shares = table.points.columns().zip(&design.measures);
     let correlations = Vec::from_iter(
         shares.filter(|it| !it.1.kind.needs(measures::Need::Training)).filter_map(|(column, _)| {
@@ -106,7 +107,7 @@ fn check_direction(table: &Table, design: &Design) -> Result<()> {
 
 /// Mean, over the sets for which it is defined, and ALL.
 fn correlations(
-    table: &Table,
+    table: &FeatureTable,
     domain: Option<&str>,
     held_out: &[(usize, f64)],
 ) -> [Option<f64>; 2] {

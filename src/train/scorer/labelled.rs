@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use crate::input::pairs::Choices;
-use crate::input::pairs::sets::{LAYOUTS, Set, Source};
+use crate::input::pairs::sets::{LAYOUTS, Set, SetSource};
 use crate::run::error::{Error, Result};
 use crate::run::ledger::{Event, Ledger};
 use crate::scoring::MAX_SCORE;
@@ -47,7 +47,7 @@ pub struct LabelledPair {
 
 /// What was repaired or skipped, but for a header, goes to `warnings`, which name no path.
 pub fn read_sets(
-    sources: &[Source],
+    sources: &[SetSource],
     choices: &Choices,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Set>> {
@@ -70,7 +70,7 @@ pub fn read_sets(
 }
 
 impl Labelled {
-    pub fn read(sources: &[Source], labels: &Labels) -> Result<Self> {
+    pub fn read(sources: &[SetSource], labels: &Labels) -> Result<Self> {
         let (mut pairs, mut warnings) = (Vec::new(), Vec::new());
         let mut sets = read_sets(sources, &labels.choices, &mut warnings)?;
         if let Some(set) = sets.get(MAX_SETS) {

@@ -1,16 +1,16 @@
 //! The first stage: the aligner learns from the training pairs, and then they are measured.
 
 use super::labelled::{Labelled, LabelledPair};
-use super::table::{Description, Table};
+use super::table::{Description, FeatureTable};
 use crate::run::Run;
 use crate::run::budget::{MIB, Need};
 use crate::run::error::Result;
 use crate::run::progress::Measure;
 use crate::scoring::alignment::learning::{self, Example};
-use crate::scoring::meter::Compared;
+use crate::scoring::extractor::Compared;
 use crate::scoring::regressors::Points;
 use crate::scoring::text::MAX_WORDS;
-use crate::scoring::{Design, Meter, measures};
+use crate::scoring::{Design, FeatureExtractor, measures};
 use crate::store::Writer;
 use crate::text::Pair;
 
@@ -41,32 +41,33 @@ pub fn scoring_need(held: usize, corrects_spelling: bool, words: usize) -> Need 
 
 pub fn measure(
     run: &Run,
-    mut meter: Meter,
+    mut extractor: FeatureExtractor,
     labelled: Labelled,
     need: Need,
     out: Writer,
 ) -> Result<()> {
-    if meter.design.needs(measures::Need::Alignment) {
-        let prior = meter.aligner.clone();
+    if extractor.design.needs(measures::Need::Alignment) {
+        let prior = extractor.aligner.clone();
         for _ in 0..learning::ROUNDS {
             let example =
                 |pair: &Compared, own: &LabelledPair| Example::new(pair, own.set, own.gold);
-            let examples = each_pair(run, ("aligning", need), &meter, &labelled, example)?;
-            meter.aligner = learning::improve(
+            let examples = each_pair(run, ("aligning", need), &extractor, &labelled, example)?;
+            extractor.aligner = learning::improve(
                 run,
-                &meter.aligner,
+                &extractor.aligner,
                 &prior,
                 examples.into_iter().flatten().collect(),
             )?;
         }
     }
-    let rows = each_pair(run, ("measuring", need), &meter, &labelled, |pair, _| pair.measures())?;
+    let rows =
+        each_pair(run, ("measuring", need), &extractor, &labelled, |pair, _| pair.measures())?;
     let Labelled { pairs, sets, gold_range, is_range_given, warnings } = labelled;
-    let table = Table {
+    let table = FeatureTable {
         description: Description {
-            measures: meter.design.measures.len(),
+            measures: extractor.design.measures.len(),
             sets: sets.into_iter().map(|set| set.name).collect(),
-            aligner: meter.aligner,
+            aligner: extractor.aligner,
             gold_range,
             is_range_given,
             warnings,
@@ -83,14 +84,14 @@ pub fn measure(
 fn each_pair<T: Send>(
     run: &Run,
     (label, need): (&str, Need),
-    meter: &Meter,
+    extractor: &FeatureExtractor,
     Labelled { pairs, sets, .. }: &Labelled,
     work: impl Fn(&Compared, &LabelledPair) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     let (workers, mut all) = (run.workers(need, "to measure the training pairs")?, Vec::new());
     run.progress.step(label, pairs.len() as u64, Measure::Pairs);
     let of_pair = |own: &LabelledPair| {
-        let result = meter.with(&own.pair, |pair| work(pair, own));
+        let result = extractor.with(&own.pair, |pair| work(pair, own));
         result.map_err(|error| error.at(&sets[own.set].file, own.pair.line))
     };
     let keep = |results: Vec<T>| {

@@ -17,7 +17,7 @@ use crate::store::{Container, Writer};
 pub const MIN_DOMAIN_PAIRS: usize = 50;
 
 /// The pairs are in a random order in which equal ones are next to each other.
-pub struct Table {
+pub struct FeatureTable {
     pub description: Description,
     pub points: Points,
     pub gold: Vec<f64>,
@@ -46,7 +46,7 @@ pub struct Choice {
     pub fit: Fit,
 }
 
-impl Table {
+impl FeatureTable {
     pub fn write(&self, mut out: Writer) -> Result<()> {
         out.section("measures", self.points.values())?;
         out.section("gold", &self.gold)?;

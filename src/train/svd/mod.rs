@@ -213,8 +213,8 @@ impl Solver<'_> {
             let label = format!("pass {}", state.passes + 1);
             run.progress.step(&label, product::items(self.matrix.spans()) as u64, Measure::Cells);
             let shift = -state.shift as f32;
-            let multiplied = match &run.crew {
-                Some(crew) => stripe::gram(run, crew, self.matrix, &q, shift, &mut z),
+            let multiplied = match &run.workers {
+                Some(workers) => stripe::gram(run, workers, self.matrix, &q, shift, &mut z),
                 None => product::gram(run, self.workers, self.matrix, &q, shift, &mut z),
             };
             if multiplied.is_ok()

@@ -11,7 +11,7 @@ use crate::math::simd;
 use crate::math::span::Span;
 use crate::run::Run;
 use crate::run::buffer::Buffer;
-use crate::run::cluster::{Crew, Work};
+use crate::run::cluster::{Work, WorkerPool};
 use crate::run::error::{IoContext, Result};
 use crate::store::{Container, Writer};
 
@@ -51,7 +51,7 @@ impl Work for Stripe {
 /// Z = AᵀAQ + shift Q
 pub fn gram(
     run: &Run,
-    crew: &Crew,
+    workers: &WorkerPool,
     matrix: &Operand,
     q: &Tall,
     shift: f32,
@@ -68,7 +68,7 @@ pub fn gram(
         q: q_path.clone(),
         sums: folder.path().join(at.to_string()),
     }));
-    crew.ordered(run, (&stripes, Some(simd::path())), |stripe| {
+    workers.ordered(run, (&stripes, Some(simd::path())), |stripe| {
         let path = &stripes[stripe].sums;
         let file = Container::open(path)?;
         for panel in panels(q.width) {

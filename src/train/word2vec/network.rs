@@ -15,7 +15,7 @@ use crate::math::simd::prefetch;
 /// A negative that is in use gives way to one of this many words after it, which are about as common.
 const STAND_INS: usize = 4;
 
-struct Table<'a> {
+struct LockedRows<'a> {
     rows: Vec<Mutex<&'a mut Row>>,
     /// Where the rows are, to fetch them without their locks.
     address: usize,
@@ -31,7 +31,7 @@ impl AsMut<Row> for Held<'_, '_> {
     }
 }
 
-impl<'a> Table<'a> {
+impl<'a> LockedRows<'a> {
     fn new(values: &'a mut [f32], stride: usize) -> Self {
         let address = values.as_ptr().addr();
         let rows = values.as_chunks_mut().0.chunks_exact_mut(stride / 16).map(Mutex::new).collect();
@@ -62,14 +62,15 @@ impl<'a> Table<'a> {
 }
 
 pub struct Network<'a> {
-    inputs: Table<'a>,
-    outputs: Table<'a>,
+    inputs: LockedRows<'a>,
+    outputs: LockedRows<'a>,
     architecture: Architecture,
 }
 
 impl<'a> Network<'a> {
     pub fn new(inputs: &'a mut [f32], outputs: &'a mut [f32], settings: &Settings) -> Self {
-        let [inputs, outputs] = [inputs, outputs].map(|rows| Table::new(rows, settings.stride()));
+        let [inputs, outputs] =
+            [inputs, outputs].map(|rows| LockedRows::new(rows, settings.stride()));
         Self { inputs, outputs, architecture: settings.architecture }
     }
 

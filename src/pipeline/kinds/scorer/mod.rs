@@ -19,7 +19,7 @@ use crate::models::{Header, SCORER, Statistics};
 use crate::pipeline::config::Table;
 use crate::run::budget::Need;
 use crate::run::error::Result;
-use crate::scoring::{Design, Judge, Meter};
+use crate::scoring::{Design, FeatureExtractor, PairScorer};
 use crate::store::{Container, Writer};
 use crate::text::View;
 use crate::train::scorer::{self, Plan, Trained};
@@ -53,10 +53,10 @@ pub fn recipe(table: &mut Table, known: &[Known], seed: u64) -> Result<Recipe> {
         &measuring,
         Work::measuring_need,
         |work, given, out| {
-            let meter = Meter::new(work.design.clone(), &open(&given.uses)?, None)?;
+            let extractor = FeatureExtractor::new(work.design.clone(), &open(&given.uses)?, None)?;
             scorer::measure(
                 given.run,
-                meter,
+                extractor,
                 work.pairs.labelled()?,
                 work.measuring_need(given)?,
                 out,
@@ -151,7 +151,8 @@ impl Work {
                 domain: None,
                 reranker: None,
             };
-            let mut test = eval::of_sets(&sets, Some(&Judge::Scorer(scorer.into())), &options)?;
+            let mut test =
+                eval::of_sets(&sets, Some(&PairScorer::Scorer(scorer.into())), &options)?;
             test.sets.iter_mut().chain(&mut test.word_sets).for_each(|set| set.file.clear());
             warnings.append(&mut test.warnings);
             out.section("test_scores", &test.scores)?;

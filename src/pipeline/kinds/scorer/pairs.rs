@@ -2,14 +2,14 @@
 
 use crate::input::files::{Found, How};
 use crate::input::pairs::Choices;
-use crate::input::pairs::sets::{LAYOUTS, Set, Source};
+use crate::input::pairs::sets::{LAYOUTS, Set, SetSource};
 use crate::pipeline::config::{Field, Input, Table};
 use crate::run::error::Result;
 use crate::train::scorer::{Labelled, Labels, read_sets};
 
 pub struct Pairs {
-    pub train: Vec<Source>,
-    pub test: Vec<Source>,
+    pub train: Vec<SetSource>,
+    pub test: Vec<SetSource>,
     pub labels: Labels,
 }
 
@@ -51,7 +51,7 @@ fn range(field: &Field) -> Result<[f64; 2]> {
     }
 }
 
-pub fn sources(field: &Field) -> Result<Vec<Source>> {
+pub fn sources(field: &Field) -> Result<Vec<SetSource>> {
     let local = |input| match input {
         Input::Local(file) => Ok(file),
         Input::Remote(_) => {
@@ -59,8 +59,8 @@ pub fn sources(field: &Field) -> Result<Vec<Source>> {
         }
     };
     let sources =
-        Source::among(Input::all(field.clone())?.into_iter().map(local).collect::<Result<_>>()?);
-    match sources.iter().flat_map(Source::files).find(|file| !file.exists()) {
+        SetSource::among(Input::all(field.clone())?.into_iter().map(local).collect::<Result<_>>()?);
+    match sources.iter().flat_map(SetSource::files).find(|file| !file.exists()) {
         Some(missing) => {
             Err(field.error(format_args!("`{}` does not exist", missing.display())).remedy(LAYOUTS))
         }
@@ -70,11 +70,11 @@ pub fn sources(field: &Field) -> Result<Vec<Source>> {
 }
 
 /// They name the collections.
-pub fn names(sources: &[Source]) -> Vec<String> {
-    sources.iter().map(Source::name).collect()
+pub fn names(sources: &[SetSource]) -> Vec<String> {
+    sources.iter().map(SetSource::name).collect()
 }
 
-pub fn inputs(sources: &[Source]) -> Vec<Input> {
-    let files = sources.iter().flat_map(Source::files);
+pub fn inputs(sources: &[SetSource]) -> Vec<Input> {
+    let files = sources.iter().flat_map(SetSource::files);
     files.map(|path| Input::Local(Found { path: path.into(), how: How::Named })).collect()
 }

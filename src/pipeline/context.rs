@@ -15,7 +15,7 @@ use crate::release::{self, Out};
 use crate::run::Run;
 use crate::run::error::{Error, ErrorKind, IoContext, Result};
 
-pub struct Workshop {
+pub struct BuildContext {
     pub run: Run,
     pub out: Out,
     pub inventory: Inventory,
@@ -36,7 +36,7 @@ pub struct Plan<'a> {
     pub metrics: &'a [&'a Metric],
 }
 
-impl Workshop {
+impl BuildContext {
     /// `only` names the models, or is empty for all. Without `fetch`, nothing is downloaded.
     pub fn plan<'a>(
         &'a self,

@@ -10,14 +10,15 @@ use crate::run::error::{Error, Result};
 use crate::store::Container;
 use crate::text::Pair;
 
-pub enum Judge {
+/// Whatever an artifact is that can score a pair of texts.
+pub enum PairScorer {
     Model(Box<Artifact>),
     Scorer(Box<Scorer>),
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Question<'a> {
-    /// A name that [`Judge::domain`] gave.
+    /// A name that [`PairScorer::domain`] gave.
     pub domain: Option<&'a str>,
     pub aligns: bool,
 }
@@ -46,7 +47,7 @@ impl From<Comparison> for Verdict {
     }
 }
 
-impl Judge {
+impl PairScorer {
     pub fn open(path: &Path) -> Result<Self> {
         let file = Container::open(path)?;
         Ok(match file.kind() {
@@ -75,7 +76,9 @@ impl Judge {
     pub fn known_words(&self, text: &str) -> Result<String> {
         let (cleaning, models) = match self {
             Self::Model(model) => (&model.header.view.cleaning, std::slice::from_ref(&**model)),
-            Self::Scorer(scorer) => (&scorer.meter.design.cleaning, &scorer.meter.models[..]),
+            Self::Scorer(scorer) => {
+                (&scorer.extractor.design.cleaning, &scorer.extractor.models[..])
+            }
         };
         let text = cleaning.apply(text);
         let shown = |word| {

@@ -18,7 +18,7 @@ use crate::text::Pair;
 
 const ANNOTATOR: &str = "annotator";
 
-pub struct Meter {
+pub struct FeatureExtractor {
     pub design: Design,
     pub models: Vec<Artifact>,
     pub aligner: Aligner,
@@ -27,7 +27,7 @@ pub struct Meter {
     rewriter: Rewriter,
 }
 
-impl Meter {
+impl FeatureExtractor {
     /// `files` are the design's models, and then the annotator if there is one. Without an aligner it
     /// gets one that has learned nothing.
     pub fn new(design: Design, files: &[Container], aligner: Option<Aligner>) -> Result<Self> {
@@ -121,7 +121,7 @@ impl Meter {
             })
         };
         Ok(Compared {
-            meter: self,
+            extractor: self,
             pair,
             words: self.models.iter().map(look_up).collect::<Result<_>>()?,
             texts,
@@ -143,7 +143,7 @@ fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
 
 /// A pair, with all that its measures share.
 pub struct Compared<'a> {
-    pub meter: &'a Meter,
+    pub extractor: &'a FeatureExtractor,
     pub pair: &'a Pair,
     pub texts: [Text<'a>; 2],
     /// By model, side and token.
@@ -160,17 +160,17 @@ impl Compared<'_> {
     }
 
     pub fn units(&self, model: usize) -> Result<&[Units; 2]> {
-        let vectors = self.meter.models[model].vectors()?;
+        let vectors = self.extractor.models[model].vectors()?;
         once(&self.units[model], || both(|side| Units::new(vectors, &self.words[model][side])))
     }
 
     pub fn alignment(&self) -> Result<&Alignment> {
-        once(&self.alignment, || Ok(self.meter.aligner.align(Evidence::new(self)?, self)))
+        once(&self.alignment, || Ok(self.extractor.aligner.align(Evidence::new(self)?, self)))
     }
 
     /// A measure that has no value, as a share of nothing has none, is 0.
     pub fn measures(&self) -> Result<Vec<f32>> {
-        let values = self.meter.design.measures.iter().map(|measure| measure.of(self));
+        let values = self.extractor.design.measures.iter().map(|measure| measure.of(self));
         values
             .map(|value| value.map(|x| x as f32).map(|x| if x.is_finite() { x + 0.0 } else { 0.0 }))
             .collect()
