@@ -5,9 +5,9 @@
 //! only answers queries can leave out the rest, with `default-features = false`.
 //!
 //! ```
-//! # #[cfg(not(feature = "build"))]
+//! # #[cfg(not(feature = "train"))]
 //! # fn main() {}
-//! # #[cfg(feature = "build")]
+//! # #[cfg(feature = "train")]
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! use semspace::{Artifact, Build};
 //!
@@ -43,17 +43,17 @@ mod scoring;
 mod store;
 mod text;
 
-#[cfg(feature = "build")]
+#[cfg(feature = "train")]
 mod eval;
-#[cfg(feature = "build")]
+#[cfg(feature = "train")]
 mod input;
-#[cfg(feature = "build")]
+#[cfg(feature = "train")]
 mod pipeline;
-#[cfg(feature = "build")]
+#[cfg(feature = "train")]
 mod release;
-#[cfg(feature = "build")]
+#[cfg(feature = "train")]
 mod report;
-#[cfg(feature = "build")]
+#[cfg(feature = "train")]
 mod train;
 
 #[cfg(feature = "cli")]
@@ -67,7 +67,7 @@ mod python;
 #[doc(hidden)]
 pub use cli::main as cli_main;
 pub use models::{Artifact, Embedding, Neighbor, Topic};
-#[cfg(feature = "build")]
+#[cfg(feature = "train")]
 pub use pipeline::{Build, Outcome};
 pub use run::error::{Error, ErrorKind, Result};
 pub use scoring::{Scorer, SimilarDocument};

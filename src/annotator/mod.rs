@@ -36,7 +36,7 @@ use crate::text::pos::Pos;
 
 pub const FEATURES: u32 = 1;
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Settings {
     pub epochs: usize,
     pub seed: u64,

@@ -95,7 +95,7 @@ impl Args {
 
     fn import(&self, run: &Run) -> Result<()> {
         let (format, encoding, member) = (self.format, self.encoding.clone(), self.member.clone());
-        let composition = Composition { weighting: self.weighting, sif_a: Composition::SIF_A };
+        let composition = Composition { weighting: self.weighting, ..Composition::default() };
         let settings = import::Settings {
             max_words: self.max_words.map(|most| most as usize),
             phrases: self.phrases,

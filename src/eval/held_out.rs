@@ -6,10 +6,11 @@ use crate::input::pairs::Choices;
 use crate::input::pairs::sets::{ScoredPairs, SetSource, Task};
 use crate::math::statistics::{Ranking, pearson};
 use crate::run::Run;
-use crate::run::budget::KIB;
+use crate::run::budget::{KIB, MIB, Need};
 use crate::run::error::Result;
 use crate::run::ledger::Ledger;
 use crate::scoring::PairScorer;
+use crate::scoring::text::MAX_WORDS;
 use crate::text::Pair;
 
 /// A unit of work has about this many bytes of pairs.
@@ -53,6 +54,15 @@ impl Scored {
         let [scores, gold] =
             [&self.scores, &self.gold].map(|values| Ranking::of(values).among(&all));
         pearson(&scores, &gold)
+    }
+}
+
+/// What it takes, beside `held` bytes, to score pairs whose texts have up to `words` words.
+pub fn scoring_need(held: usize, corrects_spelling: bool, words: usize) -> Need {
+    let dictionary = usize::from(corrects_spelling) * 24 * MIB;
+    Need {
+        fixed: held + dictionary + 16 * MIB,
+        per_worker: 80 * words.min(MAX_WORDS).pow(2) + 8 * MIB,
     }
 }
 

@@ -1,5 +1,6 @@
 //! Scores against human judgements: the SemEval STS sets, word-similarity sets, analogies and treebanks.
 
+pub mod accuracy;
 mod agreement;
 mod analogies;
 mod baseline;

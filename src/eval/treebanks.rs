@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::accuracy::{self, Accuracy};
 use crate::annotator::Annotator;
 use crate::input::files::{self, Found, How};
 use crate::input::treebank::Treebank;
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Ledger;
-use crate::train::annotator::accuracy::{self, Accuracy};
 
 #[derive(Serialize)]
 pub struct TreebankResult {

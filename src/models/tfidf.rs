@@ -45,9 +45,14 @@ pub enum Norm {
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "train", derive(schemars::JsonSchema))]
+#[serde(default)]
 pub struct TfIdf {
+    /// How a word's count in a document is scaled.
     pub tf: Tf,
+    /// How a word is weighted by the number of documents that have it.
     pub idf: Idf,
+    /// How each document's row is normalized.
     pub norm: Norm,
 }
 

@@ -13,7 +13,7 @@ use crate::run::error::Result;
 use crate::store::{Container, Element, Section, Writer};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "build", derive(clap::ValueEnum))]
+#[cfg_attr(feature = "train", derive(clap::ValueEnum))]
 #[serde(rename_all = "snake_case")]
 pub enum Precision {
     #[default]

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Statistics;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "build", derive(clap::ValueEnum))]
+#[cfg_attr(feature = "train", derive(clap::ValueEnum))]
 #[serde(rename_all = "snake_case")]
 pub enum Weighting {
     /// Unit vectors times a / (a + p(word)): smooth inverse frequency (Arora, Liang and Ma 2017).
@@ -17,14 +17,27 @@ pub enum Weighting {
     /// The vectors at their own lengths.
     Sum,
     /// For LSA: the text's tf-idf row times V, the textbook way to add a document.
-    #[cfg_attr(feature = "build", value(skip))]
+    #[cfg_attr(feature = "train", value(skip))]
     FoldIn,
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "train", derive(schemars::JsonSchema))]
+#[serde(default)]
 pub struct Composition {
+    /// How much each word counts in a text's vector. Only an `lsa` model can fold in.
+    ///
+    /// Default: `idf` for `lsa`, else `sif`
     pub weighting: Weighting,
+    /// The constant of the weighting `sif`.
+    #[cfg_attr(feature = "train", schemars(range(min = 1e-9, max = 1)))]
     pub sif_a: f64,
+}
+
+impl Default for Composition {
+    fn default() -> Self {
+        Self { weighting: Weighting::Sif, sif_a: 0.001 }
+    }
 }
 
 /// How common each word is.
@@ -72,8 +85,6 @@ impl Frequency {
 }
 
 impl Composition {
-    pub const SIF_A: f64 = 0.001;
-
     /// What each word's vector is multiplied by, given the vectors' lengths.
     pub fn weights(self, frequencies: &Frequencies, norms: &[f32]) -> Vec<f32> {
         let weight = |(word, &norm): (usize, &f32)| {

@@ -194,7 +194,7 @@ impl<'a> Graph<'a> {
         pass: RecordPass,
         cache: &Path,
     ) -> (usize, Vec<RecordFile>) {
-        let (settings, sources) = (json!(pass), self.sources(corpus).for_records(pass, cache));
+        let (settings, sources) = (pass.settings(), self.sources(corpus).for_records(pass, cache));
         let (name, files) = (format!("{}/{step}", sources.config.name), sources.record_files());
         let place = self
             .stages

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::config::{Field, ModelConfig, Table};
 use super::kinds::scorer;
-use crate::eval::held_out::HeldOut;
+use crate::eval::held_out::{HeldOut, scoring_need};
 use crate::input::pairs::sets::Task;
 use crate::models::{Header, SCORER, annotator};
 use crate::release::manifest::ArtifactRecord;
@@ -17,7 +17,6 @@ use crate::run::error::Result;
 use crate::run::{Run, machine};
 use crate::scoring::PairScorer;
 use crate::store::Container;
-use crate::train::scorer::scoring_need;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

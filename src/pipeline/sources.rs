@@ -63,6 +63,14 @@ pub struct RecordPass {
     pub excerpt: usize,
 }
 
+impl RecordPass {
+    pub fn settings(&self) -> serde_json::Value {
+        let mut settings = json!(self);
+        settings["where"] = json!(self.labelling.shown_conditions());
+        settings
+    }
+}
+
 /// The file that a corpus is tagged with, which an earlier stage may still have to write.
 #[derive(Clone)]
 pub struct Tagger {
@@ -210,8 +218,13 @@ impl<'a> Sources<'a> {
     /// The pass over the same files that reads their records. Only sentences need the annotator to be told apart.
     pub fn for_records(&self, pass: RecordPass, cache: &Path) -> Self {
         let of_file = |file: &CorpusFile| {
-            let shards =
-                Entry::new(cache, "records", RECORDS_VERSION, &json!(pass), &[&file.shards.key]);
+            let shards = Entry::new(
+                cache,
+                "records",
+                RECORDS_VERSION,
+                &pass.settings(),
+                &[&file.shards.key],
+            );
             let mut file = file.clone();
             file.shards = shards;
             file

@@ -213,7 +213,7 @@ fn may_go_on(last: u8, next: u8) -> bool {
     }
 }
 
-#[cfg(all(test, feature = "build"))]
+#[cfg(all(test, feature = "train"))]
 mod tests {
     use proptest::prelude::*;
 

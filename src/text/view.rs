@@ -9,14 +9,14 @@ use crate::text::{Tagged, Tokenizer, Tokens};
 
 /// What stands for a token of a tagged corpus.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "build", derive(clap::ValueEnum))]
+#[cfg_attr(feature = "train", derive(clap::ValueEnum))]
 #[serde(rename_all = "snake_case")]
 pub enum Form {
     #[default]
     Word,
     Lemma,
     #[serde(rename = "lemma::pos")]
-    #[cfg_attr(feature = "build", value(name = "lemma::pos"))]
+    #[cfg_attr(feature = "train", value(name = "lemma::pos"))]
     LemmaPos,
 }
 

@@ -1,5 +1,7 @@
 //! Adds its documents to a finished model.
 
+use serde::{Deserialize, Serialize};
+
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -21,7 +23,7 @@ use crate::train::corpus::records::{self, Id, Record, RecordFile};
 const SPAN: usize = 1 << 16;
 
 /// What is known of the documents of one of a model's corpora.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct CorpusDocuments {
     pub records: Vec<RecordFile>,
     pub labelling: Labelling,

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::conditions::{Notation, Verdict};
@@ -15,7 +15,7 @@ use crate::run::ledger::{Event, Ledger};
 /// The longest JSON of a list or an object that is kept. Its tree can take sixty times as much.
 const MAX_KEPT_JSON: usize = 256 * KIB;
 
-#[derive(Clone, Debug, Default, Serialize, clap::Args)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
 pub struct Labelling {
     /// The field or column that names each record [default: its position]
     #[arg(long, value_name = "FIELD")]
@@ -81,6 +81,11 @@ impl Field<'_> {
 }
 
 impl Labelling {
+    /// The conditions as a manifest shows them.
+    pub fn shown_conditions(&self) -> Vec<String> {
+        self.conditions.iter().map(Condition::to_string).collect()
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &String> {
         self.id.iter().chain(&self.keep).chain(self.conditions.iter().map(|it| &it.field))
     }

@@ -73,12 +73,12 @@ pub enum Oversize {
 }
 
 /// The corpus keys that concern the file itself. What is `None` is detected.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Options {
     pub format: Option<Format>,
     pub encoding: Option<String>,
     /// The fields or columns that hold the text.
-    #[serde(serialize_with = "one_or_several")]
+    #[serde(with = "one_or_several")]
     pub text: Vec<String>,
     /// It changes no token.
     #[serde(skip)]
@@ -122,11 +122,29 @@ impl Options {
     }
 }
 
-fn one_or_several<S: serde::Serializer>(
-    names: &[String],
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    if names.len() > 1 { names.serialize(serializer) } else { names.first().serialize(serializer) }
+/// Manifests give no name as null, and a single one without a list around it.
+mod one_or_several {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(names: &[String], serializer: S) -> Result<S::Ok, S::Error> {
+        match names {
+            [] | [_] => names.first().serialize(serializer),
+            several => several.serialize(serializer),
+        }
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<String>, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(untagged)]
+        enum Names {
+            One(Option<String>),
+            Several(Vec<String>),
+        }
+        Ok(match Names::deserialize(source)? {
+            Names::One(name) => Vec::from_iter(name),
+            Names::Several(names) => names,
+        })
+    }
 }
 
 /// The nested parts of a corpus, of which the user picks one as the document.

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::parse_score;
 use crate::input::delimited::{Dialect, Sample, is_prose};
@@ -16,7 +16,7 @@ const TEXT_NAMES: [&str; 8] =
 const GOLD_NAMES: [&str; 7] = ["score", "gold", "label", "sim", "related", "human", "duplicate"];
 
 /// Two columns of text and perhaps one of scores, by name or by number from 1.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Columns(Vec<String>);
 
 impl FromStr for Columns {
@@ -32,7 +32,7 @@ impl FromStr for Columns {
 }
 
 /// What the user says of a table of pairs.
-#[derive(Clone, Debug, Default, Serialize, clap::Args)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
 pub struct Choices {
     /// The columns of the two texts, and of the gold score, by name or number [default: detected]
     #[arg(long, value_name = "A,B[,SCORE]")]

@@ -1,5 +1,7 @@
 //! Finds and reads sets of pairs with gold scores.
 
+use serde::{Deserialize, Serialize};
+
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -29,7 +31,7 @@ pub struct Set {
 }
 
 /// Where a set is.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum SetSource {
     SemEval {
         input: PathBuf,

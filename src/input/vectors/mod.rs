@@ -36,7 +36,7 @@ pub enum Format {
 }
 
 /// What is `None` is detected.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Options {
     pub format: Option<Format>,
     pub encoding: Option<String>,

@@ -141,7 +141,7 @@ impl CorpusConfig {
     pub fn selection_keys(&self) -> serde_json::Value {
         let labelling = &self.reading.options.labelling;
         json!({
-            "where": labelling.conditions,
+            "where": labelling.shown_conditions(),
             "notation": labelling.notation,
             "id": self.selection.and(labelling.id.as_ref()),
             "unique": self.selection.is_some_and(|it| it.unique),

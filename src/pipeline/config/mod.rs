@@ -1,5 +1,6 @@
 //! The pipeline file with its overlays, checked whole before any work starts.
 
+mod choices;
 mod corpus;
 mod field;
 mod records;

@@ -38,7 +38,10 @@ pub fn composition(
     let dependents = table.dependents(&["weighting"], &["sif_a"]);
     let weighting = table.optional("weighting", weighting)?.unwrap_or(default);
     dependents.require(weighting == Weighting::Sif, "`weighting = \"sif\"`")?;
-    Ok(Composition { weighting, sif_a: table.float("sif_a", Composition::SIF_A, 1e-9..=1.0)? })
+    Ok(Composition {
+        weighting,
+        sif_a: table.float("sif_a", Composition::default().sif_a, 1e-9..=1.0)?,
+    })
 }
 
 pub fn storage(table: &mut Table, default: Weighting, can_fold_in: bool) -> Result<space::Storage> {

@@ -15,7 +15,7 @@ use crate::text::html;
 
 /// In the order in which they apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[cfg_attr(feature = "build", derive(clap::ValueEnum))]
+#[cfg_attr(feature = "train", derive(clap::ValueEnum))]
 #[serde(rename_all = "snake_case")]
 pub enum Rule {
     /// Tags, comments, scripts and styles; entities are decoded
@@ -32,15 +32,15 @@ pub enum Rule {
 pub struct Pattern(pub Regex);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "build", derive(clap::Args))]
+#[cfg_attr(feature = "train", derive(clap::Args))]
 #[serde(default)]
 pub struct Cleaning {
     /// What to drop from the text first
-    #[cfg_attr(feature = "build", arg(long, value_name = "WHAT", value_delimiter = ','))]
+    #[cfg_attr(feature = "train", arg(long, value_name = "WHAT", value_delimiter = ','))]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub clean: Vec<Rule>,
     /// Drop what this regular expression matches too; may be repeated
-    #[cfg_attr(feature = "build", arg(long, value_name = "REGEX"))]
+    #[cfg_attr(feature = "train", arg(long, value_name = "REGEX"))]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub clean_patterns: Vec<Pattern>,
 }

@@ -1,6 +1,5 @@
 //! Trains an annotator, and writes its artifact with the resources that rewrite text.
 
-pub mod accuracy;
 mod lexicons;
 pub mod training;
 
@@ -11,6 +10,7 @@ use serde_json::{Value, json};
 
 use self::training::Report;
 use crate::annotator::Annotator;
+use crate::eval::accuracy;
 use crate::input::treebank::Treebank;
 use crate::lexicon::expansions;
 use crate::models::annotator::KIND;

@@ -43,7 +43,7 @@ impl Unit {
 }
 
 /// How a corpus is read.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Reading {
     pub document: Option<Unit>,
     #[serde(flatten)]

@@ -197,7 +197,7 @@ fn add_line(mut record: Record, limit: usize, lines: &mut Vec<u8>) {
 }
 
 /// A file that [`write()`] wrote, and the name of the user's file that it is of.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct RecordFile {
     pub path: PathBuf,
     pub name: String,

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::emptying::{self, Keep, Marks};
 use super::records::{self, Id, RecordFile};
@@ -11,7 +11,7 @@ use crate::run::error::{Error, Result};
 use crate::run::ledger::{Event, Ledger};
 use crate::store::{Container, Writer};
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Selection {
     pub unique: bool,
     pub sample: f64,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::input::pairs::Choices;
 use crate::input::pairs::sets::{LAYOUTS, Set, SetSource};
@@ -18,7 +18,7 @@ const MIN_PAIRS: usize = 10;
 const MAX_SETS: usize = 200;
 
 /// How labelled pairs are read.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Labels {
     #[serde(flatten)]
     pub choices: Choices,

@@ -2,14 +2,14 @@
 
 use super::labelled::{Labelled, LabelledPair};
 use super::table::{Description, FeatureTable};
+use crate::eval::held_out::scoring_need;
 use crate::run::Run;
-use crate::run::budget::{MIB, Need};
+use crate::run::budget::Need;
 use crate::run::error::Result;
 use crate::run::progress::Measure;
 use crate::scoring::alignment::learning::{self, Example};
 use crate::scoring::extractor::Compared;
 use crate::scoring::regressors::Points;
-use crate::scoring::text::MAX_WORDS;
 use crate::scoring::{Design, FeatureExtractor, measures};
 use crate::store::Writer;
 use crate::text::Pair;
@@ -28,15 +28,6 @@ pub fn measuring_need<'a>(
     }
     let per_byte = if design.needs(measures::Need::Alignment) { 50 } else { 4 };
     scoring_need(mapped + per_byte * bytes, design.correct, longest)
-}
-
-/// What it takes, beside `held` bytes, to score pairs whose texts have up to `words` words.
-pub fn scoring_need(held: usize, corrects_spelling: bool, words: usize) -> Need {
-    let dictionary = usize::from(corrects_spelling) * 24 * MIB;
-    Need {
-        fixed: held + dictionary + 16 * MIB,
-        per_worker: 80 * words.min(MAX_WORDS).pow(2) + 8 * MIB,
-    }
 }
 
 pub fn measure(

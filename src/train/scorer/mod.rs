@@ -7,12 +7,12 @@ mod labelled;
 mod measuring;
 mod table;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use self::choosing::{MAX_SUBSET_MEASURES, search_subsets, tune};
 pub use self::fitting::{Trained, fit};
 pub use self::labelled::{Labelled, Labels, read_sets};
-pub use self::measuring::{measure, measuring_need, scoring_need};
+pub use self::measuring::{measure, measuring_need};
 use crate::run::Run;
 use crate::run::budget::{MIB, Need};
 use crate::run::error::Result;
@@ -20,7 +20,7 @@ use crate::run::progress::Measure;
 use crate::scoring::regressors::Method;
 
 /// How the regressors are fitted.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
     /// Cross-validation chooses among them.
     pub candidates: Vec<Method>,

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use chrono::format::{Parsed, StrftimeItems};
 use chrono::{DateTime, Datelike, Months, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
 use regex::Regex;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::numbers::Number;
 
@@ -60,7 +60,7 @@ pub enum Date {
 }
 
 /// The user's own format for the records' dates, in the notation of `strftime`.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DateFormat(String);
 
 impl FromStr for DateFormat {

@@ -13,7 +13,7 @@ use std::cmp::Ordering;
 use std::str::FromStr;
 
 use regex::Regex;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 pub use self::dates::DateFormat;
 use self::literal::Literal;
@@ -28,11 +28,38 @@ const QUOTES: [char; 2] = ['"', '\''];
 /// Typographic quotes and the brackets of a list, which would otherwise become part of a value.
 const STRAY_OPENERS: [char; 11] = ['"', '\'', '“', '‘', '„', '«', '`', '[', '(', '{', '”'];
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Written", into = "Written")]
 pub struct Condition {
     pub field: String,
+    #[serde(skip)]
     sign: &'static str,
     test: Test,
+    written: Written,
+}
+
+/// A condition as the user gave it. It travels to a worker so, since its display loses quotes within values.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+enum Written {
+    Text(String),
+    AnyOf { field: String, values: Vec<(String, bool)> },
+}
+
+impl From<Condition> for Written {
+    fn from(condition: Condition) -> Self {
+        condition.written
+    }
+}
+
+impl TryFrom<Written> for Condition {
+    type Error = String;
+
+    fn try_from(written: Written) -> Result<Self, String> {
+        match written {
+            Written::Text(text) => text.parse(),
+            Written::AnyOf { field, values } => Self::any_of(field, &values),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -43,7 +70,7 @@ enum Test {
 }
 
 /// How the records write what they leave open themselves.
-#[derive(Clone, Debug, Default, Serialize, clap::Args)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
 pub struct Notation {
     /// The decimal mark of the numbers that --where compares [default: detected]
     #[arg(long, value_name = "MARK", requires = "conditions")]
@@ -99,7 +126,8 @@ impl FromStr for Condition {
                 },
             ),
         };
-        Ok(Self { field, sign, test: test.map_err(|problem| format!("in `{text}`, {problem}"))? })
+        let test = test.map_err(|problem| format!("in `{text}`, {problem}"))?;
+        Ok(Self { field, sign, test, written: Written::Text(text.to_owned()) })
     }
 }
 
@@ -146,8 +174,8 @@ fn alternatives(mut rest: &str) -> Result<Vec<Literal>, String> {
     }
 }
 
-impl Serialize for Condition {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+impl std::fmt::Display for Condition {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let spell =
             |it: &Literal| if it.is_quoted { format!("{:?}", it.text) } else { it.text.clone() };
         let value = match &self.test {
@@ -155,7 +183,7 @@ impl Serialize for Condition {
             Test::Order(literal) => spell(literal),
             Test::Pattern(pattern) => pattern.as_str().to_owned(),
         };
-        serializer.collect_str(&format_args!("{} {} {value}", self.field, self.sign))
+        write!(f, "{} {} {value}", self.field, self.sign)
     }
 }
 
@@ -163,7 +191,9 @@ impl Condition {
     /// Each value comes with whether it was written in quotes.
     pub fn any_of(field: String, values: &[(String, bool)]) -> Result<Self, String> {
         let literals = values.iter().map(|(text, is_quoted)| Literal::to_match(text, *is_quoted));
-        Ok(Self { field, sign: "=", test: Test::AnyOf(literals.collect::<Result<_, _>>()?) })
+        let test = Test::AnyOf(literals.collect::<Result<_, _>>()?);
+        let written = Written::AnyOf { field: field.clone(), values: values.to_vec() };
+        Ok(Self { field, sign: "=", test, written })
     }
 
     /// A list has to have one item that fits, or for `!=` and `!~` none.
