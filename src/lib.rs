@@ -30,8 +30,8 @@
 //! # }
 //! ```
 
-// The lower folders also hold what only the upper ones call, such as the writer of the container.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+// The folders that `train` turns on also hold what only the command and the Python package call.
+#![cfg_attr(all(feature = "train", not(feature = "cli")), allow(dead_code, unused_imports))]
 
 // All that a query needs.
 mod annotator;

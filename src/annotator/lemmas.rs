@@ -2,23 +2,16 @@
 //! the one that was commonest among words with its longest known ending.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::commonest;
-use super::tagger::Tags;
 use super::traits::{APOSTROPHES, SUFFIXES, Traits, all};
 use crate::store::lookup::{EMPTY, Lookup};
 use crate::text::capitalize;
-use crate::text::conllu::Sentence;
-
-/// Longer words are not learned from.
-const MAX_BYTES: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Case {
+pub enum Case {
     Lower,
     Keep,
     Title,
@@ -27,7 +20,7 @@ enum Case {
 impl Case {
     /// Apostrophes become plain too, so that one rule serves `n't` and `n’t`.
     #[inline]
-    fn apply(self, form: &str) -> Cow<'_, str> {
+    pub fn apply(self, form: &str) -> Cow<'_, str> {
         if !form.is_ascii() && form.contains(APOSTROPHES) {
             return self.apply(&form.replace(APOSTROPHES, "'")).into_owned().into();
         }
@@ -44,37 +37,43 @@ impl Case {
     }
 }
 
-/// Sets the case, and then replaces the start and the end. Each pair is the old and the new.
+/// Sets a word's case, and then replaces its start and its end.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Rule(Case, [String; 2], [String; 2]);
+#[serde(from = "StoredRule", into = "StoredRule")]
+pub struct Rule {
+    pub case: Case,
+    pub start: Edit,
+    pub end: Edit,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Edit {
+    pub old: String,
+    pub new: String,
+}
+
+/// An artifact holds a rule as nested arrays, without the names of its fields.
+type StoredRule = (Case, [String; 2], [String; 2]);
+
+impl From<StoredRule> for Rule {
+    fn from((case, start, end): StoredRule) -> Self {
+        let edit = |[old, new]: [String; 2]| Edit { old, new };
+        Self { case, start: edit(start), end: edit(end) }
+    }
+}
+
+impl From<Rule> for StoredRule {
+    fn from(Rule { case, start, end }: Rule) -> Self {
+        (case, [start.old, start.new], [end.old, end.new])
+    }
+}
 
 impl Rule {
-    /// The rule that keeps the longest stretch of the word.
-    pub(super) fn between(form: &str, lemma: &str) -> Self {
-        let rule = |case: Case| {
-            let form = case.apply(form);
-            let starts =
-                form.char_indices().flat_map(|a| lemma.char_indices().map(move |b| (a.0, b.0)));
-            let common = |(a, b): (usize, usize)| {
-                let same = form[a..].chars().zip(lemma[b..].chars()).take_while(|(x, y)| x == y);
-                (same.map(|same| same.0.len_utf8()).sum::<usize>(), a, b)
-            };
-            let (len, a, b) = starts
-                .map(common)
-                .min_by_key(|found| std::cmp::Reverse(found.0))
-                .unwrap_or_default();
-            let edits = [[&form[..a], &lemma[..b]], [&form[a + len..], &lemma[b + len..]]];
-            let [start, end] = edits.map(|pair| pair.map(str::to_owned));
-            (len, Self(case, start, end))
-        };
-        let rules = [Case::Lower, Case::Keep, Case::Title].map(rule).into_iter();
-        rules.min_by_key(|rule| std::cmp::Reverse(rule.0)).expect("there are three").1
-    }
-
     #[inline]
-    pub(super) fn apply<'a>(&self, form: &'a str) -> Option<Cow<'a, str>> {
-        let Self(case, [old_start, start], [old_end, end]) = self;
-        let cased = case.apply(form);
+    pub fn apply<'a>(&self, form: &'a str) -> Option<Cow<'a, str>> {
+        let Edit { old: old_start, new: start } = &self.start;
+        let Edit { old: old_end, new: end } = &self.end;
+        let cased = self.case.apply(form);
         // Most edits are empty, and a call to compare nothing is slow.
         let rest = if old_start.is_empty() { &cased } else { cased.strip_prefix(old_start)? };
         let len = if old_end.is_empty() { rest.len() } else { rest.strip_suffix(old_end)?.len() };
@@ -96,12 +95,12 @@ pub struct Lemmatizer<'a> {
 
 /// The keys of a whole word, in the order in which they are tried.
 #[inline]
-fn word_keys(traits: &Traits, tag: usize) -> [u64; 2] {
+pub fn word_keys(traits: &Traits, tag: usize) -> [u64; 2] {
     [all!(traits.exact, tag as u64, 0), all!(traits.word, tag as u64, 1)]
 }
 
 /// The key of a word's last `len` characters.
-fn ending_key(traits: &Traits, tag: usize, len: usize) -> u64 {
+pub fn ending_key(traits: &Traits, tag: usize, len: usize) -> u64 {
     let ending = len.checked_sub(1).map_or(EMPTY, |at| traits.suffixes[at]);
     all!(ending, tag as u64, traits.initial)
 }
@@ -122,33 +121,4 @@ impl Lemmatizer<'_> {
         let keys = (0..=SUFFIXES).rev().map(|len| ending_key(traits, tag, len));
         self.first(form, keys).unwrap_or(form.into())
     }
-}
-
-/// Returns the rules and the lookup's slots.
-pub fn train(sentences: &[Sentence], tags: &Tags) -> (Vec<Rule>, Vec<u64>) {
-    let words = sentences.iter().flat_map(|sentence| &sentence.words);
-    let words = words
-        .filter(|word| (1..=MAX_BYTES).contains(&word.lemma.len()) && word.form.len() <= MAX_BYTES);
-    let uses = Vec::from_iter(
-        words.filter_map(|word| Some((&*word.form, &*word.lemma, tags.find(word)?))),
-    );
-    let types = BTreeSet::from_iter(&uses).into_iter();
-    let types =
-        BTreeMap::from_iter(types.map(|it| (it, (Traits::of(it.0), Rule::between(it.0, it.1)))));
-
-    let of_words = uses.iter().flat_map(|it| {
-        let (traits, rule) = &types[it];
-        word_keys(traits, it.2).map(|key| (key, rule))
-    });
-    // An ending speaks only for the rules that stay within it.
-    let of_endings = types.iter().flat_map(|(&&(form, _, tag), (traits, rule))| {
-        let lengths = rule.2[0].chars().count()..form.chars().count().min(SUFFIXES + 1);
-        lengths.map(move |len| (ending_key(traits, tag, len), rule))
-    });
-    let chosen = commonest(of_words.chain(of_endings));
-    let rules = Vec::from_iter(BTreeSet::from_iter(chosen.values().copied()).into_iter().cloned());
-    let places =
-        chosen.into_iter().map(|(key, rule)| (key, rules.partition_point(|other| other < rule)));
-    let slots = Lookup::slots(&places.collect());
-    (rules, slots)
 }

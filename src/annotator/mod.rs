@@ -3,23 +3,24 @@
 //! The features and their hashes are part of the artifacts' format. To change one, raise
 //! [`FEATURES`], and keep the old ones for the artifacts that name them.
 
+#[cfg(feature = "train")]
+mod building;
 pub mod lemmas;
 pub mod parser;
 pub mod perceptron;
 mod rewriting;
 pub mod segmenter;
 pub mod tagger;
-#[cfg(test)]
-mod tests;
-mod traits;
+pub mod traits;
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::path::Path;
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+#[cfg(feature = "train")]
+pub use self::building::Settings;
 use self::lemmas::{Lemmatizer, Rule};
 use self::parser::Parser;
 use self::perceptron::{MAX_CLASSES, Weights};
@@ -27,20 +28,13 @@ pub use self::rewriting::Rewriter;
 use self::segmenter::Segmenter;
 use self::tagger::{Item, Tagger, Tags};
 use crate::lexicon::wordnet::{self, WordNet};
-use crate::run::budget::MIB;
 use crate::run::error::{Error, Result};
 use crate::store::lookup::Lookup;
-use crate::store::{Container, Section, Writer};
+use crate::store::{Container, Section};
 use crate::text::conllu::{Sentence, Word, is_tree};
 use crate::text::pos::Pos;
 
 pub const FEATURES: u32 = 1;
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Settings {
-    pub epochs: usize,
-    pub seed: u64,
-}
 
 /// The section `tagger`.
 #[derive(Serialize, Deserialize)]
@@ -68,18 +62,6 @@ struct Stored {
 }
 
 impl Annotator {
-    /// What a thread takes for the longest sentence.
-    pub const WORKER_MEMORY: usize = 48 * MIB;
-
-    pub fn open(path: &Path) -> Result<Self> {
-        let file = Container::open(path)?;
-        Self::within(&file)?.ok_or_else(|| {
-            Error::usage(format!("this artifact of kind `{}` has no annotator", file.kind()))
-                .file(path)
-                .remedy("name a model of kind `annotator`")
-        })
-    }
-
     pub fn within(file: &Container) -> Result<Option<Self>> {
         if !file.has("tagger") {
             return Ok(None);
@@ -109,11 +91,6 @@ impl Annotator {
 
     pub fn has_parser(&self) -> bool {
         self.0.parser.is_some()
-    }
-
-    /// Copies all that tags and lemmatizes into another artifact.
-    pub fn copy_tagger(&self, out: &mut Writer) -> Result<()> {
-        out.copy_all(self.file(), |name| name.starts_with("tagger") || name.starts_with("wordnet"))
     }
 
     /// The parts that tag and lemmatize. Their blocks are checked the first time.
@@ -235,18 +212,4 @@ impl<'a> Models<'a> {
             mended.map_or(guess, Cow::Owned)
         })
     }
-}
-
-/// Each key's commonest value, and of several the least.
-fn commonest<V: Ord + Clone>(seen: impl Iterator<Item = (u64, V)>) -> BTreeMap<u64, V> {
-    let mut seen = Vec::from_iter(seen);
-    seen.sort_unstable();
-    let winner = |of_key: &[(u64, V)]| {
-        of_key
-            .chunk_by(|a, b| a == b)
-            .rev()
-            .max_by_key(|same| same.len())
-            .map(|same| same[0].clone())
-    };
-    seen.chunk_by(|a, b| a.0 == b.0).filter_map(winner).collect()
 }

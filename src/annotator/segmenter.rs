@@ -3,25 +3,18 @@
 //! A perceptron decides at each doubtful place between two characters. Then a table respells the
 //! tokens that cuts cannot explain, such as French `au` for `à le`.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::perceptron::{self, Learner, Regime, Weights, best};
+use super::perceptron::{Weights, best};
 use super::traits::{self, all, kind, plain};
-use super::{Settings, commonest};
-use crate::run::Run;
-use crate::run::error::Result;
 use crate::store::lookup::{EMPTY, Lookup, join};
-use crate::text::conllu::{Multiword, Sentence, Token, Word};
+use crate::text::conllu::{Multiword, Word};
 
-pub const REGIME: Regime = Regime { weights: 1_000_000, margin: 20, dropout: 25 };
-
-/// The classes: two tokens meet here, or nothing does, or two words of one token do.
-const TOKENS: usize = 0;
-const NOTHING: usize = 1;
-const WORDS: usize = 2;
+/// The perceptron's classes for the point between two characters: two tokens meet there (0), or
+/// nothing does (1), or two words of one token do (2).
+pub const TOKENS: usize = 0;
+pub const NOTHING: usize = 1;
 
 /// How many characters a feature looks at, at most.
 const REACH: usize = 12;
@@ -34,12 +27,6 @@ pub struct Tables {
     pub contractions: Vec<Vec<String>>,
 }
 
-pub struct Trained {
-    pub tables: Tables,
-    pub weights: Vec<i8>,
-    pub contractions: Vec<u64>,
-}
-
 #[derive(Clone, Copy)]
 pub struct Segmenter<'a> {
     pub tables: &'a Tables,
@@ -49,7 +36,7 @@ pub struct Segmenter<'a> {
 
 /// A character with its accents and modifiers.
 #[derive(Clone, Copy, Default)]
-struct Unit {
+pub struct Unit {
     at: usize,
     plain: char,
     kind: char,
@@ -67,7 +54,7 @@ impl Unit {
 }
 
 /// The runs of text between spaces, each with the kind of the next one's first character.
-fn runs(text: &str) -> impl Iterator<Item = (&str, char)> {
+pub fn runs(text: &str) -> impl Iterator<Item = (&str, char)> {
     let is_gap =
         |c: char| c.is_whitespace() || c.is_control() || matches!(c, '\u{200b}' | '\u{feff}');
     let mut runs = text.split(is_gap).filter(|run| !run.is_empty()).peekable();
@@ -78,8 +65,9 @@ fn runs(text: &str) -> impl Iterator<Item = (&str, char)> {
 }
 
 /// Finds the cuts in a run. `decide` gets a place in bytes with its features, and gives its class.
-fn walk(
-    (run, next): (&str, char),
+pub fn walk(
+    run: &str,
+    next: char,
     cuts_letters: bool,
     units: &mut Vec<Unit>,
     mut decide: impl FnMut(usize, &[u64; 24]) -> usize,
@@ -187,7 +175,7 @@ impl<'a> Segmenter<'a> {
                 self.weights.score(features, &mut scores);
                 best(0..3, |class| scores[class]).unwrap_or(TOKENS)
             };
-            walk((run, next), self.tables.cuts_letters, &mut units, decide, &mut cut);
+            walk(run, next, self.tables.cuts_letters, &mut units, decide, &mut cut);
             cut(run.len(), TOKENS);
         }
     }
@@ -222,75 +210,4 @@ fn respell<'a>(mut form: &'a str, parts: &'a [String], words: &mut Vec<Word<'a>>
             Word::new(part)
         });
     }
-}
-
-/// A sentence's text, and the class of each place where words meet.
-fn cuts(sentence: &Sentence) -> (String, BTreeMap<usize, usize>) {
-    let (mut cuts, mut at) = (BTreeMap::new(), 0);
-    for token in sentence.tokens() {
-        let mut end = at;
-        for word in token.words.iter().filter(|_| token.is_concatenated()) {
-            end += word.form.len();
-            cuts.insert(end, WORDS);
-        }
-        cuts.insert(at + token.form.len(), TOKENS);
-        at += token.form.len() + usize::from(!token.is_glued());
-    }
-    (sentence.text(), cuts)
-}
-
-fn is_between_letters(text: &str, at: usize) -> bool {
-    let (before, after) = text.split_at_checked(at).unwrap_or_default();
-    before.ends_with(char::is_alphabetic)
-        && after.starts_with(char::is_alphabetic)
-        && after.chars().nth(1).map(plain) != Some('\'')
-}
-
-pub fn train(
-    run: &Run,
-    sentences: &[Sentence],
-    words: usize,
-    settings: Settings,
-) -> Result<Trained> {
-    let examples = Vec::from_iter(sentences.iter().map(cuts));
-    let inside = examples
-        .iter()
-        .flat_map(|(text, cuts)| cuts.keys().filter(|&&at| is_between_letters(text, at)));
-    let cuts_letters = inside.count() * 100 > words;
-    let (mut learner, mut units, mut scores) =
-        (Learner::new(REGIME, words, settings.seed), Vec::new(), [0; 16]);
-    perceptron::train(run, &examples, (settings.epochs, settings.seed), |(text, cuts), _| {
-        for (run, next) in runs(text) {
-            let start = run.as_ptr().addr() - text.as_ptr().addr();
-            let decide = |at, features: &[u64; 24]| {
-                let right = cuts.get(&(start + at)).copied().unwrap_or(NOTHING);
-                learner.score(features, &mut scores);
-                learner.correct(&scores, 0..3, |class| class == right);
-                right
-            };
-            walk((run, next), cuts_letters, &mut units, decide, |_, _| {});
-        }
-    })?;
-
-    let parts = |token: &Token| match token.words.len() {
-        1 => Vec::new(),
-        _ => Vec::from_iter(
-            token.words.iter().map(|word| String::from_iter(word.form.chars().map(plain))),
-        ),
-    };
-    let tokens = sentences.iter().flat_map(Sentence::tokens);
-    let mut usual =
-        commonest(tokens.clone().map(|token| (traits::word(token.form), parts(&token))));
-    // `lets` is a word of its own, and `plumbers` was a typo. To leave such tokens whole does less harm.
-    let mut uses = BTreeMap::<u64, [usize; 2]>::new();
-    tokens.for_each(|token| {
-        uses.entry(traits::word(token.form)).or_default()[usize::from(token.words.len() > 1)] += 1
-    });
-    usual.retain(|token, parts| {
-        let [whole, cut] = uses[token];
-        !parts.is_empty() && (cut >= 4 + 9 * whole || traits::word(&parts.concat()) != *token)
-    });
-    let contractions = Lookup::slots(&usual.keys().copied().zip(0..).collect());
-    let tables = Tables { cuts_letters, contractions: usual.into_values().collect() };
-    Ok(Trained { tables, weights: learner.finish(), contractions })
 }

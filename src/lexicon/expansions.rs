@@ -1,56 +1,6 @@
-//! The full forms of English contractions, and of abbreviations.
-
-use std::collections::BTreeMap;
+//! The full forms of English contractions.
 
 use crate::text::conllu::Word;
-
-/// Those with one usual meaning. `St.` has two.
-const ENGLISH: [(&str, &str); 36] = [
-    ("approx.", "approximately"),
-    ("Apr.", "April"),
-    ("Aug.", "August"),
-    ("Ave.", "Avenue"),
-    ("Capt.", "Captain"),
-    ("cf.", "compare"),
-    ("Corp.", "Corporation"),
-    ("Dec.", "December"),
-    ("dept.", "department"),
-    ("Dr.", "Doctor"),
-    ("e.g.", "for example"),
-    ("etc.", "et cetera"),
-    ("Feb.", "February"),
-    ("Gen.", "General"),
-    ("Gov.", "Governor"),
-    ("govt", "government"),
-    ("govt.", "government"),
-    ("i.e.", "that is"),
-    ("Inc.", "Incorporated"),
-    ("Jan.", "January"),
-    ("Jr.", "Junior"),
-    ("Lt.", "Lieutenant"),
-    ("Ltd.", "Limited"),
-    ("Mr.", "Mister"),
-    ("Mt.", "Mount"),
-    ("Nov.", "November"),
-    ("Oct.", "October"),
-    ("Prof.", "Professor"),
-    ("Sen.", "Senator"),
-    ("Sept.", "September"),
-    ("Sgt.", "Sergeant"),
-    ("U.K.", "United Kingdom"),
-    ("U.N.", "United Nations"),
-    ("U.S.", "United States"),
-    ("vs", "versus"),
-    ("vs.", "versus"),
-];
-
-/// The usual abbreviations with the user's own, of which an empty one removes an entry.
-pub fn abbreviations(own: &BTreeMap<String, String>) -> BTreeMap<String, String> {
-    let usual = ENGLISH.map(|(short, full)| (short.to_owned(), full.to_owned()));
-    let mut all = BTreeMap::from_iter(usual.into_iter().chain(own.clone()));
-    all.retain(|_, full| !full.trim().is_empty());
-    all
-}
 
 /// For two tagged words that are written as one: the first in full if it is cut, and the second.
 /// `rest` is what follows them.

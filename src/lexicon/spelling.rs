@@ -8,6 +8,7 @@ use spellbook::Dictionary;
 use crate::run::error::Result;
 use crate::store::Container;
 
+#[cfg(feature = "train")]
 pub const HOW_TO_GET: &str = "install one (on Debian or Ubuntu, `apt install hunspell-en-us`), or name a Hunspell .dic file that has its .aff beside it";
 
 pub const SECTIONS: [&str; 2] = ["spelling_affixes", "spelling_words"];

@@ -1,6 +1,5 @@
-//! SIMD kernels, mapped sparse matrices, least squares and statistics. Nothing here knows text.
+//! SIMD kernels, mapped sparse matrices, and statistics. Nothing here knows text.
 
-pub mod least_squares;
 pub mod simd;
 pub mod span;
 pub mod sparse;

@@ -3,6 +3,7 @@
 use fearless_simd::{Level, Simd, dispatch, f32x8, prelude::*};
 
 /// The instruction set that float kernels use here. It is part of their stages' keys.
+#[cfg(feature = "train")]
 pub fn path() -> &'static str {
     match Level::new() {
         #[cfg(target_arch = "x86_64")]
@@ -37,6 +38,7 @@ pub fn prefetch<T>(address: *const T) {
 /// The same, but only as far as the second cache, which can wait for more lines at once.
 #[inline(always)]
 #[allow(unsafe_code)]
+#[cfg(feature = "train")]
 pub fn prefetch_far<T>(address: *const T) {
     // SAFETY: as in `prefetch`.
     #[cfg(target_arch = "x86_64")]

@@ -4,6 +4,8 @@ use crate::annotator::{Annotator, Rewriter};
 use crate::lexicon::spelling::Speller;
 use crate::run::error::{Error, Result};
 
+/// The name of [`super::Kind::Annotator`].
+#[cfg(feature = "train")]
 pub const KIND: &str = "annotator";
 
 /// The error for what an artifact was built without.

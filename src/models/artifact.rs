@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::memo::Memo;
 use super::weighting::Frequency;
 use super::words::{self, Spelling, Words};
-use super::{Contents, Embedding, Header, KINDS, Model, SCORER, Vectors, annotator};
+use super::{Contents, Embedding, Header, Kind, Model, Vectors, opener};
 use crate::annotator::Annotator;
 use crate::math::statistics::keep_first;
 use crate::models::WordId;
@@ -74,7 +74,8 @@ impl Artifact {
 
     pub(crate) fn within(file: Container) -> Result<Self> {
         let path = file.path();
-        if file.kind() == SCORER {
+        let kind = Kind::named(file.kind());
+        if kind == Some(Kind::Scorer) {
             return Err(Error::usage(
                 "this is a scorer, which has no vectors or topics of its own",
             )
@@ -83,12 +84,12 @@ impl Artifact {
                 "use it with `score` or `eval` (from Rust, `Scorer`), or name one of its models",
             ));
         }
-        if file.kind() == annotator::KIND {
+        if kind == Some(Kind::Annotator) {
             return Err(Error::usage("this is an annotator, which has no vectors or topics")
                 .file(path)
                 .remedy("use it with `semspace annotate`, or `eval` it on a treebank"));
         }
-        let Some((_, open)) = KINDS.iter().find(|(kind, _)| *kind == file.kind()) else {
+        let Some(open) = kind.and_then(opener) else {
             return Err(Error::data(format!(
                 "`{}` is not a kind of model known here",
                 file.kind()
@@ -205,12 +206,14 @@ impl Artifact {
     }
 
     /// Whether each token of the text is one of its words.
+    #[cfg(feature = "train")]
     pub(crate) fn knows(&self, text: &str) -> Result<bool> {
         self.read(text).map(|words| words.known.len() == words.tokens)
     }
 
     /// Embeds tokens that are a space apart, and a newline between sentences. Also returns how many
     /// words it knew.
+    #[cfg(feature = "train")]
     pub(crate) fn embed_tokens(&self, tokens: &str) -> Result<(Embedding, usize)> {
         let known = self.look_up(tokens)?.known;
         Ok((self.model.embed(&known)?, known.len()))

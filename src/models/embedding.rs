@@ -15,6 +15,7 @@ pub enum Embedding {
 
 impl Embedding {
     /// The places and values of the `top` largest of [`Self::values`], the largest first.
+    #[cfg(feature = "train")]
     pub(crate) fn largest(&self, top: usize) -> (Vec<u32>, Vec<f32>) {
         let mut ranked = Vec::from_iter((0..).zip(self.values().iter().copied()));
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));

@@ -41,6 +41,7 @@ pub struct Header {
 }
 
 impl Header {
+    #[cfg(feature = "train")]
     pub fn new(view: View, corpus: Statistics, settings: Value) -> Self {
         let (model, metrics) = (Value::Null, Value::Null);
         Self { view, model, settings, corpus, metrics, warnings: Vec::new(), ledger: None }

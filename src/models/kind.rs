@@ -26,11 +26,13 @@ impl Kind {
         serde_json::from_value(name.into()).ok()
     }
 
+    #[cfg(feature = "train")]
     pub fn name(self) -> String {
         self.to_string()
     }
 
     /// Whether an artifact of this kind has a dense vector for each word.
+    #[cfg(feature = "train")]
     pub fn has_vectors(self) -> bool {
         matches!(self, Self::Lsa | Self::Wordspace | Self::Word2vec | Self::Import)
     }

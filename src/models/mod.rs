@@ -2,6 +2,7 @@
 
 pub mod annotator;
 mod artifact;
+#[cfg(feature = "train")]
 mod common_words;
 mod embedding;
 mod header;
@@ -12,6 +13,8 @@ mod memo;
 pub mod pmi;
 pub mod space;
 pub mod tfidf;
+#[cfg(feature = "train")]
+mod vector_writer;
 mod vectors;
 pub mod vocabulary;
 pub mod weighting;
@@ -19,11 +22,16 @@ mod words;
 
 pub(crate) use artifact::Comparison;
 pub use artifact::{Artifact, Neighbor, Topic};
+#[cfg(feature = "train")]
 pub use common_words::CommonWords;
 pub use embedding::Embedding;
 pub use header::{Header, Statistics};
 pub use kind::Kind;
-pub use vectors::{Precision, VectorWriter, Vectors};
+#[cfg(feature = "train")]
+pub use vector_writer::VectorWriter;
+#[cfg(feature = "train")]
+pub use vectors::Precision;
+pub use vectors::Vectors;
 use vocabulary::Vocabulary;
 pub use vocabulary::WordId;
 
@@ -31,11 +39,9 @@ use crate::math::sparse::Sparse;
 use crate::run::error::Result;
 use crate::store::Container;
 
-/// The kind of an artifact that is made of models, and is none itself.
-pub const SCORER: &str = "scorer";
-
 /// What a model holds.
 #[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "train"), allow(dead_code, reason = "only exports read some contents"))]
 pub enum Contents<'a> {
     Vectors(&'a Vectors),
     DocumentsByWords(&'a Sparse),
@@ -63,24 +69,31 @@ trait Model: Send + Sync {
     }
 }
 
+/// Opens a model, given its file, its header and its number of words.
 type Open = fn(&Container, &Header, usize) -> Result<Box<dyn Model>>;
 
+/// How to open a model of this kind. None for the kinds that are no [`Artifact`].
+fn opener(kind: Kind) -> Option<Open> {
+    match kind {
+        Kind::Lsa | Kind::Wordspace | Kind::Word2vec | Kind::Import => Some(space::open),
+        Kind::Lda => Some(lda::open),
+        Kind::Tfidf => Some(tfidf::open),
+        Kind::Pmi => Some(pmi::open),
+        Kind::Annotator | Kind::Scorer => None,
+    }
+}
+
+/// The name of [`Kind::Scorer`].
+#[cfg(feature = "train")]
+pub const SCORER: &str = "scorer";
+
 /// Whether an artifact of this kind opens as an [`Artifact`].
+#[cfg(feature = "train")]
 pub fn is_model(kind: &str) -> bool {
-    KINDS.iter().any(|known| known.0 == kind)
+    Kind::named(kind).and_then(opener).is_some()
 }
 
+#[cfg(feature = "train")]
 pub fn has_vectors(kind: &str) -> bool {
-    matches!(kind, "lsa" | "wordspace" | "word2vec" | "import")
+    Kind::named(kind).is_some_and(Kind::has_vectors)
 }
-
-/// Each kind of artifact, and how to open it given its header and its number of words.
-const KINDS: [(&str, Open); 7] = [
-    ("lsa", space::open),
-    ("wordspace", space::open),
-    ("word2vec", space::open),
-    ("import", space::open),
-    ("lda", lda::open),
-    ("tfidf", tfidf::open),
-    ("pmi", pmi::open),
-];

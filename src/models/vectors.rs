@@ -8,9 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::math::simd;
 use crate::models::WordId;
-use crate::run::budget::MIB;
+
 use crate::run::error::Result;
-use crate::store::{Container, Element, Section, Writer};
+use crate::store::{Container, Element, Section};
+
+/// How much of the vectors is converted to `f32` at a time.
+const PART_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "train", derive(clap::ValueEnum))]
@@ -22,59 +25,7 @@ pub enum Precision {
     Int8,
 }
 
-pub struct VectorWriter<'a> {
-    out: &'a mut Writer,
-    precision: Precision,
-    scales: Vec<f32>,
-    norms: Vec<f32>,
-}
-
-impl<'a> VectorWriter<'a> {
-    pub fn new(out: &'a mut Writer, precision: Precision) -> Result<Self> {
-        match precision {
-            Precision::F32 => out.begin::<f32>("vectors")?,
-            Precision::F16 => out.begin::<f16>("vectors")?,
-            Precision::Int8 => out.begin::<i8>("vectors")?,
-        }
-        Ok(Self { out, precision, scales: Vec::new(), norms: Vec::new() })
-    }
-
-    /// Writes the next word's vector, and leaves the stored row in its place.
-    pub fn push(&mut self, vector: &mut [f32]) -> Result<()> {
-        let largest = || vector.iter().fold(1e-30, |largest: f32, x| largest.max(x.abs()));
-        let scale = match self.precision {
-            Precision::F32 => 1.0,
-            Precision::F16 => largest(),
-            Precision::Int8 => largest() / 127.0,
-        };
-        match self.precision {
-            Precision::F32 => self.out.append(vector)?,
-            Precision::F16 => {
-                let row = Vec::from_iter(vector.iter().map(|x| f16::from_f32(x / scale)));
-                row.convert_to_f32_slice(vector);
-                self.out.append(&row)?;
-            }
-            Precision::Int8 => {
-                let row =
-                    Vec::from_iter(vector.iter().map(|x| (x / scale + 0.5f32.copysign(*x)) as i8));
-                widen(&row, vector);
-                self.out.append(&row)?;
-            }
-        }
-        self.scales.push(scale);
-        self.norms.push(scale * simd::dot(vector, vector).sqrt());
-        Ok(())
-    }
-
-    /// Returns the lengths of the vectors as they were stored.
-    pub fn finish(self) -> Result<Vec<f32>> {
-        self.out.section("scales", &self.scales)?;
-        self.out.section("norms", &self.norms)?;
-        Ok(self.norms)
-    }
-}
-
-fn widen(row: &[i8], out: &mut [f32]) {
+pub(super) fn widen(row: &[i8], out: &mut [f32]) {
     out.iter_mut().zip(row).for_each(|(out, &x)| *out = x.into());
 }
 
@@ -150,7 +101,7 @@ impl Vectors {
 
     /// Runs of the first `words` words that take about a megabyte each.
     pub fn parts(&self, words: usize) -> impl Iterator<Item = Range<usize>> + use<> {
-        let step = (MIB / 4).div_ceil(self.dim);
+        let step = (PART_BYTES / size_of::<f32>()).div_ceil(self.dim);
         (0..words).step_by(step).map(move |first| first..words.min(first + step))
     }
 

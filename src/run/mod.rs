@@ -1,118 +1,32 @@
-//! What every stage is handed: threads, a memory budget, cancellation, progress and scratch space.
+//! Errors and the ledger, which queries need too, and the resources that a build hands to its stages.
 
-pub mod budget;
-pub mod buffer;
-pub mod cluster;
 pub mod error;
 pub mod ledger;
-pub mod machine;
-mod ordered;
-pub mod progress;
-pub mod random;
 pub mod redaction;
 
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+#[cfg(feature = "train")]
+mod accounting;
+#[cfg(feature = "train")]
+pub mod budget;
+#[cfg(feature = "train")]
+pub mod buffer;
+#[cfg(feature = "train")]
+pub mod cluster;
+#[cfg(feature = "train")]
+mod context;
+#[cfg(feature = "train")]
+pub mod machine;
+#[cfg(feature = "train")]
+mod ordered;
+#[cfg(feature = "train")]
+pub mod progress;
+#[cfg(feature = "train")]
+pub mod random;
 
-use budget::{Budget, ByteSize, Need};
-use error::{Error, ErrorKind, IoContext, Result};
-use progress::Progress;
-
-/// The resources of one build. None of them may change the bytes that a stage writes.
-#[derive(Clone)]
-pub struct Run {
-    pub threads: usize,
-    pub budget: Budget,
-    pub progress: Arc<dyn Progress>,
-    /// A folder for temporary files, on the same file system as the stage outputs.
-    pub scratch: PathBuf,
-    pub cancelled: Arc<AtomicBool>,
-    /// How long a stage goes between checkpoints.
-    pub checkpoint_every: Duration,
-    /// In a task that leads others, who takes its parts.
-    pub workers: Option<cluster::WorkerPool>,
-    /// The nanoseconds that threads have spent in [`Self::spread`].
-    pub parallel_time: Arc<AtomicU64>,
-}
-
-impl Run {
-    pub fn new(threads: usize, memory: ByteSize, scratch: PathBuf) -> Self {
-        Self {
-            threads,
-            budget: Budget::new(memory, threads),
-            progress: Arc::new(progress::Silent),
-            scratch,
-            cancelled: Arc::default(),
-            checkpoint_every: Duration::from_secs(600),
-            workers: None,
-            parallel_time: Arc::default(),
-        }
-    }
-
-    /// With all that the machine has.
-    pub fn outside_a_build() -> Self {
-        Self::new(machine::cores(), machine::default_memory(), std::env::temp_dir())
-    }
-
-    /// The same run, for work that must not be left half done.
-    pub fn uninterrupted(&self) -> Self {
-        Self { cancelled: Arc::default(), ..self.clone() }
-    }
-
-    /// Runs `work` on a pool of this run's threads.
-    pub fn install<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads).build();
-        let pool = pool.map_err(|cause| {
-            Error::new(
-                ErrorKind::Failure,
-                format!("cannot start {} threads: {cause}", self.threads),
-            )
-            .remedy("ask for fewer with --threads")
-        })?;
-        pool.install(work)
-    }
-
-    /// Times one of many units of work that threads can do side by side. The rest of a stage is its serial share.
-    pub fn spread<T>(&self, unit: impl FnOnce() -> T) -> T {
-        let (start, result) = (Instant::now(), unit());
-        self.parallel_time.fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed);
-        result
-    }
-
-    /// The sum over all threads, since this was last asked.
-    pub fn take_parallel_seconds(&self) -> f64 {
-        Duration::from_nanos(self.parallel_time.swap(0, Ordering::Relaxed)).as_secs_f64()
-    }
-
-    /// How many workers of this need fit in the budget: at least one, at most one a thread.
-    pub fn workers(&self, need: Need, task: &str) -> Result<usize> {
-        self.budget.require(need.least(), task)?;
-        let fit = (self.budget.usable() - need.fixed) / need.per_worker.max(1);
-        Ok(fit.clamp(1, self.threads))
-    }
-
-    pub fn temporary_folder(&self) -> Result<tempfile::TempDir> {
-        tempfile::tempdir_in(&self.scratch).cannot("create a folder", &self.scratch)
-    }
-
-    /// Fails once the build has been told to stop.
-    pub fn check(&self) -> Result<()> {
-        if self.cancelled.load(Ordering::Relaxed) {
-            return Err(Error::new(ErrorKind::TryAgain, "the work was told to stop")
-                .remedy("run it again; a build goes on from where it stopped"));
-        }
-        Ok(())
-    }
-}
-
-/// A run for a unit test, with the folder that keeps its files alive.
-#[cfg(test)]
-pub fn for_test(threads: usize, memory: &str) -> (Run, tempfile::TempDir) {
-    let folder = tempfile::tempdir().unwrap();
-    (Run::new(threads, memory.parse().unwrap(), folder.path().to_owned()), folder)
-}
+#[cfg(feature = "train")]
+pub use context::Run;
+#[cfg(all(test, feature = "train"))]
+pub use context::for_test;
 
 /// Settings for property tests: seeded, quick, and leaving no files behind.
 #[cfg(test)]
@@ -126,7 +40,7 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
 }
 
 /// The same, but `SEMSPACE_FUZZ=CASES` makes the test a fuzzer with fresh seeds.
-#[cfg(test)]
+#[cfg(all(test, feature = "train"))]
 pub fn fuzzed(cases: u32) -> proptest::test_runner::Config {
     let Ok(cases) = std::env::var("SEMSPACE_FUZZ") else { return seeded(cases) };
     let rng_seed = proptest::test_runner::RngSeed::Random;

@@ -13,17 +13,17 @@ use crate::lexicon::wordnet::WordNet;
 use crate::models::annotator::{lacks, rewriter};
 use crate::models::{Artifact, Comparison, WordId};
 use crate::run::error::Result;
-use crate::store::{Container, Writer};
+use crate::store::Container;
 use crate::text::Pair;
 
-const ANNOTATOR: &str = "annotator";
+pub(super) const ANNOTATOR: &str = "annotator";
 
 pub struct FeatureExtractor {
     pub design: Design,
     pub models: Vec<Artifact>,
     pub aligner: Aligner,
-    annotator: Option<Annotator>,
-    links: Option<links::Stored>,
+    pub(super) annotator: Option<Annotator>,
+    pub(super) links: Option<links::Stored>,
     rewriter: Rewriter,
 }
 
@@ -48,23 +48,6 @@ impl FeatureExtractor {
         Ok(Self { design, models, aligner, annotator, links, rewriter })
     }
 
-    /// Stores it whole, with those parts of the annotator that it uses.
-    pub fn write(&self, out: &mut Writer) -> Result<()> {
-        out.json("design", &self.design)?;
-        out.json("aligner", &self.aligner)?;
-        let is_own =
-            |name: &str| !["tagger", "wordnet", "index"].iter().any(|it| name.starts_with(it));
-        for (at, model) in self.models.iter().enumerate() {
-            out.part(&format!("model{at}"), &model.file, is_own)?;
-        }
-        let is_used = |name: &str| match name.split('_').next() {
-            Some("parser") => self.design.parses(),
-            Some("spelling") => self.design.correct,
-            _ => true,
-        };
-        self.annotator.iter().try_for_each(|it| out.part(ANNOTATOR, it.file(), is_used))
-    }
-
     pub fn open(file: &Container) -> Result<Self> {
         let (design, aligner): (Design, Aligner) = (file.json("design")?, file.json("aligner")?);
         let named = design.measures.iter().flat_map(|measure| &measure.models);
@@ -76,21 +59,6 @@ impl FeatureExtractor {
         let names = names.chain(file.has(ANNOTATOR).then(|| ANNOTATOR.into()));
         let files: Vec<_> = names.map(|name| file.part(&name)).collect::<Result<_>>()?;
         Self::new(design, &files, Some(aligner))
-    }
-
-    /// What the measures could use, and do without.
-    pub fn warnings(&self) -> Vec<String> {
-        let has_wordnet = self.annotator.as_ref().is_some_and(|it| it.file().has("wordnet_words"));
-        let warning = match (self.design.needs(Need::Content), self.design.needs(Need::Alignment)) {
-            (true, _) if !has_wordnet => {
-                "it has no annotator with `wordnet`, so it knows no synonyms, unlike HHU's measures"
-            }
-            (_, true) if has_wordnet && self.links.is_none() => {
-                "its annotator has no links between synsets; build it with WordNet's data.* files"
-            }
-            _ => return Vec::new(),
-        };
-        vec![warning.to_owned()]
     }
 
     /// Reads a pair, and hands it over with all that its measures share.

@@ -7,6 +7,7 @@ pub mod alignment;
 mod design;
 pub mod extractor;
 pub mod measures;
+#[cfg(feature = "train")]
 mod pair_scorer;
 pub mod regressors;
 pub mod scorer;
@@ -14,12 +15,19 @@ pub mod search;
 mod similar;
 pub mod text;
 mod units;
+mod verdict;
+#[cfg(feature = "train")]
+mod writing;
 
-pub use design::{Design, ModelUse, TreeSettings};
+#[cfg(feature = "train")]
+pub use design::ModelUse;
+pub use design::{Design, TreeSettings};
 pub use extractor::FeatureExtractor;
-pub use pair_scorer::{AlignedWords, PairScorer, Question, Verdict};
+#[cfg(feature = "train")]
+pub use pair_scorer::PairScorer;
 pub use scorer::Scorer;
 pub use similar::SimilarDocument;
+pub use verdict::{AlignedWords, Question, Verdict};
 
 /// Scores run from 0 to this.
 pub const MAX_SCORE: f64 = 5.0;

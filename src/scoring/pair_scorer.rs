@@ -2,10 +2,8 @@
 
 use std::path::Path;
 
-use serde::Serialize;
-
-use super::Scorer;
-use crate::models::{Artifact, Comparison, SCORER};
+use super::{Question, Scorer, Verdict};
+use crate::models::{Artifact, Kind};
 use crate::run::error::{Error, Result};
 use crate::store::Container;
 use crate::text::Pair;
@@ -16,42 +14,11 @@ pub enum PairScorer {
     Scorer(Box<Scorer>),
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Question<'a> {
-    /// A name that [`PairScorer::domain`] gave.
-    pub domain: Option<&'a str>,
-    pub aligns: bool,
-}
-
-/// A model's has only its comparison.
-#[derive(Default)]
-pub struct Verdict {
-    pub comparison: Comparison,
-    pub measures: Vec<f32>,
-    pub alignment: Vec<AlignedWords>,
-    pub was_trained_on: bool,
-}
-
-#[derive(Serialize)]
-pub struct AlignedWords {
-    pub first: String,
-    pub second: String,
-    /// Among the tokens of each text, from 0.
-    pub positions: [usize; 2],
-    pub similarity: f32,
-}
-
-impl From<Comparison> for Verdict {
-    fn from(comparison: Comparison) -> Self {
-        Self { comparison, ..Self::default() }
-    }
-}
-
 impl PairScorer {
     pub fn open(path: &Path) -> Result<Self> {
         let file = Container::open(path)?;
-        Ok(match file.kind() {
-            SCORER => Self::Scorer(Scorer::within(&file)?.into()),
+        Ok(match Kind::named(file.kind()) {
+            Some(Kind::Scorer) => Self::Scorer(Scorer::within(&file)?.into()),
             _ => Self::Model(Artifact::within(file)?.into()),
         })
     }

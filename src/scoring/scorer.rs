@@ -6,13 +6,13 @@ use super::extractor::Compared;
 use super::measures::{Need, overlap};
 use super::regressors::Regressor;
 use super::{AlignedWords, FeatureExtractor, Question, Verdict};
-use crate::models::SCORER;
+use crate::models::Kind;
 use crate::run::error::{Error, Result, suggest};
-use crate::store::{Container, Writer, lookup};
+use crate::store::{Container, lookup};
 use crate::text::conllu::Sentence;
 use crate::text::{Pair, Tokenizer};
 
-const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 1;
 
 /// A scorer in an `.ssm` file, which holds its models too. Many threads can query it at once.
 ///
@@ -58,7 +58,7 @@ impl Scorer {
     }
 
     pub(crate) fn within(file: &Container) -> Result<Self> {
-        if file.kind() != SCORER {
+        if Kind::named(file.kind()) != Some(Kind::Scorer) {
             return Err(Error::usage(format!(
                 "this artifact is of kind `{}`, and no scorer",
                 file.kind()
@@ -82,20 +82,11 @@ impl Scorer {
         })
     }
 
-    pub(crate) fn write(&self, out: &mut Writer) -> Result<()> {
-        out.json("scorer_version", &VERSION)?;
-        self.extractor.write(out)?;
-        out.json("domains", &Vec::from_iter(self.domain_names()))?;
-        let regressors = [&self.general].into_iter().chain(self.domains.iter().map(|it| &it.1));
-        regressors.enumerate().try_for_each(|(at, regressor)| regressor.write(at, out))?;
-        out.section("trained_on", &self.trained_on)
-    }
-
     pub(crate) fn measure_names(&self) -> Vec<&str> {
         self.extractor.design.measure_names()
     }
 
-    fn domain_names(&self) -> impl Iterator<Item = &str> + Clone {
+    pub(super) fn domain_names(&self) -> impl Iterator<Item = &str> + Clone {
         self.domains.iter().map(|domain| domain.0.as_str())
     }
 

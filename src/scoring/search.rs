@@ -9,6 +9,7 @@ use crate::run::error::{Error, Result};
 use crate::text::excerpt;
 
 /// How many of the model's best a scorer ranks again, unless the user says otherwise.
+#[cfg(feature = "train")]
 pub const CANDIDATES: usize = 50;
 
 pub enum Target {
@@ -76,6 +77,7 @@ impl<'a> Search<'a> {
     }
 
     /// The score of two documents, which is 0 if one has no vector.
+    #[cfg(feature = "train")]
     pub fn score(&self, rows: [usize; 2]) -> Result<f32> {
         if let Some((scorer, _)) = self.reranker {
             return self.rescore(scorer, &self.text(&Target::Row(rows[0]))?, rows[1]);

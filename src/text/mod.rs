@@ -13,6 +13,7 @@ mod plain_words;
 pub mod pos;
 pub mod sentences;
 mod stems;
+#[cfg(feature = "train")]
 pub mod stop_words;
 mod tagged;
 mod tokenizer;

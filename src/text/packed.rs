@@ -76,6 +76,7 @@ impl Packed {
 
     /// Copies all 16 bytes and cuts back, which is quicker than a copy of any length.
     #[inline]
+    #[cfg(feature = "train")]
     pub fn append_to(self, text: &mut Vec<u8>) {
         let end = text.len() + self.as_bytes().len();
         text.extend_from_slice(&self.0.to_le_bytes());

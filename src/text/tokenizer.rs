@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::packed::Packed;
 use super::unicode::{self, Class};
 use super::{Language, plain_words, sentences, stems};
-use crate::run::budget::{ByteSize, KIB};
+
 use crate::run::error::{Error, Result};
 
-pub const MAX_TOKEN_BYTES: usize = 64 * KIB;
+pub const MAX_TOKEN_BYTES: usize = 64 << 10;
 
 /// Receives what the tokenizer finds.
 pub trait Tokens {
@@ -46,6 +46,7 @@ impl Default for Tokenizer {
 }
 
 impl Tokenizer {
+    #[cfg(feature = "train")]
     pub fn check(self) -> Result<()> {
         match self.language.stemmer() {
             None if self.stem => {
@@ -200,7 +201,7 @@ fn check_length(word: &str) -> Result<()> {
     if word.len() <= MAX_TOKEN_BYTES {
         return Ok(());
     }
-    Err(Error::data(format!("a token is longer than {}", ByteSize(MAX_TOKEN_BYTES as u64)))
+    Err(Error::data(format!("a token is longer than {}.0 KiB", MAX_TOKEN_BYTES >> 10))
         .remedy("remove it; it is not a word"))
 }
 

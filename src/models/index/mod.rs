@@ -1,9 +1,9 @@
 //! The documents that a model was built from, each with its id, its fields and its vector.
 
+#[cfg(feature = "train")]
+mod describing;
 mod search;
 pub mod sketch;
-
-use std::collections::BinaryHeap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -13,9 +13,6 @@ use super::{Artifact, Contents, Embedding};
 use crate::math::sparse::Cell;
 use crate::run::error::{Error, Result};
 use crate::store::{Container, Section, lookup};
-
-/// In the ranking of a topic's documents, a document this long counts half.
-const HALF_LENGTH: f32 = 50.0;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Description {
@@ -76,12 +73,6 @@ enum Vectors {
     },
 }
 
-impl Reason {
-    pub fn name(self) -> &'static str {
-        ["empty", "no_known_word", "duplicate", "bad_record"][self as usize]
-    }
-}
-
 pub fn id_mark(id: &str) -> u64 {
     lookup::hash(id.chars()) >> 32 << 32
 }
@@ -128,11 +119,6 @@ impl<'a> Index<'a> {
 
     pub fn len(&self) -> usize {
         self.tokens.len()
-    }
-
-    /// Of a document's id, fields and text.
-    pub fn mean_bytes(&self) -> usize {
-        self.documents.len() / self.len().max(1)
     }
 
     pub fn known_tokens(&self, row: usize) -> Result<u32> {
@@ -182,26 +168,5 @@ impl<'a> Index<'a> {
             unreachable!("only it has positions")
         };
         matrix.row(position as usize)
-    }
-
-    /// For each topic, its `top` most typical documents with its share of them. A few words easily
-    /// fall in one topic, so shares are discounted for shortness in the ranking.
-    pub fn typical(&self, top: usize) -> Result<Vec<Vec<Hit>>> {
-        let mut best = vec![BinaryHeap::new(); self.model.dimensions()];
-        for row in 0..self.len() {
-            let (Some(shares), len) = (self.embedding(row)?, self.known_tokens(row)? as f32) else {
-                continue;
-            };
-            for (heap, share) in best.iter_mut().zip(shares.values()) {
-                Hit { row, score: share * len / (len + HALF_LENGTH) }.offer(heap, top);
-            }
-        }
-        let of_topic = |(topic, heap): (usize, BinaryHeap<Hit>)| {
-            let share = |Hit { row, .. }| {
-                Ok(Hit { row, score: self.embedding(row)?.map_or(0.0, |it| it.values()[topic]) })
-            };
-            heap.into_sorted_vec().into_iter().map(share).collect()
-        };
-        best.into_iter().enumerate().map(of_topic).collect()
     }
 }

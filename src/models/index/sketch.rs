@@ -37,6 +37,7 @@ fn sketch<T: Copy + Default + Into<f32>>(
     Sketch { values, scale, error: simd::dot(&unit, &unit).sqrt() }
 }
 
+#[cfg(feature = "train")]
 pub fn of_document(vector: &[f32], is_shares: bool) -> Sketch<i8> {
     sketch(vector, is_shares, 127.0, |x| x as i8)
 }
@@ -66,7 +67,7 @@ fn dot(row: &[i8], query: &[i16]) -> i32 {
         .fold(0, |sum: i32, (&a, &b)| sum.wrapping_add(i32::from(a) * i32::from(b)))
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "train"))]
 mod tests {
     use proptest::prelude::*;
 

@@ -1,11 +1,14 @@
 //! A trained topic model.
 
+#[cfg(feature = "train")]
 pub mod likeness;
 mod topics;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::topics::{TopicCount, Topics};
+#[cfg(feature = "train")]
+pub use self::topics::TopicCount;
+pub use self::topics::Topics;
 use super::{Header, Model};
 use crate::run::error::Result;
 use crate::store::Container;

@@ -1,7 +1,6 @@
 //! The weighted word alignment: how much each word matters, and which words of the other text stand for it.
 
 mod evidence;
-pub mod learning;
 
 use std::collections::BTreeMap;
 
@@ -21,13 +20,13 @@ const CENTRAL_WORDS: usize = 20_000;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Aligner {
     /// By aligning model, as is the mean length of the same vectors.
-    centres: Vec<Vec<f32>>,
-    lengths: Vec<f32>,
+    pub centres: Vec<Vec<f32>>,
+    pub lengths: Vec<f32>,
     /// Two different words are alike by the tanh of their weighted clues, or not at all.
-    likeness: Vec<f64>,
+    pub likeness: Vec<f64>,
     /// A word matters by the exp of its weighted clues and its lemma's own term.
-    weighting: Vec<f64>,
-    lemmas: BTreeMap<String, f64>,
+    pub weighting: Vec<f64>,
+    pub lemmas: BTreeMap<String, f64>,
 }
 
 /// By side and token.
@@ -40,15 +39,15 @@ pub struct Alignment {
     pulls: Grid<f32>,
 }
 
-fn weigh(weights: &[f64], clues: &[f32]) -> f64 {
+pub fn weigh(weights: &[f64], clues: &[f32]) -> f64 {
     weights.iter().zip(clues).map(|(weight, &clue)| weight * f64::from(clue)).sum()
 }
 
-fn likeness(pull: f64) -> f64 {
+pub fn likeness(pull: f64) -> f64 {
     libm::tanh(pull.max(0.0))
 }
 
-fn importance(exponent: f64) -> f64 {
+pub fn importance(exponent: f64) -> f64 {
     libm::exp(exponent.clamp(-20.0, 20.0))
 }
 

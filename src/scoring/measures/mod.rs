@@ -1,6 +1,8 @@
 //! The measures. Each is a function of a pair and of some models, and a line in [`KINDS`].
 
 mod aligned;
+#[cfg(feature = "train")]
+mod choices;
 pub(super) mod overlap;
 mod surface;
 mod tree_kernel;
@@ -10,6 +12,8 @@ mod vectors;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use self::Need::*;
+#[cfg(feature = "train")]
+pub use self::choices::{TRAINED, UNTRAINED};
 pub(super) use self::surface::trigrams;
 use super::extractor::Compared;
 use crate::run::error::Result;
@@ -84,36 +88,9 @@ const KINDS: &[Kind] = &[
     Kind("length_ratio", &[], |pair, _| Ok(surface::length_ratio(pair))),
 ];
 
-/// The measures of a scorer that names none, with training pairs and without.
-pub const TRAINED: &[&str] = &[
-    "alignment",
-    "coverage",
-    "coverage_min",
-    "coverage_max",
-    "missing_min",
-    "missing_max",
-    "weighted_cosine",
-    "missing_cosine",
-    "similarity",
-    "names",
-    "antonyms",
-    "numbers",
-    "number_clash",
-    "negation",
-    "characters",
-    "bigrams",
-    "length",
-    "length_ratio",
-];
-pub const UNTRAINED: &[&str] = &["alignment", "coverage", "weighted_cosine"];
-
 impl Kind {
     pub fn named(name: &str) -> Option<Self> {
         KINDS.iter().copied().find(|kind| kind.0 == name)
-    }
-
-    pub fn names() -> impl Iterator<Item = &'static str> {
-        KINDS.iter().map(|kind| kind.0)
     }
 
     pub fn needs(self, need: Need) -> bool {

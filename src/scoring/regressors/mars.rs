@@ -20,13 +20,6 @@ pub struct Settings {
     pub penalty: f64,
 }
 
-impl Settings {
-    /// With the usual penalty.
-    pub fn of_degree(degree: usize) -> Self {
-        Self { degree, penalty: if degree > 1 { 3.0 } else { 2.0 } }
-    }
-}
-
 /// max(0, sign × (x − knot))
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct Hinge {

@@ -1,40 +1,11 @@
-//! A network with one hidden layer and sigmoid units, started by Nguyen and Widrow's rule and
-//! trained by Levenberg-Marquardt.
+//! A network with one hidden layer and sigmoid units.
+//!
+//! Its weights are one list. Each hidden unit has its inputs' weights, its bias, and the weight of
+//! its output. The bias of the output unit comes last.
 
-use rand::RngExt;
-use serde::{Deserialize, Serialize};
-
-use super::points::Points;
-use crate::math::least_squares::{Linearized, minimize, sigmoid};
-use crate::run::Run;
-use crate::run::error::Result;
-use crate::run::random::{Purpose, stream};
+#[cfg(feature = "train")]
+pub use super::method::NetworkSettings as Settings;
 use crate::scoring::MAX_SCORE;
-
-const MAX_STEPS: usize = 1000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Settings {
-    pub hidden: usize,
-    /// Training stops when half the sum of squared errors changes by no more.
-    pub tolerance: f64,
-    pub seed: u64,
-}
-
-/// For each hidden unit: its inputs' weights, its bias, and the weight of its output. Then the bias
-/// of the output unit.
-pub fn train(run: &Run, points: &Points, gold: &[f64], settings: Settings) -> Result<Vec<f64>> {
-    let rows = Vec::from_iter((0..points.len()).map(|at| points.row(at)));
-    let linearize = |weights: &[f64]| {
-        let (mut sum, mut gradient) = (Linearized::new(weights.len()), vec![0.0; weights.len()]);
-        for (row, gold) in rows.iter().zip(gold) {
-            sum.add(output(weights, row, &mut gradient) - gold / MAX_SCORE, &gradient);
-        }
-        run.check().map(|()| sum)
-    };
-    let start = start(points.columns().len(), settings);
-    minimize(start, (2.0 * settings.tolerance, MAX_STEPS), linearize)
-}
 
 pub fn fits(weights: &[f64], inputs: usize) -> bool {
     weights.len() % (inputs + 2) == 1
@@ -44,21 +15,8 @@ pub fn predict(weights: &[f64], row: &[f32]) -> f64 {
     MAX_SCORE * output(weights, row, &mut vec![0.0; weights.len()])
 }
 
-/// Each hidden unit's weights get the length 0.7 hidden^(1/inputs), and its bias falls within that.
-fn start(inputs: usize, Settings { hidden, seed, .. }: Settings) -> Vec<f64> {
-    let (mut random, mut weights) = (stream(seed, Purpose::Network, 0, 0), Vec::new());
-    let mut draw = || random.random_range(-0.5..0.5);
-    let length = 0.7 * libm::pow(hidden as f64, 1.0 / inputs as f64);
-    for _ in 0..hidden {
-        let own: Vec<f64> = (0..inputs).map(|_| draw()).collect();
-        let scale = length / own.iter().map(|x| x * x).sum::<f64>().sqrt();
-        weights.extend(own.iter().map(|x| x * scale).chain([2.0 * length * draw(), draw()]));
-    }
-    weights.push(draw());
-    weights
-}
-
-fn output(weights: &[f64], row: &[f32], gradient: &mut [f64]) -> f64 {
+/// The network's output from 0 to 1. Its derivative by each weight is written to `gradient`.
+pub fn output(weights: &[f64], row: &[f32], gradient: &mut [f64]) -> f64 {
     let (inputs, last) = (row.iter().map(|&x| f64::from(x)).chain([1.0]), weights.len() - 1);
     let (mut sum, width) = (weights[last], row.len() + 2);
     for (unit, slopes) in weights.chunks_exact(width).zip(gradient.chunks_exact_mut(width)) {
@@ -74,33 +32,6 @@ fn output(weights: &[f64], row: &[f32], gradient: &mut [f64]) -> f64 {
     result
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const SETTINGS: Settings = Settings { hidden: 3, tolerance: 1e-9, seed: 1 };
-
-    #[test]
-    fn the_start_has_nguyen_and_widrows_lengths_and_the_gradient_is_the_slope() {
-        let (weights, row, mut gradient) = (start(2, SETTINGS), [0.3, -1.2], [0.0; 13]);
-        assert_eq!(weights.len(), 13);
-        for unit in weights.chunks_exact(4) {
-            assert!((unit[0].hypot(unit[1]) - 0.7 * 3f64.sqrt()).abs() < 1e-12);
-        }
-        let here = output(&weights, &row, &mut gradient);
-        for at in 0..13 {
-            let mut moved = weights.clone();
-            moved[at] += 1e-6;
-            let slope = (output(&moved, &row, &mut [0.0; 13]) - here) / 1e-6;
-            assert!((slope - gradient[at]).abs() < 1e-6, "{at}");
-        }
-    }
-
-    #[test]
-    fn it_learns_exclusive_or() {
-        let (rows, gold) = ([[-1., -1.], [-1., 1.], [1., -1.], [1., 1.]], [1., 4., 4., 1.]);
-        let run = crate::run::for_test(1, "1G").0;
-        let weights = train(&run, &Points::from_rows(&rows), &gold, SETTINGS).unwrap();
-        assert!(rows.iter().zip(gold).all(|(row, y)| (predict(&weights, row) - y).abs() < 1e-3));
-    }
+fn sigmoid(x: f64) -> f64 {
+    1.0 / (1.0 + libm::exp(-x))
 }

@@ -18,26 +18,17 @@ impl Points {
         Self { len, values }
     }
 
-    pub fn from_rows<R: AsRef<[f32]>>(rows: &[R]) -> Self {
-        let width = rows.first().map_or(0, |row| row.as_ref().len());
-        let values = (0..width).flat_map(|at| rows.iter().map(move |row| row.as_ref()[at]));
-        Self::new(rows.len(), values.collect())
-    }
-
     pub fn len(&self) -> usize {
         self.len
     }
 
+    #[cfg(feature = "train")]
     pub fn values(&self) -> &[f32] {
         &self.values
     }
 
     pub fn columns(&self) -> std::slice::ChunksExact<'_, f32> {
         self.values.chunks_exact(self.len.max(1))
-    }
-
-    pub fn row(&self, at: usize) -> Vec<f32> {
-        self.columns().map(|column| column[at]).collect()
     }
 
     pub fn rows(&self, chosen: &[usize]) -> Self {
@@ -156,7 +147,7 @@ fn exp_of_negative(x: f32) -> f32 {
     series * f32::from_bits(rounded.to_bits().wrapping_add(127) << 23)
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "train"))]
 mod tests {
     use proptest::prelude::*;
 

@@ -1,10 +1,16 @@
 //! CoNLL-U with all its columns: what an annotator learns from, and what it writes.
 
 mod read;
+#[cfg(all(test, feature = "train"))]
+mod tests;
+#[cfg(feature = "train")]
+mod treebank;
+#[cfg(feature = "train")]
 mod write;
 
 use std::borrow::Cow;
 
+#[cfg(feature = "train")]
 pub use self::read::{block_len, columns};
 use super::Tagged;
 
@@ -65,23 +71,11 @@ impl<'a> Word<'a> {
         let lemma = if self.lemma.is_empty() { &self.form } else { &self.lemma };
         Tagged { word: &self.form, lemma, tag: self.tag() }
     }
-
-    /// Adds an item to the last column, in place of any with this name.
-    pub fn set_misc(&mut self, name: &str, value: &str) {
-        let (item, others) = (format!("{name}={value}"), self.misc.split_terminator('|'));
-        let others = others.filter(|other| other.split('=').next() != Some(name));
-        self.misc = Vec::from_iter(others.chain([&*item])).join("|").into();
-    }
 }
 
 impl Token<'_, '_> {
     pub fn is_glued(&self) -> bool {
         self.words[self.words.len() - 1].is_glued
-    }
-
-    /// Whether the token is just its words, end to end. French `au` is not.
-    pub fn is_concatenated(&self) -> bool {
-        self.words.iter().flat_map(|word| word.form.bytes()).eq(self.form.bytes())
     }
 }
 
@@ -90,14 +84,6 @@ fn says_no_space(misc: &str) -> bool {
 }
 
 impl<'a> Sentence<'a> {
-    /// The value of a comment such as `# sent_id = 5`. It is empty for a bare `# newdoc`.
-    pub fn comment(&self, name: &str) -> Option<&'a str> {
-        self.comments.iter().find_map(|comment| {
-            let (key, value) = comment[1..].split_once('=').unwrap_or((&comment[1..], ""));
-            (key.split_whitespace().next() == Some(name)).then(|| value.trim())
-        })
-    }
-
     pub fn tokens(&self) -> impl Iterator<Item = Token<'_, 'a>> + Clone {
         let mut rest = &self.words[..];
         std::iter::from_fn(move || {
@@ -116,18 +102,6 @@ impl<'a> Sentence<'a> {
 
     pub fn is_tree(&self) -> bool {
         is_tree(&self.words)
-    }
-
-    /// For a treebank without `SpaceAfter`: marks it as the `# text` comment has it, if that fits.
-    pub fn take_spaces_from_text(&mut self) {
-        let (mut rest, mut ends) = (self.comment("text").unwrap_or_default(), Vec::new());
-        for token in self.tokens() {
-            let Some(after) = rest.strip_prefix(token.form) else { return };
-            rest = after.trim_start();
-            ends.resize(ends.len() + token.words.len() - 1, false);
-            ends.push(!rest.is_empty() && rest.len() == after.len());
-        }
-        self.words.iter_mut().zip(ends).for_each(|(word, is_glued)| word.is_glued |= is_glued);
     }
 
     /// Keeps only the comments and how the text is cut.

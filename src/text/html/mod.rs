@@ -1,12 +1,14 @@
 //! The text of HTML as it comes in records: often a fragment, and often mixed with plain prose.
 
 mod prose;
+#[cfg(feature = "train")]
 mod spanning;
 
 use html5gum::emitters::callback::{CallbackEmitter, CallbackEvent};
 use html5gum::{Span, Tokenizer};
 
 use self::prose::with_prose_escaped;
+#[cfg(feature = "train")]
 pub use self::spanning::{spanning_markup, with_markup_on_one_line};
 
 /// Elements within a word or a line. All others end the line.

@@ -1,6 +1,16 @@
 //! Trains an annotator, and writes its artifact with the resources that rewrite text.
 
+mod abbreviations;
+mod counting;
+mod lemmas;
 mod lexicons;
+mod oracle;
+mod parser;
+mod perceptron;
+mod segmenter;
+mod tagger;
+#[cfg(test)]
+mod tests;
 pub mod training;
 
 use std::collections::BTreeMap;
@@ -12,9 +22,8 @@ use self::training::Report;
 use crate::annotator::Annotator;
 use crate::eval::accuracy;
 use crate::input::treebank::Treebank;
-use crate::lexicon::expansions;
-use crate::models::annotator::KIND;
-use crate::models::{Header, Statistics};
+
+use crate::models::{Header, Kind, Statistics};
 use crate::run::Run;
 use crate::run::budget::{MIB, Need};
 use crate::run::error::{IoContext, Result};
@@ -51,7 +60,7 @@ pub fn write(
     let Report { sentences, words, tags, relations, wordnet, mut warnings } =
         annotator.file().meta()?;
     out.copy_all(annotator.file(), |_| true)?;
-    out.json("abbreviations", &expansions::abbreviations(extras.abbreviations))?;
+    out.json("abbreviations", &abbreviations::with_usual(extras.abbreviations))?;
     if let [affixes, words] = extras.dictionary {
         lexicons::write_dictionary([affixes, words], &mut out)?;
     }
@@ -65,7 +74,7 @@ pub fn write(
         Statistics { documents, tokens_read: tokens, tokens_kept: tokens, ..Statistics::default() };
     let metrics = json!({ "tags": tags, "relations": relations, "wordnet": wordnet, "dev": dev });
     out.finish(
-        KIND,
+        &Kind::Annotator.name(),
         &Header { metrics, warnings, ..Header::new(View::default(), statistics, settings) },
     )
 }

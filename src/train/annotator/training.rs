@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::lexicons;
+use super::parser::Tree;
+use super::{lemmas, lexicons, parser, segmenter, tagger};
 use crate::annotator::perceptron::Weights;
-use crate::annotator::tagger::{self, Tagger, Tags};
-use crate::annotator::{FEATURES, Settings, Tables, lemmas, parser, segmenter};
+use crate::annotator::tagger::{Tagger, Tags};
+use crate::annotator::{FEATURES, Settings, Tables};
 use crate::input::treebank::Treebank;
 use crate::input::wordnet::Database;
 use crate::run::Run;
@@ -104,13 +105,18 @@ pub fn tagger(
         || segmenter::train(run, &sentences, report.words, settings),
         || tagger::train(run, &Vec::from_iter(&sentences), &tags, settings),
     );
-    let (cuts, tagger, (lemma_rules, lemmas)) = (cuts?, tagger?, lemmas::train(&sentences, &tags));
-    out.json("tagger", &Tables { features: FEATURES, segmenter: cuts.tables, tags, lemma_rules })?;
+    let cuts = cuts?;
+    let tagger = tagger?;
+    let lemmas = lemmas::train(&sentences, &tags);
+    out.json(
+        "tagger",
+        &Tables { features: FEATURES, segmenter: cuts.tables, tags, lemma_rules: lemmas.rules },
+    )?;
     out.section("tagger_cuts", &cuts.weights)?;
     out.section("tagger_contractions", &cuts.contractions)?;
     out.section("tagger_tags", &tagger.weights)?;
     out.section("tagger_words", &tagger.lexicon)?;
-    out.section("tagger_lemmas", &lemmas)?;
+    out.section("tagger_lemmas", &lemmas.lookup)?;
     out.finish("tagger", &report)
 }
 
@@ -148,28 +154,27 @@ pub fn parser(
 }
 
 /// The sentences that are trees, each tagged by a tagger that did not see it.
-fn trees<'s, 'a>(
+fn trees<'a>(
     run: &Run,
     workers: usize,
-    sentences: &'s [Sentence<'a>],
+    sentences: &'a [Sentence<'a>],
     tags: &Tags,
     settings: Settings,
-) -> Result<Vec<(&'s Sentence<'a>, Vec<tagger::Item>)>> {
+) -> Result<Vec<Tree<'a>>> {
     let settings = Settings { epochs: settings.epochs.div_ceil(3), ..settings };
     let folds = sentences.chunks(sentences.len().div_ceil(FOLDS));
     announce(run, "tagging the treebank", (folds.len() - 1) * sentences.len(), settings);
-    let tag = |_: &mut (), (fold, own): (usize, &'s [Sentence<'a>])| {
+    let tag = |_: &mut (), (fold, own): (usize, &'a [Sentence<'a>])| {
         let others =
             folds.clone().enumerate().filter(|other| other.0 != fold).flat_map(|other| other.1);
         let trained = tagger::train(run, &Vec::from_iter(others), tags, settings)?;
         let tagger =
             Tagger { tags, weights: Weights(&trained.weights), lexicon: Lookup(&trained.lexicon) };
-        let untagged = |tree: &'s Sentence| {
-            Vec::from_iter(tree.words.iter().map(|word| Word::new(&*word.form)))
+        let tree = |sentence: &'a Sentence<'a>| {
+            let untagged = Vec::from_iter(sentence.words.iter().map(|word| Word::new(&*word.form)));
+            Tree { sentence, items: tagger.tag(&untagged) }
         };
-        Ok(Vec::from_iter(
-            own.iter().filter(|it| it.is_tree()).map(|tree| (tree, tagger.tag(&untagged(tree)))),
-        ))
+        Ok(Vec::from_iter(own.iter().filter(|sentence| sentence.is_tree()).map(tree)))
     };
     let mut trees = Vec::new();
     run.ordered(

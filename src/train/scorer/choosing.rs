@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use super::regression::Fit;
 use super::table::FeatureTable;
 use super::{Plan, fitting_need, in_parallel};
 use crate::math::statistics::pearson;
 use crate::run::Run;
 use crate::run::error::Result;
-use crate::scoring::regressors::Fit;
+
 use crate::store::Writer;
 
 pub const MAX_SUBSET_MEASURES: usize = 12;

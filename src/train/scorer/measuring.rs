@@ -1,5 +1,6 @@
 //! The first stage: the aligner learns from the training pairs, and then they are measured.
 
+use super::alignment::{self, Example};
 use super::labelled::{Labelled, LabelledPair};
 use super::table::{Description, FeatureTable};
 use crate::eval::held_out::scoring_need;
@@ -7,7 +8,7 @@ use crate::run::Run;
 use crate::run::budget::Need;
 use crate::run::error::Result;
 use crate::run::progress::Measure;
-use crate::scoring::alignment::learning::{self, Example};
+
 use crate::scoring::extractor::Compared;
 use crate::scoring::regressors::Points;
 use crate::scoring::{Design, FeatureExtractor, measures};
@@ -39,11 +40,11 @@ pub fn measure(
 ) -> Result<()> {
     if extractor.design.needs(measures::Need::Alignment) {
         let prior = extractor.aligner.clone();
-        for _ in 0..learning::ROUNDS {
+        for _ in 0..alignment::ROUNDS {
             let example =
                 |pair: &Compared, own: &LabelledPair| Example::new(pair, own.set, own.gold);
             let examples = each_pair(run, ("aligning", need), &extractor, &labelled, example)?;
-            extractor.aligner = learning::improve(
+            extractor.aligner = alignment::improve(
                 run,
                 &extractor.aligner,
                 &prior,

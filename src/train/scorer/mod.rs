@@ -1,11 +1,18 @@
 //! From labelled pairs to a scorer, in stages: measure the pairs, tune, search the subsets of the
 //! measures, and fit. Each stage but the last writes the table of measures, with what is chosen so far.
 
+mod alignment;
 mod choosing;
 mod fitting;
 mod labelled;
+mod least_squares;
 mod measuring;
+mod network;
+mod regression;
+mod svr;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use serde::{Deserialize, Serialize};
 

@@ -7,10 +7,11 @@ use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
 use super::Plan;
+use super::regression::{Data, Fit};
 use crate::math::statistics::{dot, mean};
 use crate::run::error::Result;
 use crate::scoring::alignment::Aligner;
-use crate::scoring::regressors::{Data, Fit, Points};
+use crate::scoring::regressors::Points;
 use crate::store::{Container, Writer};
 
 /// A smaller collection is better served by the regressor of all pairs.

@@ -1,5 +1,8 @@
 //! Opens a container without reading its bulk, and checks each block on first use.
 
+#[cfg(feature = "train")]
+mod bulk;
+
 use std::fs::File;
 use std::marker::PhantomData;
 use std::ops::{Deref, Range};
@@ -62,14 +65,6 @@ impl Container {
         &self.1.kind
     }
 
-    pub fn version(&self) -> u32 {
-        layout::VERSION
-    }
-
-    pub fn bytes(&self) -> u64 {
-        self.0.whole.len() as u64
-    }
-
     pub fn meta<T: DeserializeOwned>(&self) -> Result<T> {
         T::deserialize(&self.1.meta).map_err(|cause| self.damaged(cause))
     }
@@ -85,27 +80,6 @@ impl Container {
     /// A section of JSON.
     pub fn json<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
         serde_json::from_slice(&self.section(name)?.load()?).map_err(|cause| self.damaged(cause))
-    }
-
-    /// The size of the chosen sections.
-    pub fn bytes_of(&self, is_chosen: impl Fn(&str) -> bool) -> Result<usize> {
-        self.sections()
-            .iter()
-            .filter(|entry| is_chosen(&entry.name))
-            .map(|entry| Ok(self.raw(entry)?.len()))
-            .sum()
-    }
-
-    /// The bytes of a section of any type.
-    pub(super) fn raw(&self, entry: &SectionEntry) -> Result<Section<u8>> {
-        let bits = entry.element.split(',').map(|part| part.get(1..)?.parse::<u8>().ok());
-        let size = bits.map(|bits| Some(u64::from(bits? / 8))).sum::<Option<u64>>();
-        let len = size.map_or(u64::MAX, |size| entry.count.saturating_mul(size));
-        if entry.offset.saturating_add(len) > self.0.body_len as u64 {
-            return Err(self.damaged(format!("section `{}` does not fit", entry.name)));
-        }
-        let (offset, len) = (entry.offset as usize, len as usize);
-        Ok(Section { container: self.clone(), offset, len, element: PhantomData })
     }
 
     pub fn section<T: Element>(&self, name: &str) -> Result<Section<T>> {
@@ -128,14 +102,6 @@ impl Container {
             return Err(self.damaged(format!("section `{name}` has the wrong length")));
         }
         Ok(section)
-    }
-
-    /// Checks every block, and hands over all the file's bytes in order.
-    pub fn verify(&self, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let len = self.0.body_len;
-        let body = Section { container: self.clone(), offset: 0, len, element: PhantomData };
-        body.scan(0..len, &mut take)?;
-        take(&self.0.whole[len..])
     }
 
     pub fn damaged(&self, problem: impl std::fmt::Display) -> Error {
@@ -264,14 +230,6 @@ impl<T: Element> Section<T> {
         let step = SCAN_BYTES / size_of::<T>();
         (range.clone().step_by(step))
             .try_for_each(|at| take(&self.window(at..range.end.min(at + step))?))
-    }
-
-    /// `copy` is as long as the section.
-    pub fn copy_to(&self, mut copy: &mut [T]) -> Result<()> {
-        self.scan(0..self.len, |part| {
-            copy.split_off_mut(..part.len()).expect("it is as long").copy_from_slice(part);
-            Ok(())
-        })
     }
 
     pub fn load(&self) -> Result<Window<T>> {

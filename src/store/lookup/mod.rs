@@ -1,7 +1,8 @@
 //! A stored table from hashed keys to small numbers, searched in place. The keys themselves are not
 //! kept: 40 bits of each hash tell them apart.
 
-use std::collections::BTreeMap;
+#[cfg(feature = "train")]
+mod building;
 
 use super::{Container, Section};
 use crate::run::error::Result;
@@ -35,18 +36,6 @@ fn probes(key: u64, slots: usize) -> (u64, impl Iterator<Item = usize>) {
 }
 
 impl Lookup<'_> {
-    /// The slots for these keys and values.
-    pub fn slots(entries: &BTreeMap<u64, usize>) -> Vec<u64> {
-        let mut slots = vec![0; (entries.len() * 3 / 2 + 1).next_power_of_two()];
-        for (&key, &value) in entries {
-            assert!(value <= MAX_VALUE, "the caller keeps its values small");
-            let (mark, mut places) = probes(key, slots.len());
-            let free = places.find(|&place| slots[place] == 0).expect("there are spare slots");
-            slots[free] = mark << VALUE_BITS | value as u64;
-        }
-        slots
-    }
-
     pub fn section(file: &Container, name: &str) -> Result<Section<u64>> {
         let slots = file.section(name)?;
         match slots.len().is_power_of_two() {
@@ -66,19 +55,5 @@ impl Lookup<'_> {
         let (mark, places) = probes(key, self.0.len());
         let mut slots = places.map(|place| self.0[place]).take_while(|&slot| slot != 0);
         slots.find(|slot| slot >> VALUE_BITS == mark).map(|slot| slot as usize & MAX_VALUE)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_key_is_found_and_no_other() {
-        let key = |n: usize| hash(n.to_string().chars());
-        for len in [0, 1, 50_000] {
-            let slots = Lookup::slots(&(0..len).map(|n| (key(n), n)).collect());
-            assert!((0..100_000).all(|n| Lookup(&slots).get(key(n)) == (n < len).then_some(n)));
-        }
     }
 }

@@ -1,9 +1,12 @@
 //! The words of a model with their counts, searched in place through a stored hash table.
 
-use std::cmp::Ordering;
+#[cfg(feature = "train")]
+mod writing;
 
+#[cfg(feature = "train")]
+pub use self::writing::Word;
 use crate::run::error::Result;
-use crate::store::{Container, Section, Writer};
+use crate::store::{Container, Section};
 
 const EMPTY_SLOT: u32 = u32::MAX;
 
@@ -15,21 +18,6 @@ impl WordId {
     #[inline(always)]
     pub fn index(self) -> usize {
         self.0 as usize
-    }
-}
-
-#[derive(Debug, PartialEq)]
-pub struct Word {
-    pub text: Box<str>,
-    pub count: u64,
-    /// How many documents hold it.
-    pub documents: u64,
-}
-
-impl Word {
-    /// The order of word ids.
-    pub fn rank(&self, other: &Self) -> Ordering {
-        other.count.cmp(&self.count).then_with(|| self.text.cmp(&other.text))
     }
 }
 
@@ -52,23 +40,6 @@ fn probes(word: &[u8], slots: usize) -> impl Iterator<Item = usize> {
 }
 
 impl Vocabulary {
-    pub fn write(words: &[Word], out: &mut Writer) -> Result<()> {
-        let mut table = vec![EMPTY_SLOT; (words.len() * 3 / 2 + 1).next_power_of_two()];
-        let mut offsets = vec![0];
-        out.begin::<u8>("words")?;
-        for (word, id) in words.iter().zip(0..) {
-            let text = word.text.as_bytes();
-            out.append(text)?;
-            offsets.push(offsets[id as usize] + text.len() as u64);
-            let free = probes(text, table.len()).find(|&slot| table[slot] == EMPTY_SLOT);
-            table[free.expect("the table has more slots than words")] = id;
-        }
-        out.section("word_offsets", &offsets)?;
-        out.section("word_table", &table)?;
-        out.section("word_counts", &Vec::from_iter(words.iter().map(|word| word.count)))?;
-        out.section("word_documents", &Vec::from_iter(words.iter().map(|word| word.documents)))
-    }
-
     pub fn open(file: &Container) -> Result<Self> {
         let counts = file.section("word_counts")?;
         Ok(Self {
@@ -78,14 +49,6 @@ impl Vocabulary {
             documents: file.sized("word_documents", counts.len())?,
             counts,
         })
-    }
-
-    pub fn copy_to(&self, out: &mut Writer) -> Result<()> {
-        out.copy("words", &self.text)?;
-        out.copy("word_offsets", &self.offsets)?;
-        out.copy("word_table", &self.table)?;
-        out.copy("word_counts", &self.counts)?;
-        out.copy("word_documents", &self.documents)
     }
 
     pub fn len(&self) -> usize {

@@ -3,6 +3,9 @@
 //! A text's distribution is the fixed point of θ_k ∝ α_k + Σ_w n_w θ_k φ_wk / Σ_j θ_j φ_wj,
 //! reached from the uniform one. No randomness enters, so it is a function of the words alone.
 
+#[cfg(feature = "train")]
+mod building;
+
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -12,7 +15,7 @@ use crate::math::simd;
 use crate::models::vocabulary::Vocabulary;
 use crate::models::{Contents, Embedding, Model, Topic, WordId};
 use crate::run::error::Result;
-use crate::store::{Container, Element, Section, Writer};
+use crate::store::{Container, Element, Section};
 
 const MAX_ITERATIONS: usize = 100;
 /// Inference stops when θ moves by less than this in all.
@@ -51,13 +54,6 @@ impl Topics {
         Ok(Self { alpha, beta, totals, scales, offsets, counts })
     }
 
-    pub fn copy_to(&self, out: &mut Writer) -> Result<()> {
-        out.copy("topic_counts", &self.counts)?;
-        out.copy("topic_count_offsets", &self.offsets)?;
-        out.section("topic_totals", &self.totals)?;
-        out.section("alpha", &self.alpha)
-    }
-
     fn words(&self) -> impl Iterator<Item = WordId> + use<> {
         (0..self.offsets.len() as u32 - 1).map(WordId)
     }
@@ -69,22 +65,6 @@ impl Topics {
             return Err(self.counts.container().damaged("a topic is out of range"));
         }
         Ok(row)
-    }
-
-    /// φ for one topic and every word.
-    pub fn distribution(&self, topic: usize) -> Result<Vec<f64>> {
-        let probability = |word| {
-            let cell = self.row(word)?.iter().find(|cell| cell.topic as usize == topic);
-            Ok((cell.map_or(0.0, |cell| cell.count.into()) + self.beta) * self.scales[topic])
-        };
-        self.words().map(probability).collect()
-    }
-
-    /// How often each word was seen in training.
-    pub fn word_counts(&self) -> Result<Vec<u64>> {
-        self.words()
-            .map(|word| Ok(self.row(word)?.iter().map(|cell| u64::from(cell.count)).sum()))
-            .collect()
     }
 
     /// Each topic's `top` likeliest words, with their counts.
@@ -133,14 +113,6 @@ impl Topics {
             }
         }
         Ok(theta)
-    }
-
-    /// ln p(bag | θ)
-    pub fn log_probability(&self, bag: &[(WordId, u64)], theta: &[f64]) -> Result<f64> {
-        let mixture = self.mixture(theta);
-        bag.iter()
-            .map(|&(word, n)| Ok(n as f64 * libm::log(mixture.probability(self.row(word)?))))
-            .sum()
     }
 
     fn mixture(&self, theta: &[f64]) -> Mixture {

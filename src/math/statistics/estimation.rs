@@ -1,14 +1,6 @@
-//! Correlation, ranks, a least-squares line, and the digamma function.
+//! Correlation, ranks, a least-squares line, and the digamma function, for training and evaluation.
 
-use std::cmp::Ordering;
-
-pub fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
-}
-
-pub fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
-}
+use super::mean;
 
 /// The sum of products of deviations from the means.
 fn comoment(x: &[f64], y: &[f64]) -> f64 {
@@ -23,15 +15,6 @@ fn varies(values: &[f64]) -> bool {
 /// Undefined where either side is constant.
 pub fn pearson(x: &[f64], y: &[f64]) -> Option<f64> {
     (varies(x) && varies(y)).then(|| comoment(x, y) / (comoment(x, x) * comoment(y, y)).sqrt())
-}
-
-/// Keeps the first `top` in this order, which must have no ties, and sorts them.
-pub fn keep_first<T>(items: &mut Vec<T>, top: usize, order: impl Fn(&T, &T) -> Ordering) {
-    if top < items.len() {
-        items.select_nth_unstable_by(top, &order);
-        items.truncate(top);
-    }
-    items.sort_unstable_by(order);
 }
 
 /// The order of some values, from which any sample of them is ranked without sorting.

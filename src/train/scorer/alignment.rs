@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::{Aligner, importance, likeness, weigh};
-use crate::math::least_squares::{Linearized, minimize};
+use super::least_squares::{Linearized, minimize};
 use crate::run::Run;
 use crate::run::error::Result;
+use crate::scoring::alignment::{Aligner, importance, likeness, weigh};
 use crate::scoring::extractor::Compared;
 
 pub const ROUNDS: usize = 3;
@@ -168,7 +168,7 @@ pub fn improve(
         }
         run.check().map(|()| sum)
     };
-    let mut parameters = minimize(flatten(aligner), (0.01, STEPS), linearize)?;
+    let mut parameters = minimize(flatten(aligner), 0.01, STEPS, &linearize)?;
 
     // The mean weight becomes 1. No share changes by that.
     let words = examples.iter().flat_map(|example| example.texts.iter().flatten());

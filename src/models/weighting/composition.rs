@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Statistics;
+use super::Frequency;
+use crate::models::Statistics;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "train", derive(clap::ValueEnum))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Weighting {
     /// Unit vectors times a / (a + p(word)): smooth inverse frequency (Arora, Liang and Ma 2017).
@@ -17,12 +17,11 @@ pub enum Weighting {
     /// The vectors at their own lengths.
     Sum,
     /// For LSA: the text's tf-idf row times V, the textbook way to add a document.
-    #[cfg_attr(feature = "train", value(skip))]
+    #[value(skip)]
     FoldIn,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[cfg_attr(feature = "train", derive(schemars::JsonSchema))]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 pub struct Composition {
     /// How much each word counts in a text's vector. Only an `lsa` model can fold in.
@@ -30,7 +29,7 @@ pub struct Composition {
     /// Default: `idf` for `lsa`, else `sif`
     pub weighting: Weighting,
     /// The constant of the weighting `sif`.
-    #[cfg_attr(feature = "train", schemars(range(min = 1e-9, max = 1)))]
+    #[schemars(range(min = 1e-9, max = 1))]
     pub sif_a: f64,
 }
 
@@ -62,25 +61,6 @@ impl Frequencies {
             Self::ByRank => Frequency::by_rank(word),
             Self::Equal => Frequency::by_rank(1000),
         }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Frequency {
-    pub probability: f64,
-    pub idf: f64,
-}
-
-impl Frequency {
-    pub fn counted(corpus: &Statistics, count: u64, documents: u64) -> Self {
-        let idf = libm::log((corpus.documents + 1) as f64 / documents.max(1) as f64);
-        Self { probability: count as f64 / corpus.tokens_read as f64, idf }
-    }
-
-    /// As if documents were sentences of 20 tokens.
-    pub fn by_rank(rank: usize) -> Self {
-        let probability = 0.1 / (rank as f64 + 2.7);
-        Self { probability, idf: libm::log(-1.0 / libm::expm1(-20.0 * probability)) }
     }
 }
 

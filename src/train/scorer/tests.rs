@@ -1,9 +1,13 @@
 //! The regressors against libsvm 3.24 and earth 5.3, whose results `scripts/regressor-oracles` wrote down.
 
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::*;
+use super::regression::{Data, Fit};
 use crate::math::statistics::mean;
+use crate::scoring::regressors::mars::{self, Spline};
+use crate::scoring::regressors::svr::{self, Kernel};
+use crate::scoring::regressors::{Method, Points, Regressor, Scaling, network};
 
 /// The generator of the script.
 struct Samples(u64);

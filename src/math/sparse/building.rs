@@ -1,50 +1,12 @@
-//! Sparse matrices by rows, written a block at a time and read through maps.
+//! Writes sparse matrices a block at a time, and tells what they take in memory and on disk.
 
 use std::path::Path;
 
-use bytemuck::{Pod, Zeroable};
-
-use super::span::{self, Span};
+use super::{Block, Cell, Shape, Sparse};
 use crate::run::error::Result;
-use crate::store::{Container, Element, Section, Spool, Window, Writer};
-
-/// Within a row, cells are sorted by column.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
-#[repr(C)]
-pub struct Cell {
-    pub column: u32,
-    pub value: f32,
-}
-
-impl Element for Cell {
-    const NAME: &'static str = "u32,f32";
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Shape {
-    pub rows: usize,
-    pub columns: usize,
-}
-
-#[derive(Clone)]
-pub struct Sparse {
-    pub shape: Shape,
-    offsets: Section<u64>,
-    cells: Section<Cell>,
-}
+use crate::store::{Spool, Writer};
 
 impl Sparse {
-    /// The cells in a block of rows, unless one row alone has more.
-    pub const BLOCK_CELLS: usize = 1 << 19;
-    const BLOCK_ROWS: usize = 1 << 16;
-
-    pub fn open(file: &Container) -> Result<Self> {
-        let shape = file.sized::<u64>("shape", 2)?;
-        let shape = Shape { rows: shape.at(0)? as usize, columns: shape.at(1)? as usize };
-        let offsets = file.sized("row_offsets", shape.rows.saturating_add(1))?;
-        Ok(Self { shape, offsets, cells: file.section("cells")? })
-    }
-
     /// The memory that a block of a matrix this wide can take.
     pub fn block_memory(columns: usize) -> usize {
         size_of::<Cell>() * (Self::BLOCK_CELLS.max(columns) + Self::BLOCK_ROWS)
@@ -73,54 +35,10 @@ impl Sparse {
         Ok(filled)
     }
 
-    pub fn spans(&self) -> Result<Vec<Span>> {
-        self.spans_of(Self::BLOCK_ROWS)
-    }
-
-    pub fn spans_of(&self, max_rows: usize) -> Result<Vec<Span>> {
-        Span::cut(&self.offsets, max_rows, Self::BLOCK_CELLS)
-    }
-
-    pub fn block(&self, span: &Span) -> Result<Block> {
-        let cells = self.cells.window(span.items.clone())?;
-        Ok(Block { offsets: span.offsets(&self.offsets)?, cells })
-    }
-
-    /// Visits every row in order, through windows.
-    pub fn for_each_row(&self, mut visit: impl FnMut(&[Cell]) -> Result<()>) -> Result<()> {
-        self.spans()?.iter().try_for_each(|span| self.block(span)?.rows().try_for_each(&mut visit))
-    }
-
-    /// One row in place, for queries.
-    pub fn row(&self, row: usize) -> Result<&[Cell]> {
-        let ends = self.offsets.get(row..row + 2)?;
-        self.cells.get(ends[0] as usize..ends[1] as usize)
-    }
-
     pub fn copy_to(&self, out: &mut Writer) -> Result<()> {
         out.copy("cells", &self.cells)?;
         out.copy("row_offsets", &self.offsets)?;
         out.section("shape", &[self.shape.rows as u64, self.shape.columns as u64])
-    }
-}
-
-/// Some rows of a mapped matrix.
-pub struct Block {
-    offsets: Window<u64>,
-    pub cells: Window<Cell>,
-}
-
-impl Block {
-    /// Each row's range in `cells`.
-    #[inline]
-    pub fn ranges(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
-        let first = self.offsets[0] as usize;
-        span::ranges(&self.offsets).map(move |row| row.start - first..row.end - first)
-    }
-
-    pub fn rows(&self) -> impl Iterator<Item = &[Cell]> {
-        let cells = &*self.cells;
-        self.ranges().map(move |row| &cells[row])
     }
 }
 
@@ -188,7 +106,7 @@ impl Sparse {
         matrix.append(&rows).unwrap();
         matrix.finish(dense.ncols()).unwrap();
         out.finish("matrix", &()).unwrap();
-        Self::open(&Container::open(&path).unwrap()).unwrap()
+        Self::open(&crate::store::Container::open(&path).unwrap()).unwrap()
     }
 
     pub fn to_dense(&self) -> nalgebra::DMatrix<f32> {

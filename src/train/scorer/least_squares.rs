@@ -55,8 +55,9 @@ impl Linearized {
 /// Stops when a step lowers the sum of squares by no more than `tolerance`, or after `max_steps`.
 pub fn minimize(
     mut parameters: Vec<f64>,
-    (tolerance, max_steps): (f64, usize),
-    linearize: impl Fn(&[f64]) -> Result<Linearized>,
+    tolerance: f64,
+    max_steps: usize,
+    linearize: &dyn Fn(&[f64]) -> Result<Linearized>,
 ) -> Result<Vec<f64>> {
     let (mut here, mut damping, mut steps) = (linearize(&parameters)?, DAMPING, 0);
     while steps < max_steps && damping < MAX_DAMPING {
@@ -75,10 +76,6 @@ pub fn minimize(
     Ok(parameters)
 }
 
-pub fn sigmoid(x: f64) -> f64 {
-    1.0 / (1.0 + libm::exp(-x))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -93,7 +90,7 @@ mod tests {
                 sum.penalize(0, p[0], weight);
                 Ok(sum)
             };
-            minimize(vec![-1.2, 1.0], (1e-20, 200), valley).unwrap()
+            minimize(vec![-1.2, 1.0], 1e-20, 200, &valley).unwrap()
         };
         for (weight, x) in [(0.0, 1.0), (1.0, 0.5)] {
             let found = bottom(weight);

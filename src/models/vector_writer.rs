@@ -1,0 +1,61 @@
+//! Writes word vectors in the precision that a model asks for.
+
+use half::f16;
+use half::slice::HalfFloatSliceExt;
+
+use super::vectors::{Precision, widen};
+use crate::math::simd;
+use crate::run::error::Result;
+use crate::store::Writer;
+
+pub struct VectorWriter<'a> {
+    out: &'a mut Writer,
+    precision: Precision,
+    scales: Vec<f32>,
+    norms: Vec<f32>,
+}
+
+impl<'a> VectorWriter<'a> {
+    pub fn new(out: &'a mut Writer, precision: Precision) -> Result<Self> {
+        match precision {
+            Precision::F32 => out.begin::<f32>("vectors")?,
+            Precision::F16 => out.begin::<f16>("vectors")?,
+            Precision::Int8 => out.begin::<i8>("vectors")?,
+        }
+        Ok(Self { out, precision, scales: Vec::new(), norms: Vec::new() })
+    }
+
+    /// Writes the next word's vector, and leaves the stored row in its place.
+    pub fn push(&mut self, vector: &mut [f32]) -> Result<()> {
+        let largest = || vector.iter().fold(1e-30, |largest: f32, x| largest.max(x.abs()));
+        let scale = match self.precision {
+            Precision::F32 => 1.0,
+            Precision::F16 => largest(),
+            Precision::Int8 => largest() / 127.0,
+        };
+        match self.precision {
+            Precision::F32 => self.out.append(vector)?,
+            Precision::F16 => {
+                let row = Vec::from_iter(vector.iter().map(|x| f16::from_f32(x / scale)));
+                row.convert_to_f32_slice(vector);
+                self.out.append(&row)?;
+            }
+            Precision::Int8 => {
+                let row =
+                    Vec::from_iter(vector.iter().map(|x| (x / scale + 0.5f32.copysign(*x)) as i8));
+                widen(&row, vector);
+                self.out.append(&row)?;
+            }
+        }
+        self.scales.push(scale);
+        self.norms.push(scale * simd::dot(vector, vector).sqrt());
+        Ok(())
+    }
+
+    /// Returns the lengths of the vectors as they were stored.
+    pub fn finish(self) -> Result<Vec<f32>> {
+        self.out.section("scales", &self.scales)?;
+        self.out.section("norms", &self.norms)?;
+        Ok(self.norms)
+    }
+}

@@ -1,0 +1,32 @@
+//! The measures that a pipeline can name, and those that it gets if it names none.
+
+use super::{KINDS, Kind};
+
+/// The measures of a scorer that names none, with training pairs and without.
+pub const TRAINED: &[&str] = &[
+    "alignment",
+    "coverage",
+    "coverage_min",
+    "coverage_max",
+    "missing_min",
+    "missing_max",
+    "weighted_cosine",
+    "missing_cosine",
+    "similarity",
+    "names",
+    "antonyms",
+    "numbers",
+    "number_clash",
+    "negation",
+    "characters",
+    "bigrams",
+    "length",
+    "length_ratio",
+];
+pub const UNTRAINED: &[&str] = &["alignment", "coverage", "weighted_cosine"];
+
+impl Kind {
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        KINDS.iter().map(|kind| kind.0)
+    }
+}

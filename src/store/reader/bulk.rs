@@ -1,0 +1,56 @@
+//! Measures, verifies and copies whole sections and files, which no query does.
+
+use std::marker::PhantomData;
+
+use super::{Container, Section};
+use crate::run::error::Result;
+use crate::store::layout::{self, Element, SectionEntry};
+
+impl Container {
+    pub fn version(&self) -> u32 {
+        layout::VERSION
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.0.whole.len() as u64
+    }
+
+    /// The size of the chosen sections.
+    pub fn bytes_of(&self, is_chosen: impl Fn(&str) -> bool) -> Result<usize> {
+        self.sections()
+            .iter()
+            .filter(|entry| is_chosen(&entry.name))
+            .map(|entry| Ok(self.raw(entry)?.len()))
+            .sum()
+    }
+
+    /// The bytes of a section of any type.
+    pub(in crate::store) fn raw(&self, entry: &SectionEntry) -> Result<Section<u8>> {
+        let bits = entry.element.split(',').map(|part| part.get(1..)?.parse::<u8>().ok());
+        let size = bits.map(|bits| Some(u64::from(bits? / 8))).sum::<Option<u64>>();
+        let len = size.map_or(u64::MAX, |size| entry.count.saturating_mul(size));
+        if entry.offset.saturating_add(len) > self.0.body_len as u64 {
+            return Err(self.damaged(format!("section `{}` does not fit", entry.name)));
+        }
+        let (offset, len) = (entry.offset as usize, len as usize);
+        Ok(Section { container: self.clone(), offset, len, element: PhantomData })
+    }
+
+    /// Checks every block, and hands over all the file's bytes in order.
+    pub fn verify(&self, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let len = self.0.body_len;
+        let body = Section { container: self.clone(), offset: 0, len, element: PhantomData };
+        body.scan(0..len, &mut take)?;
+        take(&self.0.whole[len..])
+    }
+}
+
+impl<T: Element> Section<T> {
+    /// `copy` is as long as the section.
+    pub fn copy_to(&self, mut copy: &mut [T]) -> Result<()> {
+        self.scan(0..self.len, |part| {
+            copy.split_off_mut(..part.len()).expect("it is as long").copy_from_slice(part);
+            Ok(())
+        })
+    }
+}
