@@ -8,7 +8,10 @@ use super::error::{Error, Result, Shortage};
 pub const KIB: usize = 1 << 10;
 pub const MIB: usize = 1 << 20;
 
-/// A number of bytes, written like `512M` or `4G`.
+/// A size of this many bytes or more is taken for a mistake.
+const MAX_BYTES: u64 = 10u64.pow(18);
+
+/// A number of bytes, written like `512M` or `4G`. Units are powers of 1024 however they are spelt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ByteSize(pub u64);
 
@@ -17,28 +20,29 @@ impl FromStr for ByteSize {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let wrong = || format!("`{text}` is not a size such as 512M or 4G");
-        let unit_at = text.find(char::is_alphabetic).unwrap_or(text.len());
-        let number: f64 = text[..unit_at].trim().parse().map_err(|_| wrong())?;
-        let unit = text[unit_at..].trim().to_ascii_lowercase();
-        let shift = match unit.strip_suffix('b').unwrap_or(&unit) {
-            "" => 0,
-            "k" | "ki" => 10,
-            "m" | "mi" => 20,
-            "g" | "gi" => 30,
-            "t" | "ti" => 40,
+        let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+        let unit = unit.trim().to_ascii_lowercase();
+        // bytesize reads `G` and `GB` as powers of 1000, so each unit is given its binary name.
+        let unit = match unit.strip_suffix('b').unwrap_or(&unit) {
+            "" => "B",
+            "k" | "ki" => "KiB",
+            "m" | "mi" => "MiB",
+            "g" | "gi" => "GiB",
+            "t" | "ti" => "TiB",
             _ => return Err(wrong()),
         };
-        let bytes = number * (1u64 << shift) as f64;
-        if (0.0..1e18).contains(&bytes) { Ok(Self(bytes as u64)) } else { Err(wrong()) }
+        let number = number.trim();
+        let number = number.strip_prefix('+').unwrap_or(number);
+        match format!("{number} {unit}").parse() {
+            Ok(bytesize::ByteSize(bytes)) if bytes < MAX_BYTES => Ok(Self(bytes)),
+            _ => Err(wrong()),
+        }
     }
 }
 
 impl fmt::Display for ByteSize {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let power = (self.0.max(1).ilog2() / 10).min(4);
-        let value = self.0 as f64 / (1u64 << (10 * power)) as f64;
-        let unit = ["B", "KiB", "MiB", "GiB", "TiB"][power as usize];
-        f.pad(&format!("{value:.*} {unit}", usize::from(power > 0)))
+        f.pad(&bytesize::ByteSize(self.0).display().iec().to_string())
     }
 }
 
@@ -130,6 +134,15 @@ mod tests {
         }
         for text in ["", "G", "-1G", "4X", "1e99", "NaN"] {
             assert!(text.parse::<ByteSize>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn sizes_are_shown_in_binary_units() {
+        for (bytes, shown) in
+            [(0, "0 B"), (1023, "1023 B"), (64 << 10, "64.0 KiB"), (1536 << 20, "1.5 GiB")]
+        {
+            assert_eq!(ByteSize(bytes).to_string(), shown);
         }
     }
 

@@ -5,6 +5,8 @@ use std::path::Path;
 use std::sync::mpsc;
 use std::time::Duration;
 
+use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System};
+
 use super::budget::ByteSize;
 
 pub fn cores() -> usize {
@@ -19,30 +21,49 @@ pub fn default_memory() -> ByteSize {
 /// The least of the machine's memory and the limits of this process's control groups.
 pub fn memory_limit() -> Option<ByteSize> {
     let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-    let limits = cgroup_limits(&groups, Path::new("/sys/fs/cgroup"));
-    kibibytes("/proc/meminfo", "MemTotal:").into_iter().chain(limits).min().map(ByteSize)
+    let mut limits = unified_cgroup_limits(&groups, Path::new("/sys/fs/cgroup"));
+    if let Ok(mut system) = System::new() {
+        system.refresh_memory();
+        // It is 0 where the system does not tell.
+        if system.total_memory() > 0 {
+            limits.push(system.total_memory());
+        }
+        let of_root_group = system.cgroup_limits();
+        let of_own_groups = own_process(&mut system).and_then(Process::cgroup_limits);
+        for group in [of_root_group, of_own_groups].into_iter().flatten() {
+            limits.push(group.total_memory);
+        }
+    }
+    limits.into_iter().min().map(ByteSize)
 }
 
-/// The limits of the groups that a process is in, and of all above them. Past `memory.high` it is not
-/// killed, but slowed to a crawl.
-fn cgroup_limits(groups: &str, mount: &Path) -> Vec<u64> {
-    let group_of = |controller: &str| {
-        let own = groups.lines().find_map(|line| {
-            let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
-            controllers.split(',').any(|it| it == controller).then_some(group)
-        });
-        Path::new(own.unwrap_or_default().trim_start_matches('/'))
-    };
-    let version_1 = group_of("memory")
-        .ancestors()
-        .map(|group| mount.join("memory").join(group).join("memory.limit_in_bytes"));
-    let version_2 = group_of("")
-        .ancestors()
-        .flat_map(|group| ["memory.max", "memory.high"].map(|file| mount.join(group).join(file)));
-    version_1
-        .chain(version_2)
-        .filter_map(|file| fs::read_to_string(file).ok()?.trim().parse().ok())
-        .collect()
+/// This process, with its use of memory read afresh.
+fn own_process(system: &mut System) -> Option<&Process> {
+    let pid = sysinfo::get_current_pid().ok()?;
+    let memory_only = ProcessRefreshKind::nothing().without_tasks().with_memory();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, memory_only);
+    system.process(pid)
+}
+
+/// The limits of a process's control group of version 2, and of all groups above it. `groups` is
+/// the text of `/proc/self/cgroup`.
+///
+/// These are read by hand for two reasons. sysinfo ignores `memory.high`, past which a process is
+/// not killed but slowed to a crawl. And it misses an ancestor's `memory.max` if the process's own
+/// group has no memory controller.
+fn unified_cgroup_limits(groups: &str, mount: &Path) -> Vec<u64> {
+    let own_group = groups.lines().find_map(|line| line.strip_prefix("0::/")).unwrap_or_default();
+    let mut limits = Vec::new();
+    for group in Path::new(own_group).ancestors() {
+        for file in ["memory.max", "memory.high"] {
+            if let Ok(text) = fs::read_to_string(mount.join(group).join(file))
+                && let Ok(limit) = text.trim().parse()
+            {
+                limits.push(limit);
+            }
+        }
+    }
+    limits
 }
 
 /// What the file system that holds `path`, or would, has left for this user.
@@ -54,30 +75,37 @@ pub fn free_disk(path: &Path) -> Option<u64> {
 }
 
 /// The peak resident size of this process so far, on systems that tell.
+///
+/// It is read by hand, because sysinfo gives only the present size.
 pub fn peak_memory() -> Option<u64> {
-    kibibytes("/proc/self/status", "VmHWM:")
+    let status = fs::read_to_string("/proc/self/status").ok()?;
+    let value = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    let kibibytes: u64 = value.split_whitespace().next()?.parse().ok()?;
+    Some(kibibytes << 10)
 }
 
-/// Also gives the most that was resident meanwhile: exact if that is a new peak, and else from samples.
+/// Runs `work`, and also returns the most memory that was resident meanwhile. The figure is exact
+/// if it is a new peak of this process, and else comes from samples.
 pub fn with_peak_memory<T>(work: impl FnOnce() -> T) -> (T, Option<u64>) {
-    let (before, (alive, ended)) = (peak_memory(), mpsc::channel::<()>());
-    let watch = move || {
-        let resident = || kibibytes("/proc/self/status", "VmRSS:");
-        let wait = || {
-            ended.recv_timeout(Duration::from_millis(25)) == Err(mpsc::RecvTimeoutError::Timeout)
-        };
-        std::iter::from_fn(|| wait().then(resident)).fold(resident(), Option::max)
-    };
-    let (watcher, result) = (std::thread::Builder::new().spawn(watch), work());
-    drop(alive);
-    let sampled = watcher.ok().and_then(|watcher| watcher.join().ok()?);
-    (result, peak_memory().filter(|&peak| Some(peak) > before).or(sampled))
+    let peak_before = peak_memory();
+    let (working, ended) = mpsc::channel();
+    let sampler = std::thread::Builder::new().spawn(move || sample_resident_memory(&ended));
+    let result = work();
+    drop(working);
+    let sampled = sampler.ok().and_then(|sampler| sampler.join().ok()?);
+    let new_peak = peak_memory().filter(|&peak| Some(peak) > peak_before);
+    (result, new_peak.or(sampled))
 }
 
-fn kibibytes(file: &str, field: &str) -> Option<u64> {
-    let text = fs::read_to_string(file).ok()?;
-    let value = text.lines().find_map(|line| line.strip_prefix(field))?;
-    Some(value.split_whitespace().next()?.parse::<u64>().ok()? << 10)
+/// The largest resident size that is seen until the sender of `ended` is dropped.
+fn sample_resident_memory(ended: &mpsc::Receiver<()>) -> Option<u64> {
+    let mut system = System::new().ok()?;
+    let mut resident = || own_process(&mut system).map(Process::memory);
+    let mut largest = resident();
+    while ended.recv_timeout(Duration::from_millis(25)) == Err(mpsc::RecvTimeoutError::Timeout) {
+        largest = largest.max(resident());
+    }
+    largest
 }
 
 /// Hands freed heap memory back to the system, so that it does not count against the next stage.
@@ -102,20 +130,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_limits_of_nested_groups_are_found_in_both_versions() {
+    fn the_limits_of_a_group_and_of_its_ancestors_are_found() {
         let mount = tempfile::tempdir().unwrap();
-        for (file, limit) in [
-            ("memory/memory.limit_in_bytes", "900"),
-            ("memory/slurm/job_7/memory.limit_in_bytes", "100\n"),
-            ("jobs/memory.high", "200"),
-            ("jobs/one/memory.max", "max"),
-        ] {
+        for (file, limit) in
+            [("memory.max", "900"), ("jobs/memory.high", "200\n"), ("jobs/one/memory.max", "max")]
+        {
             let path = mount.path().join(file);
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, limit).unwrap();
         }
-        let limits = |groups| cgroup_limits(groups, mount.path());
-        assert_eq!(limits("5:cpu,memory:/slurm/job_7/step_0\n0::/\n"), [100, 900]);
-        assert_eq!(limits("0::/jobs/one\n"), [900, 200]);
+        let limits = |groups| unified_cgroup_limits(groups, mount.path());
+        assert_eq!(limits("5:cpu,memory:/slurm/job_7\n0::/\n"), [900]);
+        assert_eq!(limits("0::/jobs/one/step\n"), [200, 900]);
+    }
+
+    #[test]
+    fn the_memory_in_use_is_within_the_limit() {
+        let ((), resident) = with_peak_memory(|| ());
+        assert!((1..=memory_limit().unwrap().0).contains(&resident.unwrap()));
     }
 }
