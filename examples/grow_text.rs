@@ -29,7 +29,7 @@ struct Sample<'a> {
     words: Vec<&'a str>,
     text: Vec<u32>,
     /// Where each word stands in the text.
-    places: Vec<Vec<u32>>,
+    positions: Vec<Vec<u32>>,
 }
 
 impl<'a> Sample<'a> {
@@ -40,16 +40,18 @@ impl<'a> Sample<'a> {
                 .filter(|line| !line.is_empty())
                 .flat_map(|line| line.split(' ').chain([""]))
         };
-        let mut places = foldhash::HashMap::<&str, Vec<u32>>::default();
-        tokens().zip(0..).for_each(|(token, at)| places.entry(token).or_default().push(at));
-        let mut ranked = Vec::from_iter(places);
-        ranked.sort_by_key(|(word, places)| (!word.is_empty(), usize::MAX - places.len(), *word));
-        let (words, places): (Vec<_>, Vec<_>) = ranked.into_iter().unzip();
-        let mut text = vec![0; places.iter().map(Vec::len).sum()];
-        for (places, word) in places.iter().zip(0..) {
-            places.iter().for_each(|&at| text[at as usize] = word);
+        let mut positions = foldhash::HashMap::<&str, Vec<u32>>::default();
+        tokens().zip(0..).for_each(|(token, at)| positions.entry(token).or_default().push(at));
+        let mut ranked = Vec::from_iter(positions);
+        ranked.sort_by_key(|(word, positions)| {
+            (!word.is_empty(), usize::MAX - positions.len(), *word)
+        });
+        let (words, positions): (Vec<_>, Vec<_>) = ranked.into_iter().unzip();
+        let mut text = vec![0; positions.iter().map(Vec::len).sum()];
+        for (positions, word) in positions.iter().zip(0..) {
+            positions.iter().for_each(|&at| text[at as usize] = word);
         }
-        Self { words, text, places }
+        Self { words, text, positions }
     }
 
     /// The sample's own rare words come first, and then the same with ever longer endings.
@@ -63,11 +65,12 @@ impl<'a> Sample<'a> {
     }
 
     fn write(&self, seed: u64, tokens: usize, path: &Path) -> io::Result<()> {
-        let (mut random, mut out) = (
-            Xoshiro256PlusPlus::seed_from_u64(seed),
-            BufWriter::with_capacity(1 << 20, File::create(path)?),
-        );
-        let (mut at, mut written, mut sentences, mut line) = (0, 0, 0, Vec::new());
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
+        let mut out = BufWriter::with_capacity(1 << 20, File::create(path)?);
+        let mut at = 0;
+        let mut written = 0;
+        let mut sentences = 0;
+        let mut line = Vec::new();
         while written < tokens || !line.is_empty() {
             let word = self.text[at % self.text.len()] as usize;
             match word {
@@ -90,7 +93,8 @@ impl<'a> Sample<'a> {
                 written += 1;
             }
             if random.random_bool(JUMP) {
-                at = self.places[word][random.random_range(0..self.places[word].len())] as usize;
+                at = self.positions[word][random.random_range(0..self.positions[word].len())]
+                    as usize;
             }
             at += 1;
         }
@@ -103,8 +107,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let [_, sentences, tokens, files, folder] = &arguments[..] else {
         return Err("usage: grow_text SENTENCES TOKENS FILES FOLDER".into());
     };
-    let (sentences, tokens, files): (_, usize, usize) =
-        (fs::read_to_string(sentences)?, tokens.parse()?, files.parse()?);
+    let sentences = fs::read_to_string(sentences)?;
+    let tokens: usize = tokens.parse()?;
+    let files: usize = files.parse()?;
     let sample = Sample::new(&sentences);
     if sample.words.len() <= COMMON {
         return Err(format!("the sample needs more than {COMMON} different words").into());

@@ -56,7 +56,10 @@ fn every_kind_of_index_is_searched() {
             ("--id b".into(), model.similar_to("b", 10)),
         ];
         for (flag, found) in searches {
-            let lines = found.unwrap().into_iter().map(|it| format!("{}\t{:.6}", it.id, it.score));
+            let lines = found
+                .unwrap()
+                .into_iter()
+                .map(|document| format!("{}\t{:.6}", document.id, document.score));
             let expected = printed_by(&format!("similar old/release/{name}.ssm {flag}"), 2);
             assert_eq!(Vec::from_iter(lines), expected, "{name} {flag}");
         }

@@ -17,7 +17,7 @@ pub struct Settings {
 }
 
 impl Annotator {
-    /// What a thread takes for the longest sentence.
+    /// The memory that a thread takes to annotate the longest sentence.
     pub const WORKER_MEMORY: usize = 48 * MIB;
 
     pub fn open(path: &Path) -> Result<Self> {

@@ -101,7 +101,7 @@ pub fn word_keys(traits: &Traits, tag: usize) -> [u64; 2] {
 
 /// The key of a word's last `len` characters.
 pub fn ending_key(traits: &Traits, tag: usize, len: usize) -> u64 {
-    let ending = len.checked_sub(1).map_or(EMPTY, |at| traits.suffixes[at]);
+    let ending = len.checked_sub(1).map_or(EMPTY, |index| traits.suffixes[index]);
     all!(ending, tag as u64, traits.initial)
 }
 
@@ -111,7 +111,7 @@ impl Lemmatizer<'_> {
         keys.into_iter().find_map(|key| self.rules.get(self.lookup.get(key)?)?.apply(form))
     }
 
-    /// If the treebank has this word with this tag.
+    /// The word's lemma, if the treebank has this word with this tag.
     #[inline]
     pub fn known<'a>(self, form: &'a str, traits: &Traits, tag: usize) -> Option<Cow<'a, str>> {
         self.first(form, word_keys(traits, tag))

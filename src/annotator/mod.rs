@@ -36,7 +36,7 @@ use crate::text::pos::Pos;
 
 pub const FEATURES: u32 = 1;
 
-/// The section `tagger`.
+/// The contents of an artifact's section `tagger`.
 #[derive(Serialize, Deserialize)]
 pub struct Tables {
     pub features: u32,
@@ -52,13 +52,35 @@ pub struct Annotator(Arc<Stored>);
 struct Stored {
     file: Container,
     tables: Tables,
-    /// The segmenter's and the tagger's.
-    weights: [Section<i8>; 2],
-    /// The contractions, the words' usual tags, and their lemma rules.
-    lookups: [Section<u64>; 3],
+    segmenter_weights: Section<i8>,
+    tagger_weights: Section<i8>,
+    /// The lookup of the tokens that the segmenter respells.
+    contractions: Section<u64>,
+    /// The lookup of each word's usual tags.
+    lexicon: Section<u64>,
+    /// The lookup of the lemma rule for each word and each ending.
+    lemmas: Section<u64>,
     wordnet: Option<wordnet::Stored>,
-    /// The relations, and the weights of moves and of labels.
-    parser: Option<(Vec<String>, [Section<i8>; 2])>,
+    parser: Option<StoredParser>,
+}
+
+struct StoredParser {
+    relations: Vec<String>,
+    move_weights: Section<i8>,
+    label_weights: Section<i8>,
+}
+
+impl StoredParser {
+    fn open(file: &Container) -> Result<Option<Self>> {
+        if !file.has("parser") {
+            return Ok(None);
+        }
+        Ok(Some(Self {
+            relations: file.json("parser")?,
+            move_weights: Weights::section(file, "parser_moves")?,
+            label_weights: Weights::section(file, "parser_labels")?,
+        }))
+    }
 }
 
 impl Annotator {
@@ -66,23 +88,19 @@ impl Annotator {
         if !file.has("tagger") {
             return Ok(None);
         }
-        let (weights, lookup) =
-            (|name| Weights::section(file, name), |name| Lookup::section(file, name));
-        let parser =
-            || Ok((file.json("parser")?, [weights("parser_moves")?, weights("parser_labels")?]));
         let stored = Stored {
             file: file.clone(),
             tables: file.json("tagger")?,
-            weights: [weights("tagger_cuts")?, weights("tagger_tags")?],
-            lookups: [
-                lookup("tagger_contractions")?,
-                lookup("tagger_words")?,
-                lookup("tagger_lemmas")?,
-            ],
+            segmenter_weights: Weights::section(file, "tagger_cuts")?,
+            tagger_weights: Weights::section(file, "tagger_tags")?,
+            contractions: Lookup::section(file, "tagger_contractions")?,
+            lexicon: Lookup::section(file, "tagger_words")?,
+            lemmas: Lookup::section(file, "tagger_lemmas")?,
             wordnet: wordnet::Stored::open(file)?,
-            parser: file.has("parser").then(parser).transpose()?,
+            parser: StoredParser::open(file)?,
         };
-        stored.check().map(|()| Some(Self(Arc::new(stored))))
+        stored.check()?;
+        Ok(Some(Self(Arc::new(stored))))
     }
 
     pub fn file(&self) -> &Container {
@@ -95,35 +113,36 @@ impl Annotator {
 
     /// The parts that tag and lemmatize. Their blocks are checked the first time.
     pub fn tagging(&self) -> Result<Models<'_>> {
-        let Stored {
-            tables,
-            weights: [cuts, tags],
-            lookups: [contractions, words, lemmas],
-            wordnet,
-            ..
-        } = &*self.0;
+        let stored = &*self.0;
+        let tables = &stored.tables;
         Ok(Models {
             segmenter: Segmenter {
                 tables: &tables.segmenter,
-                weights: Weights(cuts.all()?),
-                contractions: Lookup(contractions.all()?),
+                weights: Weights(stored.segmenter_weights.all()?),
+                contractions: Lookup(stored.contractions.all()?),
             },
             tagger: Tagger {
                 tags: &tables.tags,
-                weights: Weights(tags.all()?),
-                lexicon: Lookup(words.all()?),
+                weights: Weights(stored.tagger_weights.all()?),
+                lexicon: Lookup(stored.lexicon.all()?),
             },
-            lemmatizer: Lemmatizer { rules: &tables.lemma_rules, lookup: Lookup(lemmas.all()?) },
-            wordnet: wordnet.as_ref().map(wordnet::Stored::load).transpose()?,
+            lemmatizer: Lemmatizer {
+                rules: &tables.lemma_rules,
+                lookup: Lookup(stored.lemmas.all()?),
+            },
+            wordnet: stored.wordnet.as_ref().map(wordnet::Stored::load).transpose()?,
             parser: None,
         })
     }
 
-    /// The same with the parser, if there is one.
+    /// The parts that tag and lemmatize, with the parser if there is one.
     pub fn parsing(&self) -> Result<Models<'_>> {
-        let Some((relations, [moves, labels])) = &self.0.parser else { return self.tagging() };
-        let parser =
-            Parser { relations, moves: Weights(moves.all()?), labels: Weights(labels.all()?) };
+        let Some(stored) = &self.0.parser else { return self.tagging() };
+        let parser = Parser {
+            relations: &stored.relations,
+            moves: Weights(stored.move_weights.all()?),
+            labels: Weights(stored.label_weights.all()?),
+        };
         Ok(Models { parser: Some(parser), ..self.tagging()? })
     }
 }
@@ -142,10 +161,10 @@ impl Stored {
                 .file(self.file.path())
                 .remedy("upgrade semspace"));
         }
-        let relations = self.parser.as_ref().map_or(1, |parser| parser.0.len());
+        let relations = self.parser.as_ref().map_or(1, |parser| parser.relations.len());
         let is_whole =
             [names.len(), pairs.len(), relations].iter().all(|len| (1..=MAX_CLASSES).contains(len))
-                && pairs.as_flattened().iter().all(|&place| place < names.len());
+                && pairs.as_flattened().iter().all(|&class| class < names.len());
         if is_whole { Ok(()) } else { Err(self.file.damaged("the annotator's tags do not fit")) }
     }
 }
@@ -195,15 +214,18 @@ impl<'a> Models<'a> {
                 };
             }
         }
-        parser.into_iter().for_each(|parser| parser.parse(&items, self.tagger.tags, words));
+        if let Some(parser) = parser {
+            parser.parse(&items, self.tagger.tags, words);
+        }
     }
 
-    /// WordNet mends a guess that is no word of its own.
+    /// A word's lemma. If the rules have to guess, and WordNet lacks their guess, WordNet's own
+    /// base form is taken.
     #[inline]
     fn lemma<'f>(self, form: &'f str, &Item { ref traits, tag, .. }: &Item) -> Cow<'f, str> {
         self.lemmatizer.known(form, traits, tag).unwrap_or_else(|| {
-            let (guess, upos) =
-                (self.lemmatizer.guess(form, traits, tag), self.tagger.tags.name(tag)[0]);
+            let guess = self.lemmatizer.guess(form, traits, tag);
+            let [upos, _] = self.tagger.tags.name(tag);
             let mended = self.wordnet.filter(|_| upos != "PROPN").and_then(|wordnet| {
                 let pos = Pos::from_tag(upos, form)
                     .filter(|&pos| !wordnet.has(&guess.to_lowercase(), pos))?;

@@ -1,8 +1,8 @@
 //! An averaged perceptron over hashed features, which every part of the annotator uses.
 //!
-//! A feature is a hash, whose template is its place in the list. It picks a spot in one array, and
-//! its weights for the classes stand side by side from there. So no feature is stored, scoring is a
-//! few vector additions, and all the arithmetic is in integers.
+//! A feature is a hash, and its template is its index in the list of features. Together they pick
+//! an index in one array, from which the feature's weights for the classes stand side by side. So
+//! no feature is stored, scoring is a few vector additions, and all the arithmetic is in integers.
 
 use std::ops::AddAssign;
 
@@ -16,8 +16,9 @@ use crate::store::{Container, Section};
 pub const MAX_CLASSES: usize = 512;
 pub const LANES: usize = 16;
 
+/// The index in an array of `weights` weights at which a feature's row of classes starts.
 #[inline(always)]
-pub fn place(template: usize, feature: u64, weights: usize) -> usize {
+pub fn row_start(template: usize, feature: u64, weights: usize) -> usize {
     let hash = join(join(feature, template as u64), 0);
     (((hash >> 32) * (weights - MAX_CLASSES) as u64) >> 32) as usize
 }
@@ -29,14 +30,17 @@ pub fn scores(classes: usize) -> Vec<i32> {
 
 /// Adds up `WIDTH` classes at a time, in sums of type `S`.
 #[inline(always)]
-pub fn add_up<W: Copy, S, const WIDTH: usize>(weights: &[W], places: &[usize], scores: &mut [i32])
-where
+pub fn add_up<W: Copy, S, const WIDTH: usize>(
+    weights: &[W],
+    row_starts: &[usize],
+    scores: &mut [i32],
+) where
     S: Copy + Default + From<W> + Into<i32> + AddAssign,
 {
     for (part, scores) in scores.as_chunks_mut::<WIDTH>().0.iter_mut().enumerate() {
         let mut sums = [S::default(); WIDTH];
-        for place in places {
-            let row = &weights[place + part * WIDTH..][..WIDTH];
+        for start in row_starts {
+            let row = &weights[start + part * WIDTH..][..WIDTH];
             sums.iter_mut().zip(row).for_each(|(sum, &weight)| *sum += weight.into());
         }
         *scores = sums.map(Into::into);
@@ -46,7 +50,7 @@ where
 /// The first of the classes with the highest score.
 #[inline(always)]
 pub fn best(classes: impl Iterator<Item = usize>, score: impl Fn(usize) -> i32) -> Option<usize> {
-    // One number for both, so that no branch depends on the scores.
+    // The score and the class make one number, so that no branch depends on the scores.
     let key = |class: usize| i64::from(score(class)) << 32 | i64::from(!(class as u32));
     classes.map(key).max().map(|key| !(key as u32) as usize)
 }
@@ -57,24 +61,25 @@ pub struct Weights<'a>(pub &'a [i8]);
 impl Weights<'_> {
     pub fn section(file: &Container, name: &str) -> Result<Section<i8>> {
         let weights = file.section(name)?;
-        match weights.len() > MAX_CLASSES {
-            true => Ok(weights),
-            false => Err(file.damaged(format_args!("`{name}` is too short"))),
+        if weights.len() <= MAX_CLASSES {
+            return Err(file.damaged(format_args!("`{name}` is too short")));
         }
+        Ok(weights)
     }
 
     #[inline]
     pub fn score<const N: usize>(self, features: &[u64; N], scores: &mut [i32]) {
-        let places: [usize; N] = std::array::from_fn(|at| place(at, features[at], self.0.len()));
+        let row_starts: [usize; N] =
+            std::array::from_fn(|index| row_start(index, features[index], self.0.len()));
         const { assert!(N < 256, "the sums must fit 16 bits") };
         if scores.len() > 2 * LANES {
-            // Or the ends of the rows would be waited for after their starts.
+            // Without this prefetch, the ends of the rows would be waited for after their starts.
             let last = self.0.as_ptr().wrapping_add(scores.len() - 1);
-            places.iter().for_each(|&place| simd::prefetch(last.wrapping_add(place)));
+            row_starts.iter().for_each(|&start| simd::prefetch(last.wrapping_add(start)));
         }
         dispatch!(Level::new(), _simd => match scores.len() {
-            LANES => add_up::<_, i16, LANES>(self.0, &places, scores),
-            _ => add_up::<_, i16, { 2 * LANES }>(self.0, &places, scores),
+            LANES => add_up::<_, i16, LANES>(self.0, &row_starts, scores),
+            _ => add_up::<_, i16, { 2 * LANES }>(self.0, &row_starts, scores),
         });
     }
 }

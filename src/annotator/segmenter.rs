@@ -1,6 +1,6 @@
 //! Cuts a sentence into tokens and words as its treebank does.
 //!
-//! A perceptron decides at each doubtful place between two characters. Then a table respells the
+//! A perceptron decides at each doubtful boundary between two characters. Then a table respells the
 //! tokens that cuts cannot explain, such as French `au` for `à le`.
 
 use serde::{Deserialize, Serialize};
@@ -47,7 +47,7 @@ impl Unit {
         matches!(self.kind, 'a' | 'A')
     }
 
-    /// Few treebanks have any, so they are tokens by rule.
+    /// Few treebanks have any emoji, so they are made tokens by rule.
     fn is_emoji(self) -> bool {
         matches!(self.plain, '\u{2600}'..='\u{27bf}' | '\u{2b00}'..='\u{2bff}' | '\u{1f000}'..='\u{1faff}')
     }
@@ -64,7 +64,9 @@ pub fn runs(text: &str) -> impl Iterator<Item = (&str, char)> {
     })
 }
 
-/// Finds the cuts in a run. `decide` gets a place in bytes with its features, and gives its class.
+/// Finds the cuts in a run of text without spaces. `next` is the kind of the first character after
+/// the run. `decide` gets a byte offset with its features, and returns its class. `cut` gets the
+/// offset and the class of each cut.
 pub fn walk(
     run: &str,
     next: char,
@@ -78,27 +80,31 @@ pub fn walk(
     }
     let unit = |(at, c)| Unit { at, plain: plain(c), kind: kind(c) };
     units.clear();
-    match run.is_ascii() {
-        true => units.extend(run.char_indices().map(unit)),
-        false => units.extend(
-            run.grapheme_indices(true)
-                .filter_map(|(at, all)| Some(unit((at, all.chars().next()?)))),
-        ),
+    if run.is_ascii() {
+        units.extend(run.char_indices().map(unit));
+    } else {
+        let graphemes = run.grapheme_indices(true);
+        units.extend(
+            graphemes.filter_map(|(at, grapheme)| Some(unit((at, grapheme.chars().next()?)))),
+        );
     }
     let is_address = run.contains("://") || run.contains("www.");
     let context = [u64::from(is_address) + 2 * u64::from(run.contains('@')), next.into()];
     let mut start = 0;
     for at in 1..units.len() {
-        let (before, after) = (units[at - 1], units[at]);
+        let before = units[at - 1];
+        let after = units[at];
         let is_plainly_inside = before.kind == '0' && after.kind == '0'
             || !cuts_letters
                 && before.is_letter()
                 && after.is_letter()
                 && units.get(at + 1).is_none_or(|unit| unit.kind != '\'');
-        let class = match before.is_emoji() || after.is_emoji() {
-            true => TOKENS,
-            false if is_plainly_inside => NOTHING,
-            false => decide(after.at, &features(units, start, at, context)),
+        let class = if before.is_emoji() || after.is_emoji() {
+            TOKENS
+        } else if is_plainly_inside {
+            NOTHING
+        } else {
+            decide(after.at, &features(units, start, at, context))
         };
         if class != NOTHING {
             let is_of_words =
@@ -109,7 +115,7 @@ pub fn walk(
     }
 }
 
-/// For a cut before `at`, where the word so far began at `start`.
+/// The features of a cut before the unit `at`, where the word so far began at `start`.
 fn features(units: &[Unit], start: usize, at: usize, [address, next]: [u64; 2]) -> [u64; 24] {
     let unit =
         |offset: isize| units.get(at.wrapping_add_signed(offset)).copied().unwrap_or_default();
@@ -121,15 +127,16 @@ fn features(units: &[Unit], start: usize, at: usize, [address, next]: [u64; 2]) 
         let runs = units.chunk_by(|a, b| a.kind == b.kind);
         runs.fold(EMPTY, |hash, run| all!(hash, run[0].kind.into(), run.len().min(4) as u64))
     };
-    let (left, right) =
-        (&units[start.max(at.saturating_sub(REACH))..at], &units[at..units.len().min(at + REACH)]);
+    let left = &units[start.max(at.saturating_sub(REACH))..at];
+    let right = &units[at..units.len().min(at + REACH)];
     // The letters on each side, beyond the mark that the cut may be about.
     let letters_before =
         units[..at - 1].iter().rev().take(REACH).take_while(|unit| unit.is_letter()).count();
     let letters_after = right[1..].iter().take_while(|unit| unit.is_letter()).count();
-    let (stem, ending) =
-        (text(&units[at - 1 - letters_before..at]), text(&right[..=letters_after]));
-    let (pair, ended) = (all!(kc, kd), u64::from(start + 1 == at));
+    let stem = text(&units[at - 1 - letters_before..at]);
+    let ending = text(&right[..=letters_after]);
+    let pair = all!(kc, kd);
+    let ended = u64::from(start + 1 == at);
     [
         all!(pair, ended),
         all!(c, d),
@@ -161,14 +168,18 @@ fn features(units: &[Unit], start: usize, at: usize, [address, next]: [u64; 2]) 
 impl<'a> Segmenter<'a> {
     /// Adds the words of one sentence.
     pub fn segment(self, text: &'a str, words: &mut Vec<Word<'a>>) {
-        let (mut units, mut scores) = (Vec::new(), [0; 16]);
+        let mut units = Vec::new();
+        let mut scores = [0; 16];
         for (run, next) in runs(text) {
-            let (mut token, mut word, mut first) = (0, 0, words.len());
+            let mut token = 0;
+            let mut word = 0;
+            let mut first = words.len();
             let mut cut = |at: usize, class: usize| {
                 words.push(Word::new(&run[std::mem::replace(&mut word, at)..at]));
                 if class == TOKENS {
                     self.end_token(&run[token..at], first, at < run.len(), words);
-                    (token, first) = (at, words.len());
+                    token = at;
+                    first = words.len();
                 }
             };
             let decide = |_, features: &_| {
@@ -180,7 +191,7 @@ impl<'a> Segmenter<'a> {
         }
     }
 
-    /// The token's words are those from `first` on.
+    /// Finishes a token, whose words are those from the index `first` on.
     #[inline]
     fn end_token(self, form: &'a str, first: usize, is_glued: bool, words: &mut Vec<Word<'a>>) {
         let known = self.contractions.get(traits::word(form));
@@ -195,14 +206,16 @@ impl<'a> Segmenter<'a> {
     }
 }
 
-/// The words keep the token's own letters if they can, and else its first capital.
+/// Adds the words of a contraction. They keep the token's own letters if they can, and else its
+/// first capital.
 fn respell<'a>(mut form: &'a str, parts: &'a [String], words: &mut Vec<Word<'a>>) {
     let is_concatenated = parts.iter().flat_map(|part| part.chars()).eq(form.chars().map(plain));
     for (index, part) in parts.iter().enumerate() {
         words.push(if is_concatenated {
-            let end = form.char_indices().nth(part.chars().count()).map_or(form.len(), |end| end.0);
-            let own;
-            (own, form) = form.split_at(end);
+            let end =
+                form.char_indices().nth(part.chars().count()).map_or(form.len(), |(end, _)| end);
+            let (own, rest) = form.split_at(end);
+            form = rest;
             Word::new(own)
         } else if index == 0 && form.starts_with(char::is_uppercase) {
             Word::new(crate::text::capitalize(part))

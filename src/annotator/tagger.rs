@@ -14,17 +14,17 @@ pub const MAX_TAGS: usize = 255;
 pub struct Tags {
     /// The perceptron's classes: the universal tags, and then the specific ones.
     pub names: Vec<String>,
-    /// Each tag's two places in `names`.
+    /// For each tag, the indices in `names` of its universal and its specific tag.
     pub pairs: Vec<[usize; 2]>,
 }
 
 impl Tags {
     #[inline]
     pub fn name(&self, tag: usize) -> [&str; 2] {
-        self.pairs[tag].map(|place| &*self.names[place])
+        self.pairs[tag].map(|class| &*self.names[class])
     }
 
-    /// Whether a tag has all that is known of a word's.
+    /// Whether a tag agrees with whatever tags the word has already.
     #[inline]
     pub fn agrees(&self, tag: usize, word: &Word) -> bool {
         let mut both = self.name(tag).into_iter().zip([word.upos, word.xpos]);
@@ -46,7 +46,8 @@ impl Tags {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Item {
     pub traits: Traits,
-    /// Its commonest tag, from 1, in the low byte, and above that a hash of all its usual tags.
+    /// The low byte is the word's commonest tag, counted from 1. Above it is a hash of all the
+    /// word's usual tags.
     usual: u64,
     pub tag: usize,
 }
@@ -58,16 +59,19 @@ pub struct Tagger<'a> {
     pub lexicon: Lookup<'a>,
 }
 
-/// `decide` gets a word's place and features, and gives its tag.
+/// Tags the words from left to right. `decide` gets a word's index and features, and returns its
+/// tag.
 #[inline(always)]
 pub fn walk(items: &mut [Item], mut decide: impl FnMut(usize, &[u64; 36]) -> usize) {
     let edge = Item { usual: u64::MAX, tag: MAX_TAGS, ..Item::default() };
-    for at in 0..items.len() {
+    for index in 0..items.len() {
         let [a, b, it, d, e] = [-2, -1, 0, 1, 2]
-            .map(|offset| items.get(at.wrapping_add_signed(offset)).unwrap_or(&edge));
+            .map(|offset| items.get(index.wrapping_add_signed(offset)).unwrap_or(&edge));
         let Traits { exact, word, prefixes, suffixes, shape, initial } = it.traits;
-        let (ta, tb, next, after_next) =
-            (a.tag as u64, b.tag as u64, d.usual & 0xff, e.usual & 0xff);
+        let ta = a.tag as u64;
+        let tb = b.tag as u64;
+        let next = d.usual & 0xff;
+        let after_next = e.usual & 0xff;
         let features = [
             exact,
             word,
@@ -82,8 +86,8 @@ pub fn walk(items: &mut [Item], mut decide: impl FnMut(usize, &[u64; 36]) -> usi
             suffixes[2],
             suffixes[3],
             suffixes[4],
-            all!(initial, suffixes[1], u64::from(at == 0)),
-            all!(initial, it.usual, u64::from(at == 0)),
+            all!(initial, suffixes[1], u64::from(index == 0)),
+            all!(initial, it.usual, u64::from(index == 0)),
             all!(b.traits.initial, initial, d.traits.initial, u64::from(it.usual == 0)),
             tb,
             all!(ta, tb),
@@ -106,7 +110,7 @@ pub fn walk(items: &mut [Item], mut decide: impl FnMut(usize, &[u64; 36]) -> usi
             all!(it.usual, d.traits.word),
             all!(it.usual, b.traits.word),
         ];
-        items[at].tag = decide(at, &features);
+        items[index].tag = decide(index, &features);
     }
 }
 
@@ -119,17 +123,18 @@ pub fn items(words: &[Word], lexicon: Lookup) -> Vec<Item> {
 }
 
 impl Tagger<'_> {
-    /// A tag that a word has already is kept if the treebank knows it.
+    /// Tags a sentence. A tag that a word has already is kept if the treebank knows it.
     pub fn tag(self, words: &[Word]) -> Vec<Item> {
-        let (mut items, mut scores) =
-            (items(words, self.lexicon), perceptron::scores(self.tags.names.len()));
+        let mut items = items(words, self.lexicon);
+        let mut scores = perceptron::scores(self.tags.names.len());
         let all = 0..self.tags.pairs.len();
-        walk(&mut items, |at, features| {
+        walk(&mut items, |index, features| {
             self.weights.score(features, &mut scores);
-            let agrees = |&tag: &usize| self.tags.agrees(tag, &words[at]);
-            let agreeing = (!words[at].tag().is_empty())
-                .then(|| self.tags.best(all.clone().filter(agrees), &scores));
-            agreeing.flatten().or_else(|| self.tags.best(all.clone(), &scores)).unwrap_or(0)
+            let agrees = |&tag: &usize| self.tags.agrees(tag, &words[index]);
+            let is_tagged = !words[index].tag().is_empty();
+            let agreeing =
+                if is_tagged { self.tags.best(all.clone().filter(agrees), &scores) } else { None };
+            agreeing.or_else(|| self.tags.best(all.clone(), &scores)).unwrap_or(0)
         });
         items
     }

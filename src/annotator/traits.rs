@@ -39,12 +39,12 @@ pub const SUFFIXES: usize = 6;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Traits {
     pub exact: u64,
-    /// In [`plain`] characters, as the prefixes and suffixes are.
+    /// The hash of the word in [`plain`] characters. The prefixes and suffixes are in those too.
     pub word: u64,
     pub prefixes: [u64; 4],
-    /// Of one character, of two, and so on.
+    /// The hashes of the word's last character, of its last two, and so on.
     pub suffixes: [u64; SUFFIXES],
-    /// Its [`kind`]s of characters, with each run cut to two.
+    /// The hash of the [`kind`]s of the word's characters, with each run cut to two.
     pub shape: u64,
     /// The kind of its first character.
     pub initial: u64,
@@ -55,10 +55,10 @@ impl Traits {
     pub fn of(form: &str) -> Self {
         let mut traits = Self { exact: EMPTY, word: EMPTY, shape: EMPTY, ..Self::default() };
         let mut before = ['\0'; 2];
-        for (at, c) in form.chars().enumerate() {
+        for (index, c) in form.chars().enumerate() {
             traits.exact = join(traits.exact, c.into());
             traits.word = join(traits.word, plain(c).into());
-            if let Some(prefix) = traits.prefixes.get_mut(at) {
+            if let Some(prefix) = traits.prefixes.get_mut(index) {
                 *prefix = traits.word;
             }
             if before != [kind(c); 2] {
@@ -66,7 +66,8 @@ impl Traits {
             }
             before = [before[1], kind(c)];
         }
-        let (mut suffix, mut backwards) = (EMPTY, form.chars().rev().map(plain));
+        let mut suffix = EMPTY;
+        let mut backwards = form.chars().rev().map(plain);
         for slot in &mut traits.suffixes {
             suffix = join(suffix, backwards.next().map_or(0, u64::from));
             *slot = suffix;
@@ -75,13 +76,13 @@ impl Traits {
     }
 }
 
-/// What [`Traits::word`] is.
+/// The hash that [`Traits::word`] holds, without the other traits.
 #[inline]
 pub fn word(form: &str) -> u64 {
     hash(form.chars().map(plain))
 }
 
-/// One feature from several values.
+/// Hashes several values into one feature.
 macro_rules! all {
     ($first:expr $(, $next:expr)*) => {{
         let hash = $first;

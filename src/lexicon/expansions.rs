@@ -2,14 +2,16 @@
 
 use crate::text::conllu::Word;
 
-/// For two tagged words that are written as one: the first in full if it is cut, and the second.
-/// `rest` is what follows them.
-pub fn contraction(
-    stem: &Word,
-    clitic: &Word,
-    rest: &[Word],
-) -> Option<(Option<&'static str>, &'static str)> {
-    // `5m` is none.
+/// The full forms of a contraction's two words.
+pub struct Expansion {
+    /// None if the stem is whole already, as `do` is in `don't`.
+    pub stem: Option<&'static str>,
+    pub clitic: &'static str,
+}
+
+/// Expands two tagged words that are written as one. `rest` is the words that follow them.
+pub fn contraction(stem: &Word, clitic: &Word, rest: &[Word]) -> Option<Expansion> {
+    // The tag tells a clitic from a unit, such as the `m` of `5m`.
     if !matches!(clitic.upos, "AUX" | "VERB" | "PART" | "PRON" | "ADP" | "ADV") {
         return None;
     }
@@ -40,13 +42,13 @@ pub fn contraction(
         ("ca", "not") => Some("can"),
         ("wo", "not") => Some("will"),
         ("sha", "not") => Some("shall"),
-        // It could be any of five verbs.
+        // `ain't` could stand for any of five verbs.
         ("ai", "not") => return None,
         ("gon", "to") => Some("going"),
         ("wan", "to") => Some("want"),
         _ => None,
     };
-    Some((first, second))
+    Some(Expansion { stem: first, clitic: second })
 }
 
 #[cfg(test)]
@@ -69,7 +71,7 @@ mod tests {
         ] {
             let words = Vec::from_iter(words.split(' ').map(word));
             let full = contraction(&Word::new("it"), &words[0], &words[1..]);
-            assert_eq!(full.map(|full| full.1), expected, "{words:?}");
+            assert_eq!(full.map(|full| full.clitic), expected, "{words:?}");
         }
     }
 }

@@ -27,13 +27,15 @@ impl Speller {
         if !file.has(SECTIONS[0]) {
             return Ok(None);
         }
-        let (affixes, words) = (file.section(SECTIONS[0])?, file.section(SECTIONS[1])?);
+        let affixes = file.section(SECTIONS[0])?;
+        let words = file.section(SECTIONS[1])?;
         let [affixes, words] = [affixes.all()?, words.all()?].map(String::from_utf8_lossy);
         let dictionary = Dictionary::new(&affixes, &words).map_err(|fault| file.damaged(fault))?;
         Ok(Some(Self { dictionary, corrections: Mutex::default() }))
     }
 
-    /// For a misspelt word of two letters or more: the nearest suggestion, and of several the longest.
+    /// Corrects a misspelt word of two letters or more to the nearest suggestion, and of several to
+    /// the longest.
     pub fn correct(&self, word: &str) -> Option<String> {
         let is_word = word.chars().all(char::is_alphabetic)
             && (2..=MAX_LETTERS).contains(&word.chars().count());
@@ -47,12 +49,16 @@ impl Speller {
         let mut suggestions = Vec::new();
         self.dictionary.suggest(word, &mut suggestions);
         // `lab our` is as near to `labour` as `labor` is. Two words count only as the first suggestion.
-        let mut is_first = true;
-        suggestions.retain(|other| std::mem::take(&mut is_first) || !other.contains([' ', '-']));
+        let candidates = suggestions
+            .into_iter()
+            .enumerate()
+            .filter(|(rank, other)| *rank == 0 || !other.contains([' ', '-']))
+            .map(|(_, other)| other);
         let rank = |other: &String| {
             (strsim::levenshtein(word, other), std::cmp::Reverse(other.chars().count()))
         };
-        let (best, mut corrections) = (suggestions.into_iter().min_by_key(rank), corrections());
+        let best = candidates.min_by_key(rank);
+        let mut corrections = corrections();
         if corrections.len() < REMEMBERED {
             corrections.insert(word.to_owned(), best.clone());
         }

@@ -12,7 +12,7 @@ use crate::text::pos::Pos;
 pub const PARTS: [(Pos, &str); 4] =
     [(Pos::Noun, "noun"), (Pos::Verb, "verb"), (Pos::Adjective, "adj"), (Pos::Adverb, "adv")];
 
-/// A place in [`PARTS`], and an offset.
+/// A synset's part of speech as an index in [`PARTS`], and its offset in that part's file.
 pub type Address = (usize, u32);
 
 /// For each of [`PARTS`], the endings of regular forms and of their bases (WordNet's Morphy).
@@ -41,7 +41,8 @@ const ENDINGS: [&[(&str, &str)]; 4] = [
     &[],
 ];
 
-/// Its part of speech above its offset in the database, which is its usual name.
+/// A synset by its usual name: the high bits are its part of speech, and the others its offset in
+/// the database.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Synset(pub u32);
 
@@ -63,7 +64,8 @@ impl From<Synset> for u64 {
 
 impl fmt::Display for Synset {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (offset, part) = (self.0 % (1 << Self::OFFSET_BITS), self.0 >> Self::OFFSET_BITS);
+        let offset = self.0 % (1 << Self::OFFSET_BITS);
+        let part = self.0 >> Self::OFFSET_BITS;
         write!(f, "{offset:08}-{}", ["n", "v", "a", "r"][part as usize % 4])
     }
 }
@@ -73,7 +75,7 @@ pub fn key(word: &str, part: usize) -> u64 {
 }
 
 fn part(pos: Pos) -> Option<usize> {
-    PARTS.iter().position(|part| part.0 == pos)
+    PARTS.iter().position(|&(known, _)| known == pos)
 }
 
 pub struct Stored {
@@ -85,31 +87,32 @@ pub struct Stored {
 
 impl Stored {
     pub fn open(file: &Container) -> Result<Option<Self>> {
-        let open = || {
-            Ok(Self {
-                words: Lookup::section(file, "wordnet_words")?,
-                synsets: file.section("wordnet_synsets")?,
-                exceptions: Lookup::section(file, "wordnet_exceptions")?,
-                bases: file.section("wordnet_bases")?,
-            })
-        };
-        file.has("wordnet_words").then(open).transpose()
+        if !file.has("wordnet_words") {
+            return Ok(None);
+        }
+        Ok(Some(Self {
+            words: Lookup::section(file, "wordnet_words")?,
+            synsets: file.section("wordnet_synsets")?,
+            exceptions: Lookup::section(file, "wordnet_exceptions")?,
+            bases: file.section("wordnet_bases")?,
+        }))
     }
 
     pub fn load(&self) -> Result<WordNet<'_>> {
-        let (words, exceptions) = (Lookup(self.words.all()?), Lookup(self.exceptions.all()?));
+        let words = Lookup(self.words.all()?);
+        let exceptions = Lookup(self.exceptions.all()?);
         Ok(WordNet { words, synsets: self.synsets.all()?, exceptions, bases: self.bases.all()? })
     }
 }
 
-/// Words are asked for in lower case.
+/// WordNet, ready for queries. Words must be given in lower case.
 #[derive(Clone, Copy)]
 pub struct WordNet<'a> {
     words: Lookup<'a>,
-    /// For each word, their number and then their offsets.
+    /// For each word, the number of its synsets and then their offsets.
     synsets: &'a [u32],
     exceptions: Lookup<'a>,
-    /// A line for each irregular form.
+    /// For each irregular form, a line with its base forms.
     bases: &'a [u8],
 }
 

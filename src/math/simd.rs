@@ -35,7 +35,8 @@ pub fn prefetch<T>(address: *const T) {
     }
 }
 
-/// The same, but only as far as the second cache, which can wait for more lines at once.
+/// Prefetches a cache line only as far as the second-level cache, which can wait for more lines at
+/// once.
 #[inline(always)]
 #[allow(unsafe_code)]
 #[cfg(feature = "train")]
@@ -53,7 +54,8 @@ pub fn prefetch_far<T>(address: *const T) {
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     #[inline(always)]
     fn kernel<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
-        let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+        let (a, a_rest) = a.as_chunks::<8>();
+        let (b, b_rest) = b.as_chunks::<8>();
         let mut sums = f32x8::splat(simd, 0.0);
         for (a, b) in a.iter().zip(b) {
             sums += f32x8::from_slice(simd, a) * f32x8::from_slice(simd, b);
@@ -64,17 +66,19 @@ pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     dispatch!(Level::new(), simd => kernel(simd, a, b))
 }
 
-/// [`dot`] with each row, to the bit. Four at a time hide the latency of their additions.
+/// Appends to `out` the dot product of `a` with each row, with the same bits as [`dot`] gives. Four
+/// rows at a time hide the latency of their additions.
 pub fn dots(a: &[f32], rows: &[f32], out: &mut Vec<f32>) {
     #[inline(always)]
     fn kernel<S: Simd>(simd: S, a: &[f32], rows: &[f32]) -> [f32; 4] {
         let last = rows.len() / a.len() - 1;
         let rows = [0, 1, 2, 3]
-            .map(|at: usize| rows[at.min(last) * a.len()..][..a.len()].as_chunks::<8>());
-        let ((a, a_rest), mut sums) = (a.as_chunks::<8>(), [f32x8::splat(simd, 0.0); 4]);
-        for (at, a) in a.iter().enumerate() {
+            .map(|index: usize| rows[index.min(last) * a.len()..][..a.len()].as_chunks::<8>());
+        let (a, a_rest) = a.as_chunks::<8>();
+        let mut sums = [f32x8::splat(simd, 0.0); 4];
+        for (index, a) in a.iter().enumerate() {
             for (sums, (row, _)) in sums.iter_mut().zip(rows) {
-                *sums += f32x8::from_slice(simd, a) * f32x8::from_slice(simd, &row[at]);
+                *sums += f32x8::from_slice(simd, a) * f32x8::from_slice(simd, &row[index]);
             }
         }
         let mut totals = [0.0; 4];
@@ -101,7 +105,7 @@ pub fn add_scaled(sum: &mut [f32], scale: f32, values: &[f32]) {
     dispatch!(Level::new(), _simd => kernel(sum, scale, values));
 }
 
-/// [`add_scaled`] for each row in turn, with the sums in registers.
+/// Does [`add_scaled`] for each row in turn, and keeps the sums in registers.
 pub fn add_rows<T: Copy + Into<f32>>(sum: &mut [f32], rows: &[(f32, &[T])]) {
     #[inline(always)]
     fn blocks<const N: usize, T: Copy + Into<f32>>(
@@ -116,7 +120,8 @@ pub fn add_rows<T: Copy + Into<f32>>(sum: &mut [f32], rows: &[(f32, &[T])]) {
                     row[from..].first_chunk().expect("rows are as long as the sum");
                 (0..N).for_each(|lane| sums[lane] += scale * values[lane].into());
             }
-            (*block, from) = (sums, from + N);
+            *block = sums;
+            from += N;
         }
         from
     }
@@ -152,7 +157,8 @@ mod tests {
 
         #[test]
         fn dots_give_the_bits_of_dot(values in prop::collection::vec(-9f32..9., 30..300), dim in 1..30usize) {
-            let (rows, mut found) = (&values[..values.len() / dim * dim], Vec::new());
+            let rows = &values[..values.len() / dim * dim];
+            let mut found = Vec::new();
             super::dots(&rows[..dim], rows, &mut found);
             prop_assert_eq!(found, Vec::from_iter(rows.chunks(dim).map(|row| super::dot(&rows[..dim], row))));
         }

@@ -16,7 +16,8 @@ impl Span {
     /// Spans of at most `max_rows` rows and `max_items` items; a longer row is a span of its own.
     /// `offsets` says where each row starts, and where the last one ends.
     pub fn cut(offsets: &Section<u64>, max_rows: usize, max_items: usize) -> Result<Vec<Self>> {
-        let (mut spans, mut open) = (Vec::new(), Self::default());
+        let mut spans = Vec::new();
+        let mut open = Self::default();
         offsets.scan(1..offsets.len(), |ends| {
             for &end in ends {
                 if (end as usize) < open.items.end {
@@ -26,13 +27,17 @@ impl Span {
                     open.rows.len() == max_rows || end as usize - open.items.start > max_items;
                 if is_full && !open.rows.is_empty() {
                     spans.push(open.clone());
-                    (open.rows.start, open.items.start) = (open.rows.end, open.items.end);
+                    open.rows.start = open.rows.end;
+                    open.items.start = open.items.end;
                 }
-                (open.rows.end, open.items.end) = (open.rows.end + 1, end as usize);
+                open.rows.end += 1;
+                open.items.end = end as usize;
             }
             Ok(())
         })?;
-        spans.extend((!open.rows.is_empty()).then_some(open));
+        if !open.rows.is_empty() {
+            spans.push(open);
+        }
         Ok(spans)
     }
 

@@ -17,17 +17,18 @@ pub fn lacks(annotator: &Annotator, what: &str, key: &str) -> Error {
 
 pub fn rewriter(annotator: &Annotator, expands: bool, corrects: bool) -> Result<Rewriter> {
     let file = annotator.file();
-    let abbreviations = || match file.has("abbreviations") {
-        true => file.json("abbreviations"),
-        false => Err(lacks(annotator, "abbreviations", "")),
-    };
-    let speller = || {
-        Speller::open(file)?.ok_or_else(|| {
-            lacks(annotator, "dictionary", " that was built with `dictionary = true`")
-        })
-    };
-    Ok(Rewriter {
-        abbreviations: expands.then(abbreviations).transpose()?,
-        speller: corrects.then(speller).transpose()?,
-    })
+    let mut rewriter = Rewriter::default();
+    if expands {
+        if !file.has("abbreviations") {
+            return Err(lacks(annotator, "abbreviations", ""));
+        }
+        rewriter.abbreviations = Some(file.json("abbreviations")?);
+    }
+    if corrects {
+        rewriter.speller = Speller::open(file)?;
+        if rewriter.speller.is_none() {
+            return Err(lacks(annotator, "dictionary", " that was built with `dictionary = true`"));
+        }
+    }
+    Ok(rewriter)
 }

@@ -24,7 +24,7 @@ pub struct Artifact {
     pub(crate) file: Container,
     pub(crate) header: Header,
     pub(crate) vocabulary: Vocabulary,
-    /// The one that tagged its corpus.
+    /// The annotator that tagged the model's corpus, if one did.
     pub(crate) annotator: Option<Annotator>,
     model: Box<dyn Model>,
     memo: Memo,
@@ -36,7 +36,7 @@ pub struct Artifact {
 pub struct Neighbor {
     /// The word, as the vocabulary spells it.
     pub word: String,
-    /// From -1 to 1.
+    /// Its cosine with the word that was asked about, from -1 to 1.
     pub cosine: f32,
 }
 
@@ -44,7 +44,7 @@ pub struct Neighbor {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Topic {
-    /// Its place in an embedding, from 0.
+    /// The topic's index in an embedding, from 0.
     pub topic: usize,
     /// Its share of the training tokens.
     pub weight: f64,
@@ -97,7 +97,8 @@ impl Artifact {
             .file(path)
             .remedy("name an artifact from a release folder, or upgrade semspace"));
         };
-        let (header, vocabulary) = (file.meta()?, Vocabulary::open(&file)?);
+        let header = file.meta()?;
+        let vocabulary = Vocabulary::open(&file)?;
         let model = open(&file, &header, vocabulary.len())?;
         Ok(Self {
             annotator: Annotator::within(&file)?,
@@ -144,7 +145,9 @@ impl Artifact {
         let Some(id) = self.word_id(word)? else { return Err(self.unknown_word(word)?) };
         let mut ranked = Vec::from_iter(self.model.cosines(id)?.into_iter().zip((0..).map(WordId)));
         ranked.swap_remove(id.index());
-        let nearer = |a: &(f32, WordId), b: &(f32, WordId)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
+        let nearer = |(cosine, id): &(f32, WordId), (other_cosine, other_id): &(f32, WordId)| {
+            other_cosine.total_cmp(cosine).then(id.cmp(other_id))
+        };
         keep_first(&mut ranked, top, nearer);
         let neighbor =
             |(cosine, id)| Ok(Neighbor { word: self.vocabulary.word(id)?.into(), cosine });
@@ -191,14 +194,17 @@ impl Artifact {
         Ok(vectors)
     }
 
-    /// A key as it is spelt, or else a text of one token, or else a phrase written with spaces.
+    /// Finds a word: as a key that is spelt so, or else as a text of one token, or else as a phrase
+    /// written with spaces.
     pub(crate) fn word_id(&self, word: &str) -> Result<Option<WordId>> {
         if let Some(id) = self.key_id(word)? {
             return Ok(Some(id));
         }
         for text in [word, &word.trim().replace(' ', "_")] {
             let words = self.read(text)?;
-            if let (1, &[id]) = (words.tokens, &words.known[..]) {
+            if words.tokens == 1
+                && let [id] = words.known[..]
+            {
                 return Ok(Some(id));
             }
         }
@@ -233,7 +239,8 @@ impl Artifact {
         if !self.is_plain() {
             return self.compare_spellings(self.spell(first)?, self.spell(second)?);
         }
-        let (a, b) = (self.read(first)?, self.read(second)?);
+        let a = self.read(first)?;
+        let b = self.read(second)?;
         let are_same = a == b && self.spell(first)?.has_the_tokens_of(&self.spell(second)?);
         self.compare_words(a, b, are_same)
     }
@@ -245,7 +252,10 @@ impl Artifact {
             .map(|part| Ok(self.read(part)?.known))
             .collect::<Result<Vec<_>>>()?
             .concat();
-        (!known.is_empty()).then(|| self.embed_words(&known)).transpose()
+        if known.is_empty() {
+            return Ok(None);
+        }
+        self.embed_words(&known).map(Some)
     }
 
     pub(crate) fn embed_words(&self, words: &[WordId]) -> Result<Embedding> {
@@ -260,22 +270,23 @@ impl Artifact {
         words::find(key, &self.header.view, &self.vocabulary)
     }
 
-    /// For texts that are annotated already.
+    /// Compares two texts that are annotated already.
     pub(crate) fn compare_sentences(&self, texts: [&[Sentence]; 2]) -> Result<Comparison> {
         let [first, second] =
             texts.map(|text| Spelling::of_sentences(text.iter().cloned(), &self.header.view, None));
         self.compare_spellings(first?, second?)
     }
 
-    /// A word as this model's corpus had it, and failing that by its lemma or its form.
+    /// Finds a tagged word as this model's corpus had it, and failing that by its lemma or its
+    /// form.
     pub(crate) fn tagged_word_id(&self, word: &Tagged) -> Result<Option<WordId>> {
         words::find_tagged(word, &self.header.view, &self.vocabulary)
     }
 
     /// A word's share of the tokens, and its idf. An unknown word counts as one seen once.
     pub(crate) fn frequency(&self, word: Option<WordId>) -> Result<Frequency> {
-        let (statistics, Vocabulary { counts, documents, .. }) =
-            (&self.header.corpus, &self.vocabulary);
+        let statistics = &self.header.corpus;
+        let Vocabulary { counts, documents, .. } = &self.vocabulary;
         Ok(match word {
             _ if statistics.tokens_read == 0 => {
                 Frequency::by_rank(word.map_or(counts.len(), WordId::index))
@@ -288,7 +299,8 @@ impl Artifact {
     }
 
     fn compare_spellings(&self, first: Spelling, second: Spelling) -> Result<Comparison> {
-        let (a, b) = (self.look_up(&first.text)?, self.look_up(&second.text)?);
+        let a = self.look_up(&first.text)?;
+        let b = self.look_up(&second.text)?;
         self.compare_words(a, b, first.has_the_tokens_of(&second))
     }
 
@@ -324,11 +336,10 @@ impl Artifact {
         let text = &*view.cleaning.apply(text);
         match &self.annotator {
             Some(annotator) if !words::is_spelt_out(text, view, &self.vocabulary)? => {
-                let (models, texts) = (
-                    annotator.tagging()?,
-                    text.lines()
-                        .flat_map(|line| sentences::split(view.tokenizer.language, line, true)),
-                );
+                let models = annotator.tagging()?;
+                let texts = text
+                    .lines()
+                    .flat_map(|line| sentences::split(view.tokenizer.language, line, true));
                 Spelling::of_sentences(texts.map(|text| models.segment(text)), view, Some(models))
             }
             _ => Spelling::of(text, view),
@@ -345,7 +356,8 @@ impl Artifact {
     }
 
     fn unknown_word(&self, word: &str) -> Result<Error> {
-        let (lower, mut likeliest) = (word.to_lowercase(), None);
+        let lower = word.to_lowercase();
+        let mut likeliest = None;
         for id in (0..self.vocabulary.len().min(100_000) as u32).map(WordId) {
             let known = self.vocabulary.word(id)?;
             if known.len().abs_diff(lower.len()) <= 2 && strsim::osa_distance(known, &lower) <= 1 {

@@ -22,14 +22,15 @@ impl CommonWords {
     }
 
     pub fn of(model: &Artifact, ids: &[WordId]) -> Result<Self> {
-        let (stored, dim) = (model.vectors()?, model.dimensions());
+        let stored = model.vectors()?;
+        let dim = model.dimensions();
         let words =
             ids.iter().map(|&id| Ok(model.vocabulary.word(id)?.into())).collect::<Result<_>>()?;
         let mut vectors = vec![0.0; ids.len() * dim];
         for part in stored.parts(ids.iter().max().map_or(0, |last| last.index() + 1)) {
             let rows = stored.read(part.clone())?;
             for (unit, id) in
-                vectors.chunks_exact_mut(dim).zip(ids).filter(|it| part.contains(&it.1.index()))
+                vectors.chunks_exact_mut(dim).zip(ids).filter(|(_, id)| part.contains(&id.index()))
             {
                 let vector = &rows[(id.index() - part.start) * dim..][..dim];
                 simd::add_scaled(unit, 1.0 / simd::dot(vector, vector).sqrt().max(1e-30), vector);
@@ -38,17 +39,18 @@ impl CommonWords {
         Ok(Self { words, dim, vectors })
     }
 
-    /// The places of the `top` others that are nearest, the nearest first.
-    pub fn nearest(&self, place: usize, top: usize) -> Vec<usize> {
+    /// The indices of the `top` other words that are nearest to the word at `index`, the nearest
+    /// first.
+    pub fn nearest(&self, index: usize, top: usize) -> Vec<usize> {
         let mut cosines = Vec::with_capacity(self.words.len());
-        simd::dots(&self.vectors[place * self.dim..][..self.dim], &self.vectors, &mut cosines);
-        let mut others = Vec::from_iter((0..self.words.len()).filter(|&other| other != place));
+        simd::dots(&self.vectors[index * self.dim..][..self.dim], &self.vectors, &mut cosines);
+        let mut others = Vec::from_iter((0..self.words.len()).filter(|&other| other != index));
         let nearer = |a: &usize, b: &usize| cosines[*b].total_cmp(&cosines[*a]).then(a.cmp(b));
         keep_first(&mut others, top, nearer);
         others
     }
 
-    pub fn spell(&self, places: &[usize]) -> Vec<String> {
-        places.iter().map(|&place| self.words[place].clone()).collect()
+    pub fn spell(&self, indices: &[usize]) -> Vec<String> {
+        indices.iter().map(|&index| self.words[index].clone()).collect()
     }
 }

@@ -14,11 +14,11 @@ pub enum Embedding {
 }
 
 impl Embedding {
-    /// The places and values of the `top` largest of [`Self::values`], the largest first.
+    /// The indices and values of the `top` largest of [`Self::values`], the largest first.
     #[cfg(feature = "train")]
     pub(crate) fn largest(&self, top: usize) -> (Vec<u32>, Vec<f32>) {
         let mut ranked = Vec::from_iter((0..).zip(self.values().iter().copied()));
-        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+        ranked.sort_by(|(_, a), (_, b)| b.total_cmp(a));
         ranked.into_iter().take(top).unzip()
     }
 
@@ -33,13 +33,13 @@ impl Embedding {
         Self::Sparse(indices, values)
     }
 
-    /// 0 for a vector of zeros.
+    /// One over the vector's length, or 0 for a vector of zeros.
     pub(crate) fn inverse_length(&self) -> f32 {
         let length = simd::dot(self.values(), self.values()).sqrt();
         if length > 0.0 { 1.0 / length } else { 0.0 }
     }
 
-    /// Both come from one model.
+    /// The cosine of two embeddings, which must come from one model.
     pub(super) fn cosine(&self, other: &Self) -> f32 {
         let dot = match (self, other) {
             (Self::Sparse(i, a), Self::Sparse(j, b)) => {

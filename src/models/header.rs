@@ -14,9 +14,9 @@ use crate::text::View;
 pub struct Statistics {
     /// Documents that held a token before pruning: the N of idf.
     pub documents: u64,
-    /// Those of them that pruning left empty.
+    /// The documents that held a token, and that pruning left empty.
     pub emptied_documents: u64,
-    /// The position of the first of those among all documents, from 1.
+    /// The position of the first emptied document among all documents, from 1.
     pub first_emptied_document: Option<u64>,
     pub tokens_read: u64,
     pub tokens_kept: u64,
@@ -43,7 +43,8 @@ pub struct Header {
 impl Header {
     #[cfg(feature = "train")]
     pub fn new(view: View, corpus: Statistics, settings: Value) -> Self {
-        let (model, metrics) = (Value::Null, Value::Null);
+        let model = Value::Null;
+        let metrics = Value::Null;
         Self { view, model, settings, corpus, metrics, warnings: Vec::new(), ledger: None }
     }
 

@@ -12,7 +12,7 @@ const BITS: u32 = 14;
 
 type Slot = OnceLock<([u64; 2], Option<WordId>)>;
 
-/// It keeps the first two tokens that reach it, which are likely to be common ones.
+/// A bucket keeps the first two tokens that reach it, which are likely to be common ones.
 #[derive(Default)]
 #[repr(align(64))]
 struct Bucket([Slot; 2]);

@@ -54,7 +54,8 @@ impl Model for Matrix {
     }
 
     fn cosines(&self, word: WordId) -> Result<Vec<f32>> {
-        let (mut query, norms) = (vec![0.0; self.dimensions()], self.norms.all()?);
+        let mut query = vec![0.0; self.dimensions()];
+        let norms = self.norms.all()?;
         self.add_row(&mut query, word, 1.0)?;
         let product = |cell: &Cell| cell.value * query.get(cell.column as usize).unwrap_or(&0.0);
         let cosine = |(other, &norm)| {

@@ -9,35 +9,43 @@ use crate::math::simd;
 use crate::run::error::Result;
 use crate::store::{Container, Section};
 
-/// The words of a text whose rows fit the first cache.
+/// How many of a text's words are prefetched. So many rows fit the first-level cache.
 const PREFETCHED: usize = 64;
 
-/// The `model` of the header.
+/// What a model of word vectors stores in [`Header::model`].
 #[derive(Serialize, Deserialize)]
 pub struct Parameters {
     pub dim: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub power: Option<f64>,
     pub precision: Precision,
-    /// With it, `weights` holds idf and a text is folded in.
+    /// The weighting of LSA's matrix, if texts are folded in. The section `weights` then holds idf.
     pub fold_in: Option<TfIdf>,
 }
 
 struct Space {
     vectors: Vectors,
     weights: Section<f32>,
-    /// The weighting of the matrix, and Σ^−power.
-    fold_in: Option<(TfIdf, Vec<f32>)>,
+    fold_in: Option<FoldIn>,
+}
+
+/// How LSA embeds a text as if it were one more row of the matrix.
+struct FoldIn {
+    scheme: TfIdf,
+    /// Σ^−power, which undoes the scaling of the stored vectors.
+    undo: Vec<f32>,
 }
 
 pub(super) fn open(file: &Container, header: &Header, words: usize) -> Result<Box<dyn Model>> {
     let Parameters { dim, power, precision, fold_in } = header.model(file)?;
-    let undo = |scheme| {
-        let (sigmas, power) = (file.sized::<f64>("singular_values", dim)?, power.unwrap_or(0.0));
-        Ok((scheme, sigmas.all()?.iter().map(|&s| libm::pow(s, -power) as f32).collect()))
+    let open_fold_in = |scheme| {
+        let sigmas = file.sized::<f64>("singular_values", dim)?;
+        let power = power.unwrap_or(0.0);
+        let undo = sigmas.all()?.iter().map(|&sigma| libm::pow(sigma, -power) as f32).collect();
+        Ok(FoldIn { scheme, undo })
     };
     let vectors = Vectors::open(file, precision, words, dim)?;
-    let fold_in = fold_in.map(undo).transpose()?;
+    let fold_in = fold_in.map(open_fold_in).transpose()?;
     Ok(Box::new(Space { vectors, weights: file.sized("weights", words)?, fold_in }))
 }
 
@@ -55,7 +63,7 @@ impl Model for Space {
             simd::prefetch(self.weights.address(word.index()));
             self.vectors.prefetch(word);
         }
-        let Some((scheme, undo)) = &self.fold_in else {
+        let Some(FoldIn { scheme, undo }) = &self.fold_in else {
             let weighted = words.iter().map(|&word| Ok((word, self.weights.at(word.index())?)));
             return self.vectors.sum(weighted).map(Embedding::Dense);
         };

@@ -112,7 +112,8 @@ struct Matrix {
 }
 
 pub(super) fn open(file: &Container, header: &Header, words: usize) -> Result<Box<dyn Model>> {
-    let (matrix, idf) = (Sparse::open(file)?, file.sized("idf", words)?);
+    let matrix = Sparse::open(file)?;
+    let idf = file.sized("idf", words)?;
     Ok(Box::new(Matrix { matrix, scheme: header.model(file)?, idf }))
 }
 
@@ -135,7 +136,7 @@ impl Model for Matrix {
         self.matrix.for_each_row(|row| {
             let own = row
                 .binary_search_by_key(&word.0, |cell| cell.column)
-                .map_or(0.0, |at| row[at].value);
+                .map_or(0.0, |index| row[index].value);
             for cell in row {
                 let sum = sums.get_mut(cell.column as usize);
                 let (dot, square) =
@@ -145,7 +146,8 @@ impl Model for Matrix {
             }
             Ok(())
         })?;
-        let length = sums[word.index()].1.sqrt() as f32;
+        let (_, own_square) = sums[word.index()];
+        let length = own_square.sqrt() as f32;
         Ok(sums
             .iter()
             .map(|&(dot, square)| simd::cosine(dot as f32, [length, square.sqrt() as f32]))

@@ -25,7 +25,7 @@ impl<'a> VectorWriter<'a> {
         Ok(Self { out, precision, scales: Vec::new(), norms: Vec::new() })
     }
 
-    /// Writes the next word's vector, and leaves the stored row in its place.
+    /// Writes the next word's vector, and overwrites `vector` with the row as it was stored.
     pub fn push(&mut self, vector: &mut [f32]) -> Result<()> {
         let largest = || vector.iter().fold(1e-30, |largest: f32, x| largest.max(x.abs()));
         let scale = match self.precision {

@@ -63,8 +63,8 @@ impl Vectors {
 
     /// A word's stored row and its scale. `buffer` holds the row if it has to be converted.
     fn row<'a>(&'a self, word: WordId, buffer: &'a mut [f32]) -> Result<(&'a [f32], f32)> {
-        let (range, scale) =
-            (word.index() * self.dim..(word.index() + 1) * self.dim, self.scales.at(word.index())?);
+        let range = word.index() * self.dim..(word.index() + 1) * self.dim;
+        let scale = self.scales.at(word.index())?;
         match &self.stored {
             Stored::F32(rows) => return Ok((rows.get(range)?, scale)),
             Stored::F16(rows) => rows.get(range)?.convert_to_f32_slice(buffer),
@@ -77,7 +77,7 @@ impl Vectors {
     #[cfg(feature = "python")]
     pub fn in_place(&self) -> Result<Option<&[f32]>> {
         match &self.stored {
-            Stored::F32(rows) if self.scales.all()?.iter().all(|&it| it == 1.0) => {
+            Stored::F32(rows) if self.scales.all()?.iter().all(|&scale| scale == 1.0) => {
                 rows.all().map(Some)
             }
             _ => Ok(None),
@@ -99,7 +99,7 @@ impl Vectors {
         Ok(values)
     }
 
-    /// Runs of the first `words` words that take about a megabyte each.
+    /// Cuts the first `words` words into ranges whose vectors take about a megabyte each.
     pub fn parts(&self, words: usize) -> impl Iterator<Item = Range<usize>> + use<> {
         let step = (PART_BYTES / size_of::<f32>()).div_ceil(self.dim);
         (0..words).step_by(step).map(move |first| first..words.min(first + step))
@@ -108,11 +108,11 @@ impl Vectors {
     /// Asks for a word's scale and the start of its row, so that the loads of several words overlap.
     #[inline]
     pub fn prefetch(&self, word: WordId) {
-        let at = word.index() * self.dim;
+        let index = word.index() * self.dim;
         let row: *const u8 = match &self.stored {
-            Stored::F32(rows) => rows.address(at).cast(),
-            Stored::F16(rows) => rows.address(at).cast(),
-            Stored::Int8(rows) => rows.address(at).cast(),
+            Stored::F32(rows) => rows.address(index).cast(),
+            Stored::F16(rows) => rows.address(index).cast(),
+            Stored::Int8(rows) => rows.address(index).cast(),
         };
         simd::prefetch(self.scales.address(word.index()));
         (0..4).for_each(|line| simd::prefetch(row.wrapping_add(64 * line)));
@@ -123,7 +123,8 @@ impl Vectors {
         weighted: impl IntoIterator<Item = Result<(WordId, f32)>>,
     ) -> Result<Vec<f32>> {
         let mut sum = vec![0.0; self.dim];
-        self.add(weighted, &mut sum).map(|()| sum)
+        self.add(weighted, &mut sum)?;
+        Ok(sum)
     }
 
     fn add(
@@ -145,14 +146,16 @@ impl Vectors {
         Ok(())
     }
 
-    /// Rows are gathered a few at a time, so that their loads overlap.
+    /// Adds weighted rows straight from the map. They are gathered a few at a time, so that their
+    /// loads overlap.
     fn add_in_place<T: Element + Into<f32>>(
         &self,
         rows: &Section<T>,
         weighted: impl IntoIterator<Item = Result<(WordId, f32)>>,
         sum: &mut [f32],
     ) -> Result<()> {
-        let (mut gathered, mut len) = ([(0.0, &[][..]); 16], 0);
+        let mut gathered = [(0.0, &[][..]); 16];
+        let mut len = 0;
         for term in weighted {
             let (word, weight) = term.map(|(word, weight)| (word.index(), weight))?;
             let row = rows.get(word * self.dim..(word + 1) * self.dim)?;
@@ -169,11 +172,14 @@ impl Vectors {
     /// Adds a word's vector at length 1, unless it is zero, and returns its own length.
     pub fn add_unit(&self, word: WordId, sum: &mut [f32]) -> Result<f32> {
         let norm = self.norms.at(word.index())?;
-        self.add([Ok((word, if norm > 0.0 { 1.0 / norm } else { 0.0 }))], sum).map(|()| norm)
+        let scale = if norm > 0.0 { 1.0 / norm } else { 0.0 };
+        self.add([Ok((word, scale))], sum)?;
+        Ok(norm)
     }
 
     pub fn cosines(&self, word: WordId) -> Result<Vec<f32>> {
-        let (query, norms) = (self.sum([Ok((word, 1.0))])?, self.norms.all()?);
+        let query = self.sum([Ok((word, 1.0))])?;
+        let norms = self.norms.all()?;
         let mut buffer = vec![0.0; self.dim];
         let cosine = |(&norm, other)| {
             let (row, scale) = self.row(WordId(other), &mut buffer)?;

@@ -32,22 +32,25 @@ impl Tokens for Spelling {
 impl Spelling {
     pub fn of(text: &str, view: &View) -> Result<Self> {
         let mut spelling = Self { text: String::with_capacity(text.len() + 8), separator: '\n' };
-        view.tokenize(text, &mut spelling).map(|()| spelling)
+        view.tokenize(text, &mut spelling)?;
+        Ok(spelling)
     }
 
-    /// Sentences whose words are cut already. `models` adds what they lack.
+    /// Spells sentences whose words are cut already. `models` adds the tags and lemmas that they
+    /// lack.
     pub fn of_sentences<'a>(
         sentences: impl Iterator<Item = Sentence<'a>>,
         view: &View,
         models: Option<Models<'a>>,
     ) -> Result<Self> {
-        let (mut spelling, mut buffer) =
-            (Self { text: String::new(), separator: '\n' }, String::new());
+        let mut spelling = Self { text: String::new(), separator: '\n' };
+        let mut buffer = String::new();
         for mut sentence in sentences {
-            models
-                .iter()
-                .filter(|_| view.needs_tags())
-                .for_each(|models| models.annotate(&mut sentence.words));
+            if let Some(models) = models
+                && view.needs_tags()
+            {
+                models.annotate(&mut sentence.words);
+            }
             for word in &sentence.words {
                 view.key(&word.tagged(), &mut buffer, &mut spelling)?;
             }
@@ -64,7 +67,7 @@ impl Spelling {
 /// A text as a model sees it.
 #[derive(Default, PartialEq)]
 pub struct Words {
-    /// Known or not. A phrase is one.
+    /// The number of tokens, known or not. A phrase counts as one.
     pub tokens: usize,
     pub known: Vec<WordId>,
 }
@@ -74,7 +77,7 @@ struct Finder<'a> {
     view: &'a View,
     vocabulary: &'a Vocabulary,
     memo: &'a Memo,
-    /// Those whose places in the memo are on their way from memory.
+    /// The tokens whose buckets in the memo are being prefetched.
     waiting: Vec<Packed>,
     words: Words,
     outcome: Result<()>,
@@ -124,17 +127,19 @@ impl Words {
         let mut finder = Finder { view, vocabulary, memo, waiting, words, outcome: Ok(()) };
         view.tokenizer.tokenize(&view.cleaning.apply(text), &mut finder)?;
         finder.flush();
-        finder.outcome.map(|()| finder.words)
+        finder.outcome?;
+        Ok(finder.words)
     }
 
-    /// `spelling` is the text of a [`Spelling`].
+    /// Looks up each token of `spelling`, which is the text of a [`Spelling`].
     pub fn look_up(spelling: &str, view: &View, vocabulary: &Vocabulary) -> Result<Self> {
-        let (mut words, mut joiner, mut finished) =
-            (Self::default(), Joiner::default(), Vec::new());
+        let mut words = Self::default();
+        let mut joiner = Joiner::default();
+        let mut finished = Vec::new();
         let id = |token: &str| find(token, view, vocabulary);
         let sentences =
             spelling.split('\n').flat_map(|sentence| sentence.split_ascii_whitespace().enumerate());
-        for (place, token) in sentences {
+        for (position, token) in sentences {
             let token = if view.token == Form::LemmaPos {
                 tagged(token, view, vocabulary)?
             } else {
@@ -145,7 +150,8 @@ impl Words {
                 finished.extend(parts.map(id));
             } else if view.phrases {
                 let is_phrase = |joined: &str| Ok(id(joined)?.is_some());
-                joiner.push(&token, place == 0, is_phrase, |token, _| finished.push(id(token)))?;
+                joiner
+                    .push(&token, position == 0, is_phrase, |token, _| finished.push(id(token)))?;
             } else {
                 finished.push(id(&token));
             }
@@ -157,7 +163,7 @@ impl Words {
     }
 }
 
-/// A token as it is, and then in lower case if the view says so.
+/// Looks a token up as it is, and then in lower case if the view says so.
 #[inline]
 pub fn find(token: &str, view: &View, vocabulary: &Vocabulary) -> Result<Option<WordId>> {
     match vocabulary.id(token)? {
@@ -172,7 +178,8 @@ pub fn find(token: &str, view: &View, vocabulary: &Vocabulary) -> Result<Option<
 
 /// A word's key, and failing that the key with its lemma and its form exchanged, or with another tag.
 pub fn find_tagged(word: &Tagged, view: &View, vocabulary: &Vocabulary) -> Result<Option<WordId>> {
-    let (mut buffer, mut key) = (String::new(), String::new());
+    let mut buffer = String::new();
+    let mut key = String::new();
     for word in [word, &Tagged { word: word.lemma, lemma: word.word, tag: word.tag }] {
         view.key(word, &mut buffer, &mut |token: &str| token.clone_into(&mut key))?;
         if let Some(id) = find(&key, view, vocabulary)? {
@@ -187,14 +194,18 @@ pub fn find_tagged(word: &Tagged, view: &View, vocabulary: &Vocabulary) -> Resul
     Ok(None)
 }
 
-/// Imported vectors such as GloVe's have `do` and `n't`, and no `don't`.
+/// Splits an unknown token before its clitic. Imported vectors such as GloVe's have `do` and `n't`,
+/// and no `don't`.
 #[inline]
 fn penn_parts<'a>(
     token: &'a str,
     view: &View,
     vocabulary: &Vocabulary,
 ) -> Result<Option<[&'a str; 2]>> {
-    let Some(at) = view.lowercase_fallback.then(|| token.rfind('\'')).flatten() else {
+    if !view.lowercase_fallback {
+        return Ok(None);
+    }
+    let Some(at) = token.rfind('\'') else {
         return Ok(None);
     };
     let is_negation = token.as_bytes()[at.saturating_sub(1)..].eq_ignore_ascii_case(b"n't");

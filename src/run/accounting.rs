@@ -6,7 +6,7 @@ use std::path::Path;
 use super::error::{Error, Result};
 use super::ledger::{Entry, Event, Ledger};
 
-/// The share of bad records that is borne, unless the user sets another.
+/// The share of bad records that is tolerated, unless the user sets another.
 pub const MAX_BAD_SHARE: f64 = 0.01;
 
 impl Event {
@@ -82,7 +82,7 @@ impl Ledger {
         self.record_file(Event::SkippedFiles, path, why);
     }
 
-    /// An event that concerns a whole file.
+    /// Records an event that concerns a whole file.
     pub fn record_file(&mut self, event: Event, path: &Path, why: &str) {
         let mut account = Self::default();
         account.record(event, 1, None, why);
@@ -91,8 +91,8 @@ impl Ledger {
 
     /// Fails if more than `max_share` of the records are bad.
     pub fn check_records(&self, max_share: f64) -> Result<()> {
-        let [broken, malformed] =
-            [Event::BadRecords, Event::MalformedValues].map(|it| self.events.get(&it));
+        let broken = self.events.get(&Event::BadRecords);
+        let malformed = self.events.get(&Event::MalformedValues);
         let count: u64 = broken.iter().chain(&malformed).map(|entry| entry.count).sum();
         let is_over = count as f64 > max_share * self.records.max(count) as f64;
         let Some(first) = broken.or(malformed).filter(|_| is_over) else { return Ok(()) };
@@ -123,7 +123,9 @@ impl Ledger {
         if let Some(first) = self.events.get(&Event::LostFiles)
             && is_over(first.count, self.files + first.count)
         {
-            let (lost, all, kind) = (first.count, self.files + first.count, &first.detail);
+            let lost = first.count;
+            let all = self.files + first.count;
+            let kind = &first.detail;
             let problem =
                 format!("{lost} of {all} files are lost, and this is the first: it is {kind}");
             return Err(Error::data(problem).file(&first.file).remedy(remedy));
@@ -140,14 +142,13 @@ impl Ledger {
         Err(Error::data(problem).file(&first.file).line(first.line.unwrap_or(1)).remedy(remedy))
     }
 
-    /// Fails if no record has one of these fields.
+    /// Fails if no record has one of the named fields for which `is_needed` is true.
     pub fn check_fields(&self, is_needed: impl Fn(&str) -> bool) -> Result<()> {
         let lacking =
             self.named_fields.iter().find(|(name, is_there)| !**is_there && is_needed(name));
-        lacking.map_or(Ok(()), |(name, _)| {
-            Err(Error::usage(format!("no record has the field `{name}`"))
+        let Some((name, _)) = lacking else { return Ok(()) };
+        Err(Error::usage(format!("no record has the field `{name}`"))
                 .remedy("check its spelling and its case, or leave it out; a nested text is named by its path, as in `post.body`"))
-        })
     }
 
     /// Names the file that these events happened in.
@@ -158,7 +159,7 @@ impl Ledger {
         self
     }
 
-    /// Adds the account of what was read after this.
+    /// Adds the ledger of input that was read after this ledger's.
     pub fn merge(&mut self, later: Self) {
         self.files += later.files;
         self.bytes += later.bytes;
@@ -167,14 +168,16 @@ impl Ledger {
         self.documents += later.documents;
         self.sentences += later.sentences;
         self.tokens += later.tokens;
-        later.named_fields.iter().for_each(|(name, &is_there)| self.note_field(name, is_there));
+        for (name, &is_there) in &later.named_fields {
+            self.note_field(name, is_there);
+        }
         for (event, entry) in later.events {
             let count = entry.count;
             self.events.entry(event).or_insert(Entry { count: 0, ..entry }).count += count;
         }
     }
 
-    /// A line for each kind of event.
+    /// Describes each kind of event that happened, in one line each.
     pub fn remarks(&self) -> impl Iterator<Item = String> {
         self.events.iter().map(|(event, entry)| format!("{}: {entry}", event.describe()))
     }
@@ -183,7 +186,9 @@ impl Ledger {
 impl fmt::Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}, first at {}", self.count, self.file)?;
-        self.line.iter().try_for_each(|line| write!(f, ":{line}"))?;
+        if let Some(line) = self.line {
+            write!(f, ":{line}")?;
+        }
         if self.detail.is_empty() { Ok(()) } else { write!(f, " ({:?})", self.detail) }
     }
 }

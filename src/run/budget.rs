@@ -54,7 +54,7 @@ pub struct Need {
 }
 
 impl Need {
-    /// Enough to run with one worker.
+    /// The memory that is enough to run with one worker.
     pub fn least(self) -> usize {
         self.fixed + self.per_worker
     }
@@ -65,7 +65,7 @@ impl Need {
 pub struct Cost {
     pub need: Need,
     pub output: usize,
-    /// Only while it runs.
+    /// The bytes of the files that exist only while the stage runs.
     pub temporary: usize,
 }
 
@@ -73,9 +73,10 @@ pub struct Cost {
 #[derive(Clone, Copy, Debug)]
 pub struct Budget {
     total: usize,
-    /// For the program itself, the writers' buffers, and all that is held throughout.
+    /// The memory set aside for the program itself, the writers' buffers, and all that is held
+    /// throughout.
     reserve: usize,
-    /// The part of that for the threads' stacks.
+    /// The part of the reserve that is for the threads' stacks.
     stacks: usize,
 }
 
@@ -86,7 +87,7 @@ impl Budget {
         Self { total, reserve: 16 * MIB + stacks, stacks }
     }
 
-    /// The same budget, once this much is held for as long as it lasts.
+    /// This budget, with `bytes` more set aside for as long as it lasts.
     pub fn holding(self, bytes: usize) -> Self {
         Self { reserve: self.reserve + bytes, ..self }
     }
@@ -95,12 +96,12 @@ impl Budget {
         ByteSize(self.total as u64)
     }
 
-    /// What a stage may use.
+    /// The bytes that a stage may use.
     pub fn usable(self) -> usize {
         self.total.saturating_sub(self.reserve)
     }
 
-    /// The least budget in which a stage may use so much, in whole MiB.
+    /// The least budget in which a stage may use `bytes`, rounded up to whole MiB.
     pub fn enough_for(self, bytes: usize) -> ByteSize {
         ByteSize((bytes + self.reserve).next_multiple_of(MIB) as u64)
     }
@@ -115,7 +116,7 @@ impl Budget {
         Err(self.advise(error, self.enough_for(bytes)))
     }
 
-    /// Names the budget that would do in a refusal.
+    /// Adds to a refusal the budget that would be enough.
     pub fn advise(self, refusal: Error, enough: ByteSize) -> Error {
         let or = if self.stacks > self.total / 2 { ", or fewer --threads" } else { "" };
         let remedy = format!("use --memory {}M or more{or}", enough.0 >> 20);

@@ -22,8 +22,9 @@ pub trait Cluster: Send + Sync {
     /// The SIMD path of each thread of each worker that is there now.
     fn slots(&self) -> Result<Vec<String>>;
 
-    /// Hands over each task's place and outcome as it ends, and None every so often in between. A task
-    /// has the error of one that it comes after. If `take` fails, the rest is called off.
+    /// Runs the tasks, and gives `take` each one's index and outcome as it ends, and None every so
+    /// often in between. A task that comes after a failed one gets that one's error. If `take`
+    /// fails, the remaining tasks are called off.
     fn run(&self, tasks: &[Task], take: &mut dyn FnMut(Option<Ended>) -> Result<()>) -> Result<()>;
 }
 
@@ -40,9 +41,9 @@ pub trait Work: Serialize + DeserializeOwned {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Task {
     pub name: String,
-    /// The places of earlier tasks in the same list.
+    /// The indices of the earlier tasks in the same list that this one waits for.
     pub after: Vec<usize>,
-    /// The path that its worker must have, if it computes in floats.
+    /// The SIMD path that the task's worker must have, if the task computes in floats.
     pub simd: Option<String>,
     /// Whether it hands out tasks of its own, and waits for them.
     pub leads: bool,
@@ -56,7 +57,7 @@ pub struct Task {
 pub struct Done {
     pub seconds: f64,
     pub bytes_written: u64,
-    /// The most that was resident in the worker meanwhile.
+    /// The most memory that was resident in the worker while the task ran.
     pub memory: Option<u64>,
     pub notes: Vec<String>,
 }
@@ -86,8 +87,8 @@ impl WorkerPool {
         run.cancelled.fetch_or(options.try_exists().is_ok_and(|exists| !exists), Ordering::Relaxed);
     }
 
-    /// As [`Cluster::run`], but once `take` has failed it waits for the other tasks: they may be saving their
-    /// state, or reading files that the caller is about to remove.
+    /// Runs tasks as [`Cluster::run`] does, but once `take` has failed it waits for the other
+    /// tasks: they may be saving their state, or reading files that the caller is about to remove.
     pub fn run(
         &self,
         tasks: &[Task],
@@ -101,7 +102,8 @@ impl WorkerPool {
                     if since.elapsed() > GRACE
                         || ended.is_none() && self.cluster.slots()?.is_empty() =>
                 {
-                    return Err(failure.take().expect("there is one").0);
+                    let (error, _) = failure.take().expect("there is one");
+                    return Err(error);
                 }
                 Some(_) => {}
             }
@@ -110,7 +112,8 @@ impl WorkerPool {
         failure.map_or(ran, |(error, _)| Err(error))
     }
 
-    /// Runs the parts of a stage, and gives `merge` their places in order, each once it has ended.
+    /// Runs the parts of a stage, and gives `merge` their indices in order, each once that part has
+    /// ended.
     pub fn ordered<W: Work>(
         &self,
         run: &Run,
@@ -119,7 +122,8 @@ impl WorkerPool {
     ) -> Result<()> {
         let task = |part| Ok(Task { simd: simd.map(Into::into), ..self.task(W::KIND, part)? });
         let tasks: Vec<_> = parts.iter().map(task).collect::<Result<_>>()?;
-        let (mut waiting, mut next) = (BTreeMap::new(), 0);
+        let mut waiting = BTreeMap::new();
+        let mut next = 0;
         self.run(&tasks, |ended| {
             waiting.extend(ended);
             while let Some(outcome) = waiting.remove(&next) {

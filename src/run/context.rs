@@ -21,7 +21,7 @@ pub struct Run {
     pub cancelled: Arc<AtomicBool>,
     /// How long a stage goes between checkpoints.
     pub checkpoint_every: Duration,
-    /// In a task that leads others, who takes its parts.
+    /// The workers that take a stage's parts, if this run is a task that leads others on a cluster.
     pub workers: Option<cluster::WorkerPool>,
     /// The nanoseconds that threads have spent in [`Self::spread`].
     pub parallel_time: Arc<AtomicU64>,
@@ -41,12 +41,12 @@ impl Run {
         }
     }
 
-    /// With all that the machine has.
+    /// A run with all of the machine's cores and its default memory budget.
     pub fn outside_a_build() -> Self {
         Self::new(machine::cores(), machine::default_memory(), std::env::temp_dir())
     }
 
-    /// The same run, for work that must not be left half done.
+    /// A copy of this run that cannot be cancelled, for work that must not be left half done.
     pub fn uninterrupted(&self) -> Self {
         Self { cancelled: Arc::default(), ..self.clone() }
     }
@@ -66,12 +66,13 @@ impl Run {
 
     /// Times one of many units of work that threads can do side by side. The rest of a stage is its serial share.
     pub fn spread<T>(&self, unit: impl FnOnce() -> T) -> T {
-        let (start, result) = (Instant::now(), unit());
+        let start = Instant::now();
+        let result = unit();
         self.parallel_time.fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed);
         result
     }
 
-    /// The sum over all threads, since this was last asked.
+    /// The seconds that all threads together have spent in [`Self::spread`] since the last call.
     pub fn take_parallel_seconds(&self) -> f64 {
         Duration::from_nanos(self.parallel_time.swap(0, Ordering::Relaxed)).as_secs_f64()
     }

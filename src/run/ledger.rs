@@ -1,6 +1,6 @@
 //! The account of what was read, and of everything that was repaired or skipped on the way.
 //!
-//! It goes into logs and releases, so it gives places and causes, and never a record's text.
+//! It goes into logs and releases, so it gives locations and causes, and never a record's text.
 
 use std::collections::BTreeMap;
 
@@ -52,7 +52,8 @@ pub enum Event {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub count: u64,
-    /// Cached stages know their input by content alone, so its name is added when it is used.
+    /// The file's name. Cached stages know their input by content alone, so the name is added when
+    /// the ledger is used.
     pub file: String,
     pub line: Option<u64>,
     /// The cause, or the name of the field or the member concerned.
@@ -64,12 +65,12 @@ pub struct Entry {
 #[serde(default)]
 pub struct Ledger {
     pub files: u64,
-    /// After decompression.
+    /// The bytes that were read, after decompression.
     pub bytes: u64,
-    /// Those of them that were in bad records, or were no text.
+    /// The bytes that were in bad records, or were no text.
     #[serde(skip_serializing_if = "is_zero")]
     pub lost_bytes: u64,
-    /// Lines, rows, objects or pages: what can be bad.
+    /// The units that can be bad: lines, rows, objects or pages.
     pub records: u64,
     pub documents: u64,
     pub sentences: u64,

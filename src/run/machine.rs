@@ -66,7 +66,7 @@ fn unified_cgroup_limits(groups: &str, mount: &Path) -> Vec<u64> {
     limits
 }
 
-/// What the file system that holds `path`, or would, has left for this user.
+/// The bytes that this user may still write to the file system that holds `path`, or would hold it.
 pub fn free_disk(path: &Path) -> Option<u64> {
     let path = std::path::absolute(path).ok()?;
     let facts = path.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok())?;
@@ -119,7 +119,8 @@ pub fn release_memory() {
         libc::mallopt(libc::M_TRIM_THRESHOLD, 0);
         rayon::broadcast(|_| drop(std::hint::black_box(Vec::<u8>::with_capacity(100 << 10))));
         libc::malloc_trim(0);
-        // That ended glibc's own tuning. With these, a stage still reuses its buffers.
+        // Setting a threshold ends glibc's own tuning. With these two, a stage still reuses its
+        // buffers.
         libc::mallopt(libc::M_TRIM_THRESHOLD, 16 << 20);
         libc::mallopt(libc::M_MMAP_THRESHOLD, 8 << 20);
     }

@@ -39,7 +39,8 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     }
 }
 
-/// The same, but `SEMSPACE_FUZZ=CASES` makes the test a fuzzer with fresh seeds.
+/// Settings as [`seeded`] gives them, unless `SEMSPACE_FUZZ=CASES` makes the test a fuzzer with
+/// fresh seeds.
 #[cfg(all(test, feature = "train"))]
 pub fn fuzzed(cases: u32) -> proptest::test_runner::Config {
     let Ok(cases) = std::env::var("SEMSPACE_FUZZ") else { return seeded(cases) };

@@ -23,10 +23,11 @@ impl Run {
     ) -> Result<()> {
         let items = Mutex::new(until_error(items).enumerate());
         let merge = Mutex::new(merge);
-        let queue = Queue { line: Mutex::default(), moved: Condvar::new() };
+        let queue = Queue { queued: Mutex::default(), moved: Condvar::new() };
         let work = || {
             let _guard = StopOnPanic(&queue);
-            let (mut own, mut previous) = (None, 0);
+            let mut own = None;
+            let mut previous = 0;
             loop {
                 let Some((turn, item)) = lock(&items).next() else { break };
                 let result = self.check().and(item).and_then(|item| {
@@ -47,7 +48,7 @@ impl Run {
         } else {
             rayon::scope(|scope| (0..workers).for_each(|_| scope.spawn(|_| work())));
         }
-        lock(&queue.line).error.take().map_or(Ok(()), Err)
+        lock(&queue.queued).error.take().map_or(Ok(()), Err)
     }
 }
 
@@ -60,18 +61,18 @@ fn until_error<I>(mut items: impl Iterator<Item = Result<I>>) -> impl Iterator<I
 }
 
 struct Queue<O> {
-    line: Mutex<Line<O>>,
+    queued: Mutex<QueueState<O>>,
     moved: Condvar,
 }
 
-struct Line<O> {
+struct QueueState<O> {
     waiting: BTreeMap<usize, Result<O>>,
     merged: usize,
     stopped: bool,
     error: Option<Error>,
 }
 
-impl<O> Default for Line<O> {
+impl<O> Default for QueueState<O> {
     fn default() -> Self {
         Self { waiting: BTreeMap::new(), merged: 0, stopped: false, error: None }
     }
@@ -81,25 +82,27 @@ impl<O> Queue<O> {
     /// Queues a result, then merges all whose turn has come. Only one thread can find the next
     /// result waiting, because `merged` moves on only after the merge.
     fn deliver(&self, turn: usize, result: Result<O>, merge: &Mutex<impl FnMut(O) -> Result<()>>) {
-        let mut line = lock(&self.line);
-        line.waiting.insert(turn, result);
-        while !line.stopped {
-            let next = line.merged;
-            let Some(result) = line.waiting.remove(&next) else { break };
-            drop(line);
+        let mut queued = lock(&self.queued);
+        queued.waiting.insert(turn, result);
+        while !queued.stopped {
+            let next = queued.merged;
+            let Some(result) = queued.waiting.remove(&next) else { break };
+            drop(queued);
             let error = result.and_then(|output| lock(merge)(output)).err();
-            line = lock(&self.line);
-            line.merged += 1;
-            line.stopped |= error.is_some();
-            line.error = error;
+            queued = lock(&self.queued);
+            queued.merged += 1;
+            queued.stopped |= error.is_some();
+            queued.error = error;
             self.moved.notify_all();
         }
     }
 
     /// Waits until `count` results are merged, and says whether to go on.
     fn wait_for(&self, count: usize) -> bool {
-        let line = self.moved.wait_while(lock(&self.line), |l| l.merged < count && !l.stopped);
-        !line.unwrap_or_else(PoisonError::into_inner).stopped
+        let queued = self
+            .moved
+            .wait_while(lock(&self.queued), |queued| queued.merged < count && !queued.stopped);
+        !queued.unwrap_or_else(PoisonError::into_inner).stopped
     }
 }
 
@@ -109,7 +112,7 @@ struct StopOnPanic<'a, O>(&'a Queue<O>);
 impl<O> Drop for StopOnPanic<'_, O> {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            lock(&self.0.line).stopped = true;
+            lock(&self.0.queued).stopped = true;
             self.0.moved.notify_all();
         }
     }

@@ -23,7 +23,7 @@ pub trait Progress: Send + Sync {
 
     fn advance(&self, _units: u64) {}
 
-    /// A line for the log.
+    /// Writes a line to the log.
     fn note(&self, _message: &str) {}
 
     fn warn(&self, message: &str) {
@@ -32,7 +32,7 @@ pub trait Progress: Send + Sync {
 
     fn end(&self) {}
 
-    /// A stage has ended on a cluster.
+    /// Reports that a stage has ended on a cluster.
     fn ended_elsewhere(&self, stage: &str, seconds: f64) {
         self.note(&format!("{stage} done in {seconds:.1}s"));
     }

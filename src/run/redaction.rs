@@ -34,10 +34,11 @@ pub fn without_secrets(mut text: &str) -> String {
     shown + text
 }
 
-/// `address` is what follows the scheme.
+/// The part of an address that may be shown. `address` is what follows the scheme.
 fn public_part(address: &str) -> String {
-    let (place, query) = address.split_at(address.find(['?', '#', ';']).unwrap_or(address.len()));
-    let (authority, path) = place.split_at(place.find('/').unwrap_or(place.len()));
+    let (location, query) =
+        address.split_at(address.find(['?', '#', ';']).unwrap_or(address.len()));
+    let (authority, path) = location.split_at(location.find('/').unwrap_or(location.len()));
     let (user, host) = authority.split_at(authority.rfind('@').unwrap_or(0));
     // A password with a bare `/`, `?` or `#` leaves no telling where it ends.
     if !HOST_AND_PORT.is_match(host) {
@@ -52,7 +53,7 @@ pub fn is_unprintable(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// The text with such characters spelt out, as in `\n` and `\u{1b}`.
+/// The text with its unprintable characters spelt out, as in `\n` and `\u{1b}`.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unprintable) {
         return text.into();

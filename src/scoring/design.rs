@@ -12,7 +12,7 @@ use crate::text::cleaning::Cleaning;
 pub struct Design {
     pub models: Vec<ModelUse>,
     pub measures: Vec<Measure>,
-    /// The places of the models whose vectors and frequencies align words.
+    /// The indices of the models whose vectors and frequencies align words.
     pub aligning: Vec<usize>,
     pub language: Language,
     #[serde(flatten)]
@@ -20,7 +20,7 @@ pub struct Design {
     pub expand: bool,
     pub correct: bool,
     pub stop_words: BTreeSet<String>,
-    /// Of two words that neither WordNet nor the vectors can compare.
+    /// The similarity of two words that neither WordNet nor the vectors can compare.
     pub default_similarity: f64,
     pub ngrams: usize,
     pub tree: TreeSettings,

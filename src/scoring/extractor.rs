@@ -4,13 +4,13 @@ use std::cell::OnceCell;
 
 use super::Design;
 use super::alignment::{Aligner, Alignment, Evidence};
-use super::measures::Need;
+use super::measures::{Measure, Need};
 use super::text::{Reader, Text};
 use super::units::Units;
 use crate::annotator::{Annotator, Models, Rewriter};
 use crate::lexicon::links::{self, Links};
 use crate::lexicon::wordnet::WordNet;
-use crate::models::annotator::{lacks, rewriter};
+use crate::models::annotator::{lacks, rewriter as open_rewriter};
 use crate::models::{Artifact, Comparison, WordId};
 use crate::run::error::Result;
 use crate::store::Container;
@@ -34,30 +34,37 @@ impl FeatureExtractor {
         let (models, annotator) = files.split_at(design.models.len());
         let models: Vec<_> = models.iter().cloned().map(Artifact::within).collect::<Result<_>>()?;
         let annotator = annotator.first().map(Annotator::within).transpose()?.flatten();
-        if let Some(annotator) =
-            annotator.as_ref().filter(|it| design.needs(Need::Trees) && !it.has_parser())
-        {
-            return Err(lacks(annotator, "parser", " that was built with `parser = true`"));
+        let mut links = None;
+        let mut rewriter = Rewriter::default();
+        if let Some(annotator) = &annotator {
+            if design.needs(Need::Trees) && !annotator.has_parser() {
+                return Err(lacks(annotator, "parser", " that was built with `parser = true`"));
+            }
+            links = links::Stored::open(annotator.file())?;
+            rewriter = open_rewriter(annotator, design.expand, design.correct)?;
         }
-        let links =
-            annotator.as_ref().map(|it| links::Stored::open(it.file())).transpose()?.flatten();
-        let rewriter = annotator.as_ref().map(|it| rewriter(it, design.expand, design.correct));
-        let rewriter = rewriter.transpose()?.unwrap_or_default();
-        let aligning = design.aligning.iter().map(|&at| &models[at]);
-        let aligner = aligner.map_or_else(|| Aligner::untrained(aligning), Ok)?;
+        let aligning = design.aligning.iter().map(|&index| &models[index]);
+        let aligner = match aligner {
+            Some(aligner) => aligner,
+            None => Aligner::untrained(aligning)?,
+        };
         Ok(Self { design, models, aligner, annotator, links, rewriter })
     }
 
     pub fn open(file: &Container) -> Result<Self> {
-        let (design, aligner): (Design, Aligner) = (file.json("design")?, file.json("aligner")?);
+        let design: Design = file.json("design")?;
+        let aligner: Aligner = file.json("aligner")?;
         let named = design.measures.iter().flat_map(|measure| &measure.models);
-        let is_whole = named.chain(&design.aligning).all(|&at| at < design.models.len());
+        let is_whole = named.chain(&design.aligning).all(|&index| index < design.models.len());
         if !is_whole || design.ngrams == 0 || !aligner.fits(design.aligning.len()) {
             return Err(file.damaged("its measures do not fit its models"));
         }
-        let names = (0..design.models.len()).map(|at| format!("model{at}"));
-        let names = names.chain(file.has(ANNOTATOR).then(|| ANNOTATOR.into()));
-        let files: Vec<_> = names.map(|name| file.part(&name)).collect::<Result<_>>()?;
+        let mut names =
+            Vec::from_iter((0..design.models.len()).map(|index| format!("model{index}")));
+        if file.has(ANNOTATOR) {
+            names.push(ANNOTATOR.into());
+        }
+        let files: Vec<_> = names.iter().map(|name| file.part(name)).collect::<Result<_>>()?;
         Self::new(design, &files, Some(aligner))
     }
 
@@ -84,7 +91,7 @@ impl FeatureExtractor {
                 texts[side]
                     .tokens
                     .iter()
-                    .map(|it| model.tagged_word_id(&it.word.tagged()))
+                    .map(|token| model.tagged_word_id(&token.word.tagged()))
                     .collect()
             })
         };
@@ -106,7 +113,11 @@ fn both<T>(of_side: impl Fn(usize) -> Result<T>) -> Result<[T; 2]> {
 }
 
 fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-    cell.get().map_or_else(|| make().map(|made| cell.get_or_init(|| made)), Ok)
+    if let Some(value) = cell.get() {
+        return Ok(value);
+    }
+    let value = make()?;
+    Ok(cell.get_or_init(|| value))
 }
 
 /// A pair, with all that its measures share.
@@ -114,7 +125,7 @@ pub struct Compared<'a> {
     pub extractor: &'a FeatureExtractor,
     pub pair: &'a Pair,
     pub texts: [Text<'a>; 2],
-    /// By model, side and token.
+    /// Each token's id, indexed by model, then by side, and then by token.
     pub words: Vec<[Vec<Option<WordId>>; 2]>,
     pub wordnet: Option<WordNet<'a>>,
     pub links: Option<Links<'a>>,
@@ -136,20 +147,24 @@ impl Compared<'_> {
         once(&self.alignment, || Ok(self.extractor.aligner.align(Evidence::new(self)?, self)))
     }
 
-    /// A measure that has no value, as a share of nothing has none, is 0.
+    /// The value of each measure. One that is undefined, such as a share of nothing, is 0.
     pub fn measures(&self) -> Result<Vec<f32>> {
-        let values = self.extractor.design.measures.iter().map(|measure| measure.of(self));
-        values
-            .map(|value| value.map(|x| x as f32).map(|x| if x.is_finite() { x + 0.0 } else { 0.0 }))
-            .collect()
+        let value_of = |measure: &Measure| {
+            let value = measure.of(self)? as f32;
+            // Adding zero turns -0.0 into 0.0.
+            Ok(if value.is_finite() { value + 0.0 } else { 0.0 })
+        };
+        self.extractor.design.measures.iter().map(value_of).collect()
     }
 
-    /// Without its score. A token is unknown if there are models, and none of them has it.
+    /// The pair's counts of tokens, with a score of 0. A token is unknown if there are models, and
+    /// none of them has it.
     pub fn comparison(&self) -> Comparison {
         let lengths = self.lengths();
         let unknown = [0, 1].map(|side| {
-            let is_unknown = |at: &usize| self.words.iter().all(|words| words[side][*at].is_none());
-            (0..lengths[side]).filter(|at| !self.words.is_empty() && is_unknown(at)).count()
+            let is_unknown =
+                |index: &usize| self.words.iter().all(|words| words[side][*index].is_none());
+            (0..lengths[side]).filter(|index| !self.words.is_empty() && is_unknown(index)).count()
         });
         Comparison {
             score: 0.0,

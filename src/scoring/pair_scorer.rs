@@ -57,7 +57,7 @@ impl PairScorer {
         Ok(text.split_whitespace().map(shown).collect::<Result<Vec<_>>>()?.join(" "))
     }
 
-    /// The same as [`Self::compare`] for each, but faster.
+    /// Does [`Self::compare`] for each pair, but faster than one at a time.
     pub fn compare_all<'a>(
         &self,
         pairs: impl Iterator<Item = &'a Pair>,

@@ -1,5 +1,6 @@
 //! A scorer's artifact: a feature extractor, its regressors, and marks of the pairs that they were trained on.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use super::extractor::Compared;
@@ -25,11 +26,17 @@ pub(super) const VERSION: u32 = 1;
 /// ```
 pub struct Scorer {
     pub(crate) extractor: FeatureExtractor,
-    /// For any text.
+    /// The regressor that was fitted to all training pairs, and serves any text.
     pub(crate) general: Regressor,
-    pub(crate) domains: Vec<(String, Regressor)>,
+    pub(crate) domains: Vec<Domain>,
     /// The [`fingerprint`]s of the training pairs, in order.
     pub(crate) trained_on: Vec<u64>,
+}
+
+/// A collection of training pairs that has a regressor of its own.
+pub(crate) struct Domain {
+    pub name: String,
+    pub regressor: Regressor,
 }
 
 impl Scorer {
@@ -46,7 +53,8 @@ impl Scorer {
         self.score_texts([first, second], None)
     }
 
-    /// The same by the regressor of one collection of training pairs. An unknown one is an error.
+    /// Scores as [`Self::score`] does, by the regressor of one collection of training pairs. An
+    /// unknown collection is an error.
     pub fn score_in(&self, domain: &str, first: &str, second: &str) -> Result<f32> {
         self.score_texts([first, second], Some(self.domain(domain)?))
     }
@@ -70,10 +78,10 @@ impl Scorer {
             let error = Error::data("a later semspace trained this scorer");
             return Err(error.file(file.path()).remedy("upgrade semspace"));
         }
-        let (extractor, names) =
-            (FeatureExtractor::open(file)?, file.json::<Vec<String>>("domains")?);
-        let regressor = |at| Regressor::open(file, at, extractor.design.measures.len());
-        let domain = |(name, at)| Ok((name, regressor(at)?));
+        let extractor = FeatureExtractor::open(file)?;
+        let names = file.json::<Vec<String>>("domains")?;
+        let regressor = |index| Regressor::open(file, index, extractor.design.measures.len());
+        let domain = |(name, index)| Ok(Domain { name, regressor: regressor(index)? });
         Ok(Self {
             general: regressor(0)?,
             domains: names.into_iter().zip(1..).map(domain).collect::<Result<_>>()?,
@@ -87,7 +95,7 @@ impl Scorer {
     }
 
     pub(super) fn domain_names(&self) -> impl Iterator<Item = &str> + Clone {
-        self.domains.iter().map(|domain| domain.0.as_str())
+        self.domains.iter().map(|domain| domain.name.as_str())
     }
 
     pub(crate) fn domain(&self, name: &str) -> Result<&str> {
@@ -107,19 +115,23 @@ impl Scorer {
         self.compare_all([pair], question).remove(0)
     }
 
-    /// All are measured before any is scored, so that the regressor is read once for all.
+    /// Compares many pairs. All are measured before any is scored, so that the regressor is read
+    /// only once.
     pub(crate) fn compare_all<'a>(
         &self,
         pairs: impl IntoIterator<Item = &'a Pair>,
         question: Question,
     ) -> Vec<Result<Verdict>> {
-        let own = self.domains.iter().find(|domain| Some(domain.0.as_str()) == question.domain);
-        let regressor = own.map_or(&self.general, |domain| &domain.1);
+        let own = self.domains.iter().find(|domain| Some(domain.name.as_str()) == question.domain);
+        let regressor = own.map_or(&self.general, |domain| &domain.regressor);
         let measure = |pair| {
-            self.extractor.with(pair, |it| Ok((self.unscored(it, question)?, it.score_by_rule())))
+            self.extractor.with(pair, |compared| {
+                Ok((self.unscored(compared, question)?, compared.score_by_rule()))
+            })
         };
         let measured = Vec::from_iter(pairs.into_iter().map(measure));
-        let rows = Vec::from_iter(measured.iter().flatten().map(|it| &it.0.measures[..]));
+        let rows =
+            Vec::from_iter(measured.iter().flatten().map(|(verdict, _)| &verdict.measures[..]));
         let mut scores = regressor.predict_all(&rows).into_iter();
         let mut score = |(mut verdict, by_rule): (Verdict, Option<f64>)| {
             verdict.comparison.score = by_rule.or(scores.next()).unwrap_or_default() as f32;
@@ -137,7 +149,7 @@ impl Scorer {
         })
     }
 
-    /// HHU's measures have an alignment of their own.
+    /// The words that the scorer pairs up. HHU's measures have an alignment of their own.
     fn aligned_words(&self, compared: &Compared) -> Result<Vec<AlignedWords>> {
         let design = &self.extractor.design;
         let links = match design.measures.iter().find(|measure| measure.kind.needs(Need::Content)) {
@@ -155,19 +167,22 @@ impl Scorer {
     }
 }
 
-/// The same for two pairs of the same letters and digits, in either order.
+/// A hash that is equal for two pairs of the same letters and digits, with their texts in either
+/// order.
 pub(crate) fn fingerprint(pair: &Pair) -> Result<u64> {
     let of_text = |text: &str| {
-        let plain = || {
-            Ok::<_, Error>(String::from_iter(
-                Sentence::all_of(text)?.iter().map(|it| it.text() + " "),
-            ))
-        };
-        let (plain, mut hash) = (pair.is_annotated.then(plain).transpose()?, lookup::EMPTY);
+        let mut text = Cow::Borrowed(text);
+        if pair.is_annotated {
+            let sentences = Sentence::all_of(&text)?;
+            text = String::from_iter(sentences.iter().map(|sentence| sentence.text() + " ")).into();
+        }
+        let mut hash = lookup::EMPTY;
         let mut add = |token: &str| hash = token.chars().map(u64::from).fold(hash, lookup::join);
-        Tokenizer::default().tokenize(plain.as_deref().unwrap_or(text), &mut add).map(|()| hash)
+        Tokenizer::default().tokenize(&text, &mut add)?;
+        Ok::<_, Error>(hash)
     };
-    let (a, b) = (of_text(&pair.first)?, of_text(&pair.second)?);
+    let a = of_text(&pair.first)?;
+    let b = of_text(&pair.second)?;
     Ok(lookup::join(lookup::join(a.min(b), 0), a.max(b)))
 }
 

@@ -13,7 +13,8 @@ use crate::text::excerpt;
 pub const CANDIDATES: usize = 50;
 
 pub enum Target {
-    /// Its fields, each of which is cleaned by itself, and the row that it is a version of.
+    /// A text's fields, each of which is cleaned by itself, and the row of the document that it is
+    /// a version of.
     Text(Vec<String>, Option<usize>),
     Row(usize),
 }
@@ -30,7 +31,7 @@ impl Target {
 
 pub struct Search<'a> {
     pub index: Index<'a>,
-    /// With how many candidates it gets.
+    /// The scorer that ranks the hits again, and how many candidates it gets.
     reranker: Option<(&'a Scorer, usize)>,
 }
 
@@ -46,7 +47,8 @@ impl<'a> Search<'a> {
         Ok(Self { index, reranker })
     }
 
-    /// None for a target without a known word. `min` is on the scale of the reranker, if there is one.
+    /// The `top` hits for each target, or None for a target without a known word. `min` is the
+    /// least score, on the scale of the reranker if there is one.
     pub fn find(&self, targets: &[Target], top: usize, min: f32) -> Result<Vec<Option<Vec<Hit>>>> {
         let queries: Vec<_> =
             targets.par_iter().map(|target| self.query(target)).collect::<Result<_>>()?;
@@ -58,13 +60,15 @@ impl<'a> Search<'a> {
             .nearest(&Vec::from_iter(queries.into_iter().flatten()), most, least)?
             .into_iter();
         let mut found = Vec::from_iter(
-            are_known.into_iter().map(|is_known| is_known.then(|| hits.next()).flatten()),
+            are_known.into_iter().map(|is_known| if is_known { hits.next() } else { None }),
         );
         if let Some((scorer, _)) = self.reranker {
             found.par_iter_mut().zip(targets).try_for_each(|(hits, target)| {
-                let (Some(hits), text) = (hits, self.text(target)?) else { return Ok(()) };
+                let text = self.text(target)?;
+                let Some(hits) = hits else { return Ok(()) };
                 hits.par_iter_mut().try_for_each(|hit| {
-                    self.rescore(scorer, &text, hit.row).map(|score| hit.score = score)
+                    hit.score = self.rescore(scorer, &text, hit.row)?;
+                    Ok::<_, Error>(())
                 })?;
                 // Equal scores keep the model's order.
                 hits.sort_by(|a, b| b.score.total_cmp(&a.score));
@@ -107,10 +111,11 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Both texts are cut as the documents' excerpts are, and to what a scorer surely takes.
+    /// Scores a text against a document. Both are cut as the documents' excerpts are, and to a
+    /// length that a scorer surely takes.
     fn rescore(&self, scorer: &Scorer, text: &str, row: usize) -> Result<f32> {
-        let (other, limit) =
-            (self.index.document(row)?.text, self.index.description.excerpt.min(MAX_WORDS));
+        let other = self.index.document(row)?.text;
+        let limit = self.index.description.excerpt.min(MAX_WORDS);
         scorer.score(excerpt(text, limit), excerpt(&other, limit))
     }
 }

@@ -37,7 +37,8 @@ impl Artifact {
         find(Index::of(self)?, Target::Text(vec![text.into()], None), top)
     }
 
-    /// The same for one of its documents, which is no answer to itself. An unknown id is an error.
+    /// The `top` documents that are most like the one with this id, apart from itself. An unknown
+    /// id is an error.
     pub fn similar_to(&self, id: &str, top: usize) -> Result<Vec<SimilarDocument>> {
         let index = Index::of(self)?;
         let target = Target::of_id(&index, id)?;

@@ -23,13 +23,13 @@ pub struct Text<'a> {
 }
 
 pub struct Token<'a> {
-    /// With whatever annotation there is.
+    /// The word as it was written, with whatever annotation there is.
     pub word: Word<'a>,
-    /// In lower case, as is the lemma. A stem stands in for a lemma that is not known.
+    /// The word in lower case, as the lemma is too. A stem stands in for a lemma that is not known.
     pub form: String,
     pub lemma: String,
     pub pos: Option<Pos>,
-    /// The place of the nearest token above it in the tree.
+    /// The index of the nearest token above this one in the dependency tree.
     pub head: Option<usize>,
     pub starts_sentence: bool,
     pub is_stop: bool,
@@ -102,22 +102,26 @@ impl<'a> Reader<'a> {
     }
 
     fn add_tokens(&self, sentence: &Sentence<'a>, tokens: &mut Vec<Token<'a>>) -> Result<()> {
-        let (first, mut buffer, mut places) = (tokens.len(), String::new(), Vec::new());
+        let first = tokens.len();
+        let mut buffer = String::new();
+        let mut token_indices = Vec::new();
         let mut fold = |text: &str| {
             let mut folded = None;
             let mut keep = |token: &str| folded = Some(token.to_owned());
-            self.tokenizer().whole(text, "", &mut buffer, &mut keep).map(|()| folded)
+            self.tokenizer().whole(text, "", &mut buffer, &mut keep)?;
+            Ok::<_, Error>(folded)
         };
         for word in &sentence.words {
             let form = fold(&word.form)?;
-            places.push(form.as_ref().map(|_| tokens.len()));
+            token_indices.push(form.as_ref().map(|_| tokens.len()));
             let Some(form) = form else { continue };
             let lemma = fold(&word.lemma)?;
-            let is =
+            let form_or_lemma =
                 |test: &dyn Fn(&str) -> bool| test(&form) || lemma.as_deref().is_some_and(test);
-            let is_stop = is(&|word| self.stop_words.contains(word));
-            let is_negation =
-                is(&|word| word.ends_with("n't") || self.language.negations().contains(&word));
+            let is_stop = form_or_lemma(&|word| self.stop_words.contains(word));
+            let is_negation = form_or_lemma(&|word| {
+                word.ends_with("n't") || self.language.negations().contains(&word)
+            });
             let lemma = lemma.unwrap_or_else(|| self.stem(&form));
             tokens.push(Token {
                 word: word.clone(),
@@ -134,9 +138,10 @@ impl<'a> Reader<'a> {
         if sentence.is_tree() {
             let above = |word: &Word| (word.head? as usize).checked_sub(1);
             for token in &mut tokens[first..] {
-                let mut heads =
-                    std::iter::successors(above(&token.word), |&at| above(&sentence.words[at]));
-                token.head = heads.find_map(|at| places[at]);
+                let mut heads = std::iter::successors(above(&token.word), |&index| {
+                    above(&sentence.words[index])
+                });
+                token.head = heads.find_map(|index| token_indices[index]);
             }
         }
         Ok(())
@@ -155,7 +160,7 @@ impl Token<'_> {
         !self.starts_sentence && self.word.form.starts_with(char::is_uppercase)
     }
 
-    /// Without tags, a capital tells.
+    /// Whether the token is a proper noun. Without tags, a capital letter tells.
     pub fn is_name(&self) -> bool {
         if self.word.upos.is_empty() { self.is_capitalized() } else { self.word.upos == "PROPN" }
     }

@@ -15,18 +15,18 @@ pub struct Grid<T> {
 impl<T> Grid<T> {
     pub fn new(shape: [usize; 2], cell: impl FnMut([usize; 2]) -> T) -> Self {
         let mut cells = Vec::with_capacity(shape[0] * shape[1]);
-        places(shape).map(cell).for_each(|cell| cells.push(cell));
+        cell_indices(shape).map(cell).for_each(|cell| cells.push(cell));
         Self { shape, cells }
     }
 
-    /// The cells that have token `at` of one side.
-    pub fn line(&self, side: usize, at: usize) -> impl Iterator<Item = [usize; 2]> + use<T> {
+    /// The cells that have token `index` of one side.
+    pub fn line(&self, side: usize, index: usize) -> impl Iterator<Item = [usize; 2]> + use<T> {
         (0..self.shape[1 - side])
-            .map(move |other| if side == 0 { [at, other] } else { [other, at] })
+            .map(move |other| if side == 0 { [index, other] } else { [other, index] })
     }
 }
 
-pub fn places([rows, columns]: [usize; 2]) -> impl Iterator<Item = [usize; 2]> {
+pub fn cell_indices([rows, columns]: [usize; 2]) -> impl Iterator<Item = [usize; 2]> {
     (0..rows).flat_map(move |row| (0..columns).map(move |column| [row, column]))
 }
 
@@ -54,7 +54,8 @@ pub struct Units {
 
 impl Units {
     pub fn new(vectors: &Vectors, words: &[Option<WordId>]) -> Result<Self> {
-        let (dim, mut values) = (vectors.dim, vec![0.0; words.len() * vectors.dim]);
+        let dim = vectors.dim;
+        let mut values = vec![0.0; words.len() * vectors.dim];
         words.iter().flatten().for_each(|&word| vectors.prefetch(word));
         let rows = words.iter().zip(values.chunks_exact_mut(dim));
         let lengths =
@@ -62,10 +63,10 @@ impl Units {
         Ok(Self { dim, lengths: lengths.collect::<Result<_>>()?, values })
     }
 
-    /// Their directions as seen from `centre`.
+    /// The same tokens' directions as seen from `centre`.
     pub fn around(mut self, centre: &[f32]) -> Self {
         let rows = self.values.chunks_exact_mut(self.dim).zip(&self.lengths);
-        for (row, _) in rows.filter(|row| *row.1 > 0.0) {
+        for (row, _) in rows.filter(|&(_, &length)| length > 0.0) {
             simd::add_scaled(row, -1.0, centre);
             let scale = 1.0 / simd::dot(row, row).sqrt().max(1e-6);
             row.iter_mut().for_each(|value| *value *= scale);
@@ -73,11 +74,11 @@ impl Units {
         self
     }
 
-    fn row(&self, at: usize) -> &[f32] {
-        &self.values[at * self.dim..][..self.dim]
+    fn row(&self, index: usize) -> &[f32] {
+        &self.values[index * self.dim..][..self.dim]
     }
 
-    /// None if either word is unknown.
+    /// The cosine of one token of this text and one of another. None if either word is unknown.
     pub fn cosine(&self, other: &Self, [own, theirs]: [usize; 2]) -> Option<f32> {
         let is_known = self.lengths[own] > 0.0 && other.lengths[theirs] > 0.0;
         is_known.then(|| simd::dot(self.row(own), other.row(theirs)).clamp(-1.0, 1.0))
@@ -96,14 +97,15 @@ impl Units {
 
     pub fn sum(&self, weight: impl Fn(usize) -> f32) -> Vec<f32> {
         let mut sum = vec![0.0; self.dim];
-        let rows = (0..self.lengths.len()).map(|at| (weight(at), self.row(at)));
+        let rows = (0..self.lengths.len()).map(|index| (weight(index), self.row(index)));
         simd::add_rows(&mut sum, &Vec::from_iter(rows));
         sum
     }
 }
 
-/// Of the two texts' sums. `weight` takes a side and a token.
+/// The cosine of the two texts' weighted sums of unit vectors. `weight` takes a side and a token's
+/// index.
 pub fn cosine_of_sums(units: &[Units; 2], weight: impl Fn(usize, usize) -> f32) -> f64 {
-    let [a, b] = [0, 1].map(|side| units[side].sum(|at| weight(side, at)));
+    let [a, b] = [0, 1].map(|side| units[side].sum(|index| weight(side, index)));
     simd::cosine(simd::dot(&a, &b), [&a, &b].map(|sum| simd::dot(sum, sum).sqrt())).into()
 }

@@ -25,7 +25,7 @@ pub struct Verdict {
 pub struct AlignedWords {
     pub first: String,
     pub second: String,
-    /// Among the tokens of each text, from 0.
+    /// The two words' indices among the tokens of their texts.
     pub positions: [usize; 2],
     pub similarity: f32,
 }

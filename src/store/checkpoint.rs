@@ -27,28 +27,36 @@ impl<'a> Checkpoint<'a> {
         &self.path
     }
 
-    /// The state and the file with its arrays, unless there is none or it is damaged.
+    /// Reads the saved state and opens the file with its arrays. None if there is no checkpoint, or
+    /// it is damaged.
     pub fn load<T: DeserializeOwned>(&self) -> Option<(T, Container)> {
         let whole = |file: Container| {
             file.verify(|_| Ok(()))?;
             Ok((file.meta()?, file))
         };
-        let loaded = self.path.exists().then(|| Container::open(&self.path).and_then(whole))?;
-        let note = |_: &_| {
-            self.run.progress.note(&format!("{} is damaged, and is not used", self.path.display()))
-        };
-        loaded.inspect_err(note).ok()
+        if !self.path.exists() {
+            return None;
+        }
+        let loaded = Container::open(&self.path).and_then(whole);
+        if loaded.is_err() {
+            self.run.progress.note(&format!("{} is damaged, and is not used", self.path.display()));
+        }
+        loaded.ok()
     }
 
     pub fn is_due(&self) -> bool {
         self.run.check().is_err() || self.last.elapsed() >= self.run.checkpoint_every
     }
 
-    /// The next of `items`, and then more until this is due.
+    /// Yields the next of `items`, and then more of them until a checkpoint is due.
     pub fn until_due<I: Iterator>(&self, items: &mut I) -> impl Iterator<Item = I::Item> {
         let mut is_first = true;
         std::iter::from_fn(move || {
-            (std::mem::take(&mut is_first) || !self.is_due()).then(|| items.next())?
+            if !is_first && self.is_due() {
+                return None;
+            }
+            is_first = false;
+            items.next()
         })
     }
 
@@ -63,14 +71,15 @@ impl<'a> Checkpoint<'a> {
         self.save_written(state, out)
     }
 
-    /// The same, from arrays that were on their way to another file.
+    /// Saves as [`Self::save`] does, from arrays that were being written for another file.
     pub fn save_written(&mut self, state: &impl Serialize, out: Writer) -> Result<()> {
         out.redirect(&self.path).finish("checkpoint", state)?;
         self.last = Instant::now();
         self.run.check()
     }
 
-    /// Once the stage's output is there. If this fails, `gc` removes the file in time.
+    /// Removes a checkpoint once its stage's output is there. If this fails, `gc` removes the file
+    /// in time.
     pub fn discard(path: &Path) {
         let _ = std::fs::remove_file(path);
     }

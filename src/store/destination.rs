@@ -8,7 +8,7 @@ use tempfile::NamedTempFile;
 
 use crate::run::error::{Error, IoContext, Result};
 
-/// With the permissions of any new file, since it is to become one.
+/// Creates a temporary file with the permissions of any new file, since it is to become one.
 pub fn temporary_file(folder: &Path) -> Result<NamedTempFile> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
@@ -55,7 +55,7 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// Refuses a name that the user gave for a new file, if nothing good could come of it.
+/// Refuses a path for a new file if it is the source, a folder, or in a folder that does not exist.
 pub fn check_destination(path: &Path, source: &Path) -> Result<()> {
     let is_source =
         path.canonicalize().is_ok_and(|path| source.canonicalize().is_ok_and(|s| s == path));

@@ -7,10 +7,11 @@ use std::os::unix::fs::FileExt;
 /// What the address, the length and the offset of a direct write are multiples of.
 const PAGE: usize = 4096;
 
-/// Where the bytes or the file system do not allow a direct write, it is an ordinary one.
+/// Writes past the page cache. Where the bytes or the file system do not allow that, it is an
+/// ordinary write.
 pub fn write_direct(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
     let is_aligned =
-        [bytes.as_ptr().addr(), bytes.len(), offset as usize].map(|it| it % PAGE) == [0; 3];
+        [bytes.as_ptr().addr(), bytes.len(), offset as usize].map(|number| number % PAGE) == [0; 3];
     if is_aligned && set_direct(file, true).is_ok() {
         let written = file.write_all_at(bytes, offset);
         set_direct(file, false)?;

@@ -21,7 +21,7 @@ pub fn preamble() -> [u8; ALIGNMENT] {
 pub struct Footer {
     pub body_len: u64,
     pub directory_len: u64,
-    /// Of the block checksums and the directory.
+    /// The CRC-32 of the block checksums and the directory.
     pub checksum: u32,
     pub version: u32,
     pub magic: [u8; 8],
@@ -39,9 +39,9 @@ pub struct SectionEntry {
     pub name: String,
     #[serde(rename = "type")]
     pub element: String,
-    /// In bytes, from the start of the file.
+    /// Where the section starts, in bytes from the start of the file.
     pub offset: u64,
-    /// In elements.
+    /// The number of elements.
     pub count: u64,
 }
 

@@ -68,7 +68,8 @@ fn a_newer_version_asks_for_an_upgrade() {
     let path = write(folder.path(), 1);
     let mut bytes = fs::read(&path).unwrap();
     let in_footer = bytes.len() - 12;
-    (bytes[8], bytes[in_footer]) = (99, 99);
+    bytes[8] = 99;
+    bytes[in_footer] = 99;
     fs::write(&path, bytes).unwrap();
     assert!(verify(&path).unwrap_err().to_string().contains("upgrade semspace"));
 }

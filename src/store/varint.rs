@@ -9,10 +9,11 @@ pub fn write(bytes: &mut Vec<u8>, mut number: u64) {
     bytes.push(number as u8);
 }
 
-/// Moves past the number. It is 0 at the end of the bytes.
+/// Reads a number and moves `bytes` past it. At the end of the bytes it returns 0.
 #[inline(always)]
 pub fn read(bytes: &mut &[u8]) -> u64 {
-    let (mut number, mut shift) = (0, 0);
+    let mut number = 0;
+    let mut shift = 0;
     while let Some(&byte) = bytes.split_off_first() {
         number |= u64::from(byte & 0x7f) << shift;
         if byte < 0x80 {

@@ -27,7 +27,8 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// `scratch` holds the file until it is finished, and must be on the same file system.
+    /// Starts a container. The folder `scratch` holds the file until it is finished, and must be on
+    /// the same file system as `destination`.
     pub fn create(destination: &Path, scratch: &Path) -> Result<Self> {
         let mut writer = Self {
             file: BufWriter::with_capacity(BLOCK, temporary_file(scratch)?),
@@ -42,7 +43,8 @@ impl Writer {
         Ok(writer)
     }
 
-    /// For a file that only this build reads, or that is quicker to make again than to sync.
+    /// Starts a container that is not synced: one that only this build reads, or that is quicker to
+    /// make again than to sync.
     pub fn temporary(destination: &Path, scratch: &Path) -> Result<Self> {
         Ok(Self { lasts: false, ..Self::create(destination, scratch)? })
     }
@@ -54,7 +56,8 @@ impl Writer {
     /// Starts a section, which [`Self::append`] fills.
     pub fn begin<T: Element>(&mut self, name: &str) -> Result<()> {
         self.align()?;
-        let (name, element) = (name.to_owned(), T::NAME.to_owned());
+        let name = name.to_owned();
+        let element = T::NAME.to_owned();
         self.sections.push(SectionEntry { name, element, offset: self.written as u64, count: 0 });
         Ok(())
     }
@@ -84,7 +87,7 @@ impl Writer {
 
     /// Adds the chosen sections of another container.
     pub fn copy_all(&mut self, file: &Container, is_chosen: impl Fn(&str) -> bool) -> Result<()> {
-        self.copy_under("", file, is_chosen)
+        self.copy_under("", file, &is_chosen)
     }
 
     /// Adds another container with its chosen sections, for [`Container::part`] to open.
@@ -95,18 +98,19 @@ impl Writer {
         is_chosen: impl Fn(&str) -> bool,
     ) -> Result<()> {
         self.json(name, &(file.kind(), file.meta::<serde_json::Value>()?))?;
-        self.copy_under(&format!("{name}/"), file, is_chosen)
+        self.copy_under(&format!("{name}/"), file, &is_chosen)
     }
 
     fn copy_under(
         &mut self,
         prefix: &str,
         file: &Container,
-        is_chosen: impl Fn(&str) -> bool,
+        is_chosen: &dyn Fn(&str) -> bool,
     ) -> Result<()> {
         for entry in file.sections().iter().filter(|entry| is_chosen(&entry.name)) {
             self.align()?;
-            let (name, bytes) = (format!("{prefix}{}", entry.name), file.raw(entry)?);
+            let name = format!("{prefix}{}", entry.name);
+            let bytes = file.raw(entry)?;
             self.sections.push(SectionEntry { name, offset: self.written as u64, ..entry.clone() });
             bytes.scan(0..bytes.len(), |bytes| self.write(bytes))?;
         }
@@ -117,12 +121,16 @@ impl Writer {
         self.section(name, &serde_json::to_vec(value).expect("a section is plain data"))
     }
 
-    pub fn finish(mut self, kind: &str, meta: &impl Serialize) -> Result<()> {
+    /// Writes the directory and the footer, and gives the file its name.
+    pub fn finish(self, kind: &str, meta: &impl Serialize) -> Result<()> {
+        self.finish_with(kind, serde_json::to_value(meta).expect("metadata is plain data"))
+    }
+
+    fn finish_with(mut self, kind: &str, meta: serde_json::Value) -> Result<()> {
         self.align()?;
         if !self.written.is_multiple_of(BLOCK) {
             self.checksums.push(self.block.finalize());
         }
-        let meta = serde_json::to_value(meta).expect("metadata is plain data");
         let directory = Directory { kind: kind.to_owned(), meta, sections: self.sections };
         let directory = serde_json::to_vec(&directory).expect("a directory is plain data");
         let mut tail = [bytemuck::cast_slice(&self.checksums), &directory[..]].concat();

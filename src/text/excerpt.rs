@@ -3,6 +3,10 @@
 /// Up to `limit` bytes, in whole words if there are any.
 pub fn excerpt(text: &str, limit: usize) -> &str {
     let (fits, rest) = text.split_at(text.floor_char_boundary(limit));
-    let at_space = fits.rfind([' ', '\n']).filter(|&at| at + 40 > limit);
-    &fits[..at_space.filter(|_| rest.starts_with(|c| c != ' ' && c != '\n')).unwrap_or(fits.len())]
+    let at_space = fits.rfind([' ', '\n']).filter(|&offset| offset + 40 > limit);
+    let cuts_a_word = rest.starts_with(|c| c != ' ' && c != '\n');
+    match at_space {
+        Some(offset) if cuts_a_word => &fits[..offset],
+        _ => fits,
+    }
 }

@@ -38,7 +38,7 @@ pub enum Language {
 }
 
 impl Language {
-    /// Of ISO 639-1.
+    /// The language's code in ISO 639-1.
     pub fn code(self) -> &'static str {
         ["en", "de", "fr", "es", "it", "pt", "nl", "da", "no", "sv", "fi", "ru", "zh", "ja"]
             [self as usize]
@@ -70,7 +70,7 @@ impl Language {
             _ => return None,
         };
         word.split_once('\'')
-            .filter(|(first, _)| elided.iter().any(|it| it.eq_ignore_ascii_case(first)))
+            .filter(|(first, _)| elided.iter().any(|known| known.eq_ignore_ascii_case(first)))
     }
 
     /// Joins the spellings that a lower-case word has.
@@ -117,7 +117,7 @@ impl Language {
         matches!(self, Self::De | Self::Da | Self::No | Self::Fi)
     }
 
-    /// As they are after folding.
+    /// The words that negate, spelt as they are after folding.
     pub fn negations(self) -> &'static [&'static str] {
         match self {
             Self::En => {

@@ -32,9 +32,10 @@ impl Packed {
     pub fn leading(bytes: &[u8], fold: bool) -> (Self, usize) {
         let block =
             bytes.first_chunk().map_or_else(|| Self::pad(bytes), |b| u128::from_le_bytes(*b));
-        let (low, high) = (classify(block as u64, fold), classify((block >> 64) as u64, fold));
-        let others = u128::from(low.0) | u128::from(high.0) << 64;
-        let folded = u128::from(low.1) | u128::from(high.1) << 64;
+        let (low_others, low_folded) = classify(block as u64, fold);
+        let (high_others, high_folded) = classify((block >> 64) as u64, fold);
+        let others = u128::from(low_others) | u128::from(high_others) << 64;
+        let folded = u128::from(low_folded) | u128::from(high_folded) << 64;
         let before_first_other = (others >> 7).wrapping_sub(1) & !(others >> 7);
         (Self(folded & before_first_other), others.trailing_zeros() as usize / 8)
     }
@@ -52,7 +53,8 @@ impl Packed {
         (len + suffix.len() <= Self::CAPACITY).then(|| Self(self.0 | shifted()))
     }
 
-    /// By loads that overlap, which is quicker than a copy of any length.
+    /// Pads bytes with zeros. It uses loads that overlap, which is quicker than a copy of any
+    /// length.
     #[inline(always)]
     fn pad(bytes: &[u8]) -> u128 {
         let len = bytes.len();
@@ -63,7 +65,7 @@ impl Packed {
             let [first, last] = [first, last].map(|half| u64::from(u32::from_le_bytes(half)));
             (first | last << (8 * (len - 4))).into()
         } else if len > 0 {
-            let byte = |at: usize| u32::from(bytes[at]) << (8 * at);
+            let byte = |offset: usize| u32::from(bytes[offset]) << (8 * offset);
             (byte(0) | byte(len / 2) | byte(len - 1)).into()
         } else {
             0

@@ -8,7 +8,7 @@ pub struct Joiner {
 }
 
 impl Joiner {
-    /// `take` gets each finished token, and whether it starts a sentence.
+    /// Adds the next token. `take` gets each finished token, and whether it starts a sentence.
     pub fn push<E>(
         &mut self,
         token: &str,

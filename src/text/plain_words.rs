@@ -10,7 +10,8 @@ const REACH: usize = BLOCK + Packed::CAPACITY;
 
 /// The bytes of a word of each length.
 const MASKS: [u128; Packed::CAPACITY + 1] = {
-    let (mut masks, mut len) = ([0; Packed::CAPACITY + 1], 1);
+    let mut masks = [0; Packed::CAPACITY + 1];
+    let mut len = 1;
     while len <= Packed::CAPACITY {
         masks[len] = masks[len - 1] << 8 | 0xff;
         len += 1;
@@ -40,28 +41,32 @@ fn masks(block: &[u8; REACH]) -> (u64, u64) {
 pub fn read(bytes: &[u8], fold: bool, mut take: impl FnMut(Packed)) -> usize {
     // Digits have this bit already.
     let case = if fold { u128::MAX / 0xff * 0x20 } else { 0 };
-    let (mut at, mut padded) = (0, [b' '; REACH]);
-    while at < bytes.len() {
-        let block = bytes[at..].first_chunk().unwrap_or_else(|| {
+    let mut offset = 0;
+    let mut padded = [b' '; REACH];
+    while offset < bytes.len() {
+        let block = bytes[offset..].first_chunk().unwrap_or_else(|| {
             padded.fill(b' ');
-            padded[..bytes.len() - at].copy_from_slice(&bytes[at..]);
+            padded[..bytes.len() - offset].copy_from_slice(&bytes[offset..]);
             &padded
         });
         let (words, delicate) = masks(block);
         let before_delicate = delicate.wrapping_sub(1) & !delicate;
-        let (mut starts, mut ends) = (words & !(words << 1), !words & words << 1 & before_delicate);
+        let mut starts = words & !(words << 1);
+        let mut ends = !words & words << 1 & before_delicate;
         while ends != 0 {
-            let (start, end) = (starts.trailing_zeros() as usize, ends.trailing_zeros() as usize);
-            let Some(mask) = MASKS.get(end - start) else { return at + start };
+            let start = starts.trailing_zeros() as usize;
+            let end = ends.trailing_zeros() as usize;
+            let Some(mask) = MASKS.get(end - start) else { return offset + start };
             let word = block[start % BLOCK..].first_chunk().expect("the block reaches so far");
             take(Packed((u128::from_le_bytes(*word) | case) & mask));
-            (starts, ends) = (starts & (starts - 1), ends & (ends - 1));
+            starts = starts & (starts - 1);
+            ends = ends & (ends - 1);
         }
         let done = (starts | delicate).trailing_zeros() as usize;
-        at += done;
+        offset += done;
         if delicate != 0 || done == 0 {
             break;
         }
     }
-    at.min(bytes.len())
+    offset.min(bytes.len())
 }

@@ -19,7 +19,7 @@ pub enum Pos {
 }
 
 impl Pos {
-    /// In the order of the variants.
+    /// The suffixes of `lemma::pos` keys, in the order of the variants.
     pub const SUFFIXES: [&str; 10] =
         ["::n", "::v", "::j", "::r", "::p", "::d", "::i", "::c", "::m", "::x"];
 

@@ -41,15 +41,16 @@ pub fn split(language: Language, mut text: &str, at_stops: bool) -> impl Iterato
     std::iter::from_fn(move || {
         let limit = text.floor_char_boundary(MAX_SENTENCE);
         let mut stops = text[..limit].char_indices().filter(|&(_, c)| at_stops && is_terminator(c));
-        let end = stops.find_map(|(at, c)| {
-            let after = &text[at + c.len_utf8()..];
-            let is_end = ends_sentence(language, &text[..at], c, after)
+        let end = stops.find_map(|(offset, c)| {
+            let after = &text[offset + c.len_utf8()..];
+            let is_end = ends_sentence(language, &text[..offset], c, after)
                 && !after.trim_start().starts_with(is_terminator);
             is_end.then(|| text.len() - after.trim_start_matches(CLOSERS).len())
         });
-        let at_space = || text[..limit].rfind(' ').filter(|&at| at > 0 && limit < text.len());
-        let sentence;
-        (sentence, text) = text.split_at(end.or_else(at_space).unwrap_or(limit));
+        let at_space =
+            || text[..limit].rfind(' ').filter(|&offset| offset > 0 && limit < text.len());
+        let (sentence, rest) = text.split_at(end.or_else(at_space).unwrap_or(limit));
+        text = rest;
         (!sentence.is_empty()).then_some(sentence)
     })
 }

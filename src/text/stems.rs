@@ -7,9 +7,17 @@ use crate::store::lookup::join;
 
 const BITS: u32 = 14;
 
+#[derive(Clone, Copy)]
+struct Remembered {
+    language: Language,
+    word: Packed,
+    stem: Packed,
+}
+
+const EMPTY: Remembered = Remembered { language: Language::En, word: Packed(0), stem: Packed(0) };
+
 thread_local! {
-    static KNOWN: RefCell<Vec<(Language, Packed, Packed)>> =
-        RefCell::new(vec![(Language::En, Packed(0), Packed(0)); 1 << BITS]);
+    static KNOWN: RefCell<Vec<Remembered>> = RefCell::new(vec![EMPTY; 1 << BITS]);
 }
 
 pub fn stem(language: Language, word: &mut String) {
@@ -19,16 +27,17 @@ pub fn stem(language: Language, word: &mut String) {
     }
 }
 
-/// None if the stem is too long to pack.
+/// The stem of a short word. None if the stem is too long to pack.
 #[inline]
 pub fn of_short(language: Language, word: Packed) -> Option<Packed> {
     KNOWN.with_borrow_mut(|known| {
-        let slot = &mut known
-            [(join(join(0, word.0 as u64), (word.0 >> 64) as u64) >> (64 - BITS)) as usize];
-        if (slot.0, slot.1) != (language, word) {
-            *slot = (language, word, Packed::new(compute(language, word.as_str()))?);
+        let hash = join(join(0, word.0 as u64), (word.0 >> 64) as u64);
+        let slot = &mut known[(hash >> (64 - BITS)) as usize];
+        if slot.language != language || slot.word != word {
+            let stem = Packed::new(compute(language, word.as_str()))?;
+            *slot = Remembered { language, word, stem };
         }
-        Some(slot.2)
+        Some(slot.stem)
     })
 }
 

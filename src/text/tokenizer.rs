@@ -29,7 +29,8 @@ impl<F: FnMut(&str)> Tokens for F {
     }
 }
 
-/// Stored in every artifact, so that scoring splits text as the build did.
+/// The settings of tokenization. Every artifact stores them, so that scoring splits text as the
+/// build did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tokenizer {
     pub lowercase: bool,
@@ -61,7 +62,7 @@ impl Tokenizer {
         }
     }
 
-    /// The same for text that keeps its spelling.
+    /// This tokenizer without case folding and stemming, for text that keeps its spelling.
     pub fn verbatim(self) -> Self {
         Self { lowercase: false, stem: false, ..self }
     }
@@ -106,29 +107,32 @@ impl Tokenizer {
     /// Without `FAST`, every word takes the general path: the plain twin that tests compare with.
     #[inline]
     fn scan<const FAST: bool>(self, text: &str, out: &mut impl Tokens) -> Result<()> {
-        let (bytes, mut at, mut word) = (text.as_bytes(), 0, String::new());
-        while at < bytes.len() {
-            if FAST && !self.stem && bytes[at].is_ascii() && bytes[at] != b'.' {
-                at += plain_words::read(&bytes[at..], self.lowercase, |word| out.packed(word));
+        let bytes = text.as_bytes();
+        let mut offset = 0;
+        let mut word = String::new();
+        while offset < bytes.len() {
+            if FAST && !self.stem && bytes[offset].is_ascii() && bytes[offset] != b'.' {
+                offset +=
+                    plain_words::read(&bytes[offset..], self.lowercase, |word| out.packed(word));
             }
-            let Some(&byte) = bytes.get(at) else { break };
+            let Some(&byte) = bytes.get(offset) else { break };
             if FAST && byte.is_ascii_alphanumeric() {
-                let (token, len) = Packed::leading(&bytes[at..], self.lowercase);
-                let next = bytes.get(at + len).copied().unwrap_or(b' ');
-                if next == b' ' || !may_go_on(bytes[at + len - 1], next) {
+                let (token, len) = Packed::leading(&bytes[offset..], self.lowercase);
+                let next = bytes.get(offset + len).copied().unwrap_or(b' ');
+                if next == b' ' || !may_go_on(bytes[offset + len - 1], next) {
                     let stem =
                         if self.stem { stems::of_short(self.language, token) } else { Some(token) };
                     if let Some(token) = stem {
                         out.packed(token);
-                        at += len + usize::from(next == b' ');
+                        offset += len + usize::from(next == b' ');
                         continue;
                     }
                 }
             } else if FAST && byte.is_ascii() && !sentences::is_terminator(byte.into()) {
-                at += 1;
+                offset += 1;
                 continue;
             }
-            at = self.step(text, at, &mut word, out)?;
+            offset = self.step(text, offset, &mut word, out)?;
         }
         Ok(())
     }
@@ -138,12 +142,12 @@ impl Tokenizer {
     fn step(
         self,
         text: &str,
-        at: usize,
+        offset: usize,
         word: &mut String,
         out: &mut impl Tokens,
     ) -> Result<usize> {
-        let (before, rest) = text.split_at(at);
-        let Some(c) = rest.chars().next() else { return Ok(at) };
+        let (before, rest) = text.split_at(offset);
+        let Some(c) = rest.chars().next() else { return Ok(offset) };
         if !matches!(unicode::class(c), Class::Letter | Class::Digit | Class::Ideograph) {
             let after = &rest[c.len_utf8()..];
             if sentences::is_terminator(c)
@@ -151,7 +155,7 @@ impl Tokenizer {
             {
                 out.end_sentence();
             }
-            return Ok(at + c.len_utf8());
+            return Ok(offset + c.len_utf8());
         }
         word.clear();
         let len = unicode::read_word(rest, word);
@@ -162,14 +166,14 @@ impl Tokenizer {
             match rest[len..].chars().next().filter(is_ideograph) {
                 Some(next) => word.push(next),
                 None if before.chars().next_back().filter(is_ideograph).is_some() => {
-                    return Ok(at + len);
+                    return Ok(offset + len);
                 }
                 None => {}
             }
         }
         unicode::normalize(word, self.lowercase);
         while let Some((elided, _)) =
-            self.language.split_elision(word).filter(|parts| !parts.1.is_empty())
+            self.language.split_elision(word).filter(|(_, rest)| !rest.is_empty())
         {
             out.token(elided);
             word.drain(..elided.len() + 1);
@@ -183,7 +187,7 @@ impl Tokenizer {
             .into_iter()
             .filter(|part| !part.is_empty())
             .for_each(|part| out.token(part));
-        Ok(at + len)
+        Ok(offset + len)
     }
 
     /// Gives a word in its normal form the spelling of its token.
@@ -302,7 +306,8 @@ mod tests {
                 expected
             );
         }
-        let has_stemmer = |it: &Language| it.stemmer().is_some() != it.is_unspaced();
+        let has_stemmer =
+            |language: &Language| language.stemmer().is_some() != language.is_unspaced();
         assert!(<Language as clap::ValueEnum>::value_variants().iter().all(has_stemmer));
     }
 

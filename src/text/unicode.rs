@@ -46,25 +46,25 @@ pub fn class(c: char) -> Class {
 /// An apostrophe before a letter, an underscore, and a point or comma between digits stay inside.
 pub fn read_word(text: &str, word: &mut String) -> usize {
     let mut last = Class::Other;
-    for (at, c) in text.char_indices() {
-        let next = || text[at + c.len_utf8()..].chars().next().map_or(Class::Other, class);
+    for (offset, c) in text.char_indices() {
+        let next = || text[offset + c.len_utf8()..].chars().next().map_or(Class::Other, class);
         match (last, class(c)) {
             (_, Class::Invisible) => {}
             (_, Class::Mark) => word.push(c),
-            (Class::Ideograph, _) => return at,
+            (Class::Ideograph, _) => return offset,
             (Class::Other, this) | (_, this @ (Class::Letter | Class::Digit)) => {
                 word.push(c);
                 last = this;
             }
             (_, Class::Apostrophe) if next() == Class::Letter => word.push('\''),
             // Europarl writes `minute' s`.
-            (_, Class::Apostrophe) if is_split_clitic(&text[at + c.len_utf8()..]) => {
+            (_, Class::Apostrophe) if is_split_clitic(&text[offset + c.len_utf8()..]) => {
                 word.push_str("'s");
-                return at + c.len_utf8() + " s".len();
+                return offset + c.len_utf8() + " s".len();
             }
             _ if c == '_' && matches!(next(), Class::Letter | Class::Digit) => word.push(c),
             (Class::Digit, _) if matches!(c, '.' | ',') && next() == Class::Digit => word.push(c),
-            _ => return at,
+            _ => return offset,
         }
     }
     text.len()

@@ -14,19 +14,21 @@ fn distance(from: usize, to: usize) -> u64 {
 
 /// A word's two outermost dependents on the left, and then on the right.
 fn dependents<'a>(state: &'a State, node: &Node) -> [&'a Node; 4] {
-    let ([first, second], [last, before_last]) = (node.left.outer, node.right.outer);
-    [first, second, last, before_last].map(|place| state.node(place))
+    let [first, second] = node.left.outer;
+    let [last, before_last] = node.right.outer;
+    [first, second, last, before_last].map(|index| state.node(index))
 }
 
 pub fn of_move(state: &State) -> [u64; 72] {
     let [a, b, c] = [2, 1, 0].map(|depth| state.node(state.stacked(depth)));
     let [n, o, p] = [0, 1, 2].map(|ahead| state.node(state.next + ahead));
-    let ([bl, bl2, br, br2], [cl, cl2, cr, cr2], [nl, nl2, ..]) =
-        (dependents(state, b), dependents(state, c), dependents(state, n));
-    let (bc, cn) =
-        (distance(state.stacked(1), state.stacked(0)), distance(state.stacked(0), state.next));
-    let (before_c, after_b) =
-        (state.node(state.stacked(0).wrapping_sub(1)), state.node(state.stacked(1) + 1));
+    let [bl, bl2, br, br2] = dependents(state, b);
+    let [cl, cl2, cr, cr2] = dependents(state, c);
+    let [nl, nl2, ..] = dependents(state, n);
+    let bc = distance(state.stacked(1), state.stacked(0));
+    let cn = distance(state.stacked(0), state.next);
+    let before_c = state.node(state.stacked(0).wrapping_sub(1));
+    let after_b = state.node(state.stacked(1) + 1);
     let before_n = state.node(state.next.wrapping_sub(1));
     let label = |node: &Node| node.label as u64;
     [
@@ -110,40 +112,43 @@ pub fn of_move(state: &State) -> [u64; 72] {
     ]
 }
 
-pub fn of_label(state: &State, head_place: usize, place: usize) -> [u64; 28] {
-    let (head, it) = (state.node(head_place), state.node(place));
-    let ([first, second, last, _], side) = (dependents(state, it), u64::from(place < head_place));
-    let (before, after) = (state.node(place.wrapping_sub(1)), state.node(place + 1));
-    let (pair, siblings) =
-        (all!(head.universal, it.universal, side), if side == 1 { head.left } else { head.right });
+pub fn of_label(state: &State, head_index: usize, index: usize) -> [u64; 28] {
+    let head = state.node(head_index);
+    let dependent = state.node(index);
+    let [first, second, last, _] = dependents(state, dependent);
+    let side = u64::from(index < head_index);
+    let before = state.node(index.wrapping_sub(1));
+    let after = state.node(index + 1);
+    let pair = all!(head.universal, dependent.universal, side);
+    let siblings = if side == 1 { head.left } else { head.right };
     [
         pair,
-        all!(it.word, side),
-        all!(it.tag, side),
-        all!(it.suffix, it.universal, side),
+        all!(dependent.word, side),
+        all!(dependent.tag, side),
+        all!(dependent.suffix, dependent.universal, side),
         all!(head.word, side),
-        all!(head.tag, it.tag, side),
-        all!(head.word, it.tag, side),
-        all!(head.tag, it.word, side),
-        all!(head.word, it.word),
+        all!(head.tag, dependent.tag, side),
+        all!(head.word, dependent.tag, side),
+        all!(head.tag, dependent.word, side),
+        all!(head.word, dependent.word),
         all!(head.suffix, pair),
-        all!(pair, distance(head_place, place)),
-        all!(pair, it.left.labels),
-        all!(pair, it.right.labels),
-        all!(it.tag, it.left.labels, side),
+        all!(pair, distance(head_index, index)),
+        all!(pair, dependent.left.labels),
+        all!(pair, dependent.right.labels),
+        all!(dependent.tag, dependent.left.labels, side),
         all!(pair, head.left.labels),
-        all!(head.tag, it.universal, siblings.labels, side),
+        all!(head.tag, dependent.universal, siblings.labels, side),
         all!(pair, state.node(siblings.outer[0]).word),
         all!(pair, first.word),
         all!(head.word, first.word),
-        all!(it.word, first.word),
-        all!(first.tag, second.tag, it.tag, side),
-        all!(second.word, it.universal),
-        all!(last.word, it.universal),
+        all!(dependent.word, first.word),
+        all!(first.tag, second.tag, dependent.tag, side),
+        all!(second.word, dependent.universal),
+        all!(last.word, dependent.universal),
         all!(pair, before.tag),
         all!(pair, after.tag),
-        all!(pair, state.node(head_place.wrapping_sub(1)).tag, state.node(head_place + 1).tag),
+        all!(pair, state.node(head_index.wrapping_sub(1)).tag, state.node(head_index + 1).tag),
         all!(pair, state.node(state.next + side as usize).tag),
-        all!(it.word, after.word),
+        all!(dependent.word, after.word),
     ]
 }

@@ -10,7 +10,7 @@ use crate::text::conllu::Word;
 
 #[derive(Clone, Copy)]
 pub struct Parser<'a> {
-    /// `root` is first, and is the label of the root alone.
+    /// The names of the relations. `root` is first, and labels only the arc to the root.
     pub relations: &'a [String],
     pub moves: Weights<'a>,
     pub labels: Weights<'a>,
@@ -28,18 +28,19 @@ pub fn walk(
             continue;
         }
         let (head, dependent) = state.arc(step);
-        let features = (head != state.root()).then(|| features::of_label(state, head, dependent));
-        state.attach(
-            step,
-            features.and_then(|features| label(&features, head, dependent)).unwrap_or(0),
-        );
+        let mut relation = 0;
+        if head != state.root() {
+            let features = features::of_label(state, head, dependent);
+            relation = label(&features, head, dependent).unwrap_or(0);
+        }
+        state.attach(step, relation);
     }
 }
 
 impl<'a> Parser<'a> {
     pub fn parse(self, items: &[Item], tags: &Tags, words: &mut [Word<'a>]) {
-        let (mut state, mut scores) =
-            (State::new(items, tags), perceptron::scores(self.relations.len()));
+        let mut state = State::new(items, tags);
+        let mut scores = perceptron::scores(self.relations.len());
         let choose = |state: &State| {
             let mut scores = [0; 16];
             if state.moves().count() > 1 {
@@ -53,7 +54,8 @@ impl<'a> Parser<'a> {
         });
         for (word, node) in words.iter_mut().zip(&state.nodes) {
             word.head = Some(if node.head == state.root() { 0 } else { node.head as u32 + 1 });
-            (word.relation, word.enhanced) = (&self.relations[node.label], "");
+            word.relation = &self.relations[node.label];
+            word.enhanced = "";
         }
     }
 }

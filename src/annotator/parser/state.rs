@@ -7,16 +7,16 @@ use crate::annotator::tagger::{Item, Tags};
 pub const SHIFT: usize = 0;
 /// The top of the stack becomes a dependent of the next word.
 pub const LEFT: usize = 1;
-/// It becomes a dependent of the word below it.
+/// The top of the stack becomes a dependent of the word below it.
 pub const RIGHT: usize = 2;
 
 /// A word's dependents on one side.
 #[derive(Clone, Copy)]
 pub struct Side {
-    /// The outermost, and the one before it.
+    /// The indices of the outermost dependent and of the one before it.
     pub outer: [usize; 2],
     pub count: u64,
-    /// A bit for each of their labels.
+    /// A bit for each label that one of the dependents has.
     pub labels: u64,
 }
 
@@ -64,21 +64,22 @@ impl State {
         self.nodes.len() - 2
     }
 
-    /// The place of the word this far down the stack.
+    /// The index of the word this far down the stack.
     #[inline]
     pub fn stacked(&self, depth: usize) -> usize {
         self.stack.iter().rev().nth(depth).copied().unwrap_or(self.root() + 1)
     }
 
-    /// The node at this place, or none.
+    /// The node at this index. Past the root it is the node that stands for none.
     #[inline]
-    pub fn node(&self, place: usize) -> &Node {
-        &self.nodes[place.min(self.root() + 1)]
+    pub fn node(&self, index: usize) -> &Node {
+        &self.nodes[index.min(self.root() + 1)]
     }
 
-    /// None are left once the tree is whole.
+    /// The moves that are allowed now. There are none once the tree is whole.
     pub fn moves(&self) -> impl Iterator<Item = usize> + Clone + use<> {
-        let (has_words, depth) = (self.next < self.root(), self.stack.len());
+        let has_words = self.next < self.root();
+        let depth = self.stack.len();
         let allowed = [has_words, depth == 1 || depth > 1 && has_words, depth > 1];
         [SHIFT, LEFT, RIGHT].into_iter().filter(move |&step| allowed[step])
     }
@@ -96,10 +97,12 @@ impl State {
     pub fn attach(&mut self, step: usize, label: usize) {
         let (head, dependent) = self.arc(step);
         self.stack.pop();
-        (self.nodes[dependent].head, self.nodes[dependent].label) = (head, label);
+        self.nodes[dependent].head = head;
+        self.nodes[dependent].label = label;
         let head = &mut self.nodes[head];
         let side = if step == LEFT { &mut head.left } else { &mut head.right };
-        let (outer, labels) = ([dependent, side.outer[0]], side.labels | 1 << (label % 64));
+        let outer = [dependent, side.outer[0]];
+        let labels = side.labels | 1 << (label % 64);
         *side = Side { outer, count: side.count + 1, labels };
     }
 }

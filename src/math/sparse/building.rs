@@ -27,7 +27,8 @@ impl Sparse {
 
     /// How many rows have a cell.
     pub fn filled_rows(&self) -> Result<usize> {
-        let (mut filled, mut last) = (0, 0);
+        let mut filled = 0;
+        let mut last = 0;
         self.offsets.scan(0..self.offsets.len(), |ends| {
             filled += ends.iter().filter(|&&end| std::mem::replace(&mut last, end) < end).count();
             Ok(())

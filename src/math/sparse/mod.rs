@@ -15,7 +15,7 @@ use super::span::{self, Span};
 use crate::run::error::Result;
 use crate::store::{Container, Element, Section, Window};
 
-/// Within a row, cells are sorted by column.
+/// An entry that is not zero. Within a row, cells are sorted by column.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Cell {

@@ -4,7 +4,8 @@ use super::mean;
 
 /// The sum of products of deviations from the means.
 fn comoment(x: &[f64], y: &[f64]) -> f64 {
-    let (mean_x, mean_y) = (mean(x), mean(y));
+    let mean_x = mean(x);
+    let mean_y = mean(y);
     x.iter().zip(y).map(|(x, y)| (x - mean_x) * (y - mean_y)).sum()
 }
 
@@ -12,7 +13,7 @@ fn varies(values: &[f64]) -> bool {
     values.iter().any(|&value| value != values[0])
 }
 
-/// Undefined where either side is constant.
+/// Pearson's correlation. None if either side is constant.
 pub fn pearson(x: &[f64], y: &[f64]) -> Option<f64> {
     (varies(x) && varies(y)).then(|| comoment(x, y) / (comoment(x, x) * comoment(y, y)).sqrt())
 }
@@ -30,25 +31,32 @@ impl Ranking {
         Self { below: values.iter().map(|x| sorted.partition_point(|other| other < x)).collect() }
     }
 
-    /// The ranks of the values at these places, among themselves. Ties share the mean of theirs.
-    pub fn among(&self, places: &[usize]) -> Vec<f64> {
-        let (mut ranks, mut passed) = (vec![0.0; self.below.len()], 0.0);
-        places.iter().for_each(|&at| ranks[self.below[at]] += 1.0);
-        for tied in &mut ranks {
-            (*tied, passed) = (passed + (*tied + 1.0) / 2.0, passed + *tied);
+    /// The ranks of the values at these indices, among themselves. Tied values share the mean of
+    /// their ranks.
+    pub fn among(&self, indices: &[usize]) -> Vec<f64> {
+        let mut ranks = vec![0.0; self.below.len()];
+        let mut passed = 0.0;
+        for &at in indices {
+            ranks[self.below[at]] += 1.0;
         }
-        places.iter().map(|&at| ranks[self.below[at]]).collect()
+        for tied in &mut ranks {
+            let count = *tied;
+            *tied = passed + (count + 1.0) / 2.0;
+            passed += count;
+        }
+        indices.iter().map(|&at| ranks[self.below[at]]).collect()
     }
 }
 
-/// `x` put through the line that predicts `y` best.
+/// The predictions of `y` by the least-squares line from `x`.
 pub fn fit_line(x: &[f64], y: &[f64]) -> Vec<f64> {
     let slope = if varies(x) { comoment(x, y) / comoment(x, x) } else { 0.0 };
-    let (mean_x, mean_y) = (mean(x), mean(y));
+    let mean_x = mean(x);
+    let mean_y = mean(y);
     x.iter().map(|x| mean_y + slope * (x - mean_x)).collect()
 }
 
-/// For positive `x`: the recurrence up to 10, and then the asymptotic series.
+/// The digamma function of a positive `x`: the recurrence up to 10, and then the asymptotic series.
 pub fn digamma(mut x: f64) -> f64 {
     let mut sum = 0.0;
     while x < 10.0 {
@@ -67,7 +75,8 @@ mod tests {
 
     #[test]
     fn correlations_of_a_small_case() {
-        let (x, y) = ([1.0, 2.0, 2.0, 7.0], [1.0, 3.0, 2.0, 4.0]);
+        let x = [1.0, 2.0, 2.0, 7.0];
+        let y = [1.0, 3.0, 2.0, 4.0];
         assert!((pearson(&x, &y).unwrap() - 9.0 / 110f64.sqrt()).abs() < 1e-12);
         assert_eq!(Ranking::of(&x).among(&[0, 1, 2, 3]), [1.0, 2.5, 2.5, 4.0]);
         assert_eq!(Ranking::of(&y).among(&[3, 1, 1, 1, 2]), [5.0, 3.0, 3.0, 3.0, 1.0]);

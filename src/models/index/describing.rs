@@ -15,7 +15,7 @@ impl Reason {
 }
 
 impl Index<'_> {
-    /// Of a document's id, fields and text.
+    /// The mean size of a document's id, fields and text together.
     pub fn mean_bytes(&self) -> usize {
         self.documents.len() / self.len().max(1)
     }
@@ -25,16 +25,18 @@ impl Index<'_> {
     pub fn typical(&self, top: usize) -> Result<Vec<Vec<Hit>>> {
         let mut best = vec![BinaryHeap::new(); self.model.dimensions()];
         for row in 0..self.len() {
-            let (Some(shares), len) = (self.embedding(row)?, self.known_tokens(row)? as f32) else {
-                continue;
-            };
+            let Some(shares) = self.embedding(row)? else { continue };
+            let len = self.known_tokens(row)? as f32;
             for (heap, share) in best.iter_mut().zip(shares.values()) {
                 Hit { row, score: share * len / (len + HALF_LENGTH) }.offer(heap, top);
             }
         }
         let of_topic = |(topic, heap): (usize, BinaryHeap<Hit>)| {
             let share = |Hit { row, .. }| {
-                Ok(Hit { row, score: self.embedding(row)?.map_or(0.0, |it| it.values()[topic]) })
+                Ok(Hit {
+                    row,
+                    score: self.embedding(row)?.map_or(0.0, |shares| shares.values()[topic]),
+                })
             };
             heap.into_sorted_vec().into_iter().map(share).collect()
         };

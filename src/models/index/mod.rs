@@ -16,9 +16,9 @@ use crate::store::{Container, Section, lookup};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Description {
-    /// Those that are kept.
+    /// The names of the fields that are kept with each document.
     pub fields: Vec<String>,
-    /// Those that the text was read from, and the ids.
+    /// The names of the fields that the text was read from. `id_fields` has those of the ids.
     pub text_fields: Vec<String>,
     pub id_fields: Vec<String>,
     /// The most bytes of a text that every corpus keeps.
@@ -31,7 +31,7 @@ pub struct Document {
     pub id: String,
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub fields: Map<String, Value>,
-    /// Its start, after cleaning.
+    /// The start of the document's text, after cleaning.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub text: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -53,9 +53,9 @@ pub struct Index<'a> {
     pub description: Description,
     documents: Section<u8>,
     offsets: Section<u64>,
-    /// The high half of an id's hash above its row, in order.
+    /// For each row, the high half of its id's hash above the row's number, in ascending order.
     ids: Section<u64>,
-    /// The tokens that the model knows. A row without any has no vector.
+    /// For each row, how many of its tokens the model knows. A row without any has no vector.
     tokens: Section<u32>,
     vectors: Vectors,
 }
@@ -89,7 +89,8 @@ impl<'a> Index<'a> {
                 .file(file.path())
                 .remedy("build it with `documents = true`"));
         }
-        let (tokens, dim) = (file.section("index_tokens")?, model.dimensions());
+        let tokens = file.section("index_tokens")?;
+        let dim = model.dimensions();
         let rows = tokens.len();
         let vectors = match model.contents() {
             Contents::DocumentsByWords(_) => Vectors::Sparse {
@@ -133,7 +134,8 @@ impl<'a> Index<'a> {
 
     /// The last row with this id.
     pub fn find(&self, id: &str) -> Result<Option<usize>> {
-        let (ids, mark) = (self.ids.all()?, id_mark(id));
+        let ids = self.ids.all()?;
+        let mark = id_mark(id);
         let before = &ids[..ids.partition_point(|&entry| entry >> 32 << 32 <= mark)];
         for row in before
             .iter()

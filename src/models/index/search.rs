@@ -12,20 +12,20 @@ use super::{Index, Vectors};
 use crate::models::{Contents, Embedding};
 use crate::run::error::Result;
 
-/// Queries that share a scan.
+/// How many queries share a scan.
 const GROUP: usize = 16;
-/// Rows that stay in cache while a group meets them.
+/// How many rows are scanned at a time. They stay in cache while a group of queries meets them.
 const BLOCK: usize = 256;
-/// For the rounding of floats.
+/// The margin by which bounds allow for the rounding of floats.
 const SLACK: f32 = 1e-4;
 
 pub struct Query {
     pub embedding: Embedding,
-    /// The row that it is, and that is no answer to it.
+    /// The row of the document that is the query, which is left out of the answer.
     pub own_row: Option<usize>,
 }
 
-/// The better is the lesser, and of equals the earlier.
+/// A document with its score. Hits sort with the best first, and among equals the earlier row.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Hit {
     pub row: usize,
@@ -47,7 +47,7 @@ impl PartialOrd for Hit {
 }
 
 impl Hit {
-    /// `best` keeps the `top` best.
+    /// Adds this hit to `best` if it is among the `top` best so far.
     #[inline]
     pub(super) fn offer(self, best: &mut BinaryHeap<Self>, top: usize) {
         if best.len() < top {
@@ -61,8 +61,12 @@ impl Hit {
 /// A group of queries, ready for the scan.
 enum Probe {
     Dense(Vec<Sketch<i16>>),
-    /// For each word its place in the list of values, whose first is zeros.
-    Sparse(Vec<u32>, Vec<[f32; GROUP]>),
+    Sparse {
+        /// For each word, its index in `weights`. That is 0 for a word that no query has.
+        slots: Vec<u32>,
+        /// A word's weight in each query. The first entry is all zeros.
+        weights: Vec<[f32; GROUP]>,
+    },
 }
 
 impl Index<'_> {
@@ -71,8 +75,8 @@ impl Index<'_> {
         let stripes = rayon::current_num_threads().div_ceil(queries.len().div_ceil(GROUP).max(1));
         let step = self.len().div_ceil(stripes).max(16 * BLOCK);
         let of_group = |group: &[Query]| {
-            let (probe, starts) =
-                (self.probe(group), (0..self.len()).into_par_iter().step_by(step));
+            let probe = self.probe(group);
+            let starts = (0..self.len()).into_par_iter().step_by(step);
             let parts = starts
                 .map(|from| self.scan(group, &probe, from..self.len().min(from + step), top, min));
             let parts: Vec<_> = parts.collect::<Result<_>>()?;
@@ -96,24 +100,25 @@ impl Index<'_> {
             return Probe::Dense(
                 group
                     .iter()
-                    .map(|it| sketch::of_query(it.embedding.values(), self.has_shares()))
+                    .map(|query| sketch::of_query(query.embedding.values(), self.has_shares()))
                     .collect(),
             );
         }
-        let (mut places, mut weights) = (vec![0; self.model.dimensions()], vec![[0.0; GROUP]]);
+        let mut slots = vec![0; self.model.dimensions()];
+        let mut weights = vec![[0.0; GROUP]];
         for (lane, query) in group.iter().enumerate() {
             let Embedding::Sparse(words, values) = &query.embedding else { continue };
             let scale = query.embedding.inverse_length();
             for (&word, value) in words.iter().zip(values) {
-                let Some(place) = places.get_mut(word as usize) else { continue };
-                if *place == 0 {
-                    *place = weights.len() as u32;
+                let Some(slot) = slots.get_mut(word as usize) else { continue };
+                if *slot == 0 {
+                    *slot = weights.len() as u32;
                     weights.push([0.0; GROUP]);
                 }
-                weights[*place as usize][lane] = value * scale;
+                weights[*slot as usize][lane] = value * scale;
             }
         }
-        Probe::Sparse(places, weights)
+        Probe::Sparse { slots, weights }
     }
 
     /// For each query, the most that its dot product with each row can be, as unit vectors.
@@ -133,20 +138,23 @@ impl Index<'_> {
                     .zip(bounds)
                     .for_each(|(query, bounds)| query.bounds(sketches, scales, bounds));
             }
-            (Probe::Sparse(places, weights), Vectors::Sparse { positions, scales }) => {
-                for (at, (&position, scale)) in
+            (Probe::Sparse { slots, weights }, Vectors::Sparse { positions, scales }) => {
+                for (index, (&position, scale)) in
                     positions.get(rows.clone())?.iter().zip(scales.get(rows)?).enumerate()
                 {
                     let cells = self.cells(position)?;
                     let sums = dispatch!(Level::new(), _simd => {
                         let mut sums = [0.0; GROUP];
                         for cell in cells {
-                            let own = &weights[*places.get(cell.column as usize).unwrap_or(&0) as usize];
+                            let own = &weights[*slots.get(cell.column as usize).unwrap_or(&0) as usize];
                             (0..GROUP).for_each(|lane| sums[lane] += cell.value * own[lane]);
                         }
                         sums
                     });
-                    bounds.iter_mut().zip(sums).for_each(|(bounds, sum)| bounds[at] = sum * scale);
+                    bounds
+                        .iter_mut()
+                        .zip(sums)
+                        .for_each(|(bounds, sum)| bounds[index] = sum * scale);
                 }
             }
             _ => unreachable!("the probe was made for these vectors"),
@@ -162,8 +170,8 @@ impl Index<'_> {
         top: usize,
         min: f32,
     ) -> Result<Vec<BinaryHeap<Hit>>> {
-        let (mut heaps, mut bounds) =
-            (vec![BinaryHeap::<Hit>::new(); group.len()], [[0.0; BLOCK]; GROUP]);
+        let mut heaps = vec![BinaryHeap::<Hit>::new(); group.len()];
+        let mut bounds = [[0.0; BLOCK]; GROUP];
         // The least dot product that could enter.
         let floor = |best: &BinaryHeap<Hit>| {
             let score = best.peek().filter(|_| best.len() >= top).map_or(min, |worst| worst.score);
@@ -183,7 +191,7 @@ impl Index<'_> {
                         continue;
                     }
                     let score = match probe {
-                        Probe::Sparse(..) if bound == 0.0 => 0.0,
+                        Probe::Sparse { .. } if bound == 0.0 => 0.0,
                         _ => self
                             .embedding(row)?
                             .map_or(0.0, |own| self.model.similarity(&query.embedding, &own)),

@@ -16,11 +16,12 @@ pub fn width(dim: usize) -> usize {
 pub struct Sketch<T> {
     pub values: Vec<T>,
     pub scale: f32,
-    /// The length of what is lost.
+    /// The length of the difference between the unit vector and its sketch.
     pub error: f32,
 }
 
-/// Topic shares are compared by their roots, which make a unit vector.
+/// Rounds a vector's direction to whole numbers up to `largest`. Topic shares are compared by their
+/// square roots, which make a unit vector.
 fn sketch<T: Copy + Default + Into<f32>>(
     vector: &[f32],
     is_shares: bool,
@@ -42,7 +43,7 @@ pub fn of_document(vector: &[f32], is_shares: bool) -> Sketch<i8> {
     sketch(vector, is_shares, 127.0, |x| x as i8)
 }
 
-/// As fine as a sum in 32 bits allows.
+/// Sketches a query as finely as a dot product in 32 bits allows.
 pub fn of_query(vector: &[f32], is_shares: bool) -> Sketch<i16> {
     let largest = (i32::MAX as usize / (128 * vector.len())).clamp(2, i16::MAX as usize) - 1;
     sketch(vector, is_shares, largest as f32, |x| x as i16)
@@ -80,7 +81,8 @@ mod tests {
             let (a, b): (Vec<f32>, Vec<f32>) = pairs.into_iter().unzip();
             for other in [&a, &b] {
                 let cosine = simd::dot(&a, other) / (simd::dot(&a, &a) * simd::dot(other, other)).sqrt();
-                let (document, mut bound) = (of_document(other, false), [0.0]);
+                let document = of_document(other, false);
+                let mut bound = [0.0];
                 of_query(&a, false).bounds(&document.values, &[document.scale, document.error], &mut bound);
                 prop_assert!((cosine - 1e-5..cosine + 0.02).contains(&bound[0]), "{bound:?} for {cosine}");
             }

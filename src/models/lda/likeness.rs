@@ -18,18 +18,19 @@ pub fn heaviest(model: &Artifact) -> Result<Vec<Topic>> {
 /// A row for each of `a`, with a value from 0 to 1 for each of `b`: Bhattacharyya's coefficient, Σ √(p q),
 /// of their top words' shares.
 pub fn likeness(a: &[Topic], b: &[Topic]) -> Vec<f32> {
-    let mut having = HashMap::<&str, Vec<(usize, f32)>>::default();
-    for (place, topic) in b.iter().enumerate() {
-        roots(topic).for_each(|(word, root)| having.entry(word).or_default().push((place, root)));
+    let mut topics_by_word = HashMap::<&str, Vec<(usize, f32)>>::default();
+    for (index, topic) in b.iter().enumerate() {
+        for (word, root) in roots(topic) {
+            topics_by_word.entry(word).or_default().push((index, root));
+        }
     }
     let mut rows = vec![0.0; a.len() * b.len()];
     for (topic, row) in a.iter().zip(rows.chunks_exact_mut(b.len().max(1))) {
         for (word, root) in roots(topic) {
-            having
-                .get(word)
-                .into_iter()
-                .flatten()
-                .for_each(|&(place, other)| row[place] += root * other);
+            let Some(others) = topics_by_word.get(word) else { continue };
+            for &(index, other) in others {
+                row[index] += root * other;
+            }
         }
     }
     rows

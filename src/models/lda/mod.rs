@@ -13,7 +13,7 @@ use super::{Header, Model};
 use crate::run::error::Result;
 use crate::store::Container;
 
-/// The `model` of the header.
+/// What a topic model stores in [`Header::model`].
 #[derive(Serialize, Deserialize)]
 pub struct Parameters {
     pub beta: f64,

@@ -46,9 +46,9 @@ pub enum Frequencies {
         counts: Vec<u64>,
         documents: Vec<u64>,
     },
-    /// By the Zipf-Mandelbrot law, from the order of the words.
+    /// Frequencies are estimated from the order of the words, by the Zipf-Mandelbrot law.
     ByRank,
-    /// Nothing tells them apart.
+    /// Nothing is known of frequencies, so all words count as equally common.
     Equal,
 }
 

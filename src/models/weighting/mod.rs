@@ -19,7 +19,7 @@ impl Frequency {
         Self { probability: count as f64 / corpus.tokens_read as f64, idf }
     }
 
-    /// As if documents were sentences of 20 tokens.
+    /// Estimates a frequency from a word's rank, as if documents were sentences of 20 tokens.
     pub fn by_rank(rank: usize) -> Self {
         let probability = 0.1 / (rank as f64 + 2.7);
         Self { probability, idf: libm::log(-1.0 / libm::expm1(-20.0 * probability)) }

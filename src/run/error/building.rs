@@ -26,7 +26,7 @@ impl Error {
         &self.0.problem
     }
 
-    /// Calls a file, or what is in it, by another name.
+    /// If the error names `from` or a path below it, names `to` instead.
     pub(crate) fn rename(mut self, from: &Path, to: &Path) -> Self {
         if let Some(rest) = self.path().and_then(|path| path.strip_prefix(from).ok()) {
             self.0.path = Some(if rest.as_os_str().is_empty() { to.into() } else { to.join(rest) });
@@ -34,7 +34,7 @@ impl Error {
         self
     }
 
-    /// Names the place of a record, unless another file is at fault.
+    /// Names the file and the line of a record, unless another file is at fault.
     pub(crate) fn at(self, path: &Path, line: u64) -> Self {
         if self.0.path.is_some() { self } else { self.file(path).line(line) }
     }
@@ -59,7 +59,7 @@ impl Error {
         self
     }
 
-    /// Bad data in a file that is configuration.
+    /// Turns an error of data into one of usage, for a file that is configuration.
     pub(crate) fn into_usage(mut self) -> Self {
         if self.0.kind == ErrorKind::Data {
             self.0.kind = ErrorKind::Usage;

@@ -34,7 +34,7 @@ pub enum ErrorKind {
     Gate,
 }
 
-/// A failure, with its place and its remedy where they are known.
+/// A failure, with its file, its line and its remedy where they are known.
 ///
 /// ```
 /// let error = semspace::Artifact::open("missing.ssm").unwrap_err();
@@ -44,7 +44,7 @@ pub enum ErrorKind {
 #[derive(Debug)]
 pub struct Error(Box<Details>);
 
-/// As it travels from a worker.
+/// The contents of an [`Error`], in the form in which a cluster's worker sends them.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Details {
     kind: ErrorKind,
@@ -78,7 +78,10 @@ impl Error {
     }
 
     pub(crate) fn new(kind: ErrorKind, problem: impl Into<String>) -> Self {
-        let problem = problem.into();
+        Self::with_problem(kind, problem.into())
+    }
+
+    fn with_problem(kind: ErrorKind, problem: String) -> Self {
         Self(Box::new(Details {
             kind,
             path: None,
@@ -153,7 +156,10 @@ impl fmt::Display for Error {
             (None, None) => {}
         }
         f.write_str(&shown(&self.0.problem))?;
-        self.0.remedy.iter().try_for_each(|remedy| write!(f, "\n  fix: {}", shown(remedy)))
+        if let Some(remedy) = &self.0.remedy {
+            write!(f, "\n  fix: {}", shown(remedy))?;
+        }
+        Ok(())
     }
 }
 

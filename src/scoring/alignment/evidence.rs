@@ -8,7 +8,7 @@ use crate::run::error::Result;
 use crate::scoring::extractor::Compared;
 use crate::scoring::measures::trigrams;
 use crate::scoring::text::Token;
-use crate::scoring::units::{Grid, Units, places};
+use crate::scoring::units::{Grid, Units, cell_indices};
 use crate::store::lookup;
 use crate::text::pos::Pos;
 
@@ -25,7 +25,7 @@ enum Role {
     Opposite,
 }
 
-/// The two words have one synset in these roles, either way round.
+/// The bits which say that two words have one synset in these roles, either way round.
 const fn meeting(a: Role, b: Role) -> u64 {
     1 << (8 * a as u32 + b as u32) | 1 << (8 * b as u32 + a as u32)
 }
@@ -45,7 +45,7 @@ const TAGS: [&str; 13] = [
     "NOUN", "PROPN", "VERB", "ADJ", "ADV", "NUM", "PRON", "DET", "ADP", "AUX", "PART", "CCONJ",
     "SCONJ",
 ];
-/// For a stop word that the model was built without.
+/// The frequency that is assumed for a stop word that the model was built without.
 const COMMON: Frequency = Frequency { probability: 0.01, idf: 1.0 };
 
 /// The weights before any learning, in the order of [`Evidence::of_pair`].
@@ -54,25 +54,26 @@ pub fn likeness_prior(models: usize) -> Vec<f64> {
     general.into_iter().chain(std::iter::repeat_n(1.0 / models as f64, models)).collect()
 }
 
-/// The same for [`Evidence::of_word`].
+/// The weights before any learning, in the order of [`Evidence::of_word`].
 pub fn weighting_prior(models: usize) -> Vec<f64> {
     let general = [-3.0, 1.0, 1.5, 0.0, 1.0, 0.0, 0.0, 1.0, 0.5, 0.0, 0.0, 0.0];
     general.into_iter().chain(std::iter::repeat_n(0.0, TAGS.len() + 2 * models)).collect()
 }
 
 pub struct Evidence {
-    /// By aligning model, around its centre.
+    /// For each aligning model, the tokens' unit vectors as seen from its centre.
     pub units: Vec<[Units; 2]>,
     cosines: Vec<Grid<f32>>,
-    words: [Vec<OfWord>; 2],
+    words: [Vec<WordEvidence>; 2],
     meetings: Grid<u64>,
     shared_trigrams: Grid<u32>,
 }
 
-struct OfWord {
+struct WordEvidence {
     frequency: Frequency,
-    /// Equal for equal lemmas, and for equal forms.
-    marks: [u64; 2],
+    /// The hashes spare most comparisons of the strings themselves.
+    lemma_hash: u64,
+    form_hash: u64,
     rarity: f32,
     trigrams: usize,
     is_in_wordnet: bool,
@@ -84,38 +85,45 @@ fn join<K: Ord + Copy + Into<u64>, V: Ord + Copy>(
     mut meet: impl FnMut(V, V),
 ) {
     // Most keys are on one side alone, and a small table of hashes spares sorting them.
-    let (slot, mut seen) = (|key: K| (lookup::join(0, key.into()) >> 52) as usize, [0u8; 1 << 12]);
+    let slot = |key: K| (lookup::join(0, key.into()) >> 52) as usize;
+    let mut seen = [0u8; 1 << 12];
     for (side, mark) in sides.iter().zip([1, 2]) {
-        side.iter().for_each(|entry| seen[slot(entry.0)] |= mark);
+        side.iter().for_each(|&(key, _)| seen[slot(key)] |= mark);
     }
     for side in &mut sides {
-        side.retain(|entry| seen[slot(entry.0)] == 3);
+        side.retain(|&(key, _)| seen[slot(key)] == 3);
         side.sort_unstable();
         side.dedup();
     }
     let mut others = &sides[1][..];
     for &(key, own) in &sides[0] {
-        others = &others[others.iter().take_while(|other| other.0 < key).count()..];
-        others.iter().take_while(|other| other.0 == key).for_each(|other| meet(own, other.1));
+        others = &others[others.iter().take_while(|(other_key, _)| *other_key < key).count()..];
+        others
+            .iter()
+            .take_while(|(other_key, _)| *other_key == key)
+            .for_each(|&(_, other)| meet(own, other));
     }
 }
 
-/// What WordNet is asked for.
+/// The spellings of a token that are looked up in WordNet.
 fn spellings<'a>(token: &'a Token) -> impl Iterator<Item = &'a str> {
     let is_open = token.is_open_class() && token.word.upos != "AUX";
     let count = usize::from(is_open) * (1 + usize::from(token.form != token.lemma));
     [&*token.lemma, &*token.form].into_iter().take(count)
 }
 
-/// Each token's, in any part of speech. Each step asks ahead for what the next will read.
+/// Each token's synsets, in any part of speech. Each step prefetches what the next will read.
 fn senses(pair: &Compared, tokens: &[Token]) -> Vec<Vec<Synset>> {
     let Some(wordnet) = pair.wordnet else { return vec![Vec::new(); tokens.len()] };
     tokens.iter().flat_map(spellings).for_each(|word| wordnet.prefetch(word));
     let in_any_part =
-        |word| PARTS.iter().flat_map(move |part: &(Pos, _)| wordnet.synsets(word, part.0));
-    let senses =
-        Vec::from_iter(tokens.iter().map(|it| Vec::from_iter(spellings(it).flat_map(in_any_part))));
-    pair.links.iter().for_each(|links| links.prefetch(senses.iter().flatten().copied()));
+        |word| PARTS.iter().flat_map(move |&(pos, _): &(Pos, _)| wordnet.synsets(word, pos));
+    let senses = Vec::from_iter(
+        tokens.iter().map(|token| Vec::from_iter(spellings(token).flat_map(in_any_part))),
+    );
+    if let Some(links) = pair.links {
+        links.prefetch(senses.iter().flatten().copied());
+    }
     senses
 }
 
@@ -135,7 +143,8 @@ fn add_synsets(
         linked(sense, Link::Hypernym).for_each(|parent| add(parent, Role::Parent));
     }
     let own = Vec::from_iter(wordnet.synsets(&token.lemma, pos).take(3));
-    for (rank, &sense) in if own.is_empty() { &senses[..1] } else { &own }.iter().enumerate() {
+    let main_senses = if own.is_empty() { &senses[..1] } else { &own };
+    for (rank, &sense) in main_senses.iter().enumerate() {
         linked(sense, Link::Derived).for_each(|other| add(other, Role::Derived));
         linked(sense, Link::Antonym).for_each(|other| add(other, Role::Opposite));
         if rank < 2 {
@@ -148,12 +157,13 @@ fn add_synsets(
     }
 }
 
-fn frequency(pair: &Compared, side: usize, at: usize) -> Result<Frequency> {
-    let (models, aligning) = (&pair.extractor.models, &pair.extractor.design.aligning);
-    let known = aligning.iter().find(|&&model| pair.words[model][side][at].is_some());
+fn frequency(pair: &Compared, side: usize, index: usize) -> Result<Frequency> {
+    let models = &pair.extractor.models;
+    let aligning = &pair.extractor.design.aligning;
+    let known = aligning.iter().find(|&&model| pair.words[model][side][index].is_some());
     match known.or(aligning.first()) {
-        _ if known.is_none() && pair.texts[side].tokens[at].is_stop => Ok(COMMON),
-        Some(&model) => models[model].frequency(pair.words[model][side][at]),
+        _ if known.is_none() && pair.texts[side].tokens[index].is_stop => Ok(COMMON),
+        Some(&model) => models[model].frequency(pair.words[model][side][index]),
         None => Ok(Frequency::by_rank(10_000)),
     }
 }
@@ -169,27 +179,32 @@ impl Evidence {
         let mut synsets = pair.lengths().map(|len| Vec::with_capacity(32 * len));
         let mut letters = pair.lengths().map(|len| Vec::with_capacity(8 * len));
         for (side, text) in pair.texts.iter().enumerate() {
-            for ((at, token), senses) in
+            for ((index, token), senses) in
                 text.tokens.iter().enumerate().zip(senses(pair, &text.tokens))
             {
-                let before = (synsets[side].len(), letters[side].len());
+                let synsets_before = synsets[side].len();
+                let trigrams_before = letters[side].len();
                 add_synsets(pair, token, &senses, |synset, role| {
-                    synsets[side].push((synset, (at as u16, role)))
+                    synsets[side].push((synset, (index as u16, role)))
                 });
-                letters[side]
-                    .extend(trigrams([&*token.lemma]).take(MAX_TRIGRAMS).map(|it| (it, at as u16)));
-                let frequency = frequency(pair, side, at)?;
-                words[side].push(OfWord {
+                letters[side].extend(
+                    trigrams([&*token.lemma])
+                        .take(MAX_TRIGRAMS)
+                        .map(|trigram| (trigram, index as u16)),
+                );
+                let frequency = frequency(pair, side, index)?;
+                words[side].push(WordEvidence {
                     frequency,
-                    marks: [&token.lemma, &token.form].map(|word| lookup::hash(word.chars())),
+                    lemma_hash: lookup::hash(token.lemma.chars()),
+                    form_hash: lookup::hash(token.form.chars()),
                     rarity: rarity(1e-4, frequency),
-                    trigrams: letters[side].len() - before.1,
-                    is_in_wordnet: synsets[side].len() > before.0,
+                    trigrams: letters[side].len() - trigrams_before,
+                    is_in_wordnet: synsets[side].len() > synsets_before,
                 });
             }
         }
-        let (mut meetings, mut shared_trigrams) =
-            (Grid::new(pair.lengths(), |_| 0), Grid::new(pair.lengths(), |_| 0));
+        let mut meetings = Grid::new(pair.lengths(), |_| 0);
+        let mut shared_trigrams = Grid::new(pair.lengths(), |_| 0);
         join(synsets, |(a, own), (b, other)| meetings[[a.into(), b.into()]] |= meeting(own, other));
         join(letters, |a, b| shared_trigrams[[a.into(), b.into()]] += 1);
         let units: Vec<[Units; 2]> = units.collect::<Result<_>>()?;
@@ -203,16 +218,17 @@ impl Evidence {
     }
 
     pub fn antonyms(&self) -> impl Iterator<Item = [usize; 2]> {
-        places(self.meetings.shape).filter(|&cell| self.meetings[cell] & ANTONYMS != 0)
+        cell_indices(self.meetings.shape).filter(|&cell| self.meetings[cell] & ANTONYMS != 0)
     }
 
-    /// False, and no clues, if the two words are the same.
+    /// Writes the clues of two words' likeness. If the words are the same, it writes none and
+    /// returns false.
     pub fn of_pair(&self, pair: &Compared, cell: [usize; 2], clues: &mut Vec<f32>) -> bool {
         let [a, b] = [0, 1].map(|side| &pair.texts[side].tokens[cell[side]]);
         let [own, other] = [0, 1].map(|side| &self.words[side][cell[side]]);
         clues.clear();
-        let is_same = own.marks[0] == other.marks[0] && a.lemma == b.lemma
-            || own.marks[1] == other.marks[1] && a.form == b.form;
+        let is_same = own.lemma_hash == other.lemma_hash && a.lemma == b.lemma
+            || own.form_hash == other.form_hash && a.form == b.form;
         if is_same || a.number.is_some() && a.number == b.number {
             return false;
         }
@@ -232,15 +248,15 @@ impl Evidence {
         true
     }
 
-    pub fn of_word(&self, pair: &Compared, side: usize, at: usize, clues: &mut Vec<f32>) {
-        let (tokens, OfWord { frequency, trigrams, is_in_wordnet, .. }) =
-            (&pair.texts[side].tokens, &self.words[side][at]);
-        let token = &tokens[at];
+    pub fn of_word(&self, pair: &Compared, side: usize, index: usize, clues: &mut Vec<f32>) {
+        let tokens = &pair.texts[side].tokens;
+        let WordEvidence { frequency, trigrams, is_in_wordnet, .. } = &self.words[side][index];
+        let token = &tokens[index];
         clues.clear();
         clues.push(1.0);
         clues.extend([1e-2, 1e-3, 1e-4].map(|threshold| rarity(threshold, *frequency)));
         clues.extend([frequency.idf as f32 / 10.0, (*trigrams).min(10) as f32 / 10.0]);
-        let is_repeated = tokens[..at].iter().any(|earlier| earlier.lemma == token.lemma);
+        let is_repeated = tokens[..index].iter().any(|earlier| earlier.lemma == token.lemma);
         let flags = [
             token.is_capitalized(),
             token.is_negation,
@@ -252,7 +268,7 @@ impl Evidence {
         clues
             .extend(flags.into_iter().chain(TAGS.map(|tag| token.word.upos == tag)).map(f32::from));
         for (units, typical) in self.units.iter().zip(&pair.extractor.aligner.lengths) {
-            let length = units[side].lengths[at];
+            let length = units[side].lengths[index];
             clues.extend(if length > 0.0 {
                 [0.0, libm::logf(length / typical).clamp(-3.0, 3.0)]
             } else {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub use self::evidence::Evidence;
 use self::evidence::{likeness_prior, weighting_prior};
 use super::extractor::Compared;
-use super::units::{Grid, places};
+use super::units::{Grid, cell_indices};
 use crate::math::simd;
 use crate::models::Artifact;
 use crate::run::error::Result;
@@ -19,7 +19,7 @@ const CENTRAL_WORDS: usize = 20_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Aligner {
-    /// By aligning model, as is the mean length of the same vectors.
+    /// For each aligning model, its centre. `lengths` has the mean length of the same vectors.
     pub centres: Vec<Vec<f32>>,
     pub lengths: Vec<f32>,
     /// Two different words are alike by the tanh of their weighted clues, or not at all.
@@ -29,14 +29,22 @@ pub struct Aligner {
     pub lemmas: BTreeMap<String, f64>,
 }
 
-/// By side and token.
+/// The alignment of one pair. Its arrays are indexed by side, and then by token.
 pub struct Alignment {
     pub evidence: Evidence,
     pub weights: [Vec<f32>; 2],
-    /// The likest word of the other text, and how alike it is.
-    pub nearest: [Vec<(usize, f32)>; 2],
-    /// Before the tanh.
+    /// For each word, the most similar word of the other text.
+    pub nearest: [Vec<Nearest>; 2],
+    /// The weighted clues of each two words, of which their likeness is the tanh.
     pulls: Grid<f32>,
+}
+
+/// The word of the other text that is most like a word.
+#[derive(Clone, Copy, Default)]
+pub struct Nearest {
+    pub index: usize,
+    /// How alike the two words are, from 0 to 1.
+    pub likeness: f32,
 }
 
 pub fn weigh(weights: &[f64], clues: &[f32]) -> f64 {
@@ -53,10 +61,13 @@ pub fn importance(exponent: f64) -> f64 {
 
 impl Aligner {
     pub fn untrained<'a>(models: impl Iterator<Item = &'a Artifact>) -> Result<Self> {
-        let (mut centres, mut lengths) = (Vec::new(), Vec::new());
+        let mut centres = Vec::new();
+        let mut lengths = Vec::new();
         for model in models {
-            let (vectors, words) = (model.vectors()?, model.vocabulary.len().min(CENTRAL_WORDS));
-            let (mut centre, mut total) = (vec![0.0; vectors.dim], 0.0);
+            let vectors = model.vectors()?;
+            let words = model.vocabulary.len().min(CENTRAL_WORDS);
+            let mut centre = vec![0.0; vectors.dim];
+            let mut total = 0.0;
             for part in vectors.parts(words) {
                 for row in vectors.read(part)?.chunks_exact(vectors.dim) {
                     let length = simd::dot(row, row).sqrt();
@@ -67,7 +78,8 @@ impl Aligner {
             centres.push(centre);
             lengths.push(total / words as f32 + 1e-20);
         }
-        let (likeness, weighting) = (likeness_prior(centres.len()), weighting_prior(centres.len()));
+        let likeness = likeness_prior(centres.len());
+        let weighting = weighting_prior(centres.len());
         Ok(Self { centres, lengths, likeness, weighting, lemmas: BTreeMap::new() })
     }
 
@@ -78,26 +90,28 @@ impl Aligner {
 
     pub fn align(&self, evidence: Evidence, pair: &Compared) -> Alignment {
         let mut clues = Vec::new();
-        let pulls =
-            Grid::new(pair.lengths(), |cell| match evidence.of_pair(pair, cell, &mut clues) {
-                true => weigh(&self.likeness, &clues) as f32,
-                false => f32::INFINITY,
-            });
+        let pulls = Grid::new(pair.lengths(), |cell| {
+            let are_different = evidence.of_pair(pair, cell, &mut clues);
+            if are_different { weigh(&self.likeness, &clues) as f32 } else { f32::INFINITY }
+        });
         let weights = [0, 1].map(|side| {
             let tokens = pair.texts[side].tokens.iter().enumerate();
-            Vec::from_iter(tokens.map(|(at, token)| {
-                evidence.of_word(pair, side, at, &mut clues);
+            Vec::from_iter(tokens.map(|(index, token)| {
+                evidence.of_word(pair, side, index, &mut clues);
                 importance(
                     weigh(&self.weighting, &clues) + self.lemmas.get(&token.lemma).unwrap_or(&0.0),
                 ) as f32
             }))
         });
-        let nearest = |side: usize, at| {
-            let cell = pulls.line(side, at).min_by(|&a, &b| pulls[b].total_cmp(&pulls[a]));
-            cell.map_or((0, 0.0), |cell| (cell[1 - side], likeness(pulls[cell].into()) as f32))
+        let nearest = |side: usize, index| {
+            let cell = pulls.line(side, index).min_by(|&a, &b| pulls[b].total_cmp(&pulls[a]));
+            cell.map_or_else(Nearest::default, |cell| Nearest {
+                index: cell[1 - side],
+                likeness: likeness(pulls[cell].into()) as f32,
+            })
         };
         let nearest =
-            [0, 1].map(|side| (0..pulls.shape[side]).map(|at| nearest(side, at)).collect());
+            [0, 1].map(|side| (0..pulls.shape[side]).map(|index| nearest(side, index)).collect());
         Alignment { evidence, weights, nearest, pulls }
     }
 }
@@ -108,18 +122,19 @@ impl Alignment {
     }
 
     /// The part of a word's weight that no word of the other text matches.
-    pub fn missing(&self, side: usize, at: usize) -> f32 {
-        self.weights[side][at] * (1.0 - self.nearest[side][at].1)
+    pub fn missing(&self, side: usize, index: usize) -> f32 {
+        self.weights[side][index] * (1.0 - self.nearest[side][index].likeness)
     }
 
     pub fn missing_weight(&self, side: usize) -> f64 {
-        (0..self.weights[side].len()).map(|at| f64::from(self.missing(side, at))).sum()
+        (0..self.weights[side].len()).map(|index| f64::from(self.missing(side, index))).sum()
     }
 
-    /// Partners, one to one, in the first text's order. The likest are joined first, and of equals
-    /// those in the most similar places.
+    /// Pairs the words one to one, and returns the pairs in the first text's order. The most alike
+    /// are joined first, and among equals those whose positions in their texts are most similar.
     pub fn links(&self) -> Vec<([usize; 2], f32)> {
-        let (pulls, [rows, columns]) = (&self.pulls, self.pulls.shape);
+        let pulls = &self.pulls;
+        let [rows, columns] = self.pulls.shape;
         let distance = |[a, b]: [usize; 2]| ((2 * a + 1) * columns).abs_diff((2 * b + 1) * rows);
         // One number sorts faster, and the bits of positive floats are in their order.
         let key = |[a, b]: [usize; 2]| {
@@ -127,16 +142,17 @@ impl Alignment {
             u128::from(order) << 64 | (a as u128) << 32 | b as u128
         };
         let mut keys =
-            Vec::from_iter(places(pulls.shape).filter(|&cell| pulls[cell] > 0.0).map(key));
+            Vec::from_iter(cell_indices(pulls.shape).filter(|&cell| pulls[cell] > 0.0).map(key));
         keys.sort_unstable();
         let mut cells = Vec::from_iter(
-            keys.into_iter().map(|key| [key >> 32, key].map(|it| it as u32 as usize)),
+            keys.into_iter().map(|key| [key >> 32, key].map(|half| half as u32 as usize)),
         );
         let mut taken = pulls.shape.map(|len| vec![false; len]);
         cells.retain(|&[a, b]| {
             let is_free = !taken[0][a] && !taken[1][b];
             if is_free {
-                (taken[0][a], taken[1][b]) = (true, true);
+                taken[0][a] = true;
+                taken[1][b] = true;
             }
             is_free
         });

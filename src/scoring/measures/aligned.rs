@@ -14,7 +14,7 @@ pub fn one_to_one(alignment: &Alignment) -> f64 {
     let [first, second] = [0, 1].map(|side| {
         let matched = links
             .iter()
-            .map(|(places, similarity)| alignment.weights[side][places[side]] * similarity);
+            .map(|(tokens, similarity)| alignment.weights[side][tokens[side]] * similarity);
         f64::from(matched.sum::<f32>()) / alignment.weight(side)
     });
     first.midpoint(second)
@@ -39,15 +39,15 @@ fn cosine(
 ) -> Result<f64> {
     let alignment = pair.alignment()?;
     mean_over(models, |model| {
-        let centred = pair.extractor.design.aligning.iter().position(|&it| it == model);
-        let units =
-            centred.map_or_else(|| pair.units(model), |at| Ok(&alignment.evidence.units[at]))?;
-        Ok(cosine_of_sums(units, |side, at| weight(alignment, side, at)))
+        let centred = pair.extractor.design.aligning.iter().position(|&aligning| aligning == model);
+        let units = centred
+            .map_or_else(|| pair.units(model), |index| Ok(&alignment.evidence.units[index]))?;
+        Ok(cosine_of_sums(units, |side, index| weight(alignment, side, index)))
     })
 }
 
 pub fn weighted_cosine(pair: &Compared, models: &[usize]) -> Result<f64> {
-    cosine(pair, models, |alignment, side, at| alignment.weights[side][at])
+    cosine(pair, models, |alignment, side, index| alignment.weights[side][index])
 }
 
 pub fn missing_cosine(pair: &Compared, models: &[usize]) -> Result<f64> {
@@ -62,8 +62,8 @@ pub fn names(pair: &Compared) -> Result<f64> {
             .tokens
             .iter()
             .zip(&alignment.nearest[side])
-            .filter(|it| it.0.is_name());
-        names.map(|(_, nearest)| 1.0 - nearest.1).fold(0.0, f32::max)
+            .filter(|(token, _)| token.is_name());
+        names.map(|(_, nearest)| 1.0 - nearest.likeness).fold(0.0, f32::max)
     });
     Ok(first.min(second).into())
 }
@@ -71,5 +71,8 @@ pub fn names(pair: &Compared) -> Result<f64> {
 /// Whether two words are opposites, and neither is in both texts.
 pub fn antonyms(pair: &Compared) -> Result<f64> {
     let Alignment { evidence, nearest, .. } = pair.alignment()?;
-    Ok(evidence.antonyms().any(|[a, b]| nearest[0][a].1 < 1.0 && nearest[1][b].1 < 1.0).into())
+    Ok(evidence
+        .antonyms()
+        .any(|[a, b]| nearest[0][a].likeness < 1.0 && nearest[1][b].likeness < 1.0)
+        .into())
 }

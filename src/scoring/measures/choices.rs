@@ -27,6 +27,6 @@ pub const UNTRAINED: &[&str] = &["alignment", "coverage", "weighted_cosine"];
 
 impl Kind {
     pub fn names() -> impl Iterator<Item = &'static str> {
-        KINDS.iter().map(|kind| kind.0)
+        KINDS.iter().map(|kind| kind.name)
     }
 }

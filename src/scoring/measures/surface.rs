@@ -3,28 +3,35 @@
 use crate::scoring::extractor::Compared;
 use crate::scoring::text::Text;
 
-/// How many items the two have in common, each as often as both have it, and how many each has.
-fn shared<T: Ord>(mut bags: [Vec<T>; 2], repeats: bool) -> (f64, [f64; 2]) {
+/// The sizes of two bags of items, and of their intersection.
+struct Overlap {
+    shared: f64,
+    sizes: [f64; 2],
+}
+
+/// With `repeats`, an item counts as often as both bags have it, and else once.
+fn overlap<T: Ord>(mut bags: [Vec<T>; 2], repeats: bool) -> Overlap {
     for bag in &mut bags {
         bag.sort_unstable();
         if !repeats {
             bag.dedup();
         }
     }
-    let (mut others, mut count) = (bags[1].iter().peekable(), 0.0);
+    let mut others = bags[1].iter().peekable();
+    let mut count = 0.0;
     for own in &bags[0] {
         while others.next_if(|other| *other < own).is_some() {}
         count += f64::from(others.next_if_eq(&own).is_some());
     }
-    (count, bags.each_ref().map(|bag| bag.len() as f64))
+    Overlap { shared: count, sizes: bags.each_ref().map(|bag| bag.len() as f64) }
 }
 
-fn ngrams<T: Ord>(texts: &[Vec<T>; 2], n: usize, repeats: bool) -> (f64, [f64; 2]) {
-    shared(texts.each_ref().map(|text| text.windows(n).collect()), repeats)
+fn ngrams<T: Ord>(texts: &[Vec<T>; 2], n: usize, repeats: bool) -> Overlap {
+    overlap(texts.each_ref().map(|text| text.windows(n).collect()), repeats)
 }
 
-fn dice((count, [first, second]): (f64, [f64; 2])) -> f64 {
-    2.0 * count / (first + second)
+fn dice(Overlap { shared, sizes: [first, second] }: Overlap) -> f64 {
+    2.0 * shared / (first + second)
 }
 
 fn forms<'a>(pair: &'a Compared) -> [Vec<&'a str>; 2] {
@@ -32,24 +39,28 @@ fn forms<'a>(pair: &'a Compared) -> [Vec<&'a str>; 2] {
 }
 
 pub fn shared_words(pair: &Compared) -> f64 {
-    shared(forms(pair), false).0
+    overlap(forms(pair), false).shared
 }
 
-/// The first text is the reference.
+/// ROUGE-N, with the first text as the reference.
 pub fn rouge(pair: &Compared) -> f64 {
-    let (count, [reference, _]) = ngrams(&forms(pair), pair.extractor.design.ngrams, true);
-    count / reference
+    let Overlap { shared, sizes: [reference, _] } =
+        ngrams(&forms(pair), pair.extractor.design.ngrams, true);
+    shared / reference
 }
 
 pub fn bleu(pair: &Compared) -> f64 {
-    let (forms, longest) = (forms(pair), pair.extractor.design.ngrams);
-    let precisions =
-        (1..=longest).map(|n| ngrams(&forms, n, true)).map(|(count, all)| count / all[1]);
+    let forms = forms(pair);
+    let longest = pair.extractor.design.ngrams;
+    let precisions = (1..=longest)
+        .map(|n| ngrams(&forms, n, true))
+        .map(|Overlap { shared, sizes }| shared / sizes[1]);
     libm::pow(precisions.product(), 1.0 / longest as f64)
 }
 
 pub fn bigrams(pair: &Compared) -> f64 {
-    let lemmas = pair.texts.each_ref().map(|text| text.tokens.iter().map(|it| &it.lemma).collect());
+    let lemmas =
+        pair.texts.each_ref().map(|text| text.tokens.iter().map(|token| &token.lemma).collect());
     dice(ngrams(&lemmas, 2, false))
 }
 
@@ -65,15 +76,16 @@ pub fn trigrams<'a>(words: impl IntoIterator<Item = &'a str>) -> impl Iterator<I
 }
 
 pub fn characters(pair: &Compared) -> f64 {
-    dice(shared(forms(pair).map(|forms| trigrams(forms).collect()), false))
+    dice(overlap(forms(pair).map(|forms| trigrams(forms).collect()), false))
 }
 
 /// How many numbers only the first text has, and only the second.
 fn own_numbers(pair: &Compared) -> [f64; 2] {
-    let numbers =
-        |text: &Text| text.tokens.iter().filter_map(|it| it.number.map(f64::to_bits)).collect();
-    let (count, all) = shared(pair.texts.each_ref().map(numbers), false);
-    all.map(|all| all - count)
+    let numbers = |text: &Text| {
+        text.tokens.iter().filter_map(|token| token.number.map(f64::to_bits)).collect()
+    };
+    let Overlap { shared, sizes } = overlap(pair.texts.each_ref().map(numbers), false);
+    sizes.map(|size| size - shared)
 }
 
 pub fn numbers(pair: &Compared) -> f64 {
@@ -86,7 +98,7 @@ pub fn number_clash(pair: &Compared) -> f64 {
 
 pub fn negation(pair: &Compared) -> f64 {
     let [first, second] =
-        pair.texts.each_ref().map(|text| text.tokens.iter().any(|it| it.is_negation));
+        pair.texts.each_ref().map(|text| text.tokens.iter().any(|token| token.is_negation));
     (first != second).into()
 }
 

@@ -1,22 +1,31 @@
 //! The Smoothed Partial Tree Kernel (Croce, Moschitti and Basili 2011).
 
 use crate::scoring::TreeSettings;
-use crate::scoring::units::{Grid, places};
+use crate::scoring::units::{Grid, cell_indices};
 
-/// Each node's label and children, which come before it.
+/// Trees in one list of nodes, in which children come before their parent.
 #[derive(Clone, Debug)]
-pub struct Forest<L>(pub Vec<(L, Vec<usize>)>);
+pub struct Forest<L> {
+    pub nodes: Vec<Node<L>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Node<L> {
+    pub label: L,
+    /// The children's indices in the forest.
+    pub children: Vec<usize>,
+}
 
 impl<L> Default for Forest<L> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self { nodes: Vec::new() }
     }
 }
 
 impl<L> Forest<L> {
     pub fn add(&mut self, label: L, children: Vec<usize>) -> usize {
-        self.0.push((label, children));
-        self.0.len() - 1
+        self.nodes.push(Node { label, children });
+        self.nodes.len() - 1
     }
 }
 
@@ -38,10 +47,12 @@ fn kernel<L>(
     similarity: impl Fn(&L, &L) -> f64,
 ) -> f64 {
     let TreeSettings { lambda, mu, tau, threshold } = settings;
-    let mut deltas = Grid::new([first.0.len(), second.0.len()], |_| 0.0);
-    let (mut total, mut earlier) = (0.0, Vec::new());
-    for [a, b] in places(deltas.shape) {
-        let ((label, children), (other, others)) = (&first.0[a], &second.0[b]);
+    let mut deltas = Grid::new([first.nodes.len(), second.nodes.len()], |_| 0.0);
+    let mut total = 0.0;
+    let mut earlier = Vec::new();
+    for [a, b] in cell_indices(deltas.shape) {
+        let Node { label, children } = &first.nodes[a];
+        let Node { label: other, children: others } = &second.nodes[b];
         let similarity = similarity(label, other);
         if similarity < threshold || similarity == 0.0 {
             continue;
@@ -55,7 +66,8 @@ fn kernel<L>(
             let mut in_row = 0.0;
             for (earlier, &other) in earlier.iter_mut().zip(others) {
                 let ending_here = deltas[[child, other]] * (1.0 + *earlier);
-                (*earlier, in_row) = (in_row + lambda * *earlier, ending_here + lambda * in_row);
+                *earlier = in_row + lambda * *earlier;
+                in_row = ending_here + lambda * in_row;
                 sequences += ending_here;
             }
         }
@@ -76,7 +88,8 @@ mod tests {
     /// The definition: every two subsequences of the children are spelt out.
     fn brute_force(trees: [&Forest<f64>; 2], [a, b]: [usize; 2], settings: TreeSettings) -> f64 {
         let TreeSettings { lambda, mu, tau, threshold } = settings;
-        let ((label, children), (other, others)) = (&trees[0].0[a], &trees[1].0[b]);
+        let Node { label, children } = &trees[0].nodes[a];
+        let Node { label: other, children: others } = &trees[1].nodes[b];
         let similarity = cosine(label, other);
         if similarity < threshold {
             return 0.0;
@@ -84,8 +97,9 @@ mod tests {
             return mu * lambda * lambda * tau * similarity;
         }
         let subsequences = |len: usize| {
-            (1..1 << len)
-                .map(move |bits: u32| Vec::from_iter((0..len).filter(|at| bits >> at & 1 == 1)))
+            (1..1 << len).map(move |bits: u32| {
+                Vec::from_iter((0..len).filter(|index| bits >> index & 1 == 1))
+            })
         };
         let skipped =
             |chosen: &[usize]| (chosen[chosen.len() - 1] - chosen[0] + 1 - chosen.len()) as i32;
@@ -109,7 +123,8 @@ mod tests {
 
     fn any_forest() -> impl Strategy<Value = Forest<f64>> {
         prop::collection::vec((0.0..2.5, 0..5usize), 1..11).prop_map(|nodes| {
-            let (mut forest, mut roots) = (Forest::default(), Vec::new());
+            let mut forest = Forest::default();
+            let mut roots = Vec::new();
             for (label, children) in nodes {
                 let children = roots.split_off(roots.len().saturating_sub(children));
                 roots.push(forest.add(label, children));
@@ -123,14 +138,15 @@ mod tests {
         #[test]
         fn it_agrees_with_brute_force(a in any_forest(), b in any_forest(), lambda in 0.1..1.0, mu in 0.1..1.0) {
             let settings = TreeSettings { lambda, mu, tau: 2.0, threshold: 0.2 };
-            let plain: f64 = places([a.0.len(), b.0.len()]).map(|at| brute_force([&a, &b], at, settings)).sum();
+            let plain: f64 = cell_indices([a.nodes.len(), b.nodes.len()]).map(|index| brute_force([&a, &b], index, settings)).sum();
             prop_assert!((kernel([&a, &b], settings, cosine) - plain).abs() <= 1e-12 * plain);
         }
     }
 
     /// From `(label(child)(child))`.
     fn parse(text: &str) -> Forest<&str> {
-        let (mut forest, mut open) = (Forest::default(), vec![("", Vec::new())]);
+        let mut forest = Forest::default();
+        let mut open = vec![("", Vec::new())];
         for part in text.split('(').skip(1) {
             let label = part.trim_end_matches(')');
             open.push((label, Vec::new()));
@@ -146,10 +162,8 @@ mod tests {
     #[ignore = "needs SEMSPACE_DATA"]
     fn it_gives_the_scores_of_kelp() {
         let path = std::env::var("SEMSPACE_DATA").unwrap() + "/oracles/partial-tree-kernel.tsv";
-        let (text, settings) = (
-            std::fs::read_to_string(path).unwrap(),
-            TreeSettings { lambda: 0.4, mu: 0.4, tau: 5.0, threshold: 0.01 },
-        );
+        let text = std::fs::read_to_string(path).unwrap();
+        let settings = TreeSettings { lambda: 0.4, mu: 0.4, tau: 5.0, threshold: 0.01 };
         for line in text.lines() {
             let [score, first, second] = Vec::from_iter(line.split('\t'))[..] else {
                 panic!("{line}")

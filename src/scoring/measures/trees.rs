@@ -21,48 +21,53 @@ pub enum Shape {
 enum Label<'a> {
     Relation(&'a str),
     Tag(&'a str),
-    Word { lemma: &'a str, pos: Option<Pos>, place: usize },
+    Word { lemma: &'a str, pos: Option<Pos>, token_index: usize },
 }
 
 pub fn sptk(pair: &Compared, models: &[usize], shape: Shape) -> Result<f64> {
-    let (forests, cosines) = (
-        pair.texts.each_ref().map(|text| forest(&text.tokens, shape)),
-        Cosines::new(pair, models)?,
-    );
+    let forests = pair.texts.each_ref().map(|text| forest(&text.tokens, shape));
+    let cosines = Cosines::new(pair, models)?;
     Ok(normalized(&forests, pair.extractor.design.tree, |sides, a, b| match (*a, *b) {
         (Label::Relation(a), Label::Relation(b)) | (Label::Tag(a), Label::Tag(b)) => {
             (a == b).into()
         }
-        (Label::Word { lemma, pos, place }, Label::Word { lemma: other, pos: its, place: at })
-            if pos == its =>
-        {
+        (
+            Label::Word { lemma, pos, token_index },
+            Label::Word { lemma: other, pos: other_pos, token_index: other_index },
+        ) if pos == other_pos => {
             if lemma == other {
                 1.0
             } else {
-                cosines.of(sides, [place, at]).unwrap_or(0.0).max(0.0)
+                cosines.of(sides, [token_index, other_index]).unwrap_or(0.0).max(0.0)
             }
         }
         _ => 0.0,
     }))
 }
 
-/// A tree for each sentence.
+/// Builds a tree of this shape for each sentence.
 fn forest<'a>(tokens: &'a [Token], shape: Shape) -> Forest<Label<'a>> {
-    let (mut dependents, mut order) = (vec![Vec::new(); tokens.len()], Vec::new());
-    for (at, token) in tokens.iter().enumerate() {
-        token.head.map_or(&mut order, |head| &mut dependents[head]).push(at);
+    let mut dependents = vec![Vec::new(); tokens.len()];
+    let mut order = Vec::new();
+    for (index, token) in tokens.iter().enumerate() {
+        match token.head {
+            Some(head) => dependents[head].push(index),
+            None => order.push(index),
+        }
     }
     for next in 0..tokens.len() {
         order.extend(&dependents[order[next]]);
     }
-    let (mut forest, mut nodes) = (Forest::default(), vec![0; tokens.len()]);
-    for &place in order.iter().rev() {
-        let Token { word, lemma, pos, .. } = &tokens[place];
+    let mut forest = Forest::default();
+    let mut nodes = vec![0; tokens.len()];
+    for &token_index in order.iter().rev() {
+        let Token { word, lemma, pos, .. } = &tokens[token_index];
         let tag = Label::Tag(if word.xpos.is_empty() { word.upos } else { word.xpos });
-        let (relation, word) =
-            (Label::Relation(word.relation), Label::Word { lemma, pos: *pos, place });
-        let mut children = Vec::from_iter(dependents[place].iter().map(|&at| nodes[at]));
-        nodes[place] = match shape {
+        let relation = Label::Relation(word.relation);
+        let word = Label::Word { lemma, pos: *pos, token_index };
+        let mut children =
+            Vec::from_iter(dependents[token_index].iter().map(|&index| nodes[index]));
+        nodes[token_index] = match shape {
             Shape::Loct => forest.add(word, children),
             Shape::Lct => {
                 children.splice(..0, [relation, tag].map(|label| forest.add(label, Vec::new())));
@@ -70,7 +75,7 @@ fn forest<'a>(tokens: &'a [Token], shape: Shape) -> Forest<Label<'a>> {
             }
             Shape::Grct => {
                 let leaf = forest.add(word, Vec::new());
-                let left = dependents[place].partition_point(|&at| at < place);
+                let left = dependents[token_index].partition_point(|&index| index < token_index);
                 children.insert(left, forest.add(tag, vec![leaf]));
                 forest.add(relation, children)
             }
@@ -83,16 +88,17 @@ fn forest<'a>(tokens: &'a [Token], shape: Shape) -> Forest<Label<'a>> {
 mod tests {
     use super::*;
     use crate::annotator::Rewriter;
+    use crate::scoring::measures::tree_kernel::Node;
     use crate::scoring::text::Reader;
 
     fn show(forest: &Forest<Label>, node: usize) -> String {
-        let (label, children) = &forest.0[node];
+        let Node { label, children } = &forest.nodes[node];
         let label = match label {
             Label::Relation(name) | Label::Tag(name) => (*name).to_owned(),
             Label::Word { lemma, pos, .. } => format!("{lemma}{}", pos.unwrap().suffix()),
         };
         let children =
-            String::from_iter(children.iter().map(|&at| format!(" {}", show(forest, at))));
+            String::from_iter(children.iter().map(|&index| format!(" {}", show(forest, index))));
         format!("({label}{children})")
     }
 
@@ -114,7 +120,7 @@ mod tests {
             (Shape::Grct, "(root (nsubj (NNS (dog::n))) (VBP (chase::v)) (obj (NNS (cat::n))))"),
         ] {
             let forest = forest(&text.tokens, shape);
-            assert_eq!(show(&forest, forest.0.len() - 1), expected);
+            assert_eq!(show(&forest, forest.nodes.len() - 1), expected);
         }
     }
 }

@@ -8,11 +8,12 @@ use crate::scoring::units::{Units, cosine_of_sums};
 
 /// What the model itself would score.
 pub fn similarity(pair: &Compared, models: &[usize]) -> Result<f64> {
-    mean_over(models, |at| {
-        let model = &pair.extractor.models[at];
-        let comparison = match pair.extractor.design.models[at].is_tagged {
-            true => model.compare_sentences(pair.texts.each_ref().map(|text| &text.sentences[..])),
-            false => model.compare(pair.pair),
+    mean_over(models, |index| {
+        let model = &pair.extractor.models[index];
+        let comparison = if pair.extractor.design.models[index].is_tagged {
+            model.compare_sentences(pair.texts.each_ref().map(|text| &text.sentences[..]))
+        } else {
+            model.compare(pair.pair)
         };
         Ok(comparison?.score.into())
     })
@@ -22,22 +23,26 @@ pub fn similarity(pair: &Compared, models: &[usize]) -> Result<f64> {
 pub fn sums(pair: &Compared, models: &[usize], is_chosen: fn(&Token) -> bool) -> Result<f64> {
     mean_over(models, |model| {
         let units = pair.units(model)?;
-        Ok(cosine_of_sums(units, |side, at| {
-            units[side].lengths[at] * f32::from(is_chosen(&pair.texts[side].tokens[at]))
+        Ok(cosine_of_sums(units, |side, index| {
+            units[side].lengths[index] * f32::from(is_chosen(&pair.texts[side].tokens[index]))
         }))
     })
 }
 
 /// Cosines of words, as the mean over the models that know both.
-pub struct Cosines<'a>(Vec<&'a [Units; 2]>);
+pub struct Cosines<'a> {
+    by_model: Vec<&'a [Units; 2]>,
+}
 
 impl<'a> Cosines<'a> {
     pub fn new(pair: &'a Compared, models: &[usize]) -> Result<Self> {
-        models.iter().map(|&model| pair.units(model)).collect::<Result<_>>().map(Self)
+        let by_model = models.iter().map(|&model| pair.units(model)).collect::<Result<_>>()?;
+        Ok(Self { by_model })
     }
 
     pub fn of(&self, [own, other]: [usize; 2], tokens: [usize; 2]) -> Option<f64> {
-        let known = self.0.iter().filter_map(|units| units[own].cosine(&units[other], tokens));
+        let known =
+            self.by_model.iter().filter_map(|units| units[own].cosine(&units[other], tokens));
         let (sum, count) =
             known.fold((0.0, 0.0), |(sum, count), it| (sum + f64::from(it), count + 1.0));
         (count > 0.0).then(|| sum / count)

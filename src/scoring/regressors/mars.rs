@@ -28,7 +28,7 @@ struct Hinge {
     sign: f64,
 }
 
-/// Coefficients, each of a product of hinges.
+/// A sum of terms, each of which is a coefficient times a product of hinges.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Spline(Vec<(f64, Vec<Hinge>)>);
 
@@ -44,7 +44,7 @@ impl Spline {
     }
 
     pub fn fits(&self, inputs: usize) -> bool {
-        self.0.iter().flat_map(|term| &term.1).all(|hinge| hinge.column < inputs)
+        self.0.iter().flat_map(|(_, hinges)| hinges).all(|hinge| hinge.column < inputs)
     }
 
     pub fn predict(&self, row: &[f32]) -> f64 {
@@ -60,17 +60,34 @@ struct Term {
 }
 
 /// An orthonormal basis of the terms so far, and what it leaves of the gold scores.
-struct Span {
+struct Subspace {
     basis: Vec<Vec<f64>>,
     residual: Vec<f64>,
 }
 
+#[derive(Default)]
+struct Knot {
+    /// How much a pair of hinges at this knot lowers the sum of squared errors.
+    gain: f64,
+    value: f64,
+}
+
+/// A pair of hinges that the forward pass could multiply a term by.
+#[derive(Default)]
+struct Candidate {
+    /// The index of that term.
+    parent: usize,
+    column: usize,
+    knot: Knot,
+}
+
+/// Takes from a vector its projection on a unit vector.
 fn remove(unit: &[f64], from: &mut [f64]) {
     let share = dot(unit, from);
     from.iter_mut().zip(unit).for_each(|(x, unit)| *x -= share * unit);
 }
 
-impl Span {
+impl Subspace {
     /// The unit vector that `values` would add.
     fn direction(&self, values: &[f64]) -> Option<Vec<f64>> {
         let mut rest = values.to_vec();
@@ -87,28 +104,38 @@ impl Span {
         true
     }
 
-    /// The fall in the sum of squares that a pair of hinges times `parent` can give, and its knot.
-    /// `order` has the points by falling `x`. The pair spans the same as `x` and the upper hinge.
-    fn best_knot(&self, parent: &[f64], x: &[f32], order: &[usize], width: usize) -> (f64, f64) {
-        let order = Vec::from_iter(order.iter().copied().filter(|&at| parent[at] > 0.0));
+    /// The knot at which a pair of hinges times `parent` lowers the sum of squares most. `order`
+    /// has the points by falling `x`. The pair spans the same space as `x` and the upper hinge.
+    fn best_knot(&self, parent: &[f64], x: &[f32], order: &[usize], width: usize) -> Knot {
+        let order = Vec::from_iter(order.iter().copied().filter(|&index| parent[index] > 0.0));
         let least = f64::from(x[order[order.len() - 1]]);
         let line = parent.iter().zip(x).map(|(parent, &x)| parent * (f64::from(x) - least));
-        let (line, mut residual) = (self.direction(&Vec::from_iter(line)), self.residual.clone());
+        let line = self.direction(&Vec::from_iter(line));
+        let mut residual = self.residual.clone();
         let of_line = line.as_ref().map_or(0.0, |unit| dot(unit, &residual).powi(2));
-        line.iter().for_each(|unit| remove(unit, &mut residual));
+        if let Some(unit) = &line {
+            remove(unit, &mut residual);
+        }
 
         // Friedman's spans keep a knot from following a run of errors, at a chance of 5%.
         // A product keeps twice as far from the ends.
         let bits = libm::log2(width as f64 / 0.05);
-        let (end, step) = (3.0 + bits, (bits + libm::log2(order.len() as f64)) / 2.5);
+        let end = 3.0 + bits;
+        let step = (bits + libm::log2(order.len() as f64)) / 2.5;
         let is_product = parent.iter().any(|&value| value != 1.0);
-        let (end, step) = (end as usize * if is_product { 2 } else { 1 }, step as usize);
+        let end = end as usize * if is_product { 2 } else { 1 };
+        let step = step as usize;
         let vectors = Vec::from_iter([&residual].into_iter().chain(&self.basis).chain(&line));
         // Over the points above the knot: the products of `parent`, and of the hinge, with each vector.
-        let (mut plain, mut hinged) = (vec![0.0; vectors.len()], vec![0.0; vectors.len()]);
-        let ([mut weight, mut first, mut squares], mut best) = ([0.0; 3], (of_line, least));
+        let mut plain = vec![0.0; vectors.len()];
+        let mut hinged = vec![0.0; vectors.len()];
+        let mut weight = 0.0;
+        let mut first = 0.0;
+        let mut squares = 0.0;
+        let mut best = Knot { gain: of_line, value: least };
         for (above, pair) in (1..order.len().saturating_sub(end)).zip(order.windows(2)) {
-            let (own, knot) = (parent[pair[0]], f64::from(x[pair[1]]));
+            let own = parent[pair[0]];
+            let knot = f64::from(x[pair[1]]);
             let fall = f64::from(x[pair[0]]) - knot;
             for (vector, (plain, hinged)) in vectors.iter().zip(plain.iter_mut().zip(&mut hinged)) {
                 *plain += own * vector[pair[0]];
@@ -120,8 +147,8 @@ impl Span {
             if above >= end && (above - end).is_multiple_of(step) {
                 let outside = squares - dot(&hinged[1..], &hinged[1..]);
                 let gain = of_line + hinged[0] * hinged[0] / outside;
-                if outside > 100.0 * DEPENDENT * squares && gain > best.0 {
-                    best = (gain, knot);
+                if outside > 100.0 * DEPENDENT * squares && gain > best.gain {
+                    best = Knot { gain, value: knot };
                 }
             }
         }
@@ -137,30 +164,36 @@ fn forward(points: &Points, gold: &[f64], degree: usize) -> Vec<Term> {
         order
     }));
     let mut terms = vec![Term { hinges: Vec::new(), values: vec![1.0; gold.len()] }];
-    let mut span = Span { basis: Vec::new(), residual: gold.to_vec() };
-    span.add(&terms[0].values);
-    let enough = THRESHOLD * dot(&span.residual, &span.residual) + 1e-20;
+    let mut subspace = Subspace { basis: Vec::new(), residual: gold.to_vec() };
+    subspace.add(&terms[0].values);
+    let enough = THRESHOLD * dot(&subspace.residual, &subspace.residual) + 1e-20;
     for _ in 0..columns.len().clamp(10, 100) {
-        let mut best = (0.0, 0, 0, 0.0);
-        for (place, parent) in terms.iter().enumerate().filter(|it| it.1.hinges.len() < degree) {
-            let is_free = |column: &usize| parent.hinges.iter().all(|it| it.column != *column);
+        let mut best = Candidate::default();
+        for (term_index, parent) in
+            terms.iter().enumerate().filter(|(_, term)| term.hinges.len() < degree)
+        {
+            let is_free =
+                |column: &usize| parent.hinges.iter().all(|hinge| hinge.column != *column);
             for column in (0..columns.len()).filter(is_free) {
-                let (x, order) = (columns[column], &orders[column]);
-                let (gain, knot) = span.best_knot(&parent.values, x, order, columns.len());
-                if gain > best.0 {
-                    best = (gain, place, column, knot);
+                let x = columns[column];
+                let order = &orders[column];
+                let knot = subspace.best_knot(&parent.values, x, order, columns.len());
+                if knot.gain > best.knot.gain {
+                    best = Candidate { parent: term_index, column, knot };
                 }
             }
         }
-        let (gain, parent, column, knot) = best;
-        if gain < enough || dot(&span.residual, &span.residual) < enough {
+        let Candidate { parent, column, knot: Knot { gain, value: knot } } = best;
+        if gain < enough || dot(&subspace.residual, &subspace.residual) < enough {
             break;
         }
         for hinge in [1.0, -1.0].map(|sign| Hinge { column, knot, sign }) {
             let Term { hinges, values } = &terms[parent];
             let values = values.iter().zip(columns[column]).map(|(own, &x)| own * hinge.of(x));
             let term = Term { hinges: [&hinges[..], &[hinge]].concat(), values: values.collect() };
-            terms.extend(span.add(&term.values).then_some(term));
+            if subspace.add(&term.values) {
+                terms.push(term);
+            }
         }
     }
     terms
@@ -171,24 +204,29 @@ fn backward(terms: Vec<Term>, gold: &[f64], penalty: f64) -> Spline {
         DMatrix::from_fn(terms.len(), terms.len(), |a, b| dot(&terms[a].values, &terms[b].values));
     let pulls =
         DVector::from_iterator(terms.len(), terms.iter().map(|term| dot(&term.values, gold)));
-    let (mut kept, mut best) = (Vec::from_iter(0..terms.len()), (f64::INFINITY, Vec::new()));
+    let mut kept = Vec::from_iter(0..terms.len());
+    let mut least_cost = f64::INFINITY;
+    let mut best = Vec::new();
     while !kept.is_empty() {
         let Some(factor) = gram.select_rows(&kept).select_columns(&kept).cholesky() else {
             kept.pop();
             continue;
         };
         let pulls = pulls.select_rows(&kept);
-        let (coefficients, inverse) = (factor.solve(&pulls), factor.inverse());
+        let coefficients = factor.solve(&pulls);
+        let inverse = factor.inverse();
         let squares = (dot(gold, gold) - coefficients.dot(&pulls)).max(0.0);
         let freedom =
             gold.len() as f64 - kept.len() as f64 - penalty * (kept.len() - 1) as f64 / 2.0;
         let cost = if freedom > 0.0 { squares / (freedom * freedom) } else { f64::INFINITY };
-        if cost <= best.0 {
+        if cost <= least_cost {
             let hinges = kept.iter().map(|&term| terms[term].hinges.clone());
-            best = (cost, coefficients.iter().copied().zip(hinges).collect());
+            least_cost = cost;
+            best = coefficients.iter().copied().zip(hinges).collect();
         }
-        let loss = |at: usize| coefficients[at] * coefficients[at] / inverse[(at, at)];
+        let loss =
+            |index: usize| coefficients[index] * coefficients[index] / inverse[(index, index)];
         kept.remove((1..kept.len()).min_by(|&a, &b| loss(a).total_cmp(&loss(b))).unwrap_or(0));
     }
-    Spline(best.1)
+    Spline(best)
 }

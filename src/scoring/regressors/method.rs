@@ -27,7 +27,7 @@ pub struct NetworkSettings {
 }
 
 impl mars::Settings {
-    /// With the usual penalty.
+    /// The settings for this degree, with its usual penalty.
     pub fn of_degree(degree: usize) -> Self {
         Self { degree, penalty: if degree > 1 { 3.0 } else { 2.0 } }
     }

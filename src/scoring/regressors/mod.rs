@@ -33,7 +33,7 @@ pub struct Regressor {
 #[serde(rename_all = "snake_case")]
 pub enum Function {
     Mean,
-    /// Its one point is the weights.
+    /// A linear function, whose weights are the regressor's only point.
     Linear {
         bias: f64,
     },
@@ -58,7 +58,7 @@ pub fn bounded(score: f64) -> f64 {
 }
 
 impl Regressor {
-    /// The same as [`Self::predict`] for each, but faster.
+    /// Does [`Self::predict`] for each row of measures, but faster than one at a time.
     pub fn predict_all(&self, measures: &[&[f32]]) -> Vec<f64> {
         match self.function {
             Function::Rbf { gamma, bias } if measures.len() > 1 => {
@@ -71,7 +71,8 @@ impl Regressor {
     }
 
     pub fn predict(&self, measures: &[f32]) -> f64 {
-        let (row, Self { points, values, .. }) = (self.scaling.apply(measures), self);
+        let row = self.scaling.apply(measures);
+        let Self { points, values, .. } = self;
         bounded(match self.function {
             Function::Mean => {
                 MAX_SCORE * row.iter().copied().map(f64::from).sum::<f64>() / row.len() as f64
@@ -84,7 +85,7 @@ impl Regressor {
             Function::Spline(ref spline) => spline.predict(&row),
             Function::LocalSplines { spline, neighbors } => {
                 let nearest = points.nearest(&row, neighbors);
-                let gold = Vec::from_iter(nearest.iter().map(|&at| values[at]));
+                let gold = Vec::from_iter(nearest.iter().map(|&index| values[index]));
                 let (own, near) =
                     Scaling::of(&points.rows(&nearest), &Vec::from_iter(0..row.len()), false);
                 Spline::fit(&near, &gold, spline).predict(&own.apply(&row))
@@ -94,8 +95,8 @@ impl Regressor {
 
     pub fn open(file: &Container, number: usize, measures: usize) -> Result<Self> {
         let (scaling, function): (Scaling, Function) = file.json(&format!("regressor{number}"))?;
-        let (inputs, values) =
-            (scaling.len(), file.section(&format!("regressor{number}_values"))?.all()?.to_vec());
+        let inputs = scaling.len();
+        let values = file.section(&format!("regressor{number}_values"))?.all()?.to_vec();
         let points = file.sized(&format!("regressor{number}_points"), values.len() * inputs)?;
         let fits = match &function {
             Function::Network(weights) => network::fits(weights, inputs),

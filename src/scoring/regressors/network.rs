@@ -17,8 +17,10 @@ pub fn predict(weights: &[f64], row: &[f32]) -> f64 {
 
 /// The network's output from 0 to 1. Its derivative by each weight is written to `gradient`.
 pub fn output(weights: &[f64], row: &[f32], gradient: &mut [f64]) -> f64 {
-    let (inputs, last) = (row.iter().map(|&x| f64::from(x)).chain([1.0]), weights.len() - 1);
-    let (mut sum, width) = (weights[last], row.len() + 2);
+    let inputs = row.iter().map(|&x| f64::from(x)).chain([1.0]);
+    let last = weights.len() - 1;
+    let mut sum = weights[last];
+    let width = row.len() + 2;
     for (unit, slopes) in weights.chunks_exact(width).zip(gradient.chunks_exact_mut(width)) {
         let activation = sigmoid(unit.iter().zip(inputs.clone()).map(|(w, x)| w * x).sum());
         let inner = unit[width - 1] * activation * (1.0 - activation);

@@ -32,12 +32,12 @@ impl Points {
     }
 
     pub fn rows(&self, chosen: &[usize]) -> Self {
-        let values = self.columns().flat_map(|column| chosen.iter().map(|&at| column[at]));
+        let values = self.columns().flat_map(|column| chosen.iter().map(|&index| column[index]));
         Self::new(chosen.len(), values.collect())
     }
 
     pub fn with_columns(&self, chosen: &[usize]) -> Self {
-        let columns = chosen.iter().flat_map(|&at| &self.values[at * self.len..][..self.len]);
+        let columns = chosen.iter().flat_map(|&index| &self.values[index * self.len..][..self.len]);
         Self::new(self.len, columns.copied().collect())
     }
 
@@ -45,15 +45,17 @@ impl Points {
         dispatch!(Level::new(), _simd => self.sums(query, |a, b| a * b, |sum| sum))
     }
 
-    /// The places of the `count` nearest points, in their own order. Of equally near ones the first count.
+    /// The indices of the `count` nearest points, in ascending order. Among equally near points the
+    /// earlier are taken.
     pub fn nearest(&self, query: &[f32], count: usize) -> Vec<usize> {
         let distances =
             dispatch!(Level::new(), _simd => self.sums(query, |a, b| (a - b) * (a - b), |sum| sum));
         // The bits of floats from zero up are in their order.
-        let mut ranked =
-            Vec::from_iter(distances.iter().map(|it| it.to_bits()).zip(0..self.len as u32));
-        let mut nearest =
-            Vec::from_iter(ranked.select_nth_unstable(count).0.iter().map(|it| it.1 as usize));
+        let mut ranked = Vec::from_iter(
+            distances.iter().map(|distance| distance.to_bits()).zip(0..self.len as u32),
+        );
+        let (closest, _, _) = ranked.select_nth_unstable(count);
+        let mut nearest = Vec::from_iter(closest.iter().map(|&(_, point)| point as usize));
         nearest.sort_unstable();
         nearest
     }
@@ -67,7 +69,8 @@ impl Points {
     /// For each query, the sum of its [`Self::gaussians`] times `weights`. A run of points meets all
     /// the queries while it is in the first cache.
     pub fn expansions(&self, queries: &[Vec<f32>], gamma: f32, weights: &[f64]) -> Vec<f64> {
-        let (mut sums, mut tile) = (vec![WeightedSum::default(); queries.len()], Self::default());
+        let mut sums = vec![WeightedSum::default(); queries.len()];
+        let mut tile = Self::default();
         for (from, weights) in (0..).step_by(TILE).zip(weights.chunks(TILE)) {
             tile.len = weights.len();
             tile.values.clear();
@@ -89,10 +92,10 @@ impl Points {
     ) -> Vec<f32> {
         let mut all = vec![0.0; self.len];
         let (blocks, rest) = all.as_chunks_mut::<BLOCK>();
-        for (at, block) in blocks.iter_mut().enumerate() {
+        for (index, block) in blocks.iter_mut().enumerate() {
             let mut sums = [0.0; BLOCK];
             for (column, &own) in self.columns().zip(query) {
-                let values = &column.as_chunks::<BLOCK>().0[at];
+                let values = &column.as_chunks::<BLOCK>().0[index];
                 (0..BLOCK).for_each(|lane| sums[lane] += term(values[lane], own));
             }
             *block = sums;
@@ -108,18 +111,19 @@ impl Points {
     }
 }
 
-/// Several sums at once hide the latency of each addition.
+/// A running dot product. It keeps eight partial sums, which hides the latency of each addition.
 #[derive(Clone, Default)]
 pub struct WeightedSum([f64; 8]);
 
 impl WeightedSum {
     pub fn add(&mut self, weights: &[f64], values: &[f32]) -> &Self {
-        let (weights, values, mut sums) =
-            (weights.as_chunks::<8>(), values.as_chunks::<8>(), self.0);
-        dispatch!(Level::new(), _simd => for (weights, values) in weights.0.iter().zip(values.0) {
+        let (weights, weights_rest) = weights.as_chunks::<8>();
+        let (values, values_rest) = values.as_chunks::<8>();
+        let mut sums = self.0;
+        dispatch!(Level::new(), _simd => for (weights, values) in weights.iter().zip(values) {
             (0..8).for_each(|lane| sums[lane] += weights[lane] * f64::from(values[lane]));
         });
-        let rest = weights.1.iter().zip(values.1);
+        let rest = weights_rest.iter().zip(values_rest);
         sums.iter_mut().zip(rest).for_each(|(sum, (weight, &x))| *sum += weight * f64::from(x));
         self.0 = sums;
         self
@@ -159,7 +163,8 @@ mod tests {
         fn the_kernels_agree_with_plain_loops(
             rows in prop::collection::vec(prop::array::uniform3(-3f32..3.), 1..900),
         ) {
-            let (points, query) = (Points::from_rows(&rows), rows[0]);
+            let points = Points::from_rows(&rows);
+            let query = rows[0];
             let weights = Vec::from_iter(rows.iter().map(|row| f64::from(row[0])));
             let whole = WeightedSum::default().add(&weights, &points.gaussians(&query, 0.7)).total();
             prop_assert_eq!(points.expansions(&[query.to_vec()], 0.7, &weights), [whole]);

@@ -30,9 +30,11 @@ impl Scaling {
         Self(measures.iter().map(input).collect())
     }
 
-    /// With `standardizes`, each measure gets a mean of 0 and a deviation of 1. Also returns the points so.
+    /// Learns the scaling of some measures, and also returns the scaled points. With
+    /// `standardizes`, each measure gets a mean of 0 and a deviation of 1.
     pub fn of(points: &Points, measures: &[usize], standardizes: bool) -> (Self, Points) {
-        let (mut scaling, mut scaled) = (Self::none(measures), Vec::new());
+        let mut scaling = Self::none(measures);
+        let mut scaled = Vec::new();
         for (input, column) in scaling.0.iter_mut().zip(points.with_columns(measures).columns()) {
             input.range =
                 [f32::min, f32::max].map(|end| column.iter().copied().fold(column[0], end));
@@ -42,8 +44,8 @@ impl Scaling {
                 let spread =
                     mean(&Vec::from_iter(values.iter().map(|x| (x - centre) * (x - centre))))
                         .sqrt();
-                (input.centre, input.spread) =
-                    (centre as f32, if spread > 1e-6 { spread as f32 } else { 1.0 });
+                input.centre = centre as f32;
+                input.spread = if spread > 1e-6 { spread as f32 } else { 1.0 };
             }
             scaled.extend(column.iter().map(|&value| input.apply(value)));
         }

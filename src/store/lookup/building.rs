@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use super::{Lookup, MAX_VALUE, VALUE_BITS, probes};
 
 impl Lookup<'_> {
-    /// The slots for these keys and values.
+    /// Lays out the slots of a table with these keys and values.
     pub fn slots(entries: &BTreeMap<u64, usize>) -> Vec<u64> {
         let mut slots = vec![0; (entries.len() * 3 / 2 + 1).next_power_of_two()];
         for (&key, &value) in entries {
             assert!(value <= MAX_VALUE, "the caller keeps its values small");
-            let (mark, mut places) = probes(key, slots.len());
-            let free = places.find(|&place| slots[place] == 0).expect("there are spare slots");
+            let (mark, mut indices) = probes(key, slots.len());
+            let free = indices.find(|&index| slots[index] == 0).expect("there are spare slots");
             slots[free] = mark << VALUE_BITS | value as u64;
         }
         slots

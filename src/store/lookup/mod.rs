@@ -24,7 +24,8 @@ pub fn hash(characters: impl IntoIterator<Item = char>) -> u64 {
     characters.into_iter().map(u64::from).fold(EMPTY, join)
 }
 
-/// Each slot is zero, or holds a key's mark above its value.
+/// A hash table over a slice of slots. A slot is zero, or holds the high bits of a key's hash (its
+/// mark) above the key's value.
 #[derive(Clone, Copy)]
 pub struct Lookup<'a>(pub &'a [u64]);
 
@@ -38,22 +39,23 @@ fn probes(key: u64, slots: usize) -> (u64, impl Iterator<Item = usize>) {
 impl Lookup<'_> {
     pub fn section(file: &Container, name: &str) -> Result<Section<u64>> {
         let slots = file.section(name)?;
-        match slots.len().is_power_of_two() {
-            true => Ok(slots),
-            false => Err(file.damaged(format_args!("`{name}` has a wrong length"))),
+        if !slots.len().is_power_of_two() {
+            return Err(file.damaged(format_args!("`{name}` has a wrong length")));
         }
+        Ok(slots)
     }
 
     /// Where the search for a key starts, for a prefetch.
     #[inline]
     pub fn address(self, key: u64) -> *const u64 {
-        self.0.as_ptr().wrapping_add(probes(key, self.0.len()).1.next().unwrap_or(0))
+        let (_, mut indices) = probes(key, self.0.len());
+        self.0.as_ptr().wrapping_add(indices.next().unwrap_or(0))
     }
 
     #[inline]
     pub fn get(self, key: u64) -> Option<usize> {
-        let (mark, places) = probes(key, self.0.len());
-        let mut slots = places.map(|place| self.0[place]).take_while(|&slot| slot != 0);
+        let (mark, indices) = probes(key, self.0.len());
+        let mut slots = indices.map(|index| self.0[index]).take_while(|&slot| slot != 0);
         slots.find(|slot| slot >> VALUE_BITS == mark).map(|slot| slot as usize & MAX_VALUE)
     }
 }

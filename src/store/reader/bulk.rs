@@ -12,10 +12,10 @@ impl Container {
     }
 
     pub fn bytes(&self) -> u64 {
-        self.0.whole.len() as u64
+        self.opened.whole.len() as u64
     }
 
-    /// The size of the chosen sections.
+    /// The total size in bytes of the sections whose names are chosen.
     pub fn bytes_of(&self, is_chosen: impl Fn(&str) -> bool) -> Result<usize> {
         self.sections()
             .iter()
@@ -29,24 +29,25 @@ impl Container {
         let bits = entry.element.split(',').map(|part| part.get(1..)?.parse::<u8>().ok());
         let size = bits.map(|bits| Some(u64::from(bits? / 8))).sum::<Option<u64>>();
         let len = size.map_or(u64::MAX, |size| entry.count.saturating_mul(size));
-        if entry.offset.saturating_add(len) > self.0.body_len as u64 {
+        if entry.offset.saturating_add(len) > self.opened.body_len as u64 {
             return Err(self.damaged(format!("section `{}` does not fit", entry.name)));
         }
-        let (offset, len) = (entry.offset as usize, len as usize);
+        let offset = entry.offset as usize;
+        let len = len as usize;
         Ok(Section { container: self.clone(), offset, len, element: PhantomData })
     }
 
     /// Checks every block, and hands over all the file's bytes in order.
     pub fn verify(&self, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let len = self.0.body_len;
+        let len = self.opened.body_len;
         let body = Section { container: self.clone(), offset: 0, len, element: PhantomData };
         body.scan(0..len, &mut take)?;
-        take(&self.0.whole[len..])
+        take(&self.opened.whole[len..])
     }
 }
 
 impl<T: Element> Section<T> {
-    /// `copy` is as long as the section.
+    /// Copies all elements into `copy`, which is as long as the section.
     pub fn copy_to(&self, mut copy: &mut [T]) -> Result<()> {
         self.scan(0..self.len, |part| {
             copy.split_off_mut(..part.len()).expect("it is as long").copy_from_slice(part);

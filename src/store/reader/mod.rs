@@ -20,9 +20,12 @@ use crate::run::error::{Error, ErrorKind, IoContext, Result};
 /// How much a scan maps at a time.
 const SCAN_BYTES: usize = 2 << 20;
 
-/// A file, with its own directory or that of a part.
+/// An open file of sections, or one of the containers that were copied into such a file.
 #[derive(Clone)]
-pub struct Container(Arc<Opened>, Arc<Directory>);
+pub struct Container {
+    opened: Arc<Opened>,
+    directory: Arc<Directory>,
+}
 
 struct Opened {
     path: PathBuf,
@@ -44,40 +47,43 @@ impl Container {
         let (body_len, directory) = read_structure(&whole, path)?;
         let checked = (0..body_len.div_ceil(BLOCK)).map(|_| AtomicBool::new(false)).collect();
         let path = path.to_owned();
-        Ok(Self(Arc::new(Opened { path, file, whole, body_len, checked }), Arc::new(directory)))
+        let opened = Arc::new(Opened { path, file, whole, body_len, checked });
+        Ok(Self { opened, directory: Arc::new(directory) })
     }
 
-    /// A container that was copied into this one by [`super::Writer::part`].
+    /// Opens a container that the writer copied into this one as a part.
     pub fn part(&self, name: &str) -> Result<Self> {
-        let ((kind, meta), prefix) = (self.json(name)?, format!("{name}/"));
+        let (kind, meta) = self.json(name)?;
+        let prefix = format!("{name}/");
         let own = |entry: &SectionEntry| {
             Some(SectionEntry { name: entry.name.strip_prefix(&prefix)?.into(), ..entry.clone() })
         };
         let sections = self.sections().iter().filter_map(own).collect();
-        Ok(Self(self.0.clone(), Arc::new(Directory { kind, meta, sections })))
+        let directory = Arc::new(Directory { kind, meta, sections });
+        Ok(Self { opened: self.opened.clone(), directory })
     }
 
     pub fn path(&self) -> &Path {
-        &self.0.path
+        &self.opened.path
     }
 
     pub fn kind(&self) -> &str {
-        &self.1.kind
+        &self.directory.kind
     }
 
     pub fn meta<T: DeserializeOwned>(&self) -> Result<T> {
-        T::deserialize(&self.1.meta).map_err(|cause| self.damaged(cause))
+        T::deserialize(&self.directory.meta).map_err(|cause| self.damaged(cause))
     }
 
     pub fn sections(&self) -> &[SectionEntry] {
-        &self.1.sections
+        &self.directory.sections
     }
 
     pub fn has(&self, name: &str) -> bool {
         self.sections().iter().any(|section| section.name == name)
     }
 
-    /// A section of JSON.
+    /// Parses a section that holds JSON.
     pub fn json<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
         serde_json::from_slice(&self.section(name)?.load()?).map_err(|cause| self.damaged(cause))
     }
@@ -87,15 +93,16 @@ impl Container {
             let bytes = entry.count.saturating_mul(size_of::<T>() as u64);
             (entry.name == name && entry.element == T::NAME)
                 && entry.offset.is_multiple_of(ALIGNMENT as u64)
-                && entry.offset.saturating_add(bytes) <= self.0.body_len as u64
+                && entry.offset.saturating_add(bytes) <= self.opened.body_len as u64
         };
         let entry = self.sections().iter().find(fits);
         let entry = entry.ok_or_else(|| self.damaged(format!("it has no section `{name}`")))?;
-        let (offset, len) = (entry.offset as usize, entry.count as usize);
+        let offset = entry.offset as usize;
+        let len = entry.count as usize;
         Ok(Section { container: self.clone(), offset, len, element: PhantomData })
     }
 
-    /// A section that must hold `len` elements.
+    /// Opens a section that must hold `len` elements.
     pub fn sized<T: Element>(&self, name: &str, len: usize) -> Result<Section<T>> {
         let section = self.section(name)?;
         if section.len() != len {
@@ -112,18 +119,19 @@ impl Container {
     #[inline]
     fn check(&self, bytes: &Range<usize>, mapped: &[u8], from: usize) -> Result<()> {
         let blocks = bytes.start / BLOCK..bytes.end.div_ceil(BLOCK);
-        let mut unchecked = blocks.filter(|&block| !self.0.checked[block].load(Relaxed));
+        let mut unchecked = blocks.filter(|&block| !self.opened.checked[block].load(Relaxed));
         unchecked.try_for_each(|block| self.check_block(block, mapped, from))
     }
 
     #[cold]
     fn check_block(&self, block: usize, mapped: &[u8], from: usize) -> Result<()> {
-        let (start, end) = (block * BLOCK, ((block + 1) * BLOCK).min(self.0.body_len));
-        let stored = &self.0.whole[self.0.body_len + 4 * block..][..4];
+        let start = block * BLOCK;
+        let end = ((block + 1) * BLOCK).min(self.opened.body_len);
+        let stored = &self.opened.whole[self.opened.body_len + 4 * block..][..4];
         if crc32fast::hash(&mapped[start - from..end - from]).to_le_bytes() != stored {
             return Err(self.damaged(format!("bytes {start} to {end} fail their checksum")));
         }
-        self.0.checked[block].store(true, Relaxed);
+        self.opened.checked[block].store(true, Relaxed);
         Ok(())
     }
 }
@@ -178,17 +186,20 @@ impl<T: Element> Section<T> {
         &self.container
     }
 
-    /// Elements in place, for queries. Their pages stay resident, so stages use [`Self::window`].
+    /// Borrows elements from the file's map, for queries. Their pages stay resident, so stages use
+    /// [`Self::window`] instead.
     #[inline]
     pub fn get(&self, range: Range<usize>) -> Result<&[T]> {
-        let (bytes, whole) = (self.bytes(range)?, &self.container.0.whole);
+        let bytes = self.bytes(range)?;
+        let whole = &self.container.opened.whole;
         self.container.check(&bytes, whole, 0)?;
         Ok(bytemuck::cast_slice(&whole[bytes]))
     }
 
     #[inline(always)]
     pub fn at(&self, index: usize) -> Result<T> {
-        let (at, opened) = (self.offset + index.min(self.len) * size_of::<T>(), &self.container.0);
+        let at = self.offset + index.min(self.len) * size_of::<T>();
+        let opened = &self.container.opened;
         // An element is aligned, and so lies in one block.
         if index < self.len && opened.checked[at / BLOCK].load(Relaxed) {
             return Ok(bytemuck::pod_read_unaligned(&opened.whole[at..at + size_of::<T>()]));
@@ -204,7 +215,13 @@ impl<T: Element> Section<T> {
     /// Where an element would be, unchecked, for a prefetch.
     #[inline]
     pub fn address(&self, index: usize) -> *const T {
-        self.container.0.whole.as_ptr().wrapping_add(self.offset).cast::<T>().wrapping_add(index)
+        self.container
+            .opened
+            .whole
+            .as_ptr()
+            .wrapping_add(self.offset)
+            .cast::<T>()
+            .wrapping_add(index)
     }
 
     pub fn all(&self) -> Result<&[T]> {
@@ -213,7 +230,8 @@ impl<T: Element> Section<T> {
 
     /// Elements in a map of their own, whose pages are released when it is dropped.
     pub fn window(&self, range: Range<usize>) -> Result<Window<T>> {
-        let (bytes, opened) = (self.bytes(range)?, &self.container.0);
+        let bytes = self.bytes(range)?;
+        let opened = &self.container.opened;
         let from = bytes.start / BLOCK * BLOCK;
         let to = bytes.end.next_multiple_of(BLOCK).min(opened.body_len);
         let map = map(&opened.file, from..to, true).cannot("map", &opened.path)?;

@@ -24,11 +24,14 @@ impl Cleaning {
         document_starts: &[u32],
         mut count: impl FnMut(Event, usize, usize),
     ) -> String {
-        let folded = match self.drops(Rule::Html) {
-            true => html::with_markup_on_one_line(lines, self.drops(Rule::Quotes)),
-            false => lines.into(),
+        let folded = if self.drops(Rule::Html) {
+            html::with_markup_on_one_line(lines, self.drops(Rule::Quotes))
+        } else {
+            lines.into()
         };
-        let (mut cleaned, mut document, mut first) = (String::new(), String::new(), 0);
+        let mut cleaned = String::new();
+        let mut document = String::new();
+        let mut first = 0;
         let mut lines = folded.split_terminator('\n').enumerate().peekable();
         while let Some((index, line)) = lines.next() {
             let text = self.clean_markup(line, &mut |event, bytes| count(event, bytes, index));

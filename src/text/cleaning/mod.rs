@@ -103,7 +103,9 @@ static ADDRESSES: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Puts a space in place of each range, and keeps its newlines. Returns the number of other bytes in them.
 fn remove(text: &mut Cow<str>, find: impl FnOnce(&str) -> Vec<Range<usize>>) -> usize {
-    let (mut kept, mut copied, mut removed) = (String::new(), 0, 0);
+    let mut kept = String::new();
+    let mut copied = 0;
+    let mut removed = 0;
     // A pattern that can match nothing must not put spaces inside words.
     for range in find(text).into_iter().filter(|range| !range.is_empty()) {
         kept.extend([&text[copied..range.start], " "]);
@@ -133,7 +135,7 @@ impl Cleaning {
         if self.is_idle() { text.into() } else { self.apply_counting(text, |_, _| {}) }
     }
 
-    /// The same, and tells `count` how many bytes each rule removes.
+    /// Cleans a whole text, and tells `count` how many bytes each rule removes.
     pub fn apply_counting<'a>(
         &self,
         text: &'a str,
@@ -167,8 +169,9 @@ impl Cleaning {
                 count(event, removed);
             }
         };
-        let matches =
-            |pattern: &Regex, text: &str| pattern.find_iter(text).map(|it| it.range()).collect();
+        let matches = |pattern: &Regex, text: &str| {
+            pattern.find_iter(text).map(|found| found.range()).collect()
+        };
         if self.drops(Rule::Quotes) {
             drop(Event::CleanedQuotes, &|text| quotes::quoted_lines(text).collect());
             drop(Event::CleanedQuotes, &|text| Vec::from_iter(quotes::earlier_message(text)));

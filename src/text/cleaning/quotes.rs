@@ -10,7 +10,7 @@ use super::regex;
 /// `On DATE, NAME wrote:`. Mail programs wrap it, but it has a year or a time early.
 const WROTE: &str = r"^[ \t]*(?:On|Am|Le|El) .*(?:[0-9]{4}|[0-9]:[0-9]|[0-9][./][0-9]+[./][0-9]).*(?:\r\n?|\n)?.*(?:wrote|schrieb.*(?:(?:\r\n?|\n).*>)?|a écrit|escribió)[ \u{a0}]?:[ \t]*$";
 
-/// Such as `Ann <ann@mail.eu> writes:`.
+/// A line that names a sender, such as `Ann <ann@mail.eu> writes:`.
 const SENDER: &str = r"^[^>\r\n]*<[^<>\s]+@[^<>\s]+>(?: \w+)?:[ \t]*$";
 
 /// Lines that start with `>`, and the line above them that says who wrote them.
@@ -67,7 +67,7 @@ pub fn earlier_message(text: &str) -> Option<Range<usize>> {
         let mut found = pattern.find_iter(text).filter(|found| found.start() > own_start);
         found
             .find(|found| sign.is_none_or(|sign| sign.is_match(found.as_str())))
-            .map(|it| it.start())
+            .map(|found| found.start())
     };
     let starts = [
         first(&ATTRIBUTION, Some(&BY_MACHINE)),

@@ -18,14 +18,14 @@ const NO_SPACE: &str = "SpaceAfter=No";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Sentence<'a> {
-    /// Whole lines.
+    /// The comments, as whole lines.
     pub comments: Vec<&'a str>,
     pub words: Vec<Word<'a>>,
-    /// Whole lines such as `8.1`, each with the number of words before it.
+    /// The whole lines of empty nodes such as `8.1`, each with the number of words before it.
     pub empty_nodes: Vec<(usize, &'a str)>,
 }
 
-/// A column that is not known is empty.
+/// A word with its columns. A column that is not known is empty.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Word<'a> {
     pub form: Cow<'a, str>,
@@ -33,14 +33,14 @@ pub struct Word<'a> {
     pub upos: &'a str,
     pub xpos: &'a str,
     pub features: &'a str,
-    /// Words count from 1, and 0 is the root.
+    /// The id of the word's head. Words count from 1, and 0 is the root.
     pub head: Option<u32>,
     pub relation: &'a str,
     pub enhanced: &'a str,
     pub misc: Cow<'a, str>,
     /// Whether the next token follows without a space. It is set on a token's last word.
     pub is_glued: bool,
-    /// On the first word of a token that has several, such as `don't`.
+    /// Set on the first word of a token that has several, such as `don't`.
     pub multiword: Option<Multiword<'a>>,
 }
 
@@ -119,12 +119,12 @@ pub fn is_tree(words: &[Word]) -> bool {
     // Each word is marked by the first walk that meets it.
     let mut met_by = vec![0; words.len() + 1];
     let leads_to_root = |start: usize| {
-        let mut at = start;
-        while at != 0 && met_by[at] == 0 {
-            met_by[at] = start;
-            at = words[at - 1].head.map_or(at, |head| head as usize);
+        let mut id = start;
+        while id != 0 && met_by[id] == 0 {
+            met_by[id] = start;
+            id = words[id - 1].head.map_or(id, |head| head as usize);
         }
-        met_by[at] != start
+        met_by[id] != start
     };
     words.iter().filter(|word| word.head == Some(0)).count() == 1
         && (1..=words.len()).all(leads_to_root)

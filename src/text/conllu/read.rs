@@ -8,8 +8,11 @@ impl<'a> Sentence<'a> {
     pub fn parse(block: &'a str, line: u64) -> Result<Self> {
         let mut sentence = Self::default();
         // The last range, while its words are to come, and where it ends.
-        let (mut multiword, mut token_end, mut is_glued) = (None, 0, false);
-        for (text, number) in block.lines().zip(line..).filter(|line| !line.0.trim().is_empty()) {
+        let mut multiword = None;
+        let mut token_end = 0;
+        let mut is_glued = false;
+        for (text, number) in block.lines().zip(line..).filter(|(text, _)| !text.trim().is_empty())
+        {
             if text.starts_with('#') {
                 sentence.comments.push(text);
                 continue;
@@ -35,12 +38,14 @@ impl<'a> Sentence<'a> {
                 return Err(fault(format!("word {next} was expected"), number));
             };
             if next > token_end {
-                (token_end, is_glued) = (last, says_no_space(misc));
+                token_end = last;
+                is_glued = says_no_space(misc);
             }
             if id.contains('-') {
                 multiword = Some(Multiword { form, words: last - next + 1, misc: known(misc) });
             } else {
-                let (multiword, is_glued) = (multiword.take(), is_glued && next == token_end);
+                let multiword = multiword.take();
+                let is_glued = is_glued && next == token_end;
                 sentence.words.push(Word {
                     multiword,
                     is_glued,
@@ -68,7 +73,9 @@ impl<'a> Sentence<'a> {
         let mut sentences = Vec::new();
         while let Some(len) = block_len(rest, true) {
             let block = &text[text.len() - rest.len()..][..len];
-            sentences.extend(Self::is_in(block).then(|| Self::parse(block, 1)).transpose()?);
+            if Self::is_in(block) {
+                sentences.push(Self::parse(block, 1)?);
+            }
             rest = &rest[len..];
         }
         Ok(sentences)
@@ -87,28 +94,34 @@ fn known(column: &str) -> &str {
 
 fn word(all: [&str; 10]) -> Result<Word<'_>, String> {
     let [_, _, lemma, upos, xpos, features, head, relation, enhanced, misc] = all.map(known);
-    let head =
-        (!head.is_empty()).then(|| head.parse().map_err(|_| "the head is no number".to_owned()));
-    let (head, lemma, misc) = (head.transpose()?, lemma.into(), misc.into());
+    let head = match head {
+        "" => None,
+        _ => Some(head.parse().map_err(|_| "the head is no number".to_owned())?),
+    };
+    let lemma = lemma.into();
+    let misc = misc.into();
     Ok(Word { lemma, upos, xpos, features, head, relation, enhanced, misc, ..Word::new(all[1]) })
 }
 
-/// The length of the lines up to the next blank one, and of that.
+/// The length in bytes of the lines up to and including the next blank one.
 pub fn block_len(bytes: &[u8], is_all: bool) -> Option<usize> {
     let mut start = 0;
     let is_blank =
         |&end: &usize| bytes[std::mem::replace(&mut start, end)..end].trim_ascii_start().is_empty();
-    let end = memchr::memchr_iter(b'\n', bytes).map(|at| at + 1).find(is_blank);
+    let end = memchr::memchr_iter(b'\n', bytes).map(|offset| offset + 1).find(is_blank);
     end.or((is_all && !bytes.is_empty()).then_some(bytes.len()))
 }
 
 /// The tab-separated fields of a line, if there are exactly `N`.
 #[inline]
 pub fn columns<const N: usize>(line: &str) -> Option<[&str; N]> {
-    let (mut fields, mut count, mut start) = ([""; N], 0, 0);
-    for (at, _) in line.bytes().enumerate().filter(|&(_, byte)| byte == b'\t') {
-        *fields.get_mut(count)? = &line[start..at];
-        (count, start) = (count + 1, at + 1);
+    let mut fields = [""; N];
+    let mut count = 0;
+    let mut start = 0;
+    for (offset, _) in line.bytes().enumerate().filter(|&(_, byte)| byte == b'\t') {
+        *fields.get_mut(count)? = &line[start..offset];
+        count += 1;
+        start = offset + 1;
     }
     *fields.get_mut(count)? = &line[start..];
     (count + 1 == N).then_some(fields)

@@ -5,7 +5,8 @@ use super::{Sentence, Token, Word};
 impl Word<'_> {
     /// Adds an item to the last column, in place of any with this name.
     pub fn set_misc(&mut self, name: &str, value: &str) {
-        let (item, others) = (format!("{name}={value}"), self.misc.split_terminator('|'));
+        let item = format!("{name}={value}");
+        let others = self.misc.split_terminator('|');
         let others = others.filter(|other| other.split('=').next() != Some(name));
         self.misc = Vec::from_iter(others.chain([&*item])).join("|").into();
     }
@@ -29,7 +30,8 @@ impl<'a> Sentence<'a> {
 
     /// For a treebank without `SpaceAfter`: marks it as the `# text` comment has it, if that fits.
     pub fn take_spaces_from_text(&mut self) {
-        let (mut rest, mut ends) = (self.comment("text").unwrap_or_default(), Vec::new());
+        let mut rest = self.comment("text").unwrap_or_default();
+        let mut ends = Vec::new();
         for token in self.tokens() {
             let Some(after) = rest.strip_prefix(token.form) else { return };
             rest = after.trim_start();

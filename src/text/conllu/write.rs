@@ -7,10 +7,12 @@ use super::{Multiword, NO_SPACE, Sentence, says_no_space};
 impl Sentence<'_> {
     /// Writes the lines after the comments, and the blank one.
     pub fn write_words(&self, out: &mut impl Write) -> fmt::Result {
-        let (mut nodes, mut id) = (self.empty_nodes.iter().peekable(), 0);
+        let mut nodes = self.empty_nodes.iter().peekable();
+        let mut id = 0;
         for token in self.tokens() {
             for word in token.words {
-                while let Some((_, line)) = nodes.next_if(|node| node.0 <= id) {
+                while let Some((_, line)) = nodes.next_if(|&&(words_before, _)| words_before <= id)
+                {
                     writeln!(out, "{line}")?;
                 }
                 id += 1;
@@ -42,8 +44,10 @@ fn write_column(text: &str, end: char, out: &mut impl Write) -> fmt::Result {
 }
 
 fn write_misc(misc: &str, is_glued: bool, out: &mut impl Write) -> fmt::Result {
-    match is_glued && !says_no_space(misc) {
-        true => writeln!(out, "{NO_SPACE}{}{misc}", if misc.is_empty() { "" } else { "|" }),
-        false => write_column(misc, '\n', out),
+    if is_glued && !says_no_space(misc) {
+        let separator = if misc.is_empty() { "" } else { "|" };
+        writeln!(out, "{NO_SPACE}{separator}{misc}")
+    } else {
+        write_column(misc, '\n', out)
     }
 }

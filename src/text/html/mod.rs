@@ -43,7 +43,7 @@ struct Page {
     open_quotes: usize,
     is_hidden: bool,
     in_head: bool,
-    /// What has ended since the last text.
+    /// The inline element that has ended since the last text.
     follows: Option<Item>,
     /// Whether one span has ended and another has started since then.
     is_between_spans: bool,
@@ -52,7 +52,7 @@ struct Page {
 /// Inline elements that style sheets often set apart.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Item {
-    /// It may be a part of a word too.
+    /// A span may set a word apart, or only a part of a word.
     Span,
     LinkOrTime,
 }
@@ -101,9 +101,12 @@ impl Page {
         if !self.is_hidden && self.open_quotes == 0 {
             let starts_a_word = self.text.ends_with(char::is_lowercase)
                 && text.starts_with(|c: char| c.is_uppercase() || c.is_numeric());
-            self.text.extend((self.is_between_spans && starts_a_word).then_some(' '));
+            if self.is_between_spans && starts_a_word {
+                self.text.push(' ');
+            }
             self.text.push_str(text);
-            (self.follows, self.is_between_spans) = (None, false);
+            self.follows = None;
+            self.is_between_spans = false;
         }
     }
 }

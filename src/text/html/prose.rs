@@ -36,7 +36,8 @@ pub fn with_prose_escaped(html: &str) -> Cow<'_, str> {
         if let Some(section) = found.name("section") {
             return with_prose_escaped(&section.as_str().replace("<![", "&lt;![")).into_owned();
         }
-        let (markup, start) = (&found[0], found.get_match().start());
+        let markup = &found[0];
+        let start = found.get_match().start();
         let name = name_at_start(html[start + 1..].trim_start_matches('/'));
         let is_closed = closed.contains(&name);
         let takes_the_rest = HIDDEN.contains(&&*name) || name == "title" || name == "textarea";
@@ -54,13 +55,14 @@ pub fn with_prose_escaped(html: &str) -> Cow<'_, str> {
     })
 }
 
-/// In lower case. No element has a longer one.
+/// The name that a tag starts with, in lower case. It is cut to 64 characters, since no element has
+/// a longer one.
 fn name_at_start(tag: &str) -> String {
     let name = tag.chars().take(64).take_while(|&c| c.is_ascii_alphanumeric() || ":_-".contains(c));
     name.map(|c| c.to_ascii_lowercase()).collect()
 }
 
-/// As in `press <Enter>` and `List<String>`.
+/// Whether a name is a word of prose, as in `press <Enter>` and `List<String>`.
 fn is_capitalized_word(name: &str) -> bool {
     name.len() > 3
         && name.starts_with(|c: char| c.is_ascii_uppercase())

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-/// Those with one usual meaning. `St.` has two.
+/// The English abbreviations that have one usual meaning. `St.` has two, and so is left out.
 const ENGLISH: [(&str, &str); 36] = [
     ("approx.", "approximately"),
     ("Apr.", "April"),

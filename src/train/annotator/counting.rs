@@ -13,5 +13,5 @@ pub fn commonest<V: Ord + Clone>(seen: impl Iterator<Item = (u64, V)>) -> BTreeM
             .max_by_key(|same| same.len())
             .map(|same| same[0].clone())
     };
-    seen.chunk_by(|a, b| a.0 == b.0).filter_map(winner).collect()
+    seen.chunk_by(|(key, _), (other_key, _)| key == other_key).filter_map(winner).collect()
 }

@@ -19,8 +19,10 @@ use crate::store::lookup::Lookup;
 const MAX_FILE: usize = 64 * MIB;
 
 pub fn write_wordnet(database: &Database, out: &mut Writer) -> Result<()> {
-    let (mut words, mut synsets) = (BTreeMap::new(), Vec::new());
-    let (mut exceptions, mut bases) = (BTreeMap::new(), Vec::new());
+    let mut words = BTreeMap::new();
+    let mut synsets = Vec::new();
+    let mut exceptions = BTreeMap::new();
+    let mut bases = Vec::new();
     for (part, (index, irregular)) in database.indexes.iter().zip(&database.exceptions).enumerate()
     {
         for (word, offsets) in index {
@@ -38,7 +40,8 @@ pub fn write_wordnet(database: &Database, out: &mut Writer) -> Result<()> {
     out.section("wordnet_bases", &bases)
 }
 
-/// `files` is what [`pointers`] takes. Without a link nothing is written.
+/// Writes the links between synsets, or nothing if there are none. `files` is what [`pointers`]
+/// takes.
 pub fn write_links(files: &[PathBuf], scratch: &Path, out: &mut Writer) -> Result<()> {
     let mut all = BTreeSet::new();
     pointers(files, scratch, |from, symbol, to| {
@@ -50,13 +53,15 @@ pub fn write_links(files: &[PathBuf], scratch: &Path, out: &mut Writer) -> Resul
         };
         all.insert((Synset::new(from), (link as u32) << Synset::BITS | Synset::new(to).0));
     })?;
-    let (mut places, mut targets) = (BTreeMap::new(), Vec::new());
-    for own in Vec::from_iter(all).chunk_by(|a, b| a.0 == b.0) {
-        places.insert(links::key(own[0].0), targets.len());
-        targets.extend([own.len() as u32].into_iter().chain(own.iter().map(|link| link.1)));
+    let mut starts = BTreeMap::new();
+    let mut targets = Vec::new();
+    for own in Vec::from_iter(all).chunk_by(|(from, _), (other, _)| from == other) {
+        let (from, _) = own[0];
+        starts.insert(links::key(from), targets.len());
+        targets.extend([own.len() as u32].into_iter().chain(own.iter().map(|&(_, link)| link)));
     }
-    if !places.is_empty() {
-        out.section("links", &Lookup::slots(&places))?;
+    if !starts.is_empty() {
+        out.section("links", &Lookup::slots(&starts))?;
         out.section("links_targets", &targets)?;
     }
     Ok(())
@@ -80,19 +85,24 @@ pub fn write_dictionary(paths: [&Path; 2], out: &mut Writer) -> Result<()> {
         .unwrap_or("latin1");
     let encoding = encoding::by_label(label.trim().trim_start_matches("microsoft-"))
         .map_err(|problem| refuse(0, problem))?;
-    let decoded = files.each_ref().map(|bytes| encoding.decode(bytes));
-    if let Some(at) = decoded.iter().position(|text| text.2) {
-        return Err(refuse(
-            at,
-            format!("this is not {}, as the .aff file's `SET` says", encoding.name()),
-        ));
+    let mut texts = Vec::new();
+    for (at, bytes) in files.iter().enumerate() {
+        let (text, _, has_errors) = encoding.decode(bytes);
+        if has_errors {
+            let problem = format!("this is not {}, as the .aff file's `SET` says", encoding.name());
+            return Err(refuse(at, problem));
+        }
+        texts.push(text);
     }
-    Dictionary::new(&decoded[0].0, &decoded[1].0).map_err(|fault| {
+    Dictionary::new(&texts[0], &texts[1]).map_err(|fault| {
         let error = refuse(
             usize::from(fault.source == spellbook::ParseDictionaryErrorSource::Dic),
             fault.kind.to_string(),
         );
         error.line(fault.line_number.unwrap_or(1) as u64)
     })?;
-    SECTIONS.iter().zip(decoded).try_for_each(|(name, text)| out.section(name, text.0.as_bytes()))
+    for (name, text) in SECTIONS.iter().zip(texts) {
+        out.section(name, text.as_bytes())?;
+    }
+    Ok(())
 }

@@ -48,7 +48,7 @@ pub fn need(dev: &[PathBuf], dictionary: &[PathBuf], synsets: &[PathBuf]) -> Res
     Ok(Need { fixed: bytes + 1200 * words + 16 * dictionary + links + 32 * MIB, per_worker: 0 })
 }
 
-/// `trained` is what the last stage of training wrote.
+/// Writes the annotator's artifact. `trained` is the file that the last stage of training wrote.
 pub fn write(
     run: &Run,
     trained: &Path,
@@ -67,9 +67,12 @@ pub fn write(
     lexicons::write_links(extras.synsets, &run.scratch, &mut out)?;
     let treebank = Treebank::read(extras.dev)?;
     warnings.extend(treebank.ledger.remarks().map(|remark| format!("in `dev`, {remark}")));
-    let measure = || Ok(accuracy::measure(annotator.parsing()?, &treebank.sentences()?));
-    let dev = (!extras.dev.is_empty()).then(measure).transpose()?;
-    let (documents, tokens) = (sentences as u64, words as u64);
+    let mut dev = None;
+    if !extras.dev.is_empty() {
+        dev = Some(accuracy::measure(annotator.parsing()?, &treebank.sentences()?));
+    }
+    let documents = sentences as u64;
+    let tokens = words as u64;
     let statistics =
         Statistics { documents, tokens_read: tokens, tokens_kept: tokens, ..Statistics::default() };
     let metrics = json!({ "tags": tags, "relations": relations, "wordnet": wordnet, "dev": dev });

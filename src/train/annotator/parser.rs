@@ -45,18 +45,20 @@ fn relations(trees: &[Tree]) -> Result<Vec<String>> {
 }
 
 pub fn train(run: &Run, trees: &[Tree], tags: &Tags, settings: Settings) -> Result<Trained> {
-    let (relations, words) = (relations(trees)?, trees.iter().map(|tree| tree.items.len()).sum());
+    let relations = relations(trees)?;
+    let words = trees.iter().map(|tree| tree.items.len()).sum();
     let [mut moves, mut labels] =
         [MOVES, LABELS].map(|regime| Learner::new(regime, words, settings.seed));
     let mut scores = perceptron::scores(relations.len());
     run_epochs(run, trees, settings, &mut |Tree { sentence, items }, epoch| {
-        let place = |word: &Word| word.head.and_then(|head| (head as usize).checked_sub(1));
-        let heads =
-            Vec::from_iter(sentence.words.iter().map(|word| place(word).unwrap_or(items.len())));
+        let head_index = |word: &Word| word.head.and_then(|head| (head as usize).checked_sub(1));
+        let heads = Vec::from_iter(
+            sentence.words.iter().map(|word| head_index(word).unwrap_or(items.len())),
+        );
         let mut oracle = Oracle::new(&heads);
         let choose = |state: &State| {
-            let (mut scores, least) =
-                ([0; 16], state.moves().map(|step| oracle.cost(state, step)).min()?);
+            let mut scores = [0; 16];
+            let least = state.moves().map(|step| oracle.cost(state, step)).min()?;
             let is_right = |step| oracle.cost(state, step) == least;
             if state.moves().count() > 1 {
                 moves.score(&features::of_move(state), &mut scores);

@@ -5,7 +5,7 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 
 use crate::annotator::Settings;
-use crate::annotator::perceptron::{LANES, MAX_CLASSES, add_up, best, place};
+use crate::annotator::perceptron::{LANES, MAX_CLASSES, add_up, best, row_start};
 use crate::run::Run;
 use crate::run::error::Result;
 use crate::run::random::{self, Purpose, Stream};
@@ -13,9 +13,10 @@ use crate::run::random::{self, Purpose, Stream};
 /// How one perceptron is trained.
 #[derive(Clone, Copy)]
 pub struct Regime {
-    /// The weights for a treebank of a million words. They go by the square root of its size.
+    /// The number of weights for a treebank of a million words. It goes by the square root of the
+    /// treebank's size.
     pub weights: usize,
-    /// It learns until the right class leads by this much.
+    /// The perceptron learns until the right class leads by this much.
     pub margin: i32,
     /// Each feature is left out this many times in 256, so that none is relied on.
     pub dropout: u8,
@@ -37,27 +38,29 @@ pub struct Learner {
     /// Each change times the step at which it was made, from which the averages follow.
     changes: Vec<i64>,
     step: i64,
-    /// Of the features that were scored last.
-    places: Vec<usize>,
+    /// Where the rows of the features that were scored last start in `weights`.
+    row_starts: Vec<usize>,
     random: Stream,
 }
 
 impl Learner {
     pub fn new(regime: Regime, words: usize, seed: u64) -> Self {
-        let (len, random) = (regime.len(words), random::stream(seed, Purpose::Perceptron, 0, 0));
-        let (weights, changes) = (vec![0; len], vec![0; len]);
-        Self { regime, weights, changes, step: 0, places: Vec::new(), random }
+        let len = regime.len(words);
+        let random = random::stream(seed, Purpose::Perceptron, 0, 0);
+        let weights = vec![0; len];
+        let changes = vec![0; len];
+        Self { regime, weights, changes, step: 0, row_starts: Vec::new(), random }
     }
 
     pub fn score(&mut self, features: &[u64], scores: &mut [i32]) {
         self.step += 1;
-        self.places.clear();
+        self.row_starts.clear();
         for (template, &feature) in features.iter().enumerate() {
             if (self.random.next_u32() >> 24) as u8 >= self.regime.dropout {
-                self.places.push(place(template, feature, self.weights.len()));
+                self.row_starts.push(row_start(template, feature, self.weights.len()));
             }
         }
-        dispatch!(Level::new(), _simd => add_up::<_, i32, LANES>(&self.weights, &self.places, scores));
+        dispatch!(Level::new(), _simd => add_up::<_, i32, LANES>(&self.weights, &self.row_starts, scores));
     }
 
     pub fn is_unsure(&self, right_score: i32, wrong_score: i32) -> bool {
@@ -66,11 +69,14 @@ impl Learner {
 
     /// Moves the features that were scored last from one class towards another.
     pub fn update(&mut self, right: usize, wrong: usize) {
-        for (class, change) in [(right, 1), (wrong, -1)].into_iter().filter(|_| right != wrong) {
-            for place in self.places.iter().map(|place| place + class) {
-                if let Some(weight) = self.weights[place].checked_add(change) {
-                    self.weights[place] = weight;
-                    self.changes[place] += self.step * i64::from(change);
+        if right == wrong {
+            return;
+        }
+        for (class, change) in [(right, 1), (wrong, -1)] {
+            for index in self.row_starts.iter().map(|start| start + class) {
+                if let Some(weight) = self.weights[index].checked_add(change) {
+                    self.weights[index] = weight;
+                    self.changes[index] += self.step * i64::from(change);
                 }
             }
         }
@@ -86,7 +92,8 @@ impl Learner {
         let best_of = |wanted| {
             best(all.clone().filter(|&class| is_right(class) == wanted), |class| scores[class])
         };
-        if let (Some(right), Some(wrong)) = (best_of(true), best_of(false))
+        if let Some(right) = best_of(true)
+            && let Some(wrong) = best_of(false)
             && self.is_unsure(scores[right], scores[wrong])
         {
             self.update(right, wrong);

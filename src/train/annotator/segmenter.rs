@@ -23,14 +23,17 @@ pub struct Trained {
     pub contractions: Vec<u64>,
 }
 
-/// A sentence's text, and the class of each place where words meet.
+/// A sentence's text, and the class of each byte offset at which words meet.
 fn cuts(sentence: &Sentence) -> (String, BTreeMap<usize, usize>) {
-    let (mut cuts, mut at) = (BTreeMap::new(), 0);
+    let mut cuts = BTreeMap::new();
+    let mut at = 0;
     for token in sentence.tokens() {
         let mut end = at;
-        for word in token.words.iter().filter(|_| token.is_concatenated()) {
-            end += word.form.len();
-            cuts.insert(end, WORDS);
+        if token.is_concatenated() {
+            for word in token.words {
+                end += word.form.len();
+                cuts.insert(end, WORDS);
+            }
         }
         cuts.insert(at + token.form.len(), TOKENS);
         at += token.form.len() + usize::from(!token.is_glued());
@@ -56,8 +59,9 @@ pub fn train(
         .iter()
         .flat_map(|(text, cuts)| cuts.keys().filter(|&&at| is_between_letters(text, at)));
     let cuts_letters = inside.count() * 100 > words;
-    let (mut learner, mut units, mut scores) =
-        (Learner::new(REGIME, words, settings.seed), Vec::new(), [0; 16]);
+    let mut learner = Learner::new(REGIME, words, settings.seed);
+    let mut units = Vec::new();
+    let mut scores = [0; 16];
     run_epochs(run, &examples, settings, &mut |(text, cuts), _| {
         for (run, next) in runs(text) {
             let start = run.as_ptr().addr() - text.as_ptr().addr();
@@ -82,9 +86,10 @@ pub fn train(
         commonest(tokens.clone().map(|token| (traits::word(token.form), parts(&token))));
     // `lets` is a word of its own, and `plumbers` was a typo. To leave such tokens whole does less harm.
     let mut uses = BTreeMap::<u64, [usize; 2]>::new();
-    tokens.for_each(|token| {
-        uses.entry(traits::word(token.form)).or_default()[usize::from(token.words.len() > 1)] += 1
-    });
+    for token in tokens {
+        let [whole, cut] = uses.entry(traits::word(token.form)).or_default();
+        if token.words.len() > 1 { *cut += 1 } else { *whole += 1 }
+    }
     usual.retain(|token, parts| {
         let [whole, cut] = uses[token];
         !parts.is_empty() && (cut >= 4 + 9 * whole || traits::word(&parts.concat()) != *token)

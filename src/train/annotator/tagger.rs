@@ -23,13 +23,13 @@ pub struct Trained {
 }
 
 impl Tags {
-    /// Also returns how many specific tags were too rare to have room.
+    /// Collects a treebank's tags. Also returns how many specific tags were too rare to have room.
     pub fn of(sentences: &[Sentence]) -> Result<(Self, usize)> {
         let mut counts = BTreeMap::<_, usize>::new();
         for word in sentences.iter().flat_map(|s| &s.words).filter(|word| !word.upos.is_empty()) {
             *counts.entry((word.upos, word.xpos)).or_default() += 1;
         }
-        let mut universal = Vec::from_iter(counts.keys().map(|pair| pair.0));
+        let mut universal = Vec::from_iter(counts.keys().map(|&(upos, _)| upos));
         universal.dedup();
         if !(1..=MAX_UNIVERSAL).contains(&universal.len()) {
             return Err(Error::data(format!(
@@ -43,19 +43,20 @@ impl Tags {
         let mut pairs = Vec::from_iter(counts.keys().copied());
         pairs.sort_by_key(|pair| std::cmp::Reverse(counts[pair]));
         if pairs.len() > MAX_TAGS {
-            pairs.retain(|pair| !pair.1.is_empty());
+            pairs.retain(|(_, xpos)| !xpos.is_empty());
             pairs.truncate(MAX_TAGS - universal.len());
             pairs.extend(universal.iter().map(|&upos| (upos, "")));
         }
         let dropped = counts.keys().filter(|pair| !pairs.contains(pair)).count();
-        let mut specific = Vec::from_iter(pairs.iter().map(|pair| pair.1));
+        let mut specific = Vec::from_iter(pairs.iter().map(|&(_, xpos)| xpos));
         specific.sort_unstable();
         specific.dedup();
-        let place = |names: &[&str], name| names.partition_point(|other| *other < name);
-        let places =
-            |&(upos, xpos): &_| [place(&universal, upos), universal.len() + place(&specific, xpos)];
+        let index_in = |names: &[&str], name| names.partition_point(|other| *other < name);
+        let classes = |&(upos, xpos): &_| {
+            [index_in(&universal, upos), universal.len() + index_in(&specific, xpos)]
+        };
         let names = universal.iter().chain(&specific).map(|&name| name.to_owned()).collect();
-        Ok((Self { names, pairs: pairs.iter().map(places).collect() }, dropped))
+        Ok((Self { names, pairs: pairs.iter().map(classes).collect() }, dropped))
     }
 
     /// A training word's tag.
@@ -65,19 +66,27 @@ impl Tags {
     }
 }
 
-/// `tagged` has words with their tags.
-fn lexicon(tagged: impl Iterator<Item = (u64, usize)>) -> Vec<u64> {
-    let mut seen = Vec::from_iter(tagged);
-    seen.sort_unstable();
-    let entry = |uses: &[(u64, usize)]| {
-        let tags = uses.chunk_by(|a, b| a == b);
+/// One occurrence of a word with a tag.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Occurrence {
+    /// The word's hash.
+    word: u64,
+    tag: usize,
+}
+
+/// The slots of a [`Lookup`] from each word to its usual tags, which are those of at least a
+/// twentieth of its occurrences.
+fn lexicon(mut occurrences: Vec<Occurrence>) -> Vec<u64> {
+    occurrences.sort_unstable();
+    let entry = |of_word: &[Occurrence]| {
+        let tags = of_word.chunk_by(|a, b| a == b);
         let commonest =
-            tags.clone().rev().max_by_key(|same| same.len()).map_or(0, |same| same[0].1);
-        let usual = tags.filter(|same| same.len() * 20 >= uses.len());
-        let set = usual.fold(EMPTY, |hash, same| join(hash, same[0].1 as u64));
-        (uses[0].0, (set >> 48 << 8) as usize | (commonest + 1))
+            tags.clone().rev().max_by_key(|same| same.len()).map_or(0, |same| same[0].tag);
+        let usual = tags.filter(|same| same.len() * 20 >= of_word.len());
+        let set = usual.fold(EMPTY, |hash, same| join(hash, same[0].tag as u64));
+        (of_word[0].word, (set >> 48 << 8) as usize | (commonest + 1))
     };
-    Lookup::slots(&seen.chunk_by(|a, b| a.0 == b.0).map(entry).collect())
+    Lookup::slots(&occurrences.chunk_by(|a, b| a.word == b.word).map(entry).collect())
 }
 
 pub fn train(
@@ -90,16 +99,12 @@ pub fn train(
         let word = |word: &Word| (traits::word(&word.form), tags.find(word));
         Vec::from_iter(sentence.words.iter().map(word))
     };
-    let (gold, part_len) =
-        (Vec::from_iter(sentences.iter().map(gold)), sentences.len().div_ceil(PARTS).max(1));
+    let gold = Vec::from_iter(sentences.iter().map(gold));
+    let part_len = sentences.len().div_ceil(PARTS).max(1);
     let lexicon_without = |part: usize| {
-        let others = gold.chunks(part_len).enumerate().filter(|other| other.0 != part);
-        lexicon(
-            others
-                .flat_map(|other| other.1)
-                .flatten()
-                .filter_map(|&(word, tag)| Some((word, tag?))),
-        )
+        let others = gold.chunks(part_len).enumerate().filter(|&(other, _)| other != part);
+        let words = others.flat_map(|(_, sentences)| sentences).flatten();
+        lexicon(words.filter_map(|&(word, tag)| Some(Occurrence { word, tag: tag? })).collect())
     };
     let mut examples = Vec::new();
     for (part, own) in sentences.chunks(part_len).enumerate() {
@@ -109,17 +114,18 @@ pub fn train(
     let examples = Vec::from_iter(examples.into_iter().zip(&gold));
 
     let mut learner = Learner::new(REGIME, gold.iter().map(Vec::len).sum(), settings.seed);
-    let (mut scores, all) = (perceptron::scores(tags.names.len()), 0..tags.pairs.len());
+    let mut scores = perceptron::scores(tags.names.len());
+    let all = 0..tags.pairs.len();
     run_epochs(run, &examples, settings, &mut |(items, gold), _| {
-        walk(&mut items.clone(), |at, features| {
+        walk(&mut items.clone(), |index, features| {
             learner.score(features, &mut scores);
-            if let Some(right) = gold[at].1
+            if let (_, Some(right)) = gold[index]
                 && let Some(wrong) = tags.best(all.clone().filter(|&tag| tag != right), &scores)
                 && learner.is_unsure(tags.score(right, &scores), tags.score(wrong, &scores))
             {
-                (0..2).for_each(|part| {
-                    learner.update(tags.pairs[right][part], tags.pairs[wrong][part])
-                });
+                for (right, wrong) in tags.pairs[right].into_iter().zip(tags.pairs[wrong]) {
+                    learner.update(right, wrong);
+                }
             }
             tags.best(all.clone(), &scores).unwrap_or(0)
         });

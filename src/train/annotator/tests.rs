@@ -24,7 +24,8 @@ fn after(state: &State, step: usize) -> State {
 
 /// The moves that these numbers choose, and the state at the end.
 fn random_walk(words: usize, choices: &[usize]) -> (Vec<usize>, State) {
-    let (mut steps, mut state) = (Vec::new(), start(words));
+    let mut steps = Vec::new();
+    let mut state = start(words);
     for choice in choices {
         let moves = Vec::from_iter(state.moves());
         let Some(&step) = moves.get(choice % moves.len().max(1)) else { break };
@@ -63,7 +64,8 @@ proptest! {
     #[test]
     fn the_oracle_knows_what_each_move_loses(words in 1usize..7, tree in choices(), way in choices()) {
         let right = heads(&random_walk(words, &tree).1);
-        let (mut state, mut oracle) = (start(words), Oracle::new(&right));
+        let mut state = start(words);
+        let mut oracle = Oracle::new(&right);
         for step in random_walk(words, &way).0 {
             let before = fewest_errors(&state, &right);
             for other in state.moves() {
@@ -80,7 +82,9 @@ proptest! {
         updates in prop::collection::vec((0..3u64, 0..20usize, 0..20usize), 1..60),
     ) {
         let mut learner = Learner::new(Regime { weights: 10_000_000, margin: 0, dropout: 0 }, 0, 1);
-        let (mut now, mut sums, mut scores) = ([[0i32; 32]; 3], [[0i32; 32]; 3], [0; 32]);
+        let mut now = [[0i32; 32]; 3];
+        let mut sums = [[0i32; 32]; 3];
+        let mut scores = [0; 32];
         for (feature, right, wrong) in updates {
             learner.score(&[feature], &mut scores);
             prop_assert_eq!(scores, now[feature as usize]);

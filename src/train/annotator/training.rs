@@ -33,7 +33,7 @@ pub struct Report {
     pub sentences: usize,
     pub words: usize,
     pub tags: usize,
-    /// Zero without a parser.
+    /// The number of dependency relations, which is zero without a parser.
     pub relations: usize,
     pub wordnet: Option<String>,
     pub warnings: Vec<String>,
@@ -60,7 +60,8 @@ fn announce(run: &Run, label: &str, sentences: usize, settings: Settings) {
     run.progress.step(label, (sentences * settings.epochs) as u64, Measure::Sentences);
 }
 
-/// `wordnet` is what [`Database::read`] takes, or empty.
+/// Trains the segmenter, the tagger and the lemmatizer. `wordnet` is what [`Database::read`] takes,
+/// or empty.
 pub fn tagger(
     run: &Run,
     treebank: &[PathBuf],
@@ -79,8 +80,9 @@ pub fn tagger(
     let sentences = files.sentences()?;
     let (tags, dropped) = Tags::of(&sentences).map_err(|error| error.file(&treebank[0]))?;
     let words = sentences.iter().flat_map(|sentence| &sentence.words);
-    (report.sentences, report.words, report.tags) =
-        (sentences.len(), words.clone().count(), tags.pairs.len());
+    report.sentences = sentences.len();
+    report.words = words.clone().count();
+    report.tags = tags.pairs.len();
     if words.clone().all(|word| word.form == "_") {
         return Err(Error::data("every word of this treebank is `_`")
             .file(&treebank[0])
@@ -93,9 +95,9 @@ pub fn tagger(
         );
     }
     report.warnings.extend(files.ledger.remarks());
-    report.warnings.extend(
-        (dropped > 0).then(|| format!("the {dropped} rarest specific tags are written as `_`")),
-    );
+    if dropped > 0 {
+        report.warnings.push(format!("the {dropped} rarest specific tags are written as `_`"));
+    }
     if words.clone().all(|word| word.lemma.is_empty()) {
         report.warnings.push("the treebank has no lemmas, so each word is its own".to_owned());
     }
@@ -129,7 +131,8 @@ pub fn parser(
     mut out: Writer,
 ) -> Result<()> {
     let workers = run.workers(parser_need(treebank)?, "to train the parser")?;
-    let (mut report, Tables { tags, .. }) = (tagged.meta::<Report>()?, tagged.json("tagger")?);
+    let mut report = tagged.meta::<Report>()?;
+    let Tables { tags, .. } = tagged.json("tagger")?;
     let files = Treebank::read(treebank)?;
     let sentences = files.sentences()?;
     out.copy_all(tagged, |_| true)?;
@@ -140,7 +143,7 @@ pub fn parser(
         return out.finish("parser", &report);
     }
     let trees = trees(run, workers, &sentences, &tags, settings)?;
-    if let Some(first) = sentences.iter().position(|it| !it.is_tree()) {
+    if let Some(first) = sentences.iter().position(|sentence| !sentence.is_tree()) {
         let count = sentences.len() - trees.len();
         report.warnings.push(format!("sentences that are no single tree, and that the parser skips: {count}, first number {}", first + 1));
     }
@@ -165,8 +168,11 @@ fn trees<'a>(
     let folds = sentences.chunks(sentences.len().div_ceil(FOLDS));
     announce(run, "tagging the treebank", (folds.len() - 1) * sentences.len(), settings);
     let tag = |_: &mut (), (fold, own): (usize, &'a [Sentence<'a>])| {
-        let others =
-            folds.clone().enumerate().filter(|other| other.0 != fold).flat_map(|other| other.1);
+        let others = folds
+            .clone()
+            .enumerate()
+            .filter(|&(other, _)| other != fold)
+            .flat_map(|(_, sentences)| sentences);
         let trained = tagger::train(run, &Vec::from_iter(others), tags, settings)?;
         let tagger =
             Tagger { tags, weights: Weights(&trained.weights), lexicon: Lookup(&trained.lexicon) };

@@ -17,8 +17,10 @@ pub const ROUNDS: usize = 3;
 const STEPS: usize = 6;
 /// This many of the commonest lemmas get a term of their own.
 const LEMMAS: usize = 100;
-/// What a squared step from the prior costs, in squared errors: for a clue, and for a lemma's term.
-const PENALTIES: [f64; 2] = [2.0, 2.0];
+/// What the squared distance of a clue's weight from its prior costs, in squared errors.
+const CLUE_PENALTY: f64 = 2.0;
+/// What the square of a lemma's own term costs, in squared errors.
+const LEMMA_PENALTY: f64 = 2.0;
 /// Sums are taken in parts of this many pairs, whatever the threads.
 const PART: usize = 512;
 
@@ -30,35 +32,38 @@ pub struct Example {
 
 struct Word {
     lemma: String,
-    /// Its place among the lemmas that have a term.
+    /// The lemma's index among those that have a term of their own.
     term: Option<usize>,
     clues: Vec<f32>,
-    /// Of it and its nearest word. Empty if they are the same.
+    /// The clues of the likeness of this word and its nearest. Empty if the two are the same.
     match_clues: Vec<f32>,
 }
 
 impl Example {
-    /// None if a rule scores the pair.
+    /// Takes the clues from an aligned pair. None if a rule scores the pair.
     pub fn new(pair: &Compared, set: usize, gold: f64) -> Result<Option<Self>> {
         if pair.score_by_rule().is_some() {
             return Ok(None);
         }
         let alignment = pair.alignment()?;
-        let word = |side: usize, at: usize| {
-            let (mut clues, mut match_clues, other) =
-                (Vec::new(), Vec::new(), alignment.nearest[side][at].0);
-            alignment.evidence.of_word(pair, side, at, &mut clues);
-            alignment.evidence.of_pair(pair, [[at, other], [other, at]][side], &mut match_clues);
+        let word = |side: usize, index: usize| {
+            let mut clues = Vec::new();
+            let mut match_clues = Vec::new();
+            let other = alignment.nearest[side][index].index;
+            alignment.evidence.of_word(pair, side, index, &mut clues);
+            let cell = if side == 0 { [index, other] } else { [other, index] };
+            alignment.evidence.of_pair(pair, cell, &mut match_clues);
             clues.shrink_to_fit();
             match_clues.shrink_to_fit();
             Word {
-                lemma: pair.texts[side].tokens[at].lemma.clone(),
+                lemma: pair.texts[side].tokens[index].lemma.clone(),
                 term: None,
                 clues,
                 match_clues,
             }
         };
-        let texts = [0, 1].map(|side| (0..pair.lengths()[side]).map(|at| word(side, at)).collect());
+        let texts =
+            [0, 1].map(|side| (0..pair.lengths()[side]).map(|index| word(side, index)).collect());
         Ok(Some(Self { set, gold, texts }))
     }
 }
@@ -73,14 +78,15 @@ struct Layout {
 
 impl Layout {
     fn weight(self, parameters: &[f64], word: &Word) -> f64 {
-        let own = word.term.map_or(0.0, |at| parameters[self.lemmas + at]);
+        let own = word.term.map_or(0.0, |index| parameters[self.lemmas + index]);
         importance(weigh(&parameters[self.weighting..], &word.clues) + own)
     }
 
     /// Returns the error, and writes its gradient.
     fn residual(self, parameters: &[f64], example: &Example, gradient: &mut [f64]) -> f64 {
         let line = self.sets + 2 * example.set;
-        let (slope, mut share) = (parameters[line], 0.0);
+        let slope = parameters[line];
+        let mut share = 0.0;
         let add = |sums: &mut [f64], scale: f64, clues: &[f32]| {
             sums.iter_mut().zip(clues).for_each(|(sum, &clue)| *sum += scale * f64::from(clue));
         };
@@ -93,7 +99,7 @@ impl Layout {
             let words = Vec::from_iter(
                 text.iter().map(|word| (self.weight(parameters, word), matched(word))),
             );
-            let total: f64 = words.iter().map(|word| word.0).sum();
+            let total: f64 = words.iter().map(|(weight, _)| weight).sum();
             let covered =
                 words.iter().map(|(weight, matched)| weight * matched).sum::<f64>() / total;
             for (word, (weight, matched)) in text.iter().zip(words) {
@@ -102,13 +108,14 @@ impl Layout {
                     add(gradient, scale * (1.0 - matched * matched), &word.match_clues);
                 }
                 add(&mut gradient[self.weighting..], scale * (matched - covered), &word.clues);
-                word.term
-                    .iter()
-                    .for_each(|at| gradient[self.lemmas + at] += scale * (matched - covered));
+                if let Some(term) = word.term {
+                    gradient[self.lemmas + term] += scale * (matched - covered);
+                }
             }
             share += covered / 2.0;
         }
-        (gradient[line], gradient[line + 1]) = (share, 1.0);
+        gradient[line] = share;
+        gradient[line + 1] = 1.0;
         slope * share + parameters[line + 1] - example.gold
     }
 }
@@ -116,15 +123,18 @@ impl Layout {
 fn commonest_lemmas(examples: &[Example]) -> Vec<String> {
     let mut counts = BTreeMap::<&str, usize>::new();
     let words = examples.iter().flat_map(|example| example.texts.iter().flatten());
-    words.for_each(|word| *counts.entry(&word.lemma).or_default() += 1);
+    for word in words {
+        *counts.entry(&word.lemma).or_default() += 1;
+    }
     let mut counts = Vec::from_iter(counts);
     counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    let mut lemmas = Vec::from_iter(counts.iter().take(LEMMAS).map(|it| it.0.to_owned()));
+    let mut lemmas = Vec::from_iter(counts.iter().take(LEMMAS).map(|&(lemma, _)| lemma.to_owned()));
     lemmas.sort();
     lemmas
 }
 
-/// One round, from `aligner`, which matched the examples. `prior` has learned nothing.
+/// Does one round of learning. It starts from `aligner`, which matched the examples. `prior` is the
+/// aligner that has learned nothing.
 pub fn improve(
     run: &Run,
     aligner: &Aligner,
@@ -136,9 +146,12 @@ pub fn improve(
     };
     let lemmas = commonest_lemmas(&examples);
     let words = examples.iter_mut().flat_map(|example| example.texts.iter_mut().flatten());
-    words.for_each(|word| word.term = lemmas.binary_search(&word.lemma).ok());
+    for word in words {
+        word.term = lemmas.binary_search(&word.lemma).ok();
+    }
 
-    let (weighting, clues) = (prior.likeness.len(), prior.likeness.len() + prior.weighting.len());
+    let weighting = prior.likeness.len();
+    let clues = prior.likeness.len() + prior.weighting.len();
     let layout = Layout { weighting, lemmas: clues, sets: clues + lemmas.len() };
     let flatten = |from: &Aligner| {
         let terms =
@@ -149,24 +162,27 @@ pub fn improve(
     let resting = flatten(prior);
     let linearize = |parameters: &[f64]| {
         let of_part = |part: &[Example]| {
-            let (mut sum, mut gradient) =
-                (Linearized::new(resting.len()), vec![0.0; resting.len()]);
-            part.iter()
-                .for_each(|it| sum.add(layout.residual(parameters, it, &mut gradient), &gradient));
+            let mut sum = Linearized::new(resting.len());
+            let mut gradient = vec![0.0; resting.len()];
+            for example in part {
+                let residual = layout.residual(parameters, example, &mut gradient);
+                sum.add(residual, &gradient);
+            }
             sum
         };
         let mut sum = Linearized::new(resting.len());
         for wave in examples.chunks(16 * PART) {
-            wave.par_chunks(PART)
-                .map(of_part)
-                .collect::<Vec<_>>()
-                .iter()
-                .for_each(|part| sum.merge(part));
+            let parts: Vec<_> = wave.par_chunks(PART).map(of_part).collect();
+            for part in &parts {
+                sum.merge(part);
+            }
         }
-        for at in 0..layout.sets {
-            sum.penalize(at, parameters[at] - resting[at], PENALTIES[usize::from(at >= clues)]);
+        for index in 0..layout.sets {
+            let penalty = if index < clues { CLUE_PENALTY } else { LEMMA_PENALTY };
+            sum.penalize(index, parameters[index] - resting[index], penalty);
         }
-        run.check().map(|()| sum)
+        run.check()?;
+        Ok(sum)
     };
     let mut parameters = minimize(flatten(aligner), 0.01, STEPS, &linearize)?;
 
@@ -195,25 +211,26 @@ mod tests {
         let mut draw =
             |len: usize| Vec::from_iter((0..len).map(|_| random.random_range(-1f32..1.0)));
         let parameters = Vec::from_iter(draw(13).into_iter().map(f64::from));
-        let mut word = |at: usize| Word {
+        let mut word = |index: usize| Word {
             lemma: String::new(),
-            term: (at < 2).then_some(at),
+            term: (index < 2).then_some(index),
             clues: draw(4),
-            match_clues: draw(if at == 3 { 0 } else { 3 }),
+            match_clues: draw(if index == 3 { 0 } else { 3 }),
         };
         let example = Example {
             set: 1,
             gold: 2.0,
             texts: [5, 8].map(|len| (0..len).map(&mut word).collect()),
         };
-        let (layout, mut gradient) = (Layout { weighting: 3, lemmas: 7, sets: 9 }, [0.0; 13]);
+        let layout = Layout { weighting: 3, lemmas: 7, sets: 9 };
+        let mut gradient = [0.0; 13];
         let here = layout.residual(&parameters, &example, &mut gradient);
         assert!(gradient[..9].iter().all(|&slope| slope != 0.0));
-        for at in 0..13 {
+        for index in 0..13 {
             let mut moved = parameters.clone();
-            moved[at] += 1e-7;
+            moved[index] += 1e-7;
             let slope = (layout.residual(&moved, &example, &mut [0.0; 13]) - here) / 1e-7;
-            assert!((slope - gradient[at]).abs() < 1e-6, "{at}");
+            assert!((slope - gradient[index]).abs() < 1e-6, "{index}");
         }
     }
 }

@@ -23,7 +23,7 @@ pub fn tune(run: &Run, table: &Path, plan: &Plan, out: Writer) -> Result<()> {
     let loss = |scores: &[f64], gold: &[f64]| {
         scores.iter().zip(gold).map(|(a, b)| (a - b) * (a - b)).sum()
     };
-    choose(run, table, plan, candidates, loss, out)
+    choose(run, table, plan, &candidates, loss, out)
 }
 
 /// Each regressor gets the subset of the measures that correlates best. Where collections have their
@@ -31,26 +31,28 @@ pub fn tune(run: &Run, table: &Path, plan: &Plan, out: Writer) -> Result<()> {
 pub fn search_subsets(run: &Run, table: &Path, plan: &Plan, out: Writer) -> Result<()> {
     let candidates = |fit: &Fit, is_general: bool| {
         let subset = |bits: usize| Fit {
-            columns: fit.columns.iter().copied().filter(|at| bits >> at & 1 == 1).collect(),
+            columns: fit.columns.iter().copied().filter(|index| bits >> index & 1 == 1).collect(),
             ..fit.clone()
         };
         let all = (1 << fit.columns.len()) - 1;
-        (if is_general && plan.domains { all } else { 1 }..=all).map(subset).collect()
+        let first = if is_general && plan.domains { all } else { 1 };
+        (first..=all).map(subset).collect()
     };
-    choose(run, table, plan, candidates, |scores, gold| -pearson(scores, gold).unwrap_or(-1.0), out)
+    let loss = |scores: &[f64], gold: &[f64]| -pearson(scores, gold).unwrap_or(-1.0);
+    choose(run, table, plan, &candidates, loss, out)
 }
 
 fn choose(
     run: &Run,
     table: &Path,
     plan: &Plan,
-    candidates: impl Fn(&Fit, bool) -> Vec<Fit>,
-    loss: impl Fn(&[f64], &[f64]) -> f64 + Sync,
+    candidates: &dyn Fn(&Fit, bool) -> Vec<Fit>,
+    loss: fn(&[f64], &[f64]) -> f64,
     out: Writer,
 ) -> Result<()> {
     let mut table = FeatureTable::open(table)?;
-    let (mut choices, need) =
-        (table.choices(plan), fitting_need(table.gold.len(), table.description.measures));
+    let mut choices = table.choices(plan);
+    let need = fitting_need(table.gold.len(), table.description.measures);
     for choice in &mut choices {
         let fits = candidates(&choice.fit, choice.domain.is_none());
         let data = table.data(choice.domain.as_deref(), plan);
@@ -58,18 +60,21 @@ fn choose(
         let try_out = |fit: &Fit, memory| {
             let held_out = fit.held_out(run, &data, 0..plan.folds, memory)?;
             let (scores, gold): (Vec<_>, Vec<_>) =
-                held_out.into_iter().map(|(at, score)| (score, data.gold[at])).unzip();
+                held_out.into_iter().map(|(index, score)| (score, data.gold[index])).unzip();
             Ok(loss(&scores, &gold))
         };
         if fits.len() > 1 {
             let losses = in_parallel(
                 run,
-                (choice.domain.as_deref().unwrap_or("all pairs"), need),
+                choice.domain.as_deref().unwrap_or("all pairs"),
+                need,
                 &fits,
-                try_out,
+                &try_out,
             )?;
-            let best = fits.into_iter().zip(losses).min_by(|a, b| a.1.total_cmp(&b.1));
-            choice.fit = best.expect("there are several").0;
+            let ranked = fits.into_iter().zip(losses);
+            let (best, _) =
+                ranked.min_by(|(_, a), (_, b)| a.total_cmp(b)).expect("there are several");
+            choice.fit = best;
         }
     }
     table.description.choices = choices;

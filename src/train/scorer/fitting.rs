@@ -4,13 +4,15 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use super::regression::Fitted;
 use super::table::{Choice, FeatureTable, MIN_DOMAIN_PAIRS};
 use super::{Plan, in_parallel};
 use crate::math::statistics::{mean, pearson};
 use crate::run::Run;
 use crate::run::budget::Need;
 use crate::run::error::{Error, Result};
-use crate::scoring::regressors::Regressor;
+
+use crate::scoring::scorer::Domain;
 use crate::scoring::{Design, FeatureExtractor, Scorer, measures};
 use crate::store::Container;
 
@@ -26,10 +28,10 @@ pub struct Trained {
 
 enum Done {
     Fold(Vec<(usize, f64)>),
-    Whole((Regressor, bool)),
+    Whole(Fitted),
 }
 
-/// `files` are what [`FeatureExtractor::new`] takes.
+/// Fits and cross-validates each regressor. `files` are what [`FeatureExtractor::new`] takes.
 pub fn fit(
     run: &Run,
     table: &Path,
@@ -42,36 +44,41 @@ pub fn fit(
     check_direction(&table, design)?;
     let extractor =
         FeatureExtractor::new(design.clone(), files, Some(table.description.aligner.clone()))?;
-    let (mut fitted, mut reports) = (Vec::new(), Vec::new());
+    let mut fitted = Vec::new();
+    let mut reports = Vec::new();
     let mut warnings = [table.description.warnings.clone(), extractor.warnings()].concat();
-    warnings.extend(table.domains(plan).1.iter().map(|name| {
+    warnings.extend(table.domains(plan).too_small.iter().map(|name| {
         format!("`{name}` has fewer than {MIN_DOMAIN_PAIRS} different pairs, so it gets no regressor of its own")
     }));
     for Choice { domain, fit } in table.choices(plan) {
-        let (data, mut held_out) = (table.data(domain.as_deref(), plan), Vec::new());
+        let data = table.data(domain.as_deref(), plan);
+        let mut held_out = Vec::new();
         let work = |fold: &Option<usize>, memory| match *fold {
             None => fit.to(run, &data, memory).map(Done::Whole),
             Some(fold) => fit.held_out(run, &data, fold..fold + 1, memory).map(Done::Fold),
         };
         let folds = (0..plan.folds).filter(|fold| data.folds.contains(fold));
         let jobs = Vec::from_iter([None].into_iter().chain(folds.map(Some)));
-        for done in in_parallel(run, (domain.as_deref().unwrap_or("all pairs"), need), &jobs, work)?
-        {
+        let label = domain.as_deref().unwrap_or("all pairs");
+        for done in in_parallel(run, label, need, &jobs, &work)? {
             match done {
                 Done::Fold(scores) => held_out.extend(scores),
-                Done::Whole((regressor, converged)) => {
-                    warnings.extend(
-                        (!converged).then(|| "the SVR did not converge; lower `c`".to_owned()),
-                    );
-                    fitted.push((domain.clone().unwrap_or_default(), regressor));
+                Done::Whole(Fitted { regressor, converged }) => {
+                    if !converged {
+                        warnings.push("the SVR did not converge; lower `c`".to_owned());
+                    }
+                    fitted.push(Domain { name: domain.clone().unwrap_or_default(), regressor });
                 }
             }
         }
         let mut report = json!(fit.method);
-        (report["domain"], report["pairs"]) = (json!(domain), json!(data.gold.len()));
-        report["measures"] = fit.columns.iter().map(|&at| &*design.measures[at].name).collect();
-        [report["held_out_mean"], report["held_out_all"]] =
-            correlations(&table, domain.as_deref(), &held_out).map(Value::from);
+        report["domain"] = json!(domain);
+        report["pairs"] = json!(data.gold.len());
+        report["measures"] =
+            fit.columns.iter().map(|&index| &*design.measures[index].name).collect();
+        let correlations = correlations(&table, domain.as_deref(), &held_out);
+        report["held_out_mean"] = correlations.mean.into();
+        report["held_out_all"] = correlations.all.into();
         reports.push(report);
     }
     let held_out = reports[0]["held_out_all"].as_f64();
@@ -81,7 +88,8 @@ pub fn fit(
     let gold_range = (!table.gold.is_empty()).then_some(table.description.gold_range);
     let metrics =
         json!({ "pairs": table.gold.len(), "gold_range": gold_range, "regressors": reports });
-    let (general, mut trained_on) = (fitted.remove(0).1, table.fingerprints);
+    let general = fitted.remove(0).regressor;
+    let mut trained_on = table.fingerprints;
     trained_on.sort_unstable();
     let scorer = Scorer { extractor, general, domains: fitted, trained_on };
     Ok(Trained { scorer, metrics, warnings })
@@ -91,9 +99,11 @@ pub fn fit(
 fn check_direction(table: &FeatureTable, design: &Design) -> Result<()> {
     let shares = table.points.columns().zip(&design.measures);
     let correlations = Vec::from_iter(
-        shares.filter(|it| !it.1.kind.needs(measures::Need::Training)).filter_map(|(column, _)| {
-            pearson(&Vec::from_iter(column.iter().copied().map(f64::from)), &table.gold)
-        }),
+        shares.filter(|(_, measure)| !measure.kind.needs(measures::Need::Training)).filter_map(
+            |(column, _)| {
+                pearson(&Vec::from_iter(column.iter().copied().map(f64::from)), &table.gold)
+            },
+        ),
     );
     if table.description.is_range_given || correlations.is_empty() || mean(&correlations) >= -WEAK {
         return Ok(());
@@ -105,22 +115,38 @@ fn check_direction(table: &FeatureTable, design: &Design) -> Result<()> {
     )))
 }
 
-/// Mean, over the sets for which it is defined, and ALL.
+/// Pearson's correlations of held-out scores with the gold ones.
+struct Correlations {
+    /// The mean over the sets in which it is defined, weighted by their sizes.
+    mean: Option<f64>,
+    /// The correlation over all pairs together.
+    all: Option<f64>,
+}
+
 fn correlations(
     table: &FeatureTable,
     domain: Option<&str>,
     held_out: &[(usize, f64)],
-) -> [Option<f64>; 2] {
-    let places = table.places(domain);
+) -> Correlations {
+    let indices = table.indices(domain);
     let of = |set: Option<u32>| {
-        let chosen =
-            held_out.iter().filter(|it| set.is_none_or(|set| table.sets[places[it.0]] == set));
+        let chosen = held_out
+            .iter()
+            .filter(|&&(index, _)| set.is_none_or(|set| table.sets[indices[index]] == set));
         let (scores, gold): (Vec<_>, Vec<_>) =
-            chosen.map(|&(at, score)| (score, table.gold[places[at]])).unzip();
+            chosen.map(|&(index, score)| (score, table.gold[indices[index]])).unzip();
         Some((pearson(&scores, &gold)?, gold.len() as f64))
     };
-    let sets = (0..table.description.sets.len() as u32).filter_map(|set| of(Some(set)));
-    let (sum, pairs) =
-        sets.fold((0.0, 0.0), |(sum, pairs), (own, len)| (sum + own * len, pairs + len));
-    [(pairs > 0.0).then(|| sum / pairs), of(None).map(|all| all.0)]
+    let mut sum = 0.0;
+    let mut pairs = 0.0;
+    for set in 0..table.description.sets.len() as u32 {
+        if let Some((correlation, len)) = of(Some(set)) {
+            sum += correlation * len;
+            pairs += len;
+        }
+    }
+    Correlations {
+        mean: (pairs > 0.0).then(|| sum / pairs),
+        all: of(None).map(|(correlation, _)| correlation),
+    }
 }

@@ -28,9 +28,9 @@ pub struct Labels {
 }
 
 pub struct Labelled {
-    /// In a random order in which equal pairs are next to each other.
+    /// The pairs, in a random order in which equal ones are next to each other.
     pub pairs: Vec<LabelledPair>,
-    /// Emptied of their pairs.
+    /// The sets that the pairs came from, emptied of their pairs.
     pub sets: Vec<Set>,
     /// The gold scores that became 0 and 5.
     pub gold_range: [f64; 2],
@@ -45,7 +45,8 @@ pub struct LabelledPair {
     pub fingerprint: u64,
 }
 
-/// What was repaired or skipped, but for a header, goes to `warnings`, which name no path.
+/// Reads the sets. What was repaired or skipped, but for a header, goes to `warnings`, which name
+/// no path.
 pub fn read_sets(
     sources: &[SetSource],
     choices: &Choices,
@@ -55,9 +56,13 @@ pub fn read_sets(
     for source in sources {
         let mut ledger = Ledger::default();
         let set = source.read(choices, &mut ledger)?;
-        set.iter().for_each(|set| ledger.merge(set.ledger.clone()));
+        if let Some(set) = &set {
+            ledger.merge(set.ledger.clone());
+        }
         ledger.events.retain(|event, entry| *event != Event::TitleRows || entry.count > 1);
-        ledger.events.values_mut().for_each(|entry| entry.file = source.name());
+        for entry in ledger.events.values_mut() {
+            entry.file = source.name();
+        }
         warnings.extend(ledger.remarks());
         sets.extend(set);
     }
@@ -71,18 +76,19 @@ pub fn read_sets(
 
 impl Labelled {
     pub fn read(sources: &[SetSource], labels: &Labels) -> Result<Self> {
-        let (mut pairs, mut warnings) = (Vec::new(), Vec::new());
+        let mut pairs = Vec::new();
+        let mut warnings = Vec::new();
         let mut sets = read_sets(sources, &labels.choices, &mut warnings)?;
         if let Some(set) = sets.get(MAX_SETS) {
             let error = Error::usage(format!("a scorer is trained on at most {MAX_SETS} sets"));
             return Err(error.file(&set.file).remedy("join the files of one kind"));
         }
-        let is_share = sets.iter().flat_map(|set| &set.pairs).all(|pair| pair.1 <= 1.0);
+        let is_share = sets.iter().flat_map(|set| &set.pairs).all(|&(_, gold)| gold <= 1.0);
         let [low, high] =
             labels.gold_range.unwrap_or([0.0, if is_share { 1.0 } else { MAX_SCORE }]);
         if labels.gold_range.is_none() && !is_share {
             let has_shares = |set: &&Set| {
-                let highest = set.pairs.iter().map(|pair| pair.1).fold(0.0, f64::max);
+                let highest = set.pairs.iter().map(|&(_, gold)| gold).fold(0.0, f64::max);
                 set.pairs.len() >= MIN_PAIRS && 0.0 < highest && highest <= 1.0
             };
             if let Some(set) = sets.iter().find(has_shares) {
@@ -92,7 +98,7 @@ impl Labelled {
                 .file(&set.file)
                 .remedy("give all sets one scale, and its ends in `gold_range`"));
             }
-            let is_low = |set: &&Set| set.pairs.iter().all(|pair| pair.1 <= MAX_SCORE / 2.0);
+            let is_low = |set: &&Set| set.pairs.iter().all(|&(_, gold)| gold <= MAX_SCORE / 2.0);
             warnings.extend(sets.iter().filter(is_low).map(|set| {
                 format!("`{}` is taken to be scored from 0 to 5, but no score is in the upper half; give all sets one scale, and its ends in `gold_range`", set.name)
             }));
@@ -117,7 +123,8 @@ impl Labelled {
         }
         pairs.sort_by_key(|pair| join(join(pair.fingerprint, labels.seed), 0));
         if pairs.len() > labels.max_pairs {
-            let (kept, all) = (labels.max_pairs, pairs.len());
+            let kept = labels.max_pairs;
+            let all = pairs.len();
             warnings.push(format!(
                 "it is trained on a sample of {kept} of the {all} pairs; `max_pairs` sets how many"
             ));
@@ -125,7 +132,8 @@ impl Labelled {
         }
         let is_range_given = labels.gold_range.is_some();
         let labelled = Self { pairs, sets, gold_range: [low, high], is_range_given, warnings };
-        labelled.check().map(|()| labelled)
+        labelled.check()?;
+        Ok(labelled)
     }
 
     fn check(&self) -> Result<()> {

@@ -21,14 +21,16 @@ impl Linearized {
         Self { squares: 0.0, curvature, slope: DVector::zeros(parameters) }
     }
 
-    /// `gradient` is the residual's, by parameter.
+    /// Adds one residual, with its derivative by each parameter.
     pub fn add(&mut self, residual: f64, gradient: &[f64]) {
         self.squares += residual * residual;
         let columns = self.curvature.as_mut_slice().chunks_exact_mut(gradient.len());
-        for (at, (column, &own)) in columns.zip(gradient).enumerate().filter(|it| *it.1.1 != 0.0) {
+        for (index, (column, &own)) in
+            columns.zip(gradient).enumerate().filter(|&(_, (_, &own))| own != 0.0)
+        {
             // Cholesky reads the lower triangle alone.
-            column[at..].iter_mut().zip(&gradient[at..]).for_each(|(sum, x)| *sum += own * x);
-            self.slope[at] += own * residual;
+            column[index..].iter_mut().zip(&gradient[index..]).for_each(|(sum, x)| *sum += own * x);
+            self.slope[index] += own * residual;
         }
     }
 
@@ -59,18 +61,24 @@ pub fn minimize(
     max_steps: usize,
     linearize: &dyn Fn(&[f64]) -> Result<Linearized>,
 ) -> Result<Vec<f64>> {
-    let (mut here, mut damping, mut steps) = (linearize(&parameters)?, DAMPING, 0);
+    let mut here = linearize(&parameters)?;
+    let mut damping = DAMPING;
+    let mut steps = 0;
     while steps < max_steps && damping < MAX_DAMPING {
-        let tried = here.step(&parameters, damping).map(|next| Ok((linearize(&next)?, next)));
-        match tried.transpose()?.filter(|(there, _)| there.squares < here.squares) {
-            Some((there, next)) => {
-                let gain = here.squares - there.squares;
-                (here, parameters, damping, steps) = (there, next, damping / 10.0, steps + 1);
-                if gain <= tolerance {
-                    break;
-                }
+        if let Some(next) = here.step(&parameters, damping)
+            && let there = linearize(&next)?
+            && there.squares < here.squares
+        {
+            let gain = here.squares - there.squares;
+            here = there;
+            parameters = next;
+            damping /= 10.0;
+            steps += 1;
+            if gain <= tolerance {
+                break;
             }
-            None => damping = damping.max(1e-12) * 10.0,
+        } else {
+            damping = damping.max(1e-12) * 10.0;
         }
     }
     Ok(parameters)

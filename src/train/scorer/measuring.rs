@@ -17,15 +17,18 @@ use crate::text::Pair;
 
 const BATCH: usize = 64;
 
-/// `mapped` is the size of the models and the annotator, any page of which may be touched.
+/// The memory to measure these pairs. `mapped` is the size of the models and the annotator, any
+/// page of which may be touched.
 pub fn measuring_need<'a>(
     design: &Design,
     mapped: usize,
     pairs: impl Iterator<Item = &'a Pair>,
 ) -> Need {
-    let (mut bytes, mut longest) = (0, 0);
+    let mut bytes = 0;
+    let mut longest = 0;
     for length in pairs.flat_map(|pair| [pair.first.len(), pair.second.len()]) {
-        (bytes, longest) = (bytes + length + 100, longest.max(length));
+        bytes = bytes + length + 100;
+        longest = longest.max(length);
     }
     let per_byte = if design.needs(measures::Need::Alignment) { 50 } else { 4 };
     scoring_need(mapped + per_byte * bytes, design.correct, longest)
@@ -43,7 +46,7 @@ pub fn measure(
         for _ in 0..alignment::ROUNDS {
             let example =
                 |pair: &Compared, own: &LabelledPair| Example::new(pair, own.set, own.gold);
-            let examples = each_pair(run, ("aligning", need), &extractor, &labelled, example)?;
+            let examples = each_pair(run, "aligning", need, &extractor, &labelled, example)?;
             extractor.aligner = alignment::improve(
                 run,
                 &extractor.aligner,
@@ -52,8 +55,7 @@ pub fn measure(
             )?;
         }
     }
-    let rows =
-        each_pair(run, ("measuring", need), &extractor, &labelled, |pair, _| pair.measures())?;
+    let rows = each_pair(run, "measuring", need, &extractor, &labelled, |pair, _| pair.measures())?;
     let Labelled { pairs, sets, gold_range, is_range_given, warnings } = labelled;
     let table = FeatureTable {
         description: Description {
@@ -75,12 +77,14 @@ pub fn measure(
 
 fn each_pair<T: Send>(
     run: &Run,
-    (label, need): (&str, Need),
+    label: &str,
+    need: Need,
     extractor: &FeatureExtractor,
     Labelled { pairs, sets, .. }: &Labelled,
     work: impl Fn(&Compared, &LabelledPair) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
-    let (workers, mut all) = (run.workers(need, "to measure the training pairs")?, Vec::new());
+    let workers = run.workers(need, "to measure the training pairs")?;
+    let mut all = Vec::new();
     run.progress.step(label, pairs.len() as u64, Measure::Pairs);
     let of_pair = |own: &LabelledPair| {
         let result = extractor.with(&own.pair, |pair| work(pair, own));

@@ -29,7 +29,7 @@ use crate::scoring::regressors::Method;
 /// How the regressors are fitted.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
-    /// Cross-validation chooses among them.
+    /// The methods among which cross-validation chooses.
     pub candidates: Vec<Method>,
     pub scale: bool,
     pub folds: usize,
@@ -38,25 +38,29 @@ pub struct Plan {
     pub level_sets: bool,
 }
 
-/// Rows of a kernel matrix that each worker can count on, and the most that it takes.
-const ROWS: [usize; 2] = [8 * MIB, 1024 * MIB];
+/// The memory for rows of a kernel matrix that each worker can count on.
+const MIN_ROW_CACHE: usize = 8 * MIB;
+/// The most memory that a worker takes for those rows.
+const MAX_ROW_CACHE: usize = 1024 * MIB;
 
 pub fn fitting_need(pairs: usize, measures: usize) -> Need {
     // A copy of the table, or the terms of a spline and their basis.
     let copy = pairs * (200 + 16 * measures + 32 * measures.max(10));
-    Need { fixed: 2 * copy + 4 * MIB, per_worker: copy + 2 * ROWS[0] }
+    Need { fixed: 2 * copy + 4 * MIB, per_worker: copy + 2 * MIN_ROW_CACHE }
 }
 
 /// Does the jobs on as many workers as fit, and gives each job what memory is left for a kernel's rows.
 fn in_parallel<J: Sync, O: Send>(
     run: &Run,
-    (label, need): (&str, Need),
+    label: &str,
+    need: Need,
     jobs: &[J],
-    work: impl Fn(&J, usize) -> Result<O> + Sync,
+    work: &(dyn Fn(&J, usize) -> Result<O> + Sync),
 ) -> Result<Vec<O>> {
-    let (workers, mut results) = (run.workers(need, "to fit the regressors")?, Vec::new());
+    let workers = run.workers(need, "to fit the regressors")?;
+    let mut results = Vec::new();
     let spare = (run.budget.usable() - need.fixed) / workers - need.per_worker;
-    let memory = (ROWS[0] + spare / 2).min(ROWS[1]);
+    let memory = (MIN_ROW_CACHE + spare / 2).min(MAX_ROW_CACHE);
     run.progress.step(label, jobs.len() as u64, Measure::Fits);
     let keep = |result| {
         run.progress.advance(1);

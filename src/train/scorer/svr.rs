@@ -13,9 +13,10 @@ use crate::run::error::Result;
 use crate::scoring::regressors::Points;
 use crate::scoring::regressors::svr::{Kernel, Settings};
 
-/// No pair of coefficients is left whose slopes differ by more. It is libsvm's.
+/// The solver stops when no two coefficients are left whose slopes differ by more than this. The
+/// value is libsvm's.
 const TOLERANCE: f32 = 1e-3;
-/// For each point. A large C with the linear kernel can crawl on for ever.
+/// The most steps for each point. A large C with the linear kernel could crawl on for ever.
 const MAX_STEPS: usize = 1000;
 const LANES: usize = 16;
 
@@ -30,28 +31,34 @@ pub struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    /// `memory` changes only the speed. A solver may take a third as much again.
+    /// Keeps rows in up to `memory` bytes, which changes only the speed. A solver may take a third
+    /// as much again.
     pub fn new(points: &'a Points, settings: Settings, memory: usize) -> Self {
-        let own = |at| match settings.kernel {
-            Kernel::Linear => points.row(at).iter().map(|x| x * x).sum(),
+        let own = |index| match settings.kernel {
+            Kernel::Linear => points.row(index).iter().map(|x| x * x).sum(),
             Kernel::Rbf => 1.0,
         };
-        let (diagonal, kept) = ((0..points.len()).map(own).collect(), vec![None; points.len()]);
+        let diagonal = (0..points.len()).map(own).collect();
+        let kept = vec![None; points.len()];
         Self { points, settings, diagonal, kept, order: VecDeque::new(), memory }
     }
 
-    fn get(&mut self, at: usize) -> Rc<Vec<f32>> {
-        if let Some(row) = &self.kept[at] {
+    fn get(&mut self, index: usize) -> Rc<Vec<f32>> {
+        if let Some(row) = &self.kept[index] {
             return row.clone();
         }
         let row = Rc::new(match self.settings.kernel {
-            Kernel::Linear => self.points.dots(&self.points.row(at)),
-            Kernel::Rbf => self.points.gaussians(&self.points.row(at), self.settings.gamma as f32),
+            Kernel::Linear => self.points.dots(&self.points.row(index)),
+            Kernel::Rbf => {
+                self.points.gaussians(&self.points.row(index), self.settings.gamma as f32)
+            }
         });
-        self.kept[at] = Some(row.clone());
-        self.order.push_back(at);
-        if self.order.len() * (4 * row.len() + 64) > self.memory {
-            self.order.pop_front().into_iter().for_each(|oldest| self.kept[oldest] = None);
+        self.kept[index] = Some(row.clone());
+        self.order.push_back(index);
+        if self.order.len() * (4 * row.len() + 64) > self.memory
+            && let Some(oldest) = self.order.pop_front()
+        {
+            self.kept[oldest] = None;
         }
         row
     }
@@ -60,7 +67,7 @@ impl<'a> Rows<'a> {
 pub struct Solution {
     pub coefficients: Vec<f64>,
     pub bias: f64,
-    /// For every point, also those that were held out.
+    /// The prediction for every point, including those that were held out.
     pub predictions: Vec<f64>,
     pub converged: bool,
 }
@@ -83,11 +90,13 @@ pub fn solve(
     run: &Run,
     rows: &mut Rows,
     gold: &[f64],
-    trains: impl Fn(usize) -> bool,
+    trains: &dyn Fn(usize) -> bool,
 ) -> Result<Solution> {
-    let (mut state, mut steps) =
-        (State::new(gold.iter().map(|y| -y).collect()), MAX_STEPS * gold.len());
-    (0..gold.len()).filter(|&at| trains(at)).for_each(|at| state.set(at, 0.0, rows.settings));
+    let mut state = State::new(gold.iter().map(|y| -y).collect());
+    let mut steps = MAX_STEPS * gold.len();
+    for index in (0..gold.len()).filter(|&index| trains(index)) {
+        state.set(index, 0.0, rows.settings);
+    }
     state.optimize(run, rows, &mut steps)?;
     let bias = -f64::from(state.extremes[0] + state.extremes[1]) / 2.0;
     Ok(Solution {
@@ -103,26 +112,29 @@ impl State {
     fn new(gradient: Vec<f64>) -> Self {
         let len = gradient.len();
         let edges = [vec![f32::INFINITY; len], vec![f32::NEG_INFINITY; len]];
-        let (coefficients, gains) = (vec![0.0; len], vec![0.0; len]);
+        let coefficients = vec![0.0; len];
+        let gains = vec![0.0; len];
         Self { coefficients, gradient, slopes: edges.clone(), edges, extremes: [0.0; 2], gains }
     }
 
-    fn set(&mut self, at: usize, coefficient: f64, Settings { c, epsilon, .. }: Settings) {
+    fn set(&mut self, index: usize, coefficient: f64, Settings { c, epsilon, .. }: Settings) {
         let edge = |toward: f64| match toward {
             ..0.0 => -epsilon as f32,
             _ if toward < c => epsilon as f32,
             _ => f32::INFINITY,
         };
-        self.coefficients[at] = coefficient;
-        (self.edges[0][at], self.edges[1][at]) = (edge(coefficient), -edge(-coefficient));
+        self.coefficients[index] = coefficient;
+        self.edges[0][index] = edge(coefficient);
+        self.edges[1][index] = -edge(-coefficient);
     }
 
     fn is_optimal(&self) -> bool {
         self.extremes[1] - self.extremes[0] < TOLERANCE
     }
 
-    /// `steps` are those that are left. Most coefficients soon rest at 0 or ±C, so from time to time the
-    /// others are solved as a problem of their own, whose steps are cheaper.
+    /// Optimizes until `steps`, the number that are left, runs out. Most coefficients soon rest at
+    /// 0 or ±C, so from time to time the others are solved as a problem of their own, whose steps
+    /// are cheaper.
     fn optimize(&mut self, run: &Run, rows: &mut Rows, steps: &mut usize) -> Result<()> {
         let len = self.gradient.len();
         self.find_slopes();
@@ -135,8 +147,9 @@ impl State {
             self.step(rows);
             if len > 2 * LANES && done.is_multiple_of(len / 4) && !self.is_optimal() {
                 let [least, greatest] = self.extremes;
-                let could_move =
-                    |&at: &usize| self.slopes[0][at] <= greatest || self.slopes[1][at] >= least;
+                let could_move = |&index: &usize| {
+                    self.slopes[0][index] <= greatest || self.slopes[1][index] >= least
+                };
                 let active = Vec::from_iter((0..len).filter(could_move));
                 if active.len() <= len / 3 {
                     self.optimize_some(run, rows, &active, steps)?;
@@ -153,21 +166,21 @@ impl State {
         active: &[usize],
         steps: &mut usize,
     ) -> Result<()> {
-        let (points, settings) = (rows.points.rows(active), rows.settings);
-        let mut part = Self::new(active.iter().map(|&at| self.gradient[at]).collect());
-        active
-            .iter()
-            .enumerate()
-            .for_each(|(own, &at)| part.set(own, self.coefficients[at], settings));
+        let points = rows.points.rows(active);
+        let settings = rows.settings;
+        let mut part = Self::new(active.iter().map(|&index| self.gradient[index]).collect());
+        for (own, &index) in active.iter().enumerate() {
+            part.set(own, self.coefficients[index], settings);
+        }
         part.optimize(run, &mut Rows::new(&points, settings, rows.memory / 4), steps)?;
-        for (&at, coefficient) in active.iter().zip(part.coefficients) {
-            let change = coefficient - self.coefficients[at];
+        for (&index, coefficient) in active.iter().zip(part.coefficients) {
+            let change = coefficient - self.coefficients[index];
             if change != 0.0 {
                 self.gradient
                     .iter_mut()
-                    .zip(&*rows.get(at))
+                    .zip(&*rows.get(index))
                     .for_each(|(sum, &x)| *sum += change * f64::from(x));
-                self.set(at, coefficient, settings);
+                self.set(index, coefficient, settings);
             }
         }
         self.find_slopes();
@@ -179,13 +192,15 @@ impl State {
         let rising = position(&self.slopes[0], self.extremes[0]);
         let first = rows.get(rising);
         let falling = self.partner(rising, &first, &rows.diagonal);
-        let (second, c) = (rows.get(falling), rows.settings.c);
+        let second = rows.get(falling);
+        let c = rows.settings.c;
 
         let curvature = rows.diagonal[rising] + rows.diagonal[falling] - 2.0 * first[falling];
         let ideal = (self.slopes[1][falling] - self.extremes[0]) / curvature.max(1e-9);
         // The slope changes where a coefficient crosses zero, so a step ends there.
         let room = |toward: f64| if toward < 0.0 { -toward } else { c - toward };
-        let (up, down) = (self.coefficients[rising], -self.coefficients[falling]);
+        let up = self.coefficients[rising];
+        let down = -self.coefficients[falling];
         let step = f64::from(ideal).min(room(up)).min(room(down));
         let moved = |from: f64| if from >= 0.0 && step == c - from { c } else { from + step };
         self.set(rising, moved(up), rows.settings);
@@ -211,11 +226,13 @@ impl State {
 
     /// The coefficient whose fall would gain the most.
     fn partner(&mut self, rising: usize, row: &[f32], diagonal: &[f32]) -> usize {
-        let (least, own) = (self.slopes[0][rising], diagonal[rising]);
+        let least = self.slopes[0][rising];
+        let own = diagonal[rising];
         let best = dispatch!(Level::new(), _simd => {
             let others = self.slopes[1].iter().zip(row.iter().zip(diagonal));
             for (gain, (slope, (shared, other))) in self.gains.iter_mut().zip(others) {
-                let (gap, curvature) = (larger(slope - least, 0.0), own + other - 2.0 * shared);
+                let gap = larger(slope - least, 0.0);
+                let curvature = own + other - 2.0 * shared;
                 *gain = gap * gap / larger(curvature, 1e-9);
             }
             greatest(&self.gains, 1.0)
@@ -224,16 +241,17 @@ impl State {
     }
 }
 
-/// Unlike `f32::max`, one instruction.
+/// The larger of two numbers. Unlike `f32::max`, it is one instruction.
 #[inline(always)]
 fn larger(a: f32, b: f32) -> f32 {
     if a > b { a } else { b }
 }
 
-/// Of the values times `sign`.
+/// The greatest of the values, each multiplied by `sign`.
 #[inline(always)]
 fn greatest(values: &[f32], sign: f32) -> f32 {
-    let (mut best, (chunks, rest)) = ([f32::NEG_INFINITY; LANES], values.as_chunks::<LANES>());
+    let mut best = [f32::NEG_INFINITY; LANES];
+    let (chunks, rest) = values.as_chunks::<LANES>();
     for chunk in chunks {
         (0..LANES).for_each(|lane| best[lane] = larger(sign * chunk[lane], best[lane]));
     }

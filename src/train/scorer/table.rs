@@ -17,7 +17,8 @@ use crate::store::{Container, Writer};
 /// A smaller collection is better served by the regressor of all pairs.
 pub const MIN_DOMAIN_PAIRS: usize = 50;
 
-/// The pairs are in a random order in which equal ones are next to each other.
+/// The measures and gold scores of the training pairs. The pairs are in a random order in which
+/// equal ones are next to each other.
 pub struct FeatureTable {
     pub description: Description,
     pub points: Points,
@@ -35,16 +36,22 @@ pub struct Description {
     /// Whether the user has said which end means the same meaning.
     pub is_range_given: bool,
     pub warnings: Vec<String>,
-    /// Empty until a stage has chosen.
+    /// How each regressor is to be fitted. It is empty until a stage has chosen.
     pub choices: Vec<Choice>,
 }
 
 /// How one regressor is to be fitted.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Choice {
-    /// None for that of all pairs.
+    /// The collection that the regressor is for, or None for the regressor of all pairs.
     pub domain: Option<String>,
     pub fit: Fit,
+}
+
+/// The names of the collections, by whether they have enough pairs for a regressor of their own.
+pub struct Domains<'a> {
+    pub large_enough: Vec<&'a str>,
+    pub too_small: Vec<&'a str>,
 }
 
 impl FeatureTable {
@@ -68,14 +75,14 @@ impl FeatureTable {
         })
     }
 
-    /// The collections that are large enough for a regressor, and the others.
-    pub fn domains(&self, plan: &Plan) -> (Vec<&str>, Vec<&str>) {
+    pub fn domains(&self, plan: &Plan) -> Domains<'_> {
         let names = BTreeSet::from_iter(
             self.description.sets.iter().map(String::as_str).filter(|_| plan.domains),
         );
-        names.into_iter().partition(|name| {
-            self.groups(&self.places(Some(name))).last() >= Some(&(MIN_DOMAIN_PAIRS - 1))
-        })
+        let (large_enough, too_small) = names.into_iter().partition(|name| {
+            self.groups(&self.indices(Some(name))).last() >= Some(&(MIN_DOMAIN_PAIRS - 1))
+        });
+        Domains { large_enough, too_small }
     }
 
     /// What has been chosen, or else the plan's first candidate. The regressor of all pairs is first.
@@ -90,38 +97,38 @@ impl FeatureTable {
         };
         let domains = [None]
             .into_iter()
-            .chain(self.domains(plan).0.into_iter().map(|name| Some(name.to_owned())));
+            .chain(self.domains(plan).large_enough.into_iter().map(|name| Some(name.to_owned())));
         domains.map(|domain| Choice { domain, fit: fit.clone() }).collect()
     }
 
-    pub fn places(&self, domain: Option<&str>) -> Vec<usize> {
+    pub fn indices(&self, domain: Option<&str>) -> Vec<usize> {
         let is_in =
             |set: u32| domain.is_none_or(|name| self.description.sets[set as usize] == name);
-        (0..self.sets.len()).filter(|&at| is_in(self.sets[at])).collect()
+        (0..self.sets.len()).filter(|&index| is_in(self.sets[index])).collect()
     }
 
     /// For each of these pairs, how many different ones come before it.
-    fn groups(&self, places: &[usize]) -> Vec<usize> {
-        let equals = places.chunk_by(|&a, &b| self.fingerprints[a] == self.fingerprints[b]);
+    fn groups(&self, indices: &[usize]) -> Vec<usize> {
+        let equals = indices.chunk_by(|&a, &b| self.fingerprints[a] == self.fingerprints[b]);
         equals.enumerate().flat_map(|(group, equals)| equals.iter().map(move |_| group)).collect()
     }
 
-    /// Equal pairs share a fold.
+    /// The training data of one collection, or of all pairs. Equal pairs share a fold.
     pub fn data(&self, domain: Option<&str>, plan: &Plan) -> Data {
-        let places = self.places(domain);
-        let (points, mut gold) =
-            (self.points.rows(&places), Vec::from_iter(places.iter().map(|&at| self.gold[at])));
+        let indices = self.indices(domain);
+        let points = self.points.rows(&indices);
+        let mut gold = Vec::from_iter(indices.iter().map(|&index| self.gold[index]));
         if plan.level_sets {
             level(
                 &points,
-                &Vec::from_iter(places.iter().map(|&at| self.sets[at] as usize)),
+                &Vec::from_iter(indices.iter().map(|&index| self.sets[index] as usize)),
                 &mut gold,
             );
         }
         Data {
             points,
             gold,
-            folds: self.groups(&places).iter().map(|group| group % plan.folds).collect(),
+            folds: self.groups(&indices).iter().map(|group| group % plan.folds).collect(),
         }
     }
 }
@@ -130,17 +137,20 @@ impl FeatureTable {
 /// measures: the set's intercept in a linear model, less the mean intercept.
 fn level(points: &Points, sets: &[usize], gold: &mut [f64]) {
     let means = |values: &[f64]| {
-        let mut sums = vec![(0.0, 0.0); sets.iter().max().map_or(0, |last| last + 1)];
-        sets.iter()
-            .zip(values)
-            .for_each(|(&set, x)| sums[set] = (sums[set].0 + x, sums[set].1 + 1.0));
-        Vec::from_iter(sets.iter().map(|&set| sums[set].0 / sums[set].1))
+        let set_count = sets.iter().max().map_or(0, |last| last + 1);
+        let mut sums = vec![0.0; set_count];
+        let mut counts = vec![0.0; set_count];
+        for (&set, value) in sets.iter().zip(values) {
+            sums[set] += value;
+            counts[set] += 1.0;
+        }
+        Vec::from_iter(sets.iter().map(|&set| sums[set] / counts[set]))
     };
     let within =
         |values: &[f64]| Vec::from_iter(values.iter().zip(means(values)).map(|(x, mean)| x - mean));
 
     let columns = Vec::from_iter(
-        points.columns().map(|it| Vec::from_iter(it.iter().copied().map(f64::from))),
+        points.columns().map(|column| Vec::from_iter(column.iter().copied().map(f64::from))),
     );
     let centred = Vec::from_iter(columns.iter().map(|column| within(column)));
     let ridge = |a: usize, b: usize| {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::regression::{Data, Fit};
+use super::regression::{Data, Fit, Fitted};
 use crate::math::statistics::mean;
 use crate::scoring::regressors::mars::{self, Spline};
 use crate::scoring::regressors::svr::{self, Kernel};
@@ -27,7 +27,7 @@ impl Samples {
         Data {
             points: Points::from_rows(&rows),
             gold,
-            folds: (0..pairs).map(|at| at % 5).collect(),
+            folds: (0..pairs).map(|index| index % 5).collect(),
         }
     }
 }
@@ -48,20 +48,21 @@ fn unscaled(method: Method) -> Fit {
 
 /// Without holding the measures to their training range, which the oracles do not.
 fn fitted(method: Method, data: &Data, memory: usize) -> Regressor {
-    let (regressor, converged) =
-        unscaled(method).to(&crate::run::for_test(1, "1G").0, data, memory).unwrap();
+    let (run, _folder) = crate::run::for_test(1, "1G");
+    let Fitted { regressor, converged } = unscaled(method).to(&run, data, memory).unwrap();
     assert!(converged);
     Regressor { scaling: Scaling::none(&[0, 1, 2, 3]), ..regressor }
 }
 
 fn scores(regressor: &Regressor, data: &Data) -> Vec<f64> {
-    (0..data.gold.len()).map(|at| regressor.predict(&data.points.row(at))).collect()
+    (0..data.gold.len()).map(|index| regressor.predict(&data.points.row(index))).collect()
 }
 
 #[test]
 fn svr_gives_the_scores_of_libsvm_whatever_rows_it_keeps() {
     let mut samples = Samples(1);
-    let (train, test) = (samples.next(200), samples.next(20));
+    let train = samples.next(200);
+    let test = samples.next(20);
     for case in oracle("libsvm") {
         let method = Method::Svr(svr::Settings::deserialize(&case).unwrap());
         let found = scores(&fitted(method, &train, 1 << 20), &test);
@@ -82,11 +83,12 @@ fn mars_fits_as_well_as_earth() {
     for case in oracle("earth") {
         let [pairs, degree] = ["pairs", "degree"].map(|key| case[key].as_u64().unwrap() as usize);
         let errors = |_| {
-            let (train, test) = (samples.next(pairs), samples.next(500));
+            let train = samples.next(pairs);
+            let test = samples.next(500);
             let spline = Spline::fit(&train.points, &train.gold, mars::Settings::of_degree(degree));
             let error = |data: Data| {
-                let square = |(at, gold): (usize, &f64)| {
-                    (spline.predict(&data.points.row(at)) - gold).powi(2)
+                let square = |(index, gold): (usize, &f64)| {
+                    (spline.predict(&data.points.row(index)) - gold).powi(2)
                 };
                 mean(&Vec::from_iter(data.gold.iter().enumerate().map(square)))
             };
@@ -107,35 +109,37 @@ fn mars_fits_as_well_as_earth() {
 #[test]
 fn a_local_spline_is_that_of_the_nearest_pairs_by_a_plain_sort() {
     let mut samples = Samples(7);
-    let (train, test) = (samples.next(700), samples.next(10));
+    let train = samples.next(700);
+    let test = samples.next(10);
     let local =
         fitted(Method::Mars { spline: mars::Settings::of_degree(1), neighbors: 100 }, &train, 0);
-    for query in (0..10).map(|at| test.points.row(at)) {
-        let distance = |at: usize| {
-            train.points.row(at).iter().zip(&query).map(|(a, b)| (a - b).powi(2)).sum::<f32>()
+    for query in (0..10).map(|index| test.points.row(index)) {
+        let distance = |index: usize| {
+            train.points.row(index).iter().zip(&query).map(|(a, b)| (a - b).powi(2)).sum::<f32>()
         };
         let mut order = Vec::from_iter(0..700);
         order.sort_by(|&a, &b| distance(a).total_cmp(&distance(b)));
         order[..100].sort();
         let near = train.rows(&order[..100]);
         let whole = unscaled(Method::Mars { spline: mars::Settings::of_degree(1), neighbors: 0 });
-        let whole = whole.to(&crate::run::for_test(1, "1G").0, &near, 0).unwrap().0;
+        let whole = whole.to(&crate::run::for_test(1, "1G").0, &near, 0).unwrap().regressor;
         assert_eq!(local.predict(&query), whole.predict(&query));
     }
 }
 
 #[test]
 fn a_held_out_score_is_that_of_a_regressor_that_never_saw_the_fold() {
-    let (data, run) = (Samples(3).next(150), crate::run::for_test(1, "1G").0);
+    let data = Samples(3).next(150);
+    let run = crate::run::for_test(1, "1G").0;
     let method =
         Method::Svr(svr::Settings { kernel: Kernel::Rbf, c: 10.0, epsilon: 0.0, gamma: 1.0 });
     let held_out = unscaled(method).held_out(&run, &data, 0..5, 1 << 20).unwrap();
     assert_eq!(held_out.len(), 150);
     let others = Vec::from_iter(
-        (0..5).map(|fold| fitted(method, &data.rows(&data.places(|own| own != fold)), 0)),
+        (0..5).map(|fold| fitted(method, &data.rows(&data.indices(|own| own != fold)), 0)),
     );
-    for (at, score) in held_out {
-        assert!((score - others[data.folds[at]].predict(&data.points.row(at))).abs() < 1e-4);
+    for (index, score) in held_out {
+        assert!((score - others[data.folds[index]].predict(&data.points.row(index))).abs() < 1e-4);
     }
 }
 

@@ -49,8 +49,8 @@ impl Topics {
         let totals = file.sized::<u64>("topic_totals", alpha.len())?.all()?.to_vec();
         let scales =
             totals.iter().map(|&total| 1.0 / (total as f64 + words as f64 * beta)).collect();
-        let (offsets, counts) =
-            (file.sized("topic_count_offsets", words + 1)?, file.section("topic_counts")?);
+        let offsets = file.sized("topic_count_offsets", words + 1)?;
+        let counts = file.section("topic_counts")?;
         Ok(Self { alpha, beta, totals, scales, offsets, counts })
     }
 
@@ -81,7 +81,7 @@ impl Topics {
         }
         let sorted = best.into_iter().map(BinaryHeap::into_sorted_vec);
         Ok(sorted
-            .map(|words| words.into_iter().map(|(count, word)| (word, count.0)).collect())
+            .map(|words| words.into_iter().map(|(Reverse(count), word)| (word, count)).collect())
             .collect())
     }
 
@@ -89,7 +89,7 @@ impl Topics {
     pub fn infer(&self, bag: &[(WordId, u64)], alpha: &[f64]) -> Result<Vec<f64>> {
         let rows = bag.iter().map(|&(word, count)| Ok((self.row(word)?, count as f64)));
         let rows: Vec<(&[TopicCount], f64)> = rows.collect::<Result<_>>()?;
-        let total = alpha.iter().sum::<f64>() + rows.iter().map(|row| row.1).sum::<f64>();
+        let total = alpha.iter().sum::<f64>() + rows.iter().map(|(_, count)| count).sum::<f64>();
         let mut theta = vec![1.0 / alpha.len() as f64; alpha.len()];
         let mut pull = vec![0.0; alpha.len()];
         for _ in 0..MAX_ITERATIONS {
@@ -180,7 +180,8 @@ impl Model for TopicModel {
         let length = |row: &[TopicCount]| {
             row.iter().map(|c| c.count as f32 * c.count as f32).sum::<f32>().sqrt()
         };
-        let (own, mut query) = (self.topics.row(word)?, vec![0.0; self.dimensions()]);
+        let own = self.topics.row(word)?;
+        let mut query = vec![0.0; self.dimensions()];
         own.iter().for_each(|cell| query[cell.topic as usize] = cell.count as f32);
         let own = length(own);
         let cosine = |other| {
