@@ -1,3 +1,5 @@
+//! `semspace annotate`: writes text as CoNLL-U or JSON, with an annotator's tags, lemmas and trees.
+
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
@@ -60,7 +62,7 @@ impl Args {
             log("note: this artifact has no parser, so no heads or relations are added");
         }
         let mut document = Value::Null;
-        self.input.with_files(|run, files| {
+        self.input.with_files(&mut |run, files| {
             job.read(run, files, |written| {
                 if out.json { print_json(written, &mut document, out) } else { print(written, out) }
             })
@@ -69,19 +71,21 @@ impl Args {
 }
 
 fn print(written: Written, out: &mut Output) -> Result<()> {
-    written.document.iter().try_for_each(|id| writeln!(out, "# newdoc id = {id}"))?;
-    written.id.iter().try_for_each(|id| writeln!(out, "# sent_id = {id}"))?;
+    if let Some(id) = &written.document {
+        writeln!(out, "# newdoc id = {id}")?;
+    }
+    if let Some(id) = &written.id {
+        writeln!(out, "# sent_id = {id}")?;
+    }
     out.text(written.lines)
 }
 
-/// `document` is the id of the last one that began.
+/// Prints a sentence as a line of JSON. `document` carries the current document's id from call to call.
 fn print_json(written: Written, document: &mut Value, out: &mut Output) -> Result<()> {
     let sentence = Sentence::parse(written.lines, 1)?;
-    written
-        .document
-        .or(sentence.comment("newdoc"))
-        .into_iter()
-        .for_each(|id| *document = id.into());
+    if let Some(id) = written.document.or(sentence.comment("newdoc")) {
+        *document = id.into();
+    }
     let word = |Word { form, lemma, upos, xpos, head, relation, misc, .. }: &Word| {
         let known = |column: &str| (!column.is_empty()).then(|| column.to_owned());
         let [lemma, upos, xpos, deprel, misc] = [lemma, *upos, *xpos, *relation, misc].map(known);

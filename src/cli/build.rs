@@ -1,13 +1,16 @@
+//! `semspace build`: runs a pipeline or plans it, and prints what came of it.
+
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::json;
 
 use super::build_flags::BuildFlags;
 use super::output::{Output, grouped, inline, log, log_remarks, shown_path};
 use super::{Connect, exit_code, prometheus};
-use crate::models::SCORER;
+use crate::models::Kind;
 use crate::pipeline::{Build, Forecast, Outcome, Status};
 use crate::release::manifest::{REPORT, StageRecord};
 use crate::run::budget::ByteSize;
@@ -41,7 +44,9 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut Output, connect: Connect) -> Result<()> {
         let start = Instant::now();
-        self.metrics.iter().try_for_each(|file| prometheus::check(file, &self.pipeline))?;
+        if let Some(file) = &self.metrics {
+            prometheus::check(file, &self.pipeline)?;
+        }
         let build = self.shared.build(self.pipeline, self.dry_run, connect).map(|build| Build {
             only: self.only,
             republish: self.republish,
@@ -50,7 +55,8 @@ impl Args {
             ..build
         });
         if self.dry_run {
-            return print_plan(&build?.dry_run()?, out);
+            let (stages, forecast) = build?.dry_run()?;
+            return print_plan(&stages, &forecast, out);
         }
         let attempt = build.and_then(|build| build.attempt());
         let (verdict, outcome) = match attempt {
@@ -58,15 +64,21 @@ impl Args {
             Err(error) => (Err(error), None),
         };
         let code = verdict.as_ref().map_or_else(exit_code, |()| 0);
-        let write =
-            |file: &PathBuf| prometheus::write(file, code, start.elapsed(), outcome.as_ref());
-        let written = self.metrics.iter().try_for_each(write);
-        outcome.iter().for_each(summarize);
-        verdict.and(written).and(outcome.iter().try_for_each(|outcome| print_outcome(outcome, out)))
+        let written = match &self.metrics {
+            Some(file) => prometheus::write(file, code, start.elapsed(), outcome.as_ref()),
+            None => Ok(()),
+        };
+        let mut printed = Ok(());
+        if let Some(outcome) = &outcome {
+            log_summary(outcome);
+            printed = print_outcome(outcome, out);
+        }
+        verdict.and(written).and(printed)
     }
 }
 
-/// Arguments that cannot be parsed must not leave the last build's exit code in the metrics.
+/// Writes exit code 2 to the `--metrics` file of a build whose arguments could not be parsed, so that the file
+/// does not go on showing the last build's code.
 pub fn note_wrong_usage(arguments: &[OsString]) {
     let separate =
         arguments.windows(2).filter(|pair| pair[0] == "--metrics").map(|pair| Path::new(&pair[1]));
@@ -81,8 +93,10 @@ pub fn note_wrong_usage(arguments: &[OsString]) {
     }
 }
 
-fn print_plan((stages, forecast): &(Vec<StageRecord>, Forecast), out: &mut Output) -> Result<()> {
-    forecast.doubts().for_each(|doubt| log(format_args!("warning: {doubt}")));
+fn print_plan(stages: &[StageRecord], forecast: &Forecast, out: &mut Output) -> Result<()> {
+    for doubt in forecast.doubts() {
+        log(format_args!("warning: {doubt}"));
+    }
     let estimated = stages.iter().zip(&forecast.stages);
     if out.json {
         let stages = estimated.map(|(stage, estimate)| {
@@ -98,7 +112,8 @@ fn print_plan((stages, forecast): &(Vec<StageRecord>, Forecast), out: &mut Outpu
     let width = stages.iter().map(|stage| stage.name.len()).max().unwrap_or(0);
     let size = |bytes: Option<u64>| bytes.map_or("?".into(), |bytes| ByteSize(bytes).to_string());
     for (StageRecord { name, reason, .. }, estimate) in estimated {
-        let (memory, disk) = (size(estimate.memory), size(estimate.disk));
+        let memory = size(estimate.memory);
+        let disk = size(estimate.disk);
         match reason {
             Some(reason) => writeln!(
                 out,
@@ -116,8 +131,8 @@ fn print_plan((stages, forecast): &(Vec<StageRecord>, Forecast), out: &mut Outpu
     )
 }
 
-/// The ledger and the warnings.
-fn summarize(outcome: &Outcome) {
+/// Logs what was read of each corpus, and each artifact's remarks and warnings.
+fn log_summary(outcome: &Outcome) {
     for (name, corpus) in &outcome.manifest.corpora {
         let ledger = &corpus.ledger;
         let [files, documents, sentences, tokens] =
@@ -129,44 +144,50 @@ fn summarize(outcome: &Outcome) {
         log_remarks(ledger);
     }
     for (name, artifact) in &outcome.manifest.artifacts {
-        artifact.ledger.iter().for_each(log_remarks);
+        if let Some(ledger) = &artifact.ledger {
+            log_remarks(ledger);
+        }
         if let Some(first) = artifact.corpus.first_emptied_document {
             let count = artifact.corpus.emptied_documents;
             log(format_args!(
                 "note: {name}: documents that pruning left empty: {count}, first number {first}"
             ));
         }
-        artifact
-            .warnings
-            .iter()
-            .for_each(|warning| log(format_args!("warning: {name}: {warning}")));
+        for warning in &artifact.warnings {
+            log(format_args!("warning: {name}: {warning}"));
+        }
     }
 }
 
-fn print_outcome(
-    outcome @ Outcome { status, folder, manifest }: &Outcome,
-    out: &mut Output,
-) -> Result<()> {
+fn print_outcome(outcome: &Outcome, out: &mut Output) -> Result<()> {
+    let Outcome { status, folder, manifest } = outcome;
     if out.json {
         return out.json_object(&outcome.report());
     }
     for artifact in manifest.artifacts.values() {
-        let (path, kind, bytes) =
-            (folder.join(&artifact.file), &artifact.kind, ByteSize(artifact.bytes));
-        let size = match artifact.corpus.words_kept {
-            _ if kind == SCORER => describe_scorer(&artifact.metrics),
-            0 => format!("from {} sentences", grouped(artifact.corpus.documents)),
-            words => format!("{} words", grouped(words)),
+        let path = folder.join(&artifact.file);
+        let kind = &artifact.kind;
+        let bytes = ByteSize(artifact.bytes);
+        let metrics = ScorerMetrics::deserialize(&artifact.metrics).unwrap_or_default();
+        let size = if Kind::named(kind) == Some(Kind::Scorer) {
+            metrics.describe()
+        } else if artifact.corpus.words_kept == 0 {
+            format!("from {} sentences", grouped(artifact.corpus.documents))
+        } else {
+            format!("{} words", grouped(artifact.corpus.words_kept))
         };
         writeln!(out, "{}  {kind}, {size}, {bytes}", shown_path(&path))?;
-        print_test(&artifact.metrics["test"], out)?;
+        if let Some(test) = &metrics.test {
+            test.print(out)?;
+        }
     }
     for (gate, number) in manifest.gates.iter().zip(1..) {
         let verdict = if gate.passed { "passed" } else { "failed" };
         let value = gate.value.map_or("undefined".into(), |value| (value as f32).to_string());
         writeln!(out, "gate {number} {verdict}: {} of {} is {value}", gate.metric, gate.model)?;
     }
-    if let Some(page) = Some(folder.join(REPORT)).filter(|page| page.exists()) {
+    let page = folder.join(REPORT);
+    if page.exists() {
         writeln!(out, "{}", shown_path(&page))?;
     }
     let verdict = match status {
@@ -192,26 +213,63 @@ fn print_outcome(
     )
 }
 
-fn describe_scorer(metrics: &Value) -> String {
-    let pairs = grouped(metrics["pairs"].as_u64().unwrap_or_default());
-    match metrics["regressors"][0]["held_out_mean"].as_f64() {
-        Some(mean) => format!("from {pairs} pairs, cross-validated Mean {mean:.4}"),
-        None if metrics["pairs"] == 0 => "unsupervised".to_owned(),
-        None => format!("from {pairs} pairs"),
+/// The part of a scorer's metrics that a build prints. The metrics of other kinds have none of these fields.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ScorerMetrics {
+    pairs: Option<u64>,
+    regressors: Vec<RegressorMetrics>,
+    test: Option<TestMetrics>,
+}
+
+#[derive(Deserialize)]
+struct RegressorMetrics {
+    held_out_mean: Option<f64>,
+}
+
+/// A scorer's Pearson correlations on its test sets.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct TestMetrics {
+    mean: Option<f64>,
+    all: Option<f64>,
+    allnrm: Option<f64>,
+    sets: Vec<SetMetrics>,
+    word_sets: Vec<SetMetrics>,
+}
+
+#[derive(Deserialize)]
+struct SetMetrics {
+    name: String,
+    pearson: Option<f64>,
+}
+
+impl ScorerMetrics {
+    fn describe(&self) -> String {
+        let pairs = grouped(self.pairs.unwrap_or_default());
+        match self.regressors.first().and_then(|regressor| regressor.held_out_mean) {
+            Some(mean) => format!("from {pairs} pairs, cross-validated Mean {mean:.4}"),
+            None if self.pairs == Some(0) => "unsupervised".to_owned(),
+            None => format!("from {pairs} pairs"),
+        }
     }
 }
 
-/// A scorer's Pearson correlations on its test sets, if it has any.
-fn print_test(test: &Value, out: &mut Output) -> Result<()> {
-    let sets = ["sets", "word_sets"].into_iter().filter_map(|key| test[key].as_array()).flatten();
-    let sets = sets.map(|set| (set["name"].as_str().unwrap_or_default(), &set["pearson"]));
-    let overall = [("Mean", &test["mean"]), ("ALL", &test["all"]), ("ALLnrm", &test["allnrm"])];
-    let figures = overall
-        .into_iter()
-        .chain(sets)
-        .filter_map(|(name, value)| Some(format!("{name} {:.4}", value.as_f64()?)));
-    match Vec::from_iter(figures).join(", ") {
-        line if line.is_empty() => Ok(()),
-        line => writeln!(out, "  test: {}", inline(&line)),
+impl TestMetrics {
+    /// Prints the correlations that are defined on one line, and nothing if none is.
+    fn print(&self, out: &mut Output) -> Result<()> {
+        let overall = [("Mean", self.mean), ("ALL", self.all), ("ALLnrm", self.allnrm)];
+        let sets =
+            self.sets.iter().chain(&self.word_sets).map(|set| (set.name.as_str(), set.pearson));
+        let mut figures = Vec::new();
+        for (name, value) in overall.into_iter().chain(sets) {
+            if let Some(value) = value {
+                figures.push(format!("{name} {value:.4}"));
+            }
+        }
+        if figures.is_empty() {
+            return Ok(());
+        }
+        writeln!(out, "  test: {}", inline(&figures.join(", ")))
     }
 }

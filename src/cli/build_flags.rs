@@ -51,14 +51,18 @@ enum Log {
 }
 
 impl BuildFlags {
-    /// Unless it is dry, it uses the scheduler, shows its progress and stops on a signal.
+    /// The build that these flags ask for. Unless it is a dry run, it uses the scheduler, shows its progress and
+    /// stops on a signal.
     pub fn build(self, file: PathBuf, is_dry: bool, connect: Connect) -> Result<Build> {
         LOGS_JSON.store(self.log == Log::Json, Ordering::Relaxed);
         let mut build = Build::new(file);
-        (build.out, build.overlays, build.set) = (self.out, self.config, self.set);
-        (build.threads, build.memory) = (self.threads.map(usize::from), self.memory);
-        (build.rehash, build.checkpoint_every) =
-            (self.rehash, self.checkpoint_every.map(Into::into));
+        build.out = self.out;
+        build.overlays = self.config;
+        build.set = self.set;
+        build.threads = self.threads.map(usize::from);
+        build.memory = self.memory;
+        build.rehash = self.rehash;
+        build.checkpoint_every = self.checkpoint_every.map(Into::into);
         if !is_dry {
             build.cluster = self.scheduler.as_deref().map(connect).transpose()?;
             build.progress = match self.log {

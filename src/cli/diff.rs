@@ -1,3 +1,5 @@
+//! `semspace diff`: prints what differs between two releases or two artifacts.
+
 use std::path::PathBuf;
 
 use super::output::{Output, inline};
@@ -51,43 +53,45 @@ impl Args {
             writeln!(out, "words lost: {}  {}", words.lost, list(&words.top_lost))?;
         }
         if let Some(moves) = &model.neighbors {
-            let (count, kept) = (moves.compared, 100.0 * moves.mean_kept);
+            let count = moves.compared;
+            let kept = 100.0 * moves.mean_kept;
             writeln!(
                 out,
                 "neighbours: the {count} commonest shared words keep {kept:.0}% of their ten nearest"
             )?;
-            for it in &moves.moved {
+            for moved in &moves.moved {
                 writeln!(
                     out,
                     "  {} keeps {:.0}%\n    - {}\n    + {}",
-                    inline(&it.word),
-                    100.0 * it.kept,
-                    list(&it.a),
-                    list(&it.b)
+                    inline(&moved.word),
+                    100.0 * moved.kept,
+                    list(&moved.a),
+                    list(&moved.b)
                 )?;
             }
         }
         let Some(topics) = &model.topics else { return Ok(()) };
-        let (count, mean) = (topics.pairs.len(), topics.mean_similarity);
+        let count = topics.pairs.len();
+        let mean = topics.mean_similarity;
         writeln!(
             out,
             "topics: {count} matched, with a mean similarity of {mean:.2}; the least alike first"
         )?;
-        for it in topics.pairs.iter().take(self.top) {
+        for pair in topics.pairs.iter().take(self.top) {
             writeln!(
                 out,
                 "  {} -> {}  {:.2}\n    - {}\n    + {}",
-                it.a.topic,
-                it.b.topic,
-                it.similarity,
-                list(&it.a.words),
-                list(&it.b.words)
+                pair.a.topic,
+                pair.b.topic,
+                pair.similarity,
+                list(&pair.a.words),
+                list(&pair.b.words)
             )?;
         }
         for (verb, unmatched) in [("gone", &topics.only_a), ("new", &topics.only_b)] {
-            unmatched.iter().take(self.top).try_for_each(|it| {
-                writeln!(out, "  {} is {verb}: {}", it.topic, list(&it.words))
-            })?;
+            for topic in unmatched.iter().take(self.top) {
+                writeln!(out, "  {} is {verb}: {}", topic.topic, list(&topic.words))?;
+            }
         }
         Ok(())
     }

@@ -1,3 +1,5 @@
+//! `semspace embed`: prints each document's vector or topic distribution.
+
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
@@ -51,7 +53,7 @@ struct Row<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     line: Option<u64>,
     known_tokens: usize,
-    /// Why there are none.
+    /// Why the document has no known token.
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<Reason>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -75,37 +77,41 @@ impl Args {
         if index::is_in(&model.file) {
             reading.options.usual_text = Index::of(&model)?.description.text_fields;
         }
-        let (mut batch, mut open, mut unknown) = (Vec::new(), Document::default(), 0);
-        let outcome = self.input.read(
-            Transcriber { reading: &reading, sentence_break: b'\n', workers: 1 },
-            |piece| {
-                let is_pause = matches!(piece, Piece::Pause);
-                match piece {
-                    Piece::Start(heading) => open.heading = heading,
-                    Piece::Pause => {}
-                    Piece::Tokens(tokens) => open.tokens.push_str(tokens),
-                    Piece::End => batch.push(std::mem::take(&mut open)),
-                }
-                if batch.len() == BATCH || is_pause {
-                    unknown += self.print(&model, &std::mem::take(&mut batch), out)?;
-                    out.flush()?;
-                }
-                Ok(())
-            },
-        );
-        unknown += outcome.and(self.print(&model, &batch, out))?;
+        let mut batch = Vec::new();
+        let mut current = Document::default();
+        let mut unknown = 0;
+        let transcriber = Transcriber { reading: &reading, sentence_break: b'\n', workers: 1 };
+        let outcome = self.input.read(transcriber, &mut |piece| {
+            let is_pause = matches!(piece, Piece::Pause);
+            match piece {
+                Piece::Start(heading) => current.heading = heading,
+                Piece::Pause => {}
+                Piece::Tokens(tokens) => current.tokens.push_str(tokens),
+                Piece::End => batch.push(std::mem::take(&mut current)),
+            }
+            if batch.len() == BATCH || is_pause {
+                unknown += self.print(&model, &std::mem::take(&mut batch), out)?;
+                out.flush()?;
+            }
+            Ok(())
+        });
+        // The documents that came before an error are printed too.
+        let printed = self.print(&model, &batch, out);
+        outcome?;
+        unknown += printed?;
         if unknown > 0 {
             log(format_args!("note: documents with no known word: {unknown}"));
         }
         Ok(())
     }
 
-    /// Returns how many of the documents had no known word.
+    /// Embeds and prints a batch. Returns how many of its documents had no known word.
     fn print(&self, model: &Artifact, batch: &[Document], out: &mut Output) -> Result<usize> {
         let json = out.json;
         let line = |document: &Document| {
             let (mut embedding, known) = model.embed_tokens(&document.tokens)?;
-            if let Some((topics, shares)) = self.top.map(|top| embedding.largest(top as usize)) {
+            if let Some(top) = self.top {
+                let (topics, shares) = embedding.largest(top as usize);
                 embedding = Embedding::Sparse(topics, shares);
             }
             Ok((format(document, &self.labelling.keep, &embedding, known, json), known))
@@ -116,21 +122,27 @@ impl Args {
     }
 }
 
+/// A document's line of output. `keep` names the fields that get a cell, where the output is not JSON.
 fn format(
-    Document { heading: Heading { id, fields, fault }, tokens }: &Document,
+    document: &Document,
     keep: &[String],
     embedding: &Embedding,
     known_tokens: usize,
     json: bool,
 ) -> String {
+    let Heading { id, fields, fault } = &document.heading;
     let indices =
         if let Embedding::Sparse(indices, _) = embedding { Some(&indices[..]) } else { None };
     let (line, error) = fault.as_ref().map(|(line, why)| (*line, why.as_str())).unzip();
-    let reason = (known_tokens == 0).then_some(match error {
-        Some(_) => Reason::BadRecord,
-        None if tokens.is_empty() => Reason::Empty,
-        None => Reason::NoKnownWord,
-    });
+    let reason = if known_tokens > 0 {
+        None
+    } else if error.is_some() {
+        Some(Reason::BadRecord)
+    } else if document.tokens.is_empty() {
+        Some(Reason::Empty)
+    } else {
+        Some(Reason::NoKnownWord)
+    };
     let row =
         Row { id, fields, error, line, known_tokens, reason, indices, vector: embedding.values() };
     if json {

@@ -1,13 +1,15 @@
+//! `semspace eval`: evaluates a model, a scorer or an annotator, and prints the tables.
+
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::output::{Output, inline, log, log_remarks};
+use super::output::{Output, inline, log_remarks, log_warnings};
 use crate::annotator::Annotator;
 use crate::eval::treebanks::TreebankResult;
 use crate::eval::{self, Analogies, Duplicates, Interval, MeasureResult, Overall, SetResult};
 use crate::input::pairs::Choices;
-use crate::models::annotator;
+use crate::models::Kind;
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Ledger;
 use crate::scoring::{PairScorer, Scorer};
@@ -41,21 +43,24 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let is_baseline = self.artifact == Path::new("baseline") && !self.artifact.is_file();
-        if !is_baseline && Container::open(&self.artifact)?.kind() == annotator::KIND {
+        if !is_baseline
+            && Kind::named(Container::open(&self.artifact)?.kind()) == Some(Kind::Annotator)
+        {
             return self.treebanks(out);
         }
-        let pair_scorer = (!is_baseline).then(|| PairScorer::open(&self.artifact)).transpose()?;
+        let pair_scorer = if is_baseline { None } else { Some(PairScorer::open(&self.artifact)?) };
         if (self.measures || self.domain.is_some())
             && !matches!(pair_scorer, Some(PairScorer::Scorer(_)))
         {
             let error = Error::usage("only a scorer has measures and domains").file(&self.artifact);
             return Err(error.remedy("leave out --measures and --domain"));
         }
-        let domain = pair_scorer
-            .as_ref()
-            .zip(self.domain.as_ref())
-            .map(|(pair_scorer, name)| pair_scorer.domain(name));
-        let domain = domain.transpose().map_err(|error| error.file(&self.artifact))?;
+        let mut domain = None;
+        if let Some(pair_scorer) = &pair_scorer
+            && let Some(name) = &self.domain
+        {
+            domain = Some(pair_scorer.domain(name).map_err(|error| error.file(&self.artifact))?);
+        }
         let reranker = self.rerank.as_ref().map(Scorer::open).transpose()?;
         let options = eval::Options {
             resamples: self.resamples as usize,
@@ -65,7 +70,7 @@ impl Args {
         };
         let result = eval::evaluate(&self.paths, &self.choices, pair_scorer.as_ref(), &options)?;
         log_remarks(&result.ledger);
-        result.warnings.iter().for_each(|warning| log(format_args!("warning: {warning}")));
+        log_warnings(&result.warnings);
         if out.json {
             return out.json_object(&result);
         }
@@ -80,23 +85,22 @@ impl Args {
                 print_overall(overall, width, out)?;
             }
         }
+        // A blank line goes before each table but the first.
+        let mut gap = if result.sets.is_empty() { "" } else { "\n" };
         if !result.word_sets.is_empty() {
-            out.text(if result.sets.is_empty() { "" } else { "\n" })?;
+            out.text(gap)?;
             print_table("word set", "skipped", &result.word_sets, width, out)?;
+            gap = "\n";
         }
-        for (index, set) in result.analogies.iter().enumerate() {
-            out.text(if index + result.sets.len() + result.word_sets.len() == 0 {
-                ""
-            } else {
-                "\n"
-            })?;
+        for set in &result.analogies {
+            out.text(gap)?;
             print_analogies(set, out)?;
+            gap = "\n";
         }
-        for (index, set) in result.duplicates.iter().enumerate() {
-            let before =
-                index + result.sets.len() + result.word_sets.len() + result.analogies.len();
-            out.text(if before == 0 { "" } else { "\n" })?;
+        for set in &result.duplicates {
+            out.text(gap)?;
             print_duplicates(set, out)?;
+            gap = "\n";
         }
         Ok(())
     }
@@ -114,19 +118,20 @@ impl Args {
         let titles = ["tokens", "words", "sentences", "UPOS", "XPOS", "lemmas", "UAS", "LAS"];
         let row = |cells: [String; 8]| cells.map(|cell| format!("{cell:>10}")).concat();
         writeln!(out, "{:width$}{}", "treebank", row(titles.map(str::to_owned)))?;
-        results.iter().try_for_each(|TreebankResult { name, accuracy: it, .. }| {
+        for TreebankResult { name, accuracy, .. } in &results {
             let shares = [
-                Some(it.token_f1),
-                Some(it.word_f1),
-                Some(it.sentence_f1),
-                it.upos,
-                it.xpos,
-                it.lemmas,
-                it.uas,
-                it.las,
+                Some(accuracy.token_f1),
+                Some(accuracy.word_f1),
+                Some(accuracy.sentence_f1),
+                accuracy.upos,
+                accuracy.xpos,
+                accuracy.lemmas,
+                accuracy.uas,
+                accuracy.las,
             ];
-            writeln!(out, "{:width$}{}", inline(name), row(shares.map(figure)))
-        })
+            writeln!(out, "{:width$}{}", inline(name), row(shares.map(figure)))?;
+        }
+        Ok(())
     }
 }
 
@@ -137,17 +142,18 @@ fn print_duplicates(set: &Duplicates, out: &mut Output) -> Result<()> {
         out,
         "{name}: {duplicates} duplicates in {pairs} pairs; {unknown_pairs} more have an unknown id"
     )?;
-    if let Some(it) = &set.separation {
-        writeln!(out, "average precision  {:.4}", it.average_precision)?;
+    if let Some(best) = &set.separation {
+        writeln!(out, "average precision  {:.4}", best.average_precision)?;
         writeln!(
             out,
             "threshold          {:.6}  F1 {:.4}, precision {:.4}, recall {:.4}",
-            it.threshold, it.f1, it.precision, it.recall
+            best.threshold, best.f1, best.precision, best.recall
         )?;
     }
-    set.recall_at.iter().try_for_each(|(k, recall)| {
-        writeln!(out, "recall at {k:<9}{recall:.4}    of {queries}, each among {candidates}")
-    })
+    for (k, recall) in &set.recall_at {
+        writeln!(out, "recall at {k:<9}{recall:.4}    of {queries}, each among {candidates}")?;
+    }
+    Ok(())
 }
 
 fn print_analogies(set: &Analogies, out: &mut Output) -> Result<()> {
@@ -155,7 +161,8 @@ fn print_analogies(set: &Analogies, out: &mut Output) -> Result<()> {
     let width = rows.clone().map(|row| row.name.len()).max().unwrap_or(0).max("analogies".len());
     writeln!(out, "{:width$}  questions  accuracy  skipped", "analogies")?;
     for row in rows {
-        let (name, accuracy) = (inline(&row.name), figure(row.accuracy));
+        let name = inline(&row.name);
+        let accuracy = figure(row.accuracy);
         writeln!(
             out,
             "{name:width$}  {:9}  {accuracy:>8}  {:7}",
@@ -177,26 +184,36 @@ fn print_table(
         out,
         "{title:width$}   pairs   pearson  spearman  {unknown}{intervals}  unknown words"
     )?;
-    sets.iter().try_for_each(|set| {
-        let SetResult { name, pairs, unknown_pairs, unknown_token_share, figures, domain, .. } = set;
+    for set in sets {
+        let SetResult { name, pairs, unknown_pairs, unknown_token_share, figures, domain, .. } =
+            set;
         let [pearson, spearman] = [figures.pearson, figures.spearman].map(figure);
-        let intervals = [figures.pearson_interval, figures.spearman_interval].map(interval).concat();
+        let intervals =
+            [figures.pearson_interval, figures.spearman_interval].map(interval).concat();
         let share = 100.0 * unknown_token_share;
-        let domain = domain.as_ref().map(|name| format!("  by the regressor of {}", inline(name))).unwrap_or_default();
+        let domain = match domain {
+            Some(name) => format!("  by the regressor of {}", inline(name)),
+            None => String::new(),
+        };
         let name = inline(name);
-        writeln!(out, "{name:width$}  {pairs:6}  {pearson:>8}  {spearman:>8}  {unknown_pairs:7}{intervals}  {share:12.1}%{domain}")
-    })
+        writeln!(
+            out,
+            "{name:width$}  {pairs:6}  {pearson:>8}  {spearman:>8}  {unknown_pairs:7}{intervals}  {share:12.1}%{domain}"
+        )?;
+    }
+    Ok(())
 }
 
-fn print_overall(it: &Overall, width: usize, out: &mut Output) -> Result<()> {
+fn print_overall(overall: &Overall, width: usize, out: &mut Output) -> Result<()> {
     let rows = [
-        ("Mean", it.mean, it.mean_interval),
-        ("ALL", it.all, it.all_interval),
-        ("ALLnrm", it.allnrm, it.allnrm_interval),
+        ("Mean", overall.mean, overall.mean_interval),
+        ("ALL", overall.all, overall.all_interval),
+        ("ALLnrm", overall.allnrm, overall.allnrm_interval),
     ];
-    rows.into_iter().try_for_each(|(name, value, ends)| {
-        writeln!(out, "{name:width$}  {:>16}  {:17}{}", figure(value), "", interval(ends))
-    })
+    for (name, value, ends) in rows {
+        writeln!(out, "{name:width$}  {:>16}  {:17}{}", figure(value), "", interval(ends))?;
+    }
+    Ok(())
 }
 
 fn interval(ends: Interval) -> String {

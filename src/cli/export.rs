@@ -1,6 +1,8 @@
+//! `semspace export`: writes a model in another tool's format, and lists the files.
+
 use std::path::PathBuf;
 
-use super::output::{Output, log, shown_path};
+use super::output::{Output, log_warnings, shown_path};
 use super::progress;
 use crate::export::{self, Options};
 use crate::models::Artifact;
@@ -30,7 +32,7 @@ impl Args {
         let report = progress::show(run, "export", |run| {
             export::write(run, &model, &self.file, self.options)
         })?;
-        report.warnings.iter().for_each(|warning| log(format_args!("warning: {warning}")));
+        log_warnings(&report.warnings);
         if out.json && !report.files.is_empty() {
             return out.json_object(&report);
         }

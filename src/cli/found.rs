@@ -23,7 +23,7 @@ impl Found {
             .collect()
     }
 
-    /// Its id, its score, its fields and the start of its text.
+    /// The document as a line with tabs: its id, its score, its fields and the start of its text.
     pub fn line(&self, index: &Index) -> String {
         let Self { document: Document { id, fields, text, .. }, score } = self;
         let kept = index

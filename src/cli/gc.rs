@@ -1,6 +1,8 @@
+//! `semspace gc`: removes old releases, candidates and cache entries.
+
 use std::path::PathBuf;
 
-use super::output::{Output, log, shown_path};
+use super::output::{Output, log_warnings, shown_path};
 use crate::release::Out;
 use crate::release::gc::{self, Limits};
 use crate::run::budget::ByteSize;
@@ -32,7 +34,7 @@ impl Args {
         let max_bytes = self.max_size.map(|size| size.0);
         let limits = Limits { keep: self.keep, max_bytes, grace: *self.grace };
         let report = gc::collect(&Out { root: self.out }, &limits, self.dry_run)?;
-        report.warnings.iter().for_each(|warning| log(format_args!("warning: {warning}")));
+        log_warnings(&report.warnings);
         if out.json {
             return out.json_object(&report);
         }

@@ -1,8 +1,10 @@
+//! `semspace import`: makes an artifact of another tool's word vectors, without a pipeline.
+
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::output::{Output, grouped, log, log_remarks};
+use super::output::{Output, grouped, log_remarks, log_warnings};
 use super::progress;
 use crate::input::files;
 use crate::input::vectors::{Format, Options};
@@ -66,19 +68,23 @@ impl Args {
 
         let model = Artifact::open(&self.artifact)?;
         let ledger = model.header.ledger.clone().unwrap_or_default().in_file(&self.file);
-        let (words, dim, bytes) = (model.vocabulary.len(), model.dimensions(), model.file.bytes());
+        let words = model.vocabulary.len();
+        let dim = model.dimensions();
+        let bytes = model.file.bytes();
         log_remarks(&ledger);
-        model.header.warnings.iter().for_each(|warning| log(format_args!("warning: {warning}")));
+        log_warnings(&model.header.warnings);
         if out.json {
-            let (file, events) = (self.artifact.to_string_lossy(), ledger.events);
+            let file = self.artifact.to_string_lossy();
+            let events = ledger.events;
             let warnings = &model.header.warnings;
             return out.json_object(&json!({ "file": file, "words": words, "dim": dim, "bytes": bytes, "events": events, "warnings": warnings }));
         }
-        let (path, words) = (self.artifact.display(), grouped(words as u64));
+        let path = self.artifact.display();
+        let words = grouped(words as u64);
         writeln!(out, "{path}  {words} words, {dim} dimensions, {}", ByteSize(bytes))
     }
 
-    /// Only an artifact is ever replaced, in case the two files are named the wrong way round.
+    /// Refuses to replace a file that is no artifact, in case the two files were named the wrong way round.
     fn check_destination(&self) -> Result<()> {
         let path = &self.artifact;
         store::check_destination(path, &self.file)?;
@@ -94,31 +100,30 @@ impl Args {
     }
 
     fn import(&self, run: &Run) -> Result<()> {
-        let (format, encoding, member) = (self.format, self.encoding.clone(), self.member.clone());
+        let options = Options {
+            format: self.format,
+            encoding: self.encoding.clone(),
+            member: self.member.clone(),
+        };
         let composition = Composition { weighting: self.weighting, ..Composition::default() };
         let settings = import::Settings {
             max_words: self.max_words.map(|most| most as usize),
             phrases: self.phrases,
             storage: Storage { precision: self.precision, composition },
         };
-        if self.file != Path::new("-") {
-            self.file
-                .try_exists()
-                .cannot("open", &self.file)?
-                .then_some(())
-                .ok_or_else(|| files::missing(&self.file))?;
+        if self.file != Path::new("-") && !self.file.try_exists().cannot("open", &self.file)? {
+            return Err(files::missing(&self.file));
         }
-        let corpus = (!self.corpus.is_empty()).then(|| count(run, &self.corpus)).transpose()?;
+        let corpus =
+            if self.corpus.is_empty() { None } else { Some(count_words(run, &self.corpus)?) };
         run.budget.require(import::need(corpus.as_ref()).least(), "to import vectors")?;
-        let (file, out) = (
-            (self.file.as_path(), &Options { format, encoding, member }),
-            Writer::create(&self.artifact, &run.scratch)?,
-        );
-        import::write(run, file, (corpus.as_ref(), None), &settings, out)
+        let out = Writer::create(&self.artifact, &run.scratch)?;
+        import::write(run, (self.file.as_path(), &options), (corpus.as_ref(), None), &settings, out)
     }
 }
 
-fn count(run: &Run, patterns: &[PathBuf]) -> Result<Corpus> {
+/// Reads the text that the word frequencies come from.
+fn count_words(run: &Run, patterns: &[PathBuf]) -> Result<Corpus> {
     let (corpus, ledger) = crate::pipeline::read_corpus(run, patterns)?;
     log_remarks(&ledger);
     Ok(corpus)

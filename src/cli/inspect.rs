@@ -1,10 +1,12 @@
+//! `semspace inspect`: prints an artifact's header or a release's manifest.
+
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::output::Output;
 use crate::annotator::Annotator;
-use crate::models::{Artifact, Header, SCORER, annotator};
+use crate::models::{Artifact, Header, Kind};
 use crate::release::manifest::Manifest;
 use crate::run::error::Result;
 use crate::run::redaction::printable;
@@ -23,9 +25,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let report = match self.path.is_dir() {
-            true => json!(Manifest::read(&Manifest::folder(&self.path)?)?),
-            false => describe(&self.path)?,
+        let report = if self.path.is_dir() {
+            json!(Manifest::read(&Manifest::folder(&self.path)?)?)
+        } else {
+            describe(&self.path)?
         };
         if out.json { out.json_object(&report) } else { print(&report, 0, out) }
     }
@@ -33,8 +36,11 @@ impl Args {
 
 fn describe(path: &Path) -> Result<Value> {
     let file = Container::open(path)?;
-    let is_model = ![annotator::KIND, SCORER].contains(&file.kind());
-    let model = is_model.then(|| Artifact::open(path)).transpose()?;
+    let kind = Kind::named(file.kind());
+    let model = match kind {
+        Some(Kind::Annotator | Kind::Scorer) => None,
+        _ => Some(Artifact::open(path)?),
+    };
     let header: Header = file.meta()?;
     let mut report = json!({
         "kind": file.kind(),
@@ -45,7 +51,7 @@ fn describe(path: &Path) -> Result<Value> {
         "has_annotator": Annotator::within(&file)?.is_some() || file.has("annotator"),
         "tokenizer": model.as_ref().map(|_| header.view),
         "settings": header.settings,
-        "corpus": (file.kind() != SCORER).then_some(header.corpus),
+        "corpus": (kind != Some(Kind::Scorer)).then_some(header.corpus),
         "metrics": header.metrics,
         "warnings": header.warnings,
         "ledger": header.ledger,
@@ -71,10 +77,10 @@ fn origin(path: &Path) -> Option<Value> {
     }))
 }
 
+/// Prints a JSON object as an indented outline, without its empty values.
 fn print(object: &Value, indent: usize, out: &mut Output) -> Result<()> {
-    for (key, value) in
-        object.as_object().into_iter().flatten().filter(|(_, value)| !is_nothing(value))
-    {
+    let Some(fields) = object.as_object() else { return Ok(()) };
+    for (key, value) in fields.iter().filter(|(_, value)| !is_nothing(value)) {
         let key = printable(key);
         match value {
             Value::Object(_) => {
@@ -83,9 +89,9 @@ fn print(object: &Value, indent: usize, out: &mut Output) -> Result<()> {
             }
             Value::Array(items) if items.len() <= MAX_ITEMS && items[0].is_object() => {
                 writeln!(out, "{:indent$}{key}:", "")?;
-                items
-                    .iter()
-                    .try_for_each(|item| writeln!(out, "{:indent$}  - {}", "", inline(item)))?;
+                for item in items {
+                    writeln!(out, "{:indent$}  - {}", "", inline(item))?;
+                }
             }
             _ => writeln!(out, "{:indent$}{key}: {}", "", inline(value))?,
         }

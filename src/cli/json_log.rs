@@ -19,29 +19,33 @@ struct State {
 }
 
 #[derive(Default)]
-struct JsonLog(Mutex<State>);
+struct JsonLog {
+    state: Mutex<State>,
+}
 
-/// A thread of its own beats for as long as the log is held, however busy the stage is.
+/// Starts the log. The heartbeat has a thread of its own, so it comes however busy the stage is, until the log
+/// is dropped.
 pub fn start(interval: Duration) -> Arc<dyn Progress> {
     let log = Arc::new(JsonLog::default());
-    let held = Arc::downgrade(&log);
-    let beat = move || {
+    let weak = Arc::downgrade(&log);
+    let heartbeat = move || loop {
         std::thread::sleep(interval);
-        held.upgrade().map(|log| log.beat())
+        let Some(log) = weak.upgrade() else { break };
+        log.beat();
     };
     // A process that can start no thread fails at its first stage, with a message.
-    let _ = std::thread::Builder::new().spawn(move || while beat().is_some() {});
+    let _ = std::thread::Builder::new().spawn(heartbeat);
     log
 }
 
 impl JsonLog {
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn beat(&self) {
-        let (State { stage, step, done, total, .. }, memory) =
-            (&*self.state(), machine::peak_memory());
+        let State { stage, step, done, total, .. } = &*self.state();
+        let memory = machine::peak_memory();
         log_event(
             "heartbeat",
             json!({ "stage": stage, "step": step, "done": done, "total": total, "peak_memory": memory }),
@@ -58,7 +62,9 @@ impl Progress for JsonLog {
 
     fn step(&self, label: &str, total: u64, _: Measure) {
         let state = &mut *self.state();
-        (state.step, state.done, state.total) = (label.into(), 0, total);
+        state.step = label.into();
+        state.done = 0;
+        state.total = total;
     }
 
     fn advance(&self, units: u64) {

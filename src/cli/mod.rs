@@ -105,7 +105,7 @@ impl Command {
     }
 }
 
-/// Reaches the scheduler at an address.
+/// A function that connects to the Dask scheduler at an address.
 pub type Connect = fn(&str) -> Result<Arc<dyn Cluster>>;
 
 /// Runs the `semspace` program.
@@ -117,7 +117,7 @@ pub fn main() -> ExitCode {
     run(std::env::args_os().collect(), no_dask).into()
 }
 
-/// Returns the exit code.
+/// Runs the command that `arguments` name, and returns the exit code.
 pub fn run(arguments: Vec<OsString>, connect: Connect) -> u8 {
     let arguments = Arguments::try_parse_from(&arguments).unwrap_or_else(|refusal| {
         if refusal.use_stderr() {

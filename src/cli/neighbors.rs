@@ -1,3 +1,5 @@
+//! `semspace neighbors`: prints the words that are nearest to a word.
+
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -31,8 +33,9 @@ impl Args {
         if out.json {
             return out.json_object(&Report { word: self.word, neighbors });
         }
-        neighbors
-            .iter()
-            .try_for_each(|near| writeln!(out, "{}\t{:.4}", cell(&near.word), near.cosine))
+        for neighbor in &neighbors {
+            writeln!(out, "{}\t{:.4}", cell(&neighbor.word), neighbor.cosine)?;
+        }
+        Ok(())
     }
 }

@@ -53,7 +53,8 @@ impl Output {
     }
 }
 
-/// What a co-process does with bad lines: it answers each with an error, and fails only at the end.
+/// The bad lines of a command's input. A command that serves as a co-process answers each with an error and
+/// fails only at the end. Any other fails at the first.
 pub struct BadLines {
     goes_on: bool,
     count: usize,
@@ -76,13 +77,16 @@ impl BadLines {
     }
 
     pub fn finish(self) -> Result<()> {
-        self.first.map_or(Ok(()), |first| {
-            Err(first.about(format_args!("bad lines: {}, and the first", self.count)))
-        })
+        match self.first {
+            Some(first) => {
+                Err(first.about(format_args!("bad lines: {}, and the first", self.count)))
+            }
+            None => Ok(()),
+        }
     }
 }
 
-/// Users' text within one line.
+/// Makes users' text safe to print within one line.
 pub fn inline(text: &str) -> String {
     text.replace(is_unprintable, " ")
 }
@@ -94,7 +98,7 @@ pub fn cell(text: &str) -> String {
     if is_formula(text.trim_start_matches([' ', '"'])) { format!("'{text}") } else { text }
 }
 
-/// A path within one line.
+/// Makes a path safe to print within one line.
 pub fn shown_path(path: &Path) -> String {
     printable(&path.to_string_lossy()).into_owned()
 }
@@ -102,17 +106,18 @@ pub fn shown_path(path: &Path) -> String {
 /// Whether standard error has a JSON object a line.
 pub static LOGS_JSON: AtomicBool = AtomicBool::new(false);
 
-/// A closed standard error is no reason to stop.
+/// Writes a line to standard error. A failure is ignored, since a closed standard error is no reason to stop.
 pub fn log(message: impl Display) {
     log_as_it_is(&printable(&message.to_string()));
 }
 
-/// An error has made its own parts printable, and gives its remedy on a second line.
+/// Logs an error unescaped: it has made its own parts printable, and gives its remedy on a second line.
 pub fn log_error(error: &Error) {
     log_as_it_is(&format!("error: {error}"));
 }
 
-/// Prints help, or a refusal of the arguments, which it quotes.
+/// Prints the help or clap's refusal of the arguments, and exits. A refusal quotes the arguments, so their
+/// secrets and control characters are hidden first.
 pub fn exit_with(refusal: &clap::Error) -> ! {
     let text = refusal.to_string();
     let shown = String::from_iter(
@@ -127,26 +132,41 @@ pub fn exit_with(refusal: &clap::Error) -> ! {
 
 fn log_as_it_is(text: &str) {
     if !LOGS_JSON.load(Ordering::Relaxed) {
-        return drop(writeln!(io::stderr(), "{text}"));
+        let _ = writeln!(io::stderr(), "{text}");
+        return;
     }
-    let marked = text.split_once(": ").filter(|it| ["note", "warning", "error"].contains(&it.0));
-    let (event, message) = marked.unwrap_or(("note", text));
+    let (event, message) = match text.split_once(": ") {
+        Some((event @ ("note" | "warning" | "error"), message)) => (event, message),
+        _ => ("note", text),
+    };
     log_event(event, json!({ "message": message }));
 }
 
-/// `fields` is an object.
+/// Writes one line of the JSON log: the time, the event, and the entries of the object `fields`.
 pub fn log_event(event: &str, fields: Value) {
     let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
     let mut line = json!({ "time": time, "event": event });
-    fields.as_object().into_iter().flatten().for_each(|(key, value)| line[key] = value.clone());
+    if let Value::Object(fields) = fields {
+        for (key, value) in fields {
+            line[key] = value;
+        }
+    }
     let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
 pub fn log_remarks(ledger: &Ledger) {
-    ledger.remarks().for_each(|remark| log(format_args!("note: {remark}")));
+    for remark in ledger.remarks() {
+        log(format_args!("note: {remark}"));
+    }
 }
 
-/// 1,234,567
+pub fn log_warnings(warnings: &[String]) {
+    for warning in warnings {
+        log(format_args!("warning: {warning}"));
+    }
+}
+
+/// A number with commas between its thousands, such as 1,234,567.
 pub fn grouped(number: u64) -> impl Display {
     indicatif::HumanCount(number)
 }

@@ -32,7 +32,8 @@ pub fn show<T: Send>(
 }
 
 pub fn display() -> Arc<dyn Progress> {
-    let (start, bar) = (Instant::now(), ProgressBar::hidden());
+    let start = Instant::now();
+    let bar = ProgressBar::hidden();
     let state = State {
         stage: String::new(),
         stage_start: start,
@@ -55,7 +56,7 @@ struct State {
     stage_start: Instant,
     last_line: Instant,
     measure: Measure,
-    /// Also when it is hidden, it keeps the position and the rate.
+    /// The bar keeps the position and the rate even when it is hidden.
     bar: ProgressBar,
 }
 
@@ -89,7 +90,8 @@ impl Display {
 impl Progress for Display {
     fn begin(&self, stage: &str) {
         let mut state = self.state();
-        (state.stage, state.stage_start) = (stage.to_owned(), Instant::now());
+        state.stage = stage.to_owned();
+        state.stage_start = Instant::now();
     }
 
     fn step(&self, label: &str, total: u64, measure: Measure) {
@@ -118,7 +120,8 @@ impl Progress for Display {
         if !self.has_bars && state.last_line.elapsed() > QUIET {
             let bar = &state.bar;
             let percent = bar.position() as f64 / bar.length().unwrap_or(0).max(1) as f64 * 100.0;
-            let (rate, left) = (rate(bar.per_sec(), state.measure), HumanDuration(bar.eta()));
+            let rate = rate(bar.per_sec(), state.measure);
+            let left = HumanDuration(bar.eta());
             let message = format!("{} {percent:.0}%, {rate}, {left} left", bar.message());
             self.line(&mut state, &message);
         }

@@ -13,6 +13,8 @@ use crate::text::{Language, Tokenizer, View};
 use crate::train::corpus::documents::{Reading, Unit};
 use crate::train::corpus::transcript::{Piece, Transcriber};
 
+type ReadFiles<'a> = dyn FnMut(&Run, &[Found]) -> Result<Ledger> + Send + 'a;
+
 #[derive(clap::Args)]
 pub struct Input {
     /// Files, archives, folders or globs, compressed or not; `-` is standard input
@@ -61,24 +63,19 @@ impl Spelling {
     pub fn view(&self, lowercase: bool) -> Result<View> {
         let tokenizer =
             Tokenizer { lowercase, language: self.language.unwrap_or_default(), stem: self.stem };
-        tokenizer.check().map(|()| View {
-            tokenizer,
-            cleaning: self.cleaning.clone(),
-            ..View::default()
-        })
+        tokenizer.check()?;
+        Ok(View { tokenizer, cleaning: self.cleaning.clone(), ..View::default() })
     }
 }
 
 impl Input {
     pub fn reading(&self, view: View, labelling: &Labelling) -> Reading {
-        let (encoding, text, members) =
-            (self.encoding.clone(), self.text.clone(), self.members.clone());
         let options = Options {
             format: self.format,
             header: self.header,
-            encoding,
-            text,
-            members,
+            encoding: self.encoding.clone(),
+            text: self.text.clone(),
+            members: self.members.clone(),
             oversize: self.oversize,
             labelling: labelling.clone(),
             ..Options::default()
@@ -86,25 +83,22 @@ impl Input {
         Reading { document: self.document, options, view, ..Reading::default() }
     }
 
+    /// Reads the files, and gives `take` the pieces of their documents in order.
     pub fn read(
         &self,
         transcriber: Transcriber,
-        take: impl FnMut(Piece) -> Result<()> + Send,
+        take: &mut (dyn FnMut(Piece) -> Result<()> + Send),
     ) -> Result<()> {
         let conditions = &transcriber.reading.options.labelling.conditions;
-        self.with_files(|run, files| {
-            let ledger = transcriber.read(run, files, take)?;
-            ledger
-                .check_fields(|name| conditions.iter().any(|it| it.field == name))
-                .map(|()| ledger)
+        self.with_files(&mut |run, files| {
+            let ledger = transcriber.read(run, files, &mut *take)?;
+            ledger.check_fields(|name| conditions.iter().any(|it| it.field == name))?;
+            Ok(ledger)
         })
     }
 
-    /// Has `read` go through the files, and reports on its ledger.
-    pub fn with_files(
-        &self,
-        read: impl FnOnce(&Run, &[Found]) -> Result<Ledger> + Send,
-    ) -> Result<()> {
+    /// Has `read` go through the files, and then checks and logs the ledger that it returns.
+    pub fn with_files(&self, read: &mut ReadFiles) -> Result<()> {
         let mut found = Vec::new();
         for pattern in &self.files {
             found.extend(files::expand(Path::new(""), pattern)?);
@@ -112,7 +106,7 @@ impl Input {
         let run = Run::outside_a_build();
         let ledger = run.install(|| read(&run, &found))?;
         ledger.check_records(self.max_bad_share)?;
-        // A line on standard input has had its own answer.
+        // Each line of standard input has had an answer of its own, so its losses do not fail the command.
         if self.files != [Path::new("-")] {
             ledger.check_losses(self.max_bad_share)?;
         }

@@ -1,3 +1,5 @@
+//! `semspace rollback`: makes another release the current one.
+
 use std::path::PathBuf;
 
 use super::output::Output;

@@ -1,3 +1,5 @@
+//! `semspace score`: prints the similarity of each pair of sentences.
+
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -10,6 +12,7 @@ use crate::run::error::Result;
 use crate::scoring::{AlignedWords, MAX_SCORE, PairScorer, Question, Verdict};
 use crate::text::Pair;
 
+/// The most pairs that are read before any is scored.
 const BATCH: usize = 4096;
 /// The pairs that one thread takes at a time.
 const GROUP: usize = 64;
@@ -59,18 +62,23 @@ impl Args {
             aligns: self.explain,
         };
         let mut pairs = Pairs::open(&self.pairs, &self.choices)?;
-        let (path, mut unknown, mut first_unknown) = (pairs.lines.path().to_owned(), 0, None);
+        let path = pairs.lines.path().to_owned();
+        let mut unknown = 0;
+        let mut first_unknown = None;
         let compare = |group: Vec<Result<Pair>>| {
             let mut verdicts =
                 pair_scorer.compare_all(group.iter().flatten(), question).into_iter();
-            let placed = |read: Result<Pair>| {
-                let (line, verdict) = (read?.line, verdicts.next().expect("each pair has one"));
+            let with_line = |read: Result<Pair>| {
+                let line = read?.line;
+                let verdict = verdicts.next().expect("each pair has one");
                 Ok((line, verdict.map_err(|error| error.at(&path, line))?))
             };
-            Vec::from_iter(group.into_iter().map(placed))
+            Vec::from_iter(group.into_iter().map(with_line))
         };
 
-        let (mut bad, mut end) = (BadLines::new(out.json && self.pairs == Path::new("-")), None);
+        let mut bad = BadLines::new(out.json && self.pairs == Path::new("-"));
+        // How the input ended, once it has. The pairs before an error are still answered.
+        let mut end = None;
         while end.is_none() {
             let mut batch = Vec::new();
             while end.is_none() && batch.len() < BATCH && (batch.is_empty() || !pairs.is_waiting())
@@ -88,7 +96,9 @@ impl Args {
                 match result {
                     Ok((line, verdict)) => {
                         unknown += verdict.comparison.unknown_texts;
-                        first_unknown = first_unknown.or((unknown > 0).then_some(line));
+                        if unknown > 0 && first_unknown.is_none() {
+                            first_unknown = Some(line);
+                        }
                         self.print(verdict, &pair_scorer, out)?;
                     }
                     Err(error) => bad.report(error, out)?,
@@ -108,8 +118,8 @@ impl Args {
     }
 
     fn print(&self, verdict: Verdict, pair_scorer: &PairScorer, out: &mut Output) -> Result<()> {
-        let (Verdict { comparison, measures, alignment, .. }, is_scorer) =
-            (verdict, pair_scorer.model().is_none());
+        let Verdict { comparison, measures, alignment, .. } = verdict;
+        let is_scorer = pair_scorer.model().is_none();
         let Comparison { score, tokens, unknown_tokens, .. } = comparison;
         let measures = || pair_scorer.measure_names().into_iter().zip(measures.iter().copied());
         match (out.json, self.explain) {

@@ -12,12 +12,15 @@ use signal_hook::iterator::Signals;
 /// its group, and a closing terminal does likewise.
 const ONE_REQUEST: Duration = Duration::from_secs(1);
 
-/// A second request ends the process at once. Without a handler the first one does, which is safe too.
+/// Sets `cancelled` at the first request to stop, and ends the process at once at the second. If a handler
+/// cannot be set, the first request ends the process, which is safe too.
 pub fn stop_on_signals(cancelled: &Arc<AtomicBool>) {
     // With a handler, a write past `ulimit -f` fails like any other.
     let _ = flag::register(SIGXFSZ, Arc::default());
-    let signals =
-        Vec::from_iter([SIGINT, SIGTERM].into_iter().chain((!ignores_hangups()).then_some(SIGHUP)));
+    let mut signals = vec![SIGINT, SIGTERM];
+    if !ignores_hangups() {
+        signals.push(SIGHUP);
+    }
     let is_stopping = Arc::new(AtomicBool::new(false));
     for &signal in &signals {
         let _ = flag::register_conditional_shutdown(signal, 75, is_stopping.clone());

@@ -1,3 +1,5 @@
+//! `semspace similar`: searches a model's documents, for one query or for a stream of them.
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -8,13 +10,14 @@ use super::output::{BadLines, Output, cell, log, log_remarks};
 use crate::input::corpus::{JsonRecord, is_object};
 use crate::input::lines::Lines;
 use crate::models::Artifact;
-use crate::models::index::{Hit, Index};
+use crate::models::index::Index;
 use crate::run::error::{Error, Result};
 use crate::scoring::Scorer;
 use crate::scoring::search::{CANDIDATES, Search, Target};
 
+/// The most queries that share one scan of the documents.
 const BATCH: usize = 256;
-/// In the answers to one batch.
+/// A batch is cut short so that its answers hold about this many hits at most.
 const MAX_HITS: usize = 1 << 20;
 
 /// Print the model's documents that are nearest to a text, or to one of them
@@ -64,10 +67,16 @@ struct Answer<'a> {
     reason: Option<&'a str>,
 }
 
+/// A line of standard input.
+struct QueryLine {
+    number: u64,
+    text: String,
+}
+
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let (model, scorer) =
-            (Artifact::open(&self.artifact)?, self.rerank.as_ref().map(Scorer::open).transpose()?);
+        let model = Artifact::open(&self.artifact)?;
+        let scorer = self.rerank.as_ref().map(Scorer::open).transpose()?;
         let search = Search::new(
             Index::of(&model)?,
             scorer.as_ref().map(|scorer| (scorer, self.candidates)),
@@ -81,10 +90,9 @@ impl Args {
             _ => return self.each_line(&search, out),
         };
         let answer = self.answers(&search, &[target], &[self.id.as_deref()])?.remove(0);
-        answer
-            .reason
-            .iter()
-            .for_each(|reason| log(format_args!("note: the query has no vector: {reason}")));
+        if let Some(reason) = answer.reason {
+            log(format_args!("note: the query has no vector: {reason}"));
+        }
         if out.json {
             return out.json_line(&answer);
         }
@@ -97,72 +105,64 @@ impl Args {
         targets: &[Target],
         ids: &[Option<&'a str>],
     ) -> Result<Vec<Answer<'a>>> {
-        let answer = |((hits, target), &query): ((Option<Vec<Hit>>, &Target), _)| {
+        let found = search.find(targets, self.top, self.min.unwrap_or(f32::MIN))?;
+        let mut answers = Vec::with_capacity(found.len());
+        for ((hits, target), &query) in found.into_iter().zip(targets).zip(ids) {
             let reason = match (&hits, target) {
                 (Some(_), _) => None,
                 (None, Target::Row(row)) => search.index.document(*row)?.reason.map(|it| it.name()),
                 (None, Target::Text(..)) => Some("no_known_word"),
             };
-            Ok(Answer {
-                query,
-                similar: Found::all(&search.index, &hits.unwrap_or_default())?,
-                reason,
-            })
-        };
-        search
-            .find(targets, self.top, self.min.unwrap_or(f32::MIN))?
-            .into_iter()
-            .zip(targets)
-            .zip(ids)
-            .map(answer)
-            .collect()
+            let similar = Found::all(&search.index, &hits.unwrap_or_default())?;
+            answers.push(Answer { query, similar, reason });
+        }
+        Ok(answers)
     }
 
     fn each_document(&self, search: &Search, out: &mut Output) -> Result<()> {
-        let (rows, step) = (
-            search.index.len(),
-            (BATCH * rayon::current_num_threads()).min(MAX_HITS / self.top.max(1) + 1),
-        );
+        let rows = search.index.len();
+        let step = (BATCH * rayon::current_num_threads()).min(MAX_HITS / self.top.max(1) + 1);
         for rows in (0..rows).step_by(step).map(|from| from..rows.min(from + step)) {
             let documents: Vec<_> =
                 rows.clone().map(|row| search.index.document(row)).collect::<Result<_>>()?;
-            let (targets, ids) = (
-                Vec::from_iter(rows.map(Target::Row)),
-                Vec::from_iter(documents.iter().map(|it| Some(&*it.id))),
-            );
+            let targets = Vec::from_iter(rows.map(Target::Row));
+            let ids = Vec::from_iter(documents.iter().map(|it| Some(&*it.id)));
             for mut answer in self.answers(search, &targets, &ids)? {
-                // Each text would be printed many times.
-                answer.similar.iter_mut().for_each(|found| found.document.text.clear());
+                // The texts are left out, or each would be printed many times.
+                for found in &mut answer.similar {
+                    found.document.text.clear();
+                }
                 if out.json {
                     out.json_line(&answer)?;
                     continue;
                 }
                 let query = cell(answer.query.unwrap_or_default());
-                answer.similar.iter().try_for_each(|it| {
-                    writeln!(out, "{query}\t{}\t{:.6}", cell(&it.document.id), it.score)
-                })?;
+                for found in &answer.similar {
+                    writeln!(out, "{query}\t{}\t{:.6}", cell(&found.document.id), found.score)?;
+                }
             }
         }
         Ok(())
     }
 
     fn each_line(&self, search: &Search, out: &mut Output) -> Result<()> {
-        let (mut lines, mut bad) = (Lines::open_live(Path::new("-"))?, BadLines::new(out.json));
+        let mut lines = Lines::open_live(Path::new("-"))?;
+        let mut bad = BadLines::new(out.json);
         let size = BATCH.min(MAX_HITS / self.top.max(1) + 1);
         while let Some(first) = lines.read()? {
-            let mut batch = vec![(lines.number, first)];
+            let mut batch = vec![QueryLine { number: lines.number, text: first }];
             while batch.len() < size && !lines.is_silent(Duration::ZERO) {
-                let Some(line) = lines.read()? else { break };
-                batch.push((lines.number, line));
+                let Some(text) = lines.read()? else { break };
+                batch.push(QueryLine { number: lines.number, text });
             }
-            // Queries share a scan, unless one is bad.
+            // The queries share one scan. If any is bad, each is answered alone, to find out which.
             if let Ok(answers) = self.answer_lines(search, &batch, out.json) {
                 out.text(&answers)?;
             } else {
                 for one in batch.chunks(1) {
                     match self.answer_lines(search, one, out.json) {
                         Ok(answer) => out.text(&answer)?,
-                        Err(error) => bad.report(error.at(lines.path(), one[0].0), out)?,
+                        Err(error) => bad.report(error.at(lines.path(), one[0].number), out)?,
                     }
                 }
             }
@@ -172,9 +172,9 @@ impl Args {
         bad.finish()
     }
 
-    /// A line for each of these numbered lines.
-    fn answer_lines(&self, search: &Search, lines: &[(u64, String)], json: bool) -> Result<String> {
-        let queries = lines.iter().map(|(_, line)| query(&search.index, line));
+    /// The output for these queries, a line for each.
+    fn answer_lines(&self, search: &Search, lines: &[QueryLine], json: bool) -> Result<String> {
+        let queries = lines.iter().map(|line| parse_query(&search.index, &line.text));
         let (targets, ids): (Vec<_>, Vec<_>) = queries.collect::<Result<_>>()?;
         let ids = Vec::from_iter(ids.iter().map(Option::as_deref));
         let line = |answer: Answer| {
@@ -191,15 +191,16 @@ impl Args {
     }
 }
 
-/// With the id, if the line has one.
-fn query(index: &Index, line: &str) -> Result<(Target, Option<String>)> {
+/// What a line of standard input asks for, and its id if it has one.
+fn parse_query(index: &Index, line: &str) -> Result<(Target, Option<String>)> {
     if ["[", "{"].contains(&line.trim()) || line.strip_prefix('[').is_some_and(is_object) {
         return Err(Error::data("this JSON is not an object a line")
             .remedy("write each query whole on a line of its own"));
     } else if !is_object(line) {
         return Ok((Target::Text(vec![line.to_owned()], None), None));
     }
-    let (record, names) = (JsonRecord::new(line), &index.description);
+    let record = JsonRecord::new(line);
+    let names = &index.description;
     let own_id = names.id_fields.iter().find_map(|name| record.id(name));
     let own_row = own_id.as_deref().map(|id| index.find(id)).transpose()?.flatten();
     let id = own_id.or_else(|| record.id("id"));

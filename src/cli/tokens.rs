@@ -1,3 +1,5 @@
+//! `semspace tokens`: shows how files are read and tokenized.
+
 use std::path::PathBuf;
 
 use serde_json::json;
@@ -39,7 +41,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let (mut heading, mut text) = (Heading::default(), String::new());
+        let mut heading = Heading::default();
+        let mut text = String::new();
         let view = View { token: self.token, pos: self.pos, ..self.spelling.view(self.lowercase)? };
         let annotator = self.annotator.as_deref().map(Annotator::open).transpose()?;
         let reading = &Reading {
@@ -47,26 +50,27 @@ impl Args {
             annotator,
             ..self.input.reading(view, &self.labelling)
         };
-        self.input.read(
-            Transcriber { reading, sentence_break: b' ', workers: machine::cores() },
-            |piece| {
-                match (piece, out.json) {
-                    (Piece::Start(_), false) | (Piece::Pause, _) => {}
-                    (Piece::Tokens(tokens), false) => out.text(tokens)?,
-                    (Piece::End, false) => out.text("\n")?,
-                    (Piece::Start(next), true) => (heading, text) = (next, String::new()),
-                    (Piece::Tokens(tokens), true) => text.push_str(tokens),
-                    (Piece::End, true) => {
-                        let tokens = Vec::from_iter(text.split_terminator(' '));
-                        let mut line = json!({ "id": heading.id, "tokens": tokens });
-                        if !heading.fields.is_empty() {
-                            line["fields"] = json!(heading.fields);
-                        }
-                        out.json_line(&line)?;
-                    }
+        let transcriber = Transcriber { reading, sentence_break: b' ', workers: machine::cores() };
+        self.input.read(transcriber, &mut |piece| {
+            match (piece, out.json) {
+                (Piece::Start(_), false) | (Piece::Pause, _) => {}
+                (Piece::Tokens(tokens), false) => out.text(tokens)?,
+                (Piece::End, false) => out.text("\n")?,
+                (Piece::Start(next), true) => {
+                    heading = next;
+                    text = String::new();
                 }
-                Ok(())
-            },
-        )
+                (Piece::Tokens(tokens), true) => text.push_str(tokens),
+                (Piece::End, true) => {
+                    let tokens = Vec::from_iter(text.split_terminator(' '));
+                    let mut line = json!({ "id": heading.id, "tokens": tokens });
+                    if !heading.fields.is_empty() {
+                        line["fields"] = json!(heading.fields);
+                    }
+                    out.json_line(&line)?;
+                }
+            }
+            Ok(())
+        })
     }
 }

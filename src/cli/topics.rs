@@ -1,3 +1,5 @@
+//! `semspace topics`: prints an LDA model's topics, and their most typical documents.
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -24,7 +26,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Shown {
+struct ShownTopic {
     #[serde(flatten)]
     topic: Topic,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -35,10 +37,12 @@ impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let model = Artifact::open(&self.artifact)?;
         let mut topics = Vec::from_iter(
-            model.topics(self.top)?.into_iter().map(|topic| Shown { topic, documents: None }),
+            model.topics(self.top)?.into_iter().map(|topic| ShownTopic { topic, documents: None }),
         );
-        let index = self.docs.map(|_| Index::of(&model)).transpose()?;
-        if let Some((index, top)) = index.as_ref().zip(self.docs) {
+        let index = if self.docs.is_some() { Some(Index::of(&model)?) } else { None };
+        if let Some(index) = &index
+            && let Some(top) = self.docs
+        {
             for (shown, hits) in topics.iter_mut().zip(index.typical(top)?) {
                 shown.documents = Some(Found::all(index, &hits)?);
             }
@@ -46,16 +50,17 @@ impl Args {
         if out.json {
             return out.json_object(&BTreeMap::from([("topics", topics)]));
         }
-        topics.iter().try_for_each(
-            |Shown { topic: Topic { topic, weight, coherence, words, .. }, documents }| {
-                writeln!(out, "{topic}\t{weight:.4}\t{coherence:.3}\t{}", cell(&words.join(" ")))?;
-                let mut lines = documents
-                    .iter()
-                    .flatten()
-                    .zip(index.iter().cycle())
-                    .map(|(found, index)| found.line(index));
-                lines.try_for_each(|line| writeln!(out, "\t{line}"))
-            },
-        )
+        for shown in &topics {
+            let Topic { topic, weight, coherence, words, .. } = &shown.topic;
+            writeln!(out, "{topic}\t{weight:.4}\t{coherence:.3}\t{}", cell(&words.join(" ")))?;
+            if let Some(index) = &index
+                && let Some(documents) = &shown.documents
+            {
+                for found in documents {
+                    writeln!(out, "\t{}", found.line(index))?;
+                }
+            }
+        }
+        Ok(())
     }
 }

@@ -1,3 +1,5 @@
+//! `semspace verify`: checks the checksums of artifacts and releases.
+
 use std::path::PathBuf;
 
 use serde_json::json;

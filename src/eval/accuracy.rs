@@ -25,36 +25,46 @@ pub struct Accuracy {
     pub las: Option<f64>,
 }
 
-/// A part of a paragraph, by the bytes other than spaces before and after it. A word that is not
-/// spelt out in its token is told apart by its form.
-type Span = (usize, usize, String);
+/// A part of a paragraph. Its ends count the paragraph's bytes other than spaces.
+#[derive(PartialEq, Eq, Hash)]
+struct Span {
+    start: usize,
+    end: usize,
+    /// Tells apart the words of a token that does not spell them out. It is empty for all else.
+    form: String,
+}
+
+impl Span {
+    fn new(start: usize, end: usize) -> Self {
+        Self { start, end, form: String::new() }
+    }
+}
 
 /// The tokens, the words and the sentences of a paragraph.
 fn spans(paragraph: &[Sentence]) -> [HashSet<Span>; 3] {
-    let ([mut tokens, mut words, mut sentences], mut at): ([HashSet<Span>; 3], _) =
-        Default::default();
+    let mut tokens = HashSet::new();
+    let mut words = HashSet::new();
+    let mut sentences = HashSet::new();
+    let mut start = 0;
     let len = |form: &str| form.split_whitespace().map(str::len).sum::<usize>();
     for sentence in paragraph {
-        let start = at;
+        let sentence_start = start;
         for token in sentence.tokens() {
-            let (end, mut from) = (at + len(token.form), at);
-            tokens.insert((at, end, String::new()));
-            words.extend(token.words.iter().map(
-                |Word { form, .. }| match token.is_concatenated() {
-                    true => (
-                        from,
-                        {
-                            from += len(form);
-                            from
-                        },
-                        String::new(),
-                    ),
-                    false => (at, end, form.to_lowercase()),
-                },
-            ));
-            at = end;
+            let end = start + len(token.form);
+            tokens.insert(Span::new(start, end));
+            let mut word_start = start;
+            for Word { form, .. } in token.words {
+                if token.is_concatenated() {
+                    let word_end = word_start + len(form);
+                    words.insert(Span::new(word_start, word_end));
+                    word_start = word_end;
+                } else {
+                    words.insert(Span { start, end, form: form.to_lowercase() });
+                }
+            }
+            start = end;
         }
-        sentences.insert((start, at, String::new()));
+        sentences.insert(Span::new(sentence_start, start));
     }
     [tokens, words, sentences]
 }
@@ -63,7 +73,8 @@ fn spans(paragraph: &[Sentence]) -> [HashSet<Span>; 3] {
 fn segmentation(models: Models, gold: &[Sentence]) -> [f64; 3] {
     let goes_on =
         |_: &Sentence, next: &Sentence| next.comment("newpar").or(next.comment("newdoc")).is_none();
-    let (mut common, mut all) = ([0; 3], [0; 3]);
+    let mut common = [0; 3];
+    let mut all = [0; 3];
     for paragraph in gold.chunk_by(goes_on) {
         let gap = |it: &Sentence| {
             if it.words.last().is_some_and(|word| word.is_glued) { "" } else { " " }
@@ -81,41 +92,44 @@ fn segmentation(models: Models, gold: &[Sentence]) -> [f64; 3] {
     [0, 1, 2].map(|kind| common[kind] as f64 / all[kind] as f64)
 }
 
-/// Whether the treebank gives each column, and whether the annotator has it right.
-fn judge(right: &Word, found: &Word) -> [(bool, bool); 5] {
+/// For UPOS, XPOS, lemma, UAS and LAS: None if the word does not count, or else whether the annotator is right.
+fn compare(right: &Word, found: &Word) -> [Option<bool>; 5] {
     // Subtypes such as `nmod:poss` do not count.
     let same_relation = right.relation.split(':').next() == found.relation.split(':').next();
-    let (is_parsed, same_head) = (right.head.and(found.head).is_some(), right.head == found.head);
+    let is_parsed = right.head.and(found.head).is_some();
+    let same_head = right.head == found.head;
     [
-        (!right.upos.is_empty(), right.upos == found.upos),
-        (!right.xpos.is_empty(), right.xpos == found.xpos),
-        (!right.lemma.is_empty(), right.lemma == found.lemma),
-        (is_parsed, same_head),
-        (is_parsed, same_head && same_relation),
+        (!right.upos.is_empty()).then_some(right.upos == found.upos),
+        (!right.xpos.is_empty()).then_some(right.xpos == found.xpos),
+        (!right.lemma.is_empty()).then_some(right.lemma == found.lemma),
+        is_parsed.then_some(same_head),
+        is_parsed.then_some(same_head && same_relation),
     ]
 }
 
 pub fn measure(models: Models, gold: &[Sentence]) -> Accuracy {
-    let (mut judged, mut right, mut words) = ([0u32; 5], [0u32; 5], 0);
+    let mut counted = [0u32; 5];
+    let mut right = [0u32; 5];
+    let mut words = 0;
     for sentence in gold {
         let mut found = sentence.clone();
         found.clear_annotation();
         models.annotate(&mut found.words);
         words += found.words.len();
-        for verdicts in
-            sentence.words.iter().zip(&found.words).map(|(right, found)| judge(right, found))
-        {
-            for (column, (counts, is_right)) in verdicts.into_iter().enumerate() {
-                judged[column] += u32::from(counts);
-                right[column] += u32::from(counts && is_right);
+        for (gold_word, found_word) in sentence.words.iter().zip(&found.words) {
+            for (column, outcome) in compare(gold_word, found_word).into_iter().enumerate() {
+                if let Some(is_right) = outcome {
+                    counted[column] += 1;
+                    right[column] += u32::from(is_right);
+                }
             }
         }
     }
     let share = |column: usize| {
-        (judged[column] > 0).then(|| f64::from(right[column]) / f64::from(judged[column]))
+        (counted[column] > 0).then(|| f64::from(right[column]) / f64::from(counted[column]))
     };
-    let ([upos, xpos, lemmas, uas, las], [token_f1, word_f1, sentence_f1]) =
-        (std::array::from_fn(share), segmentation(models, gold));
+    let [upos, xpos, lemmas, uas, las] = std::array::from_fn(share);
+    let [token_f1, word_f1, sentence_f1] = segmentation(models, gold);
     Accuracy {
         sentences: gold.len(),
         words,

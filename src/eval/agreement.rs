@@ -25,7 +25,7 @@ pub struct Overall {
     pub mean: Option<f64>,
     /// Pearson over the sets joined.
     pub all: Option<f64>,
-    /// The same after a least-squares line is fitted to the gold scores within each set.
+    /// Pearson over the sets joined, after a least-squares line is fitted to the gold scores within each.
     pub allnrm: Option<f64>,
     pub mean_interval: Interval,
     pub all_interval: Interval,
@@ -35,7 +35,7 @@ pub struct Overall {
 /// A set's scores and its gold scores.
 pub type Scores = [Vec<f64>; 2];
 
-/// Each resample draws, within each set, as many pairs as it has.
+/// The correlations over all sets and of each. Each resample draws, within each set, as many pairs as it has.
 pub fn agreement(sets: &[Scores], resamples: usize) -> (Overall, Vec<OfSet>) {
     let rankings = Vec::from_iter(sets.iter().map(|set| set.each_ref().map(|it| Ranking::of(it))));
     let resample = |round: usize| {
@@ -44,21 +44,27 @@ pub fn agreement(sets: &[Scores], resamples: usize) -> (Overall, Vec<OfSet>) {
     };
     let whole = figures(sets, &rankings, |len| (0..len).collect());
     let resampled: Vec<_> = (0..resamples).into_par_iter().map(resample).collect();
-    let interval = |at: usize| {
-        let mut values = Vec::from_iter(resampled.iter().filter_map(|figures| figures[at]));
+    let interval = |index: usize| {
+        let mut values = Vec::from_iter(resampled.iter().filter_map(|figures| figures[index]));
         values.sort_by(f64::total_cmp);
         let tail = values.len() / 40;
         Some([*values.get(tail)?, values[values.len() - 1 - tail]])
     };
-    let of_set = |at: usize| OfSet {
-        pearson: whole[at],
-        spearman: whole[at + 1],
-        pearson_interval: interval(at),
-        spearman_interval: interval(at + 1),
+    let of_set = |first: usize| OfSet {
+        pearson: whole[first],
+        spearman: whole[first + 1],
+        pearson_interval: interval(first),
+        spearman_interval: interval(first + 1),
     };
-    let [(mean, mean_interval), (all, all_interval), (allnrm, allnrm_interval)] =
-        [0, 1, 2].map(|at| (whole[2 * sets.len() + at], interval(2 * sets.len() + at)));
-    let overall = Overall { mean, all, allnrm, mean_interval, all_interval, allnrm_interval };
+    let first = 2 * sets.len();
+    let overall = Overall {
+        mean: whole[first],
+        all: whole[first + 1],
+        allnrm: whole[first + 2],
+        mean_interval: interval(first),
+        all_interval: interval(first + 1),
+        allnrm_interval: interval(first + 2),
+    };
     (overall, (0..sets.len()).map(|set| of_set(2 * set)).collect())
 }
 
@@ -68,8 +74,11 @@ fn figures(
     rankings: &[[Ranking; 2]],
     mut draw: impl FnMut(usize) -> Vec<usize>,
 ) -> Vec<Option<f64>> {
-    let (mut figures, mut weighted) = (Vec::new(), Some(0.0));
-    let [mut all_scores, mut all_gold, mut all_fitted] = [const { Vec::new() }; 3];
+    let mut figures = Vec::new();
+    let mut weighted = Some(0.0);
+    let mut all_scores = Vec::new();
+    let mut all_gold = Vec::new();
+    let mut all_fitted = Vec::new();
     for (set, [of_scores, of_gold]) in sets.iter().zip(rankings) {
         let drawn = draw(set[0].len());
         let [scores, gold] =

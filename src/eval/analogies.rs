@@ -23,7 +23,7 @@ const BATCH: usize = 2048;
 #[derive(Debug, Default, Serialize)]
 pub struct Tally {
     pub name: String,
-    /// Those whose four words are all known.
+    /// The questions whose four words are all known.
     pub questions: usize,
     pub unknown_questions: usize,
     pub correct: usize,
@@ -57,9 +57,12 @@ fn is_comment(line: &str) -> bool {
 }
 
 pub fn evaluate(path: &Path, model: &Artifact, ledger: &mut Ledger) -> Result<Analogies> {
-    let (vectors, words) = (model.vectors()?, model.vocabulary.len().min(CANDIDATES));
-    let (mut lines, mut sections) = (Lines::open(path)?, Vec::<Tally>::new());
-    let (mut questions, mut places) = (Vec::new(), Vec::new());
+    let vectors = model.vectors()?;
+    let words = model.vocabulary.len().min(CANDIDATES);
+    let mut lines = Lines::open(path)?;
+    let mut sections = Vec::<Tally>::new();
+    let mut questions = Vec::new();
+    let mut section_of_question = Vec::new();
     while let Some(line) = lines.read()? {
         let fields = Vec::from_iter(line.split_whitespace().filter(|_| !is_comment(&line)));
         if let Some(name) = line.strip_prefix(':').filter(|_| fields.len() != 4 || fields[0] == ":")
@@ -74,7 +77,7 @@ pub fn evaluate(path: &Path, model: &Artifact, ledger: &mut Ledger) -> Result<An
             match <[WordId; 4]>::try_from(ids) {
                 Ok(question) => {
                     questions.push(question);
-                    places.push(section);
+                    section_of_question.push(section);
                 }
                 Err(_) => sections[section].unknown_questions += 1,
             }
@@ -92,7 +95,7 @@ pub fn evaluate(path: &Path, model: &Artifact, ledger: &mut Ledger) -> Result<An
     }
     let answers = questions.chunks(BATCH).map(|batch| answer(batch, vectors, words));
     let answers = answers.collect::<Result<Vec<_>>>()?.concat();
-    for ((question, section), answer) in questions.iter().zip(places).zip(answers) {
+    for ((question, section), answer) in questions.iter().zip(section_of_question).zip(answers) {
         sections[section].questions += 1;
         sections[section].correct += usize::from(answer == Some(question[3]));
     }
@@ -116,44 +119,63 @@ fn summary(path: &Path, mut sections: Vec<Tally>) -> Analogies {
     Analogies { total, file: path.display().to_string(), sections }
 }
 
-/// Unit vectors as columns.
+/// Scales vectors to unit length, and makes them the columns of a matrix.
 fn units(dim: usize, values: Vec<f32>) -> DMatrix<f32> {
     let mut columns = DMatrix::from_vec(dim, values.len() / dim, values);
-    columns.column_iter_mut().for_each(|mut column| _ = column.try_normalize_mut(0.0));
+    for mut column in columns.column_iter_mut() {
+        column.try_normalize_mut(0.0);
+    }
     columns
 }
 
-/// Questions share most of their words, so each word's cosines are taken once.
+/// The best answer to a question among the words seen so far.
+#[derive(Clone, Copy)]
+struct Best {
+    score: f32,
+    word: Option<WordId>,
+}
+
+impl Best {
+    const NONE: Self = Self { score: f32::MIN, word: None };
+}
+
+/// Answers each question from the first `words` words. Questions share most of their words, so each word's
+/// cosines are taken once.
 fn answer(
     questions: &[[WordId; 4]],
     vectors: &Vectors,
     words: usize,
 ) -> Result<Vec<Option<WordId>>> {
     let mut asked = BTreeMap::from_iter(questions.iter().flat_map(|q| &q[..3]).map(|&id| (id, 0)));
-    asked.values_mut().enumerate().for_each(|(place, column)| *column = place);
+    for (index, column) in asked.values_mut().enumerate() {
+        *column = index;
+    }
     let values =
         asked.keys().map(|&id| vectors.sum([Ok((id, 1.0))])).collect::<Result<Vec<_>>>()?;
-    let (queries, none) =
-        (units(vectors.dim, values.concat()), vec![(f32::MIN, None); questions.len()]);
+    let queries = units(vectors.dim, values.concat());
     let best_in = |part: Range<usize>| {
         let cosines = units(vectors.dim, vectors.read(part.clone())?).transpose() * &queries;
         let best = |question: &[WordId; 4]| {
             let [a, b, c] = [0, 1, 2]
                 .map(|at| &cosines.as_slice()[asked[&question[at]] * part.len()..][..part.len()]);
-            let mut best = (f32::MIN, None);
+            let mut best = Best::NONE;
             for (((a, b), c), id) in a.iter().zip(b).zip(c).zip(part.start as u32..) {
-                if b - a + c > best.0 && !question[..3].contains(&WordId(id)) {
-                    best = (b - a + c, Some(WordId(id)));
+                if b - a + c > best.score && !question[..3].contains(&WordId(id)) {
+                    best = Best { score: b - a + c, word: Some(WordId(id)) };
                 }
             }
             best
         };
         Ok(Vec::from_iter(questions.iter().map(best)))
     };
-    let better = |first: Vec<(f32, _)>, later: Vec<(f32, _)>| {
-        Ok(first.into_iter().zip(later).map(|(a, b)| if b.0 > a.0 { b } else { a }).collect())
+    let better = |first: Vec<Best>, later: Vec<Best>| {
+        Ok(first
+            .into_iter()
+            .zip(later)
+            .map(|(a, b)| if b.score > a.score { b } else { a })
+            .collect())
     };
     let parts = Vec::from_iter(vectors.parts(words)).into_par_iter();
-    let best = parts.map(best_in).try_reduce(|| none.clone(), better)?;
-    Ok(best.into_iter().map(|best| best.1).collect())
+    let best = parts.map(best_in).try_reduce(|| vec![Best::NONE; questions.len()], better)?;
+    Ok(best.into_iter().map(|best| best.word).collect())
 }

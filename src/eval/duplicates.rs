@@ -21,13 +21,13 @@ pub struct Duplicates {
     pub name: String,
     pub pairs: usize,
     pub duplicates: usize,
-    /// Those with an id that the model lacks, which are skipped.
+    /// The pairs with an id that the model lacks, which are skipped.
     pub unknown_pairs: usize,
     #[serde(flatten)]
     pub separation: Option<Separation>,
     /// The share of the duplicates whose second is among the first's k nearest.
     pub recall_at: BTreeMap<usize, f64>,
-    /// How many duplicates that is of, and how many texts or documents each was ranked among.
+    /// How many duplicates `recall_at` is taken over, and how many texts or documents each was ranked among.
     pub queries: usize,
     pub candidates: usize,
 }
@@ -42,44 +42,61 @@ pub struct Separation {
     pub recall: f64,
 }
 
-pub fn is_marked(set: &Set) -> bool {
-    set.pairs.iter().all(|pair| pair.1 == 0.0 || pair.1 == 1.0)
-        && set.pairs.iter().any(|pair| pair.1 == 1.0)
+#[derive(Clone, Copy)]
+struct ScoredPair {
+    score: f32,
+    is_duplicate: bool,
 }
 
-/// None unless there are pairs of both kinds. Equal scores are taken together.
-fn separation(mut scored: Vec<(f32, bool)>) -> Option<Separation> {
-    let all = scored.iter().filter(|pair| pair.1).count() as f64;
+fn count_duplicates(pairs: &[ScoredPair]) -> usize {
+    pairs.iter().filter(|pair| pair.is_duplicate).count()
+}
+
+/// Whether every gold score is 0 or 1, and some are 1.
+pub fn is_marked(set: &Set) -> bool {
+    set.pairs.iter().all(|&(_, gold)| gold == 0.0 || gold == 1.0)
+        && set.pairs.iter().any(|&(_, gold)| gold == 1.0)
+}
+
+/// How well the scores part the duplicates from the rest, or None unless there are both. Equal scores are taken
+/// together.
+fn separation(mut scored: Vec<ScoredPair>) -> Option<Separation> {
+    let all = count_duplicates(&scored) as f64;
     if all == 0.0 || all == scored.len() as f64 {
         return None;
     }
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    scored.sort_by(|a, b| b.score.total_cmp(&a.score));
     let mut best =
         Separation { average_precision: 0.0, threshold: 0.0, f1: 0.0, precision: 0.0, recall: 0.0 };
-    let (mut taken, mut right) = (0, 0.0);
-    for equals in scored.chunk_by(|a, b| a.0 == b.0) {
-        let own = equals.iter().filter(|pair| pair.1).count() as f64;
-        (taken, right) = (taken + equals.len(), right + own);
-        let (precision, f1) = (right / taken as f64, 2.0 * right / (taken as f64 + all));
+    let mut taken = 0;
+    let mut right = 0.0;
+    for equals in scored.chunk_by(|a, b| a.score == b.score) {
+        let own = count_duplicates(equals) as f64;
+        taken += equals.len();
+        right += own;
+        let precision = right / taken as f64;
+        let f1 = 2.0 * right / (taken as f64 + all);
         best.average_precision += precision * own / all;
         if f1 > best.f1 {
-            let threshold = scored
-                .get(taken)
-                .map_or(equals[0].0, |next| next.0.midpoint(equals[0].0).max(next.0.next_up()));
+            let lowest = equals[0].score;
+            let threshold = match scored.get(taken) {
+                Some(next) => next.score.midpoint(lowest).max(next.score.next_up()),
+                None => lowest,
+            };
             best = Separation { threshold, f1, precision, recall: right / all, ..best };
         }
     }
     Some(best)
 }
 
-/// `ranks` count from 0.
-fn result(set: &Set, scored: Vec<(f32, bool)>, ranks: &[usize], candidates: usize) -> Duplicates {
+/// Sums a set up. `ranks` say where each queried duplicate came among the `candidates`, counting from 0.
+fn result(set: &Set, scored: Vec<ScoredPair>, ranks: &[usize], candidates: usize) -> Duplicates {
     let recall =
         |k: usize| (k, ranks.iter().filter(|&&rank| rank < k).count() as f64 / ranks.len() as f64);
     Duplicates {
         name: set.name.clone(),
         pairs: scored.len(),
-        duplicates: scored.iter().filter(|pair| pair.1).count(),
+        duplicates: count_duplicates(&scored),
         unknown_pairs: set.pairs.len() - scored.len(),
         separation: separation(scored),
         recall_at: RANKS.into_iter().filter(|_| !ranks.is_empty()).map(recall).collect(),
@@ -88,46 +105,56 @@ fn result(set: &Set, scored: Vec<(f32, bool)>, ranks: &[usize], candidates: usiz
     }
 }
 
-/// None if most of the set's texts are no ids of the model's documents.
+/// Evaluates a set whose texts are ids of the model's documents. None if most of them are not.
 pub fn by_ids(set: &Set, search: &Search) -> Result<Option<Duplicates>> {
-    let (mut pairs, mut known) = (Vec::new(), 0);
+    let mut pairs = Vec::new();
+    let mut known = 0;
     for (Pair { first, second, .. }, gold) in &set.pairs {
-        let (first, second) = (search.index.find(first.trim())?, search.index.find(second.trim())?);
+        let first = search.index.find(first.trim())?;
+        let second = search.index.find(second.trim())?;
         known += usize::from(first.is_some()) + usize::from(second.is_some());
-        pairs.extend(first.zip(second).map(|(first, second)| ([first, second], *gold == 1.0)));
+        if let Some(first) = first
+            && let Some(second) = second
+        {
+            pairs.push(([first, second], *gold == 1.0));
+        }
     }
     if 2 * known < set.pairs.len() {
         return Ok(None);
     }
     let scored = pairs
         .par_iter()
-        .map(|&(rows, is_duplicate)| Ok((search.score(rows)?, is_duplicate)))
+        .map(|&(rows, is_duplicate)| Ok(ScoredPair { score: search.score(rows)?, is_duplicate }))
         .collect::<Result<_>>()?;
+    let duplicates = pairs.iter().filter(|(_, is_duplicate)| *is_duplicate);
     let (targets, wanted): (Vec<_>, Vec<_>) =
-        pairs.iter().filter(|it| it.1).map(|([a, b], _)| (Target::Row(*a), *b)).unzip();
+        duplicates.map(|&([first, second], _)| (Target::Row(first), second)).unzip();
     let found = search.find(&targets, RANKS[RANKS.len() - 1], f32::MIN)?;
     let rank = |(hits, wanted): (Option<Vec<Hit>>, usize)| {
         hits.unwrap_or_default().iter().position(|hit| hit.row == wanted).unwrap_or(usize::MAX)
     };
-    Ok(Some(result(
-        set,
-        scored,
-        &Vec::from_iter(found.into_iter().zip(wanted).map(rank)),
-        search.index.len(),
-    )))
+    let ranks = Vec::from_iter(found.into_iter().zip(wanted).map(rank));
+    Ok(Some(result(set, scored, &ranks, search.index.len())))
 }
 
-/// A duplicate's rivals are the set's other second texts. One that scores as high comes before it.
-pub fn by_texts(set: &Set, score: impl Fn(&Pair) -> Result<f32> + Sync) -> Result<Duplicates> {
-    let scored = set.pairs.par_iter().map(|(pair, gold)| Ok((score(pair)?, *gold == 1.0)));
+/// Evaluates a set of texts. A duplicate's rivals are the set's other second texts, and one that scores as high
+/// comes before it.
+pub fn by_texts(set: &Set, score: &(dyn Fn(&Pair) -> Result<f32> + Sync)) -> Result<Duplicates> {
+    let scored = set
+        .pairs
+        .par_iter()
+        .map(|(pair, gold)| Ok(ScoredPair { score: score(pair)?, is_duplicate: *gold == 1.0 }));
     let scored: Vec<_> = scored.collect::<Result<_>>()?;
-    let mut texts = Vec::from_iter(set.pairs.iter().map(|pair| &pair.0.second));
+    let mut texts = Vec::from_iter(set.pairs.iter().map(|(pair, _)| &pair.second));
     texts.sort_unstable();
     texts.dedup();
     let rivals = Vec::from_iter(texts.iter().step_by(texts.len().div_ceil(CANDIDATES)));
-    let duplicates = Vec::from_iter(
-        set.pairs.iter().zip(&scored).filter(|it| it.1.1).map(|(pair, own)| (&pair.0, own.0)),
-    );
+    let mut duplicates = Vec::new();
+    for ((pair, _), own) in set.pairs.iter().zip(&scored) {
+        if own.is_duplicate {
+            duplicates.push((pair, own.score));
+        }
+    }
     let rank = |&(pair, own): &(&Pair, f32)| {
         let others = rivals.iter().filter(|rival| ![&pair.first, &pair.second].contains(rival));
         let mut scores =
@@ -148,14 +175,10 @@ mod tests {
 
     #[test]
     fn a_small_case_with_a_tie() {
-        let found = separation(vec![
-            (0.25, false),
-            (0.875, true),
-            (0.5, true),
-            (0.5, false),
-            (0.75, true),
-            (0.0, false),
-        ]);
+        let pair = |(score, is_duplicate)| ScoredPair { score, is_duplicate };
+        let pairs =
+            [(0.25, false), (0.875, true), (0.5, true), (0.5, false), (0.75, true), (0.0, false)];
+        let found = separation(pairs.map(pair).to_vec());
         let expected = Separation {
             average_precision: 2.75 / 3.0,
             threshold: 0.375,
@@ -164,6 +187,6 @@ mod tests {
             recall: 1.0,
         };
         assert_eq!(found, Some(expected));
-        assert_eq!(separation(vec![(0.5, true)]), None);
+        assert_eq!(separation(vec![pair((0.5, true))]), None);
     }
 }

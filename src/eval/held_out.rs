@@ -32,7 +32,7 @@ pub struct HeldOut {
 #[derive(Default)]
 pub struct Scored {
     pub name: String,
-    /// Among all the set's pairs.
+    /// The index of each pair among all the set's pairs.
     pub indices: Vec<u32>,
     pub gold: Vec<f64>,
     pub scores: Vec<f64>,
@@ -66,16 +66,18 @@ pub fn scoring_need(held: usize, corrects_spelling: bool, words: usize) -> Need 
     }
 }
 
-/// No tokenizer finds more: it counts each run of ASCII letters, and each other character.
+/// An upper bound on the words that any tokenizer finds: each run of ASCII letters, and each other character.
 pub fn most_words(text: &str) -> usize {
     let runs = text.split(|c: char| !c.is_ascii_alphabetic()).filter(|run| !run.is_empty());
     runs.count() + text.chars().filter(|c| !c.is_ascii_alphabetic() && !c.is_whitespace()).count()
 }
 
 impl HeldOut {
-    /// None for a folder's file of another kind.
+    /// Reads a set once, to count and measure its pairs. None for a file in a folder that is no set.
     pub fn survey(source: SetSource) -> Result<Option<Self>> {
-        let (mut pairs, mut longest, mut words) = (0, 0, 0);
+        let mut pairs = 0;
+        let mut longest = 0;
+        let mut words = 0;
         let set = source.visit(&Choices::default(), &mut Ledger::default(), |pair, _| {
             pairs += 1;
             for text in [&pair.first, &pair.second] {
@@ -101,11 +103,15 @@ impl HeldOut {
     pub fn score(&self, run: &Run, workers: usize, pair_scorer: &PairScorer) -> Result<Scored> {
         let mut pairs = self.read()?.enumerate();
         let batches = std::iter::from_fn(|| {
-            let (mut batch, mut bytes) = (Vec::new(), 0);
+            let mut batch = Vec::new();
+            let mut bytes = 0;
             while bytes < BATCH_BYTES
                 && let Some((index, next)) = pairs.next()
             {
-                let Ok((pair, gold)) = next else { return next.err().map(Err) };
+                let (pair, gold) = match next {
+                    Ok(read) => read,
+                    Err(error) => return Some(Err(error)),
+                };
                 bytes += size_of::<Pair>() + pair.first.len() + pair.second.len();
                 batch.push((index, pair, gold));
             }
@@ -113,23 +119,23 @@ impl HeldOut {
         });
         let set_scorer =
             SetScorer::new(&self.name, self.source.files()[0], Some(pair_scorer), None);
-        let judge_batch = |_: &mut (), batch: Vec<(usize, Pair, f64)>| {
-            let judged = batch.iter().map(|(index, pair, gold)| {
+        let score_batch = |_: &mut (), batch: Vec<(usize, Pair, f64)>| {
+            let compared = batch.iter().map(|(index, pair, gold)| {
                 Ok((*index, *gold, set_scorer.verdict(pair)?.comparison))
             });
-            judged.collect::<Result<Vec<_>>>()
+            compared.collect::<Result<Vec<_>>>()
         };
         let mut scored = Scored { name: self.name.clone(), ..Scored::default() };
         run.ordered(
             workers,
             batches,
             || Ok(()),
-            judge_batch,
-            |judged| {
-                for (index, gold, comparison) in
-                    judged.into_iter().filter(|it| self.counts_all || counts(self.task, &it.2))
-                {
-                    scored.add(index, gold, comparison.score);
+            score_batch,
+            |compared| {
+                for (index, gold, comparison) in compared {
+                    if self.counts_all || counts(self.task, &comparison) {
+                        scored.add(index, gold, comparison.score);
+                    }
                 }
                 Ok(())
             },

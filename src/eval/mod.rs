@@ -35,15 +35,15 @@ pub struct Options<'a> {
     pub resamples: usize,
     /// Whether each of a scorer's measures is evaluated alone too.
     pub measures: bool,
-    /// In place of each set's name.
+    /// The collection whose regressor scores every set. Without it, each set's name chooses the regressor.
     pub domain: Option<&'a str>,
-    /// For pairs of ids.
+    /// The scorer that ranks the search's hits again, for sets whose pairs are ids.
     pub reranker: Option<&'a Scorer>,
 }
 
 #[derive(Debug, Default, Serialize)]
 pub struct Evaluation {
-    /// Of the STS sets.
+    /// The correlations over all the STS sets.
     #[serde(flatten)]
     pub overall: Overall,
     pub sets: Vec<SetResult>,
@@ -54,7 +54,7 @@ pub struct Evaluation {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub measures: Vec<MeasureResult>,
     pub warnings: Vec<String>,
-    /// Of each pair of each set, and NaN where it does not count.
+    /// The score of each pair of each set, and NaN for a pair that does not count.
     #[serde(skip)]
     pub scores: Vec<f32>,
     #[serde(skip)]
@@ -66,7 +66,7 @@ pub struct SetResult {
     pub name: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub file: String,
-    /// Those that the correlations are taken over.
+    /// The pairs that the correlations are taken over.
     pub pairs: usize,
     /// Pairs with a side of which no word is known. An STS set counts them; a word set skips them.
     pub unknown_pairs: usize,
@@ -87,7 +87,7 @@ pub struct MeasureResult {
     pub sets: Vec<SetResult>,
 }
 
-/// Without a model or a scorer, pairs get the baseline's scores.
+/// Evaluates every set that `paths` name. Without a model or a scorer, pairs get the baseline's scores.
 pub fn evaluate(
     paths: &[PathBuf],
     choices: &Choices,
@@ -95,9 +95,12 @@ pub fn evaluate(
     options: &Options,
 ) -> Result<Evaluation> {
     let model = pair_scorer.and_then(PairScorer::model).filter(|model| model.vectors().is_ok());
-    let (mut sets, mut analogies, mut ledger) = (Vec::new(), Vec::new(), Ledger::default());
+    let mut sets = Vec::new();
+    let mut analogies = Vec::new();
+    let mut ledger = Ledger::default();
     for path in paths {
-        let (before, mut questions) = (sets.len(), Vec::new());
+        let before = sets.len();
+        let mut questions = Vec::new();
         for source in SetSource::among(files::expand(Path::new(""), path)?) {
             match source {
                 SetSource::Table(file)
@@ -125,12 +128,14 @@ pub fn evaluate(
             }
         }
     }
-    sets.iter().for_each(|set| ledger.merge(set.ledger.clone()));
+    for set in &sets {
+        ledger.merge(set.ledger.clone());
+    }
     let (sets, duplicates) = of_duplicates(sets, pair_scorer, options)?;
     Ok(Evaluation { analogies, duplicates, ledger, ..of_sets(&sets, pair_scorer, options)? })
 }
 
-/// Evaluates the sets that are marked yes or no, and gives back all but those of ids.
+/// Evaluates the sets that are marked yes or no. Returns the sets whose pairs are texts, and the results.
 fn of_duplicates(
     sets: Vec<Set>,
     pair_scorer: Option<&PairScorer>,
@@ -140,12 +145,14 @@ fn of_duplicates(
     let search = model
         .map(|model| Search::new(Index::of(model)?, options.reranker.map(|it| (it, CANDIDATES))))
         .transpose()?;
-    let (mut of_texts, mut results) = (Vec::new(), Vec::new());
+    let mut of_texts = Vec::new();
+    let mut results = Vec::new();
     for set in sets {
         let is_marked = duplicates::is_marked(&set);
-        let by_ids =
-            search.as_ref().filter(|_| is_marked).map(|search| duplicates::by_ids(&set, search));
-        if let Some(result) = by_ids.transpose()?.flatten() {
+        if is_marked
+            && let Some(search) = &search
+            && let Some(result) = duplicates::by_ids(&set, search)?
+        {
             results.push(result);
             continue;
         } else if options.reranker.is_some() {
@@ -158,51 +165,57 @@ fn of_duplicates(
         if is_marked && set.task == Task::Sentences {
             let set_scorer = SetScorer::new(&set.name, &set.file, pair_scorer, options.domain);
             let score = |pair: &Pair| Ok(set_scorer.verdict(pair)?.comparison.score);
-            results.push(duplicates::by_texts(&set, score)?);
+            results.push(duplicates::by_texts(&set, &score)?);
         }
         of_texts.push(set);
     }
     Ok((of_texts, results))
 }
 
+/// Correlates the scores of sets that are in memory with their gold scores.
 pub fn of_sets(
     sets: &[Set],
     pair_scorer: Option<&PairScorer>,
     options: &Options,
 ) -> Result<Evaluation> {
-    let judged = sets.iter().map(|set| Judged::new(set, pair_scorer, options.domain));
-    let judged: Vec<Judged> = judged.collect::<Result<_>>()?;
+    let scored = sets.iter().map(|set| ScoredSet::new(set, pair_scorer, options.domain));
+    let scored: Vec<ScoredSet> = scored.collect::<Result<_>>()?;
     let results = |task: Task, score: &dyn Fn(&Verdict) -> f32| {
-        let chosen = judged.iter().filter(|set| set.task == task);
+        let chosen = scored.iter().filter(|set| set.task == task);
         let scores = Vec::from_iter(chosen.clone().map(|set| set.scores(score)));
         let (overall, figures) = agreement(&scores, options.resamples);
-        let result = |(set, figures): (&Judged, _)| SetResult { figures, ..set.result.clone() };
+        let result = |(set, figures): (&ScoredSet, _)| SetResult { figures, ..set.result.clone() };
         (overall, Vec::from_iter(chosen.zip(figures).map(result)))
     };
     let names =
         pair_scorer.filter(|_| options.measures).map(PairScorer::measure_names).unwrap_or_default();
-    let measure = |(at, name): (usize, &str)| {
-        let (overall, sets) = results(Task::Sentences, &|verdict| verdict.measures[at]);
+    let measure = |(index, name): (usize, &str)| {
+        let (overall, sets) = results(Task::Sentences, &|verdict| verdict.measures[index]);
         MeasureResult { name: name.to_owned(), overall, sets }
     };
-    let leak = |Judged { result: SetResult { name, training_pairs, .. }, .. }: &Judged| {
-        (*training_pairs > 0).then(|| {
-            format!(
+    let mut warnings = Vec::new();
+    for set in &scored {
+        let SetResult { name, pairs, training_pairs, .. } = &set.result;
+        if *training_pairs > 0 {
+            warnings.push(format!(
                 "{name}: test pairs that were among the scorer's training pairs: {training_pairs}"
-            )
-        })
-    };
-    let unread = |Judged { result: SetResult { name, pairs, .. }, .. }: &Judged| {
-        (*pairs == 0).then(|| format!("{name}: no pair is known; pairs of ids need a model that was built with `documents = true` and those ids"))
-    };
+            ));
+        }
+        if *pairs == 0 {
+            warnings.push(format!(
+                "{name}: no pair is known; pairs of ids need a model that was built with `documents = true` and those ids"
+            ));
+        }
+    }
     let (overall, sets) = results(Task::Sentences, &|verdict| verdict.comparison.score);
+    let (_, word_sets) = results(Task::Words, &|verdict| verdict.comparison.score);
     Ok(Evaluation {
         overall,
         sets,
-        word_sets: results(Task::Words, &|verdict| verdict.comparison.score).1,
+        word_sets,
         measures: names.into_iter().enumerate().map(measure).collect(),
-        warnings: judged.iter().flat_map(|set| [leak(set), unread(set)]).flatten().collect(),
-        scores: judged.iter().flat_map(|set| set.all_scores.iter().copied()).collect(),
+        warnings,
+        scores: scored.iter().flat_map(|set| set.all_scores.iter().copied()).collect(),
         ..Evaluation::default()
     })
 }
@@ -233,38 +246,39 @@ impl<'a> SetScorer<'a> {
     }
 }
 
-/// A word set skips the pairs with an unknown word.
+/// Whether a pair counts towards its set's correlations. A word set skips the pairs with an unknown word.
 fn counts(task: Task, comparison: &Comparison) -> bool {
     task == Task::Sentences || comparison.unknown_texts == 0
 }
 
-struct Judged {
+/// A set whose pairs have been scored.
+struct ScoredSet {
     task: Task,
-    /// Still without its figures.
+    /// The set's result, with its correlations still to be filled in.
     result: SetResult,
     /// The pairs that count, with their gold scores.
     verdicts: Vec<(Verdict, f64)>,
     all_scores: Vec<f32>,
 }
 
-impl Judged {
+impl ScoredSet {
     fn new(set: &Set, pair_scorer: Option<&PairScorer>, domain: Option<&str>) -> Result<Self> {
         let set_scorer = SetScorer::new(&set.name, &set.file, pair_scorer, domain);
         let verdict = |(pair, gold): &(Pair, f64)| Ok((set_scorer.verdict(pair)?, *gold));
         let verdicts: Vec<Result<_>> = set.pairs.par_iter().map(verdict).collect();
         let mut verdicts: Vec<(Verdict, f64)> = verdicts.into_iter().collect::<Result<_>>()?;
-        let total =
-            |count: fn(&Verdict) -> usize| verdicts.iter().map(|it| count(&it.0)).sum::<usize>();
-        let (unknown_pairs, training_pairs) =
-            (total(|it| it.comparison.unknown_texts.min(1)), total(|it| it.was_trained_on.into()));
+        let total = |count: fn(&Verdict) -> usize| {
+            verdicts.iter().map(|(verdict, _)| count(verdict)).sum::<usize>()
+        };
+        let unknown_pairs = total(|it| it.comparison.unknown_texts.min(1));
+        let training_pairs = total(|it| it.was_trained_on.into());
         let unknown_token_share = total(|it| it.comparison.unknown_tokens) as f64
             / total(|it| it.comparison.tokens).max(1) as f64;
-        let counts = |it: &(Verdict, f64)| counts(set.task, &it.0.comparison);
-        let all_scores = verdicts
-            .iter()
-            .map(|it| if counts(it) { it.0.comparison.score } else { f32::NAN })
-            .collect();
-        verdicts.retain(counts);
+        let score = |Verdict { comparison, .. }: &Verdict| {
+            if counts(set.task, comparison) { comparison.score } else { f32::NAN }
+        };
+        let all_scores = verdicts.iter().map(|(verdict, _)| score(verdict)).collect();
+        verdicts.retain(|(verdict, _)| counts(set.task, &verdict.comparison));
         let result = SetResult {
             name: set.name.clone(),
             file: set.file.display().to_string(),
@@ -279,7 +293,8 @@ impl Judged {
     }
 
     fn scores(&self, score: &dyn Fn(&Verdict) -> f32) -> Scores {
-        let (scores, gold) = self.verdicts.iter().map(|it| (f64::from(score(&it.0)), it.1)).unzip();
+        let (scores, gold) =
+            self.verdicts.iter().map(|(verdict, gold)| (f64::from(score(verdict)), *gold)).unzip();
         [scores, gold]
     }
 }

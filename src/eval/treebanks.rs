@@ -1,4 +1,4 @@
-//! An annotator on treebanks.
+//! Finds the treebanks that the user named, and measures an annotator on each.
 
 use std::path::{Path, PathBuf};
 
@@ -19,7 +19,7 @@ pub struct TreebankResult {
     pub accuracy: Accuracy,
 }
 
-/// A folder stands for its `.conllu` files.
+/// Measures the annotator on each treebank. A folder stands for its `.conllu` files.
 pub fn evaluate(
     paths: &[PathBuf],
     annotator: &Annotator,
@@ -30,11 +30,12 @@ pub fn evaluate(
         let before = results.len();
         for Found { path, how } in files::expand(Path::new(""), pattern)? {
             let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            let stem = name.split_once(".conll").map(|parts| parts.0);
+            let stem = name.split_once(".conll").map(|(stem, _)| stem);
             if how == How::Named || how == How::Listed && stem.is_some() {
                 let treebank = Treebank::read(std::slice::from_ref(&path))?;
                 let accuracy = accuracy::measure(annotator.parsing()?, &treebank.sentences()?);
-                let (name, file) = (stem.unwrap_or(&name).to_owned(), path.display().to_string());
+                let name = stem.unwrap_or(&name).to_owned();
+                let file = path.display().to_string();
                 ledger.merge(treebank.ledger);
                 results.push(TreebankResult { name, file, accuracy });
             }

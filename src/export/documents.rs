@@ -22,11 +22,13 @@ pub struct DocumentTable<'a> {
     pub index: &'a Index<'a>,
     /// The kept fields' names as columns.
     pub fields: Vec<String>,
-    /// The names of the list of places, if there is one, and of the list of values.
-    pub lists: (Option<&'static str>, &'static str),
+    /// The name of the column that lists indices, where the values are sparse or only the top topics.
+    pub indices_column: Option<&'static str>,
+    /// The name of the column that lists the values.
+    pub values_column: &'static str,
     top: Option<usize>,
     /// The names that the values have in CSV.
-    value_columns: Vec<String>,
+    csv_columns: Vec<String>,
     /// How many ids CSV could not take as they are.
     guarded: AtomicUsize,
 }
@@ -35,12 +37,19 @@ pub struct Row {
     pub document: Document,
     pub known_tokens: u32,
     pub fields: Vec<Value>,
-    /// Places and values, as [`DocumentTable::lists`] names them.
-    pub lists: Option<(Vec<u32>, Vec<f32>)>,
+    /// None if the document has no vector.
+    pub vector: Option<Vector>,
+}
+
+/// A document's values, and their indices if the table has a column for those.
+pub struct Vector {
+    pub indices: Vec<u32>,
+    pub values: Vec<f32>,
 }
 
 pub fn write(run: &Run, index: &Index, options: Options, targets: &mut Targets) -> Result<Report> {
-    let (model, mut fields) = (index.model(), Vec::<String>::new());
+    let model = index.model();
+    let mut fields = Vec::<String>::new();
     for name in &index.description.fields {
         let mut column = name.clone();
         while OWN_COLUMNS.contains(&&*column)
@@ -51,44 +60,54 @@ pub fn write(run: &Run, index: &Index, options: Options, targets: &mut Targets) 
         fields.push(column);
     }
     let top = options.top.map(|top| model.dimensions().min(top as usize));
-    let lists = match model.contents() {
+    let (indices_column, values_column) = match model.contents() {
         Contents::DocumentsByWords(_) => (Some("indices"), "vector"),
         _ if top.is_some() => (Some("topics"), "shares"),
         _ => (None, "vector"),
     };
-    let value_columns = value_columns(model, top);
-    let table =
-        DocumentTable { index, fields, lists, top, value_columns, guarded: AtomicUsize::new(0) };
+    let table = DocumentTable {
+        index,
+        fields,
+        indices_column,
+        values_column,
+        top,
+        csv_columns: csv_columns(model, top),
+        guarded: AtomicUsize::new(0),
+    };
     run.progress.step("writing", index.len() as u64, Measure::Documents);
-    targets.main(|out| match options.format {
+    targets.main(&mut |out| match options.format {
         Format::Parquet => parquet::write(run, &table, out),
         Format::Csv => {
-            out.write(table.csv_header()).and_then(|()| table.lines(run, out, DocumentTable::csv))
+            out.write(table.csv_header())?;
+            table.lines(run, out, DocumentTable::csv)
         }
         _ => table.lines(run, out, DocumentTable::json),
     })?;
     let guarded = table.guarded.into_inner();
-    let warning = format!(
-        "ids that got a ' before them, since a spreadsheet would take them for formulas: {guarded}; jsonl and parquet keep them as they are"
-    );
+    let mut warnings = Vec::new();
+    if guarded > 0 {
+        warnings.push(format!(
+                "ids that got a ' before them, since a spreadsheet would take them for formulas: {guarded}; jsonl and parquet keep them as they are"
+));
+    }
     Ok(Report {
-        warnings: Vec::from_iter((guarded > 0).then_some(warning)),
+        warnings,
         rows: index.len(),
         columns: top.unwrap_or(model.dimensions()),
         ..Report::default()
     })
 }
 
-fn value_columns(model: &Artifact, top: Option<usize>) -> Vec<String> {
+fn csv_columns(model: &Artifact, top: Option<usize>) -> Vec<String> {
     match (top, model.contents()) {
         (Some(top), _) => (1..=top)
             .flat_map(|rank| [format!("top{rank}_topic"), format!("top{rank}_share")])
             .collect(),
         (_, Contents::DocumentsByWords(_)) => vec!["vector".into()],
         (_, Contents::Topics(_)) => {
-            (0..model.dimensions()).map(|at| format!("topic_{at}")).collect()
+            (0..model.dimensions()).map(|topic| format!("topic_{topic}")).collect()
         }
-        _ => (0..model.dimensions()).map(|at| format!("dim_{at}")).collect(),
+        _ => (0..model.dimensions()).map(|dim| format!("dim_{dim}")).collect(),
     }
 }
 
@@ -102,12 +121,15 @@ impl<'a> DocumentTable<'a> {
             .iter()
             .map(|name| document.fields.remove(name).unwrap_or_default())
             .collect();
-        let lists = self.index.embedding(row)?.map(|embedding| match (embedding, self.top) {
-            (Embedding::Sparse(indices, values), _) => (indices, values),
-            (Embedding::Dense(values), None) => (Vec::new(), values),
-            (shares, Some(top)) => shares.largest(top),
+        let vector = self.index.embedding(row)?.map(|embedding| {
+            let (indices, values) = match (embedding, self.top) {
+                (Embedding::Sparse(indices, values), _) => (indices, values),
+                (Embedding::Dense(values), None) => (Vec::new(), values),
+                (shares, Some(top)) => shares.largest(top),
+            };
+            Vector { indices, values }
         });
-        Ok(Row { document, known_tokens: self.index.known_tokens(row)?, fields, lists })
+        Ok(Row { document, known_tokens: self.index.known_tokens(row)?, fields, vector })
     }
 
     /// Hands over the rows in order, about `values` values at a time.
@@ -115,39 +137,42 @@ impl<'a> DocumentTable<'a> {
         &self,
         run: &Run,
         values: usize,
-        mut take: impl FnMut(Vec<Row>) -> Result<()>,
+        take: &mut dyn FnMut(Vec<Row>) -> Result<()>,
     ) -> Result<()> {
-        let (rows, width) = (
-            self.index.len(),
-            if self.lists.0.is_some() { 0 } else { self.index.model().dimensions() },
-        );
+        let rows = self.index.len();
+        let width = if self.indices_column.is_some() { 0 } else { self.index.model().dimensions() };
         let step = (values / (width + 300 + self.index.mean_bytes() / 4)).max(1);
-        (0..rows).step_by(step).map(|from| from..rows.min(from + step)).try_for_each(|range| {
+        for first in (0..rows).step_by(step) {
+            let range = first..rows.min(first + step);
             run.check()?;
             run.progress.advance(range.len() as u64);
-            take(range.into_par_iter().map(|row| self.row(row)).collect::<Result<_>>()?)
-        })
+            take(range.into_par_iter().map(|row| self.row(row)).collect::<Result<_>>()?)?;
+        }
+        Ok(())
     }
 
     fn lines(&self, run: &Run, out: &mut Target, line: fn(&Self, &Row) -> Vec<u8>) -> Result<()> {
-        self.batches(run, 1 << 20, |rows| {
+        self.batches(run, 1 << 20, &mut |rows| {
             let lines: Vec<_> = rows.par_iter().map(|row| line(self, row)).collect();
             lines.iter().try_for_each(|line| out.write(line))
         })
     }
 
-    fn json(&self, Row { document, known_tokens, fields, lists }: &Row) -> Vec<u8> {
+    fn json(&self, Row { document, known_tokens, fields, vector }: &Row) -> Vec<u8> {
         let mut head = json!({ "id": document.id });
-        self.fields.iter().zip(fields).for_each(|(name, value)| head[name] = value.clone());
-        (head["known_tokens"], head["reason"]) = (json!(known_tokens), json!(document.reason));
-        self.lists
-            .0
-            .iter()
-            .for_each(|&name| head[name] = json!(lists.as_ref().map(|lists| &lists.0)));
+        for (name, value) in self.fields.iter().zip(fields) {
+            head[name] = value.clone();
+        }
+        head["known_tokens"] = json!(known_tokens);
+        head["reason"] = json!(document.reason);
+        if let Some(name) = self.indices_column {
+            head[name] = json!(vector.as_ref().map(|vector| &vector.indices));
+        }
+        // The values go in before the closing brace, since a `Value` would widen them to f64 and add digits.
         let mut line = head.to_string().into_bytes();
         line.pop();
-        line.extend(format!(",\"{}\":", self.lists.1).bytes());
-        serde_json::to_writer(&mut line, &lists.as_ref().map(|lists| &lists.1))
+        line.extend(format!(",\"{}\":", self.values_column).bytes());
+        serde_json::to_writer(&mut line, &vector.as_ref().map(|vector| &vector.values))
             .expect("these are numbers");
         line.extend(b"}\n");
         line
@@ -158,13 +183,13 @@ impl<'a> DocumentTable<'a> {
             &["id".into()],
             &self.fields[..],
             &["known_tokens".into(), "reason".into()],
-            &self.value_columns,
+            &self.csv_columns,
         ]
         .concat();
         Vec::from_iter(names.iter().map(|name| csv_cell(name))).join(",") + "\n"
     }
 
-    fn csv(&self, Row { document, known_tokens, fields, lists }: &Row) -> Vec<u8> {
+    fn csv(&self, Row { document, known_tokens, fields, vector }: &Row) -> Vec<u8> {
         if is_formula(&document.id) {
             self.guarded.fetch_add(1, Relaxed);
         }
@@ -174,18 +199,18 @@ impl<'a> DocumentTable<'a> {
         let reason = document.reason.map_or("", |reason| reason.name());
         let mut line =
             format!("{},{known_tokens},{reason}", Vec::from_iter(cells).join(",")).into_bytes();
-        match lists {
-            None => line.resize(line.len() + self.value_columns.len(), b','),
-            Some((_, values)) if values.is_empty() => line.push(b','),
-            Some((places, values)) => {
-                let is_one_cell = self.lists.0 == Some("indices");
-                for (at, &value) in values.iter().enumerate() {
-                    line.push(if is_one_cell && at > 0 { b' ' } else { b',' });
-                    places.get(at).iter().for_each(|place| {
-                        line.extend(
-                            format!("{place}{}", if is_one_cell { ':' } else { ',' }).bytes(),
-                        )
-                    });
+        match vector {
+            None => line.resize(line.len() + self.csv_columns.len(), b','),
+            Some(Vector { values, .. }) if values.is_empty() => line.push(b','),
+            Some(Vector { indices, values }) => {
+                // A sparse vector is one cell, such as `3:0.5 17:0.25`.
+                let is_one_cell = self.indices_column == Some("indices");
+                let separator = if is_one_cell { ':' } else { ',' };
+                for (position, &value) in values.iter().enumerate() {
+                    line.push(if is_one_cell && position > 0 { b' ' } else { b',' });
+                    if let Some(index) = indices.get(position) {
+                        line.extend(format!("{index}{separator}").bytes());
+                    }
                     push_number(&mut line, value);
                 }
             }

@@ -12,7 +12,8 @@ use crate::models::{Artifact, WordId};
 use crate::run::error::Result;
 
 pub fn write(model: &Artifact, topics: &Topics, targets: &mut Targets) -> Result<Report> {
-    let (rows, columns) = (topics.totals.len(), model.vocabulary.len());
+    let rows = topics.totals.len();
+    let columns = model.vocabulary.len();
     let tokens: u64 = topics.totals.iter().sum();
     let shares = Vec::from_iter(topics.totals.iter().map(|&total| total as f64 / tokens as f64));
     let words = (0..columns as u32).map(|id| model.vocabulary.word(WordId(id)));
@@ -22,13 +23,15 @@ pub fn write(model: &Artifact, topics: &Topics, targets: &mut Targets) -> Result
         ("vocab", json!(words.collect::<Result<Vec<_>>>()?)),
         ("term_frequency", json!(topics.word_counts()?)),
     ];
-    targets.main(|out| {
+    targets.main(&mut |out| {
         out.write("{\"topic_term_dists\": [\n")?;
         for topic in 0..rows {
             out.write(json!(topics.distribution(topic)?).to_string())?;
             out.write(if topic + 1 < rows { ",\n" } else { "\n]" })?;
         }
-        others.iter().try_for_each(|(name, value)| out.write(format!(",\n\"{name}\": {value}")))?;
+        for (name, value) in &others {
+            out.write(format!(",\n\"{name}\": {value}"))?;
+        }
         out.write("}\n")
     })?;
     Ok(Report { rows, columns, ..Report::default() })

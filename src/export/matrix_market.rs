@@ -23,9 +23,13 @@ pub fn write(
         targets.labels("rows.txt", (1..=rows).map(|position| Ok(position.to_string())))?;
         targets.labels("columns.txt", (0..columns).map(word))?;
     } else {
-        let context = |column: usize| match model.header.settings["directional"] == false {
-            true => word(column),
-            false => Ok(format!("{}:{}", ["left", "right"][column % 2], word(column / 2)?)),
+        let has_sides = model.header.settings["directional"] != false;
+        let context = |column: usize| {
+            if has_sides {
+                Ok(format!("{}:{}", ["left", "right"][column % 2], word(column / 2)?))
+            } else {
+                word(column)
+            }
         };
         targets.labels("rows.txt", (0..rows).map(word))?;
         targets.labels("columns.txt", (0..columns).map(context))?;
@@ -44,7 +48,7 @@ pub fn write(
         Ok(text)
     };
     run.progress.step("exporting", matrix.cells() as u64, Measure::Cells);
-    targets.main(|out| {
+    targets.main(&mut |out| {
         out.write(format!(
             "%%MatrixMarket matrix coordinate real general\n{rows} {columns} {}\n",
             matrix.cells()

@@ -134,7 +134,7 @@ fn check(model: &Artifact, options: Options) -> Result<()> {
     Ok(())
 }
 
-/// The shortest digits that read back as the same float.
+/// Appends the shortest digits that read back as the same float.
 fn push_number(text: &mut Vec<u8>, value: f32) {
     text.extend_from_slice(zmij::Buffer::new().format(value).as_bytes());
 }

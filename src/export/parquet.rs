@@ -20,7 +20,8 @@ use crate::run::Run;
 use crate::run::error::{self, Error};
 
 pub fn write(run: &Run, table: &DocumentTable, out: &mut Target) -> error::Result<()> {
-    let (types, path) = (field_types(table)?, out.path.to_owned());
+    let types = field_types(table)?;
+    let path = out.path.to_owned();
     let failure = |cause| {
         let cause = match cause {
             ParquetError::External(cause) => {
@@ -37,16 +38,20 @@ pub fn write(run: &Run, table: &DocumentTable, out: &mut Target) -> error::Resul
     let file = schema(table, &types)
         .and_then(|schema| SerializedFileWriter::new(&mut *out.bytes, schema, properties.into()));
     let mut file = file.map_err(failure)?;
-    table.batches(run, 1 << 23, |rows| {
+    table.batches(run, 1 << 23, &mut |rows| {
         row_group(&mut file, table, &types, &rows).map_err(failure)
     })?;
     file.close().map(drop).map_err(failure)
 }
 
-/// A field is text, unless all its values are truths, whole numbers or numbers.
+/// The type of each kept field. It is text, unless all its values are booleans, integers or numbers.
 fn field_types(table: &DocumentTable) -> error::Result<Vec<Physical>> {
-    let (names, mut types) = (&table.index.description.fields, vec![None; table.fields.len()]);
-    for row in 0..if names.is_empty() { 0 } else { table.index.len() } {
+    let names = &table.index.description.fields;
+    if names.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut types = vec![None; table.fields.len()];
+    for row in 0..table.index.len() {
         let fields = table.index.document(row)?.fields;
         for (name, known) in names.iter().zip(&mut types) {
             let own = match fields.get(name) {
@@ -94,18 +99,15 @@ fn schema(table: &DocumentTable, types: &[Physical]) -> Result<TypePtr> {
     let kept = table.fields.iter().map(String::as_str).zip(types.iter().copied());
     let plain = [("id", Physical::BYTE_ARRAY)].into_iter().chain(kept);
     let plain = plain.chain([("known_tokens", Physical::INT64), ("reason", Physical::BYTE_ARRAY)]);
-    let lists = table
-        .lists
-        .0
-        .map(|name| list(name, Physical::INT32))
-        .into_iter()
-        .chain([list(table.lists.1, Physical::FLOAT)]);
-    let columns =
-        plain.map(|(name, physical)| column(name, physical, Repetition::OPTIONAL)).chain(lists);
-    Type::group_type_builder("documents")
-        .with_fields(columns.collect::<Result<_>>()?)
-        .build()
-        .map(Arc::new)
+    let mut columns = Vec::new();
+    for (name, physical) in plain {
+        columns.push(column(name, physical, Repetition::OPTIONAL)?);
+    }
+    if let Some(name) = table.indices_column {
+        columns.push(list(name, Physical::INT32)?);
+    }
+    columns.push(list(table.values_column, Physical::FLOAT)?);
+    Type::group_type_builder("documents").with_fields(columns).build().map(Arc::new)
 }
 
 fn row_group(
@@ -114,10 +116,11 @@ fn row_group(
     types: &[Physical],
     rows: &[Row],
 ) -> Result<()> {
-    let (mut group, text) = (file.next_row_group()?, |text: &str| ByteArray::from(text));
+    let mut group = file.next_row_group()?;
+    let text = |text: &str| ByteArray::from(text);
     plain::<ByteArrayType>(&mut group, rows.iter().map(|row| Some(text(&row.document.id))))?;
-    for (at, physical) in types.iter().enumerate() {
-        let values = rows.iter().map(|row| &row.fields[at]);
+    for (field, physical) in types.iter().enumerate() {
+        let values = rows.iter().map(|row| &row.fields[field]);
         match physical {
             Physical::BOOLEAN => plain::<BoolType>(&mut group, values.map(Value::as_bool)),
             Physical::INT64 => plain::<Int64Type>(&mut group, values.map(Value::as_i64)),
@@ -133,19 +136,18 @@ fn row_group(
         &mut group,
         rows.iter().map(|row| row.document.reason.map(|reason| text(reason.name()))),
     )?;
-    let lists = rows.iter().map(|row| row.lists.as_ref());
-    if table.lists.0.is_some() {
-        list::<Int32Type>(
-            &mut group,
-            lists.clone().map(|lists| Some(bytemuck::cast_slice(&lists?.0))),
-        )?;
+    let vectors = rows.iter().map(|row| row.vector.as_ref());
+    if table.indices_column.is_some() {
+        let indices = vectors.clone().map(|vector| Some(bytemuck::cast_slice(&vector?.indices)));
+        list::<Int32Type>(&mut group, indices)?;
     }
-    list::<FloatType>(&mut group, lists.map(|lists| Some(&lists?.1[..])))?;
+    list::<FloatType>(&mut group, vectors.map(|vector| Some(&vector?.values[..])))?;
     group.close().map(drop)
 }
 
 type Group<'a, W> = SerializedRowGroupWriter<'a, W>;
 
+/// Writes the next column, which has one value or a null in each row.
 fn plain<T: DataType>(
     group: &mut Group<impl Write + Send>,
     values: impl Iterator<Item = Option<T::T>>,
@@ -156,12 +158,15 @@ fn plain<T: DataType>(
     column::<T>(group, &values, &levels, None)
 }
 
-/// The levels tell a null (0) from an empty list (1) and from an item (2).
+/// Writes the next column, which has a list or a null in each row. The definition levels tell a null (0) from
+/// an empty list (1) and from an item (2).
 fn list<'a, T: DataType<T: 'a>>(
     group: &mut Group<impl Write + Send>,
     lists: impl Iterator<Item = Option<&'a [T::T]>>,
 ) -> Result<()> {
-    let (mut values, mut levels, mut repeats) = (Vec::new(), Vec::new(), Vec::new());
+    let mut values = Vec::new();
+    let mut levels = Vec::new();
+    let mut repeats = Vec::new();
     for list in lists {
         let items = list.unwrap_or_default();
         values.extend_from_slice(items);

@@ -13,9 +13,17 @@ use crate::store;
 
 pub struct Targets {
     path: PathBuf,
-    /// Whole, but still under their temporary names.
-    written: Vec<(TempPath, PathBuf)>,
+    written: Vec<Written>,
 }
+
+/// A file that is whole, but still has its temporary name.
+struct Written {
+    temporary: TempPath,
+    path: PathBuf,
+}
+
+/// Writes the contents of one file. It is called once.
+type Fill<'a> = dyn FnMut(&mut Target) -> Result<()> + 'a;
 
 pub struct Target<'a> {
     pub bytes: &'a mut (dyn Write + Send),
@@ -50,19 +58,19 @@ impl Targets {
         self.path == Path::new("-") || self.path.metadata().is_ok_and(|file| !file.is_file())
     }
 
-    pub fn main(&mut self, fill: impl FnOnce(&mut Target) -> Result<()>) -> Result<()> {
-        match self.path.clone() {
-            path if path == Path::new("-") => {
-                write(io::stdout(), Path::new("standard output"), fill)
-            }
-            path if self.is_stream() => {
-                write(File::create(&path).cannot("open", &path)?, &path, fill)
-            }
-            path => self.file(path, fill),
+    /// Writes the file or the stream that the user named.
+    pub fn main(&mut self, fill: &mut Fill) -> Result<()> {
+        let path = self.path.clone();
+        if path == Path::new("-") {
+            write(&mut io::stdout(), Path::new("standard output"), fill)
+        } else if self.is_stream() {
+            write(&mut File::create(&path).cannot("open", &path)?, &path, fill)
+        } else {
+            self.file(path, fill)
         }
     }
 
-    /// A label a line, in `STEM.suffix`.
+    /// Writes a label a line to `STEM.suffix`, beside the main file.
     pub fn labels(
         &mut self,
         suffix: &str,
@@ -72,16 +80,16 @@ impl Targets {
             return Err(Error::usage("this format has several files, so it cannot go to a stream")
                 .remedy("name a file"));
         }
-        self.file(labels_of(&self.path, suffix), |out| {
+        self.file(labels_of(&self.path, suffix), &mut |out| {
             labels.try_for_each(|label| out.write(label? + "\n"))
         })
     }
 
-    fn file(&mut self, path: PathBuf, fill: impl FnOnce(&mut Target) -> Result<()>) -> Result<()> {
-        let (file, name) = store::temporary_file(store::folder_of(&path))?.into_parts();
-        write(&file, &path, fill)?;
+    fn file(&mut self, path: PathBuf, fill: &mut Fill) -> Result<()> {
+        let (mut file, temporary) = store::temporary_file(store::folder_of(&path))?.into_parts();
+        write(&mut file, &path, fill)?;
         file.sync_all().cannot("write", &path)?;
-        self.written.push((name, path));
+        self.written.push(Written { temporary, path });
         Ok(())
     }
 
@@ -100,14 +108,15 @@ impl Targets {
         )
     }
 
-    /// Returns the files, the main one first.
+    /// Gives the files their names, unless that would replace another export's labels. Returns them, the main
+    /// one first.
     pub fn finish(self) -> Result<Vec<PathBuf>> {
-        let differs = |(new, path): &&(TempPath, PathBuf)| {
+        let differs = |Written { temporary, path }: &&Written| {
             *path != self.path
                 && path.exists()
-                && std::fs::read(path).ok() != std::fs::read(new).ok()
+                && std::fs::read(path).ok() != std::fs::read(temporary).ok()
         };
-        for (_, labels) in self.written.iter().filter(differs) {
+        for Written { path: labels, .. } in self.written.iter().filter(differs) {
             let problem = match self.other_user_of(labels) {
                 Some(other) => format!(
                     "{} needs these other labels, so they are not replaced",
@@ -121,20 +130,22 @@ impl Targets {
                 .file(labels)
                 .remedy("choose another name for the export, or remove the earlier one"));
         }
-        let name = |(file, path): (TempPath, PathBuf)| {
-            file.persist(&path).map_err(|cause| cause.error).cannot("write", &path).map(|()| path)
-        };
-        let mut files: Vec<PathBuf> = self.written.into_iter().map(name).collect::<Result<_>>()?;
+        let mut files = Vec::new();
+        for Written { temporary, path } in self.written {
+            temporary.persist(&path).map_err(|cause| cause.error).cannot("write", &path)?;
+            files.push(path);
+        }
         files.sort_by_key(|file| *file != self.path);
         Ok(files)
     }
 }
 
 fn labels_of(export: &Path, suffix: &str) -> PathBuf {
-    if is_gzip(export) { export.with_extension("") } else { export.into() }.with_extension(suffix)
+    let plain = if is_gzip(export) { export.with_extension("") } else { export.into() };
+    plain.with_extension(suffix)
 }
 
-/// Those of the export that starts with these bytes.
+/// The suffixes of the label files that go with an export that starts with these bytes.
 fn label_suffixes(head: &[u8]) -> &'static [&'static str] {
     let is_number = |cell: &[u8]| {
         str::from_utf8(cell).is_ok_and(|it| it.contains('.') && it.parse::<f32>().is_ok())
@@ -156,11 +167,7 @@ fn is_gzip(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "gz")
 }
 
-fn write(
-    file: impl Write + Send,
-    path: &Path,
-    fill: impl FnOnce(&mut Target) -> Result<()>,
-) -> Result<()> {
+fn write(file: &mut (dyn Write + Send), path: &Path, fill: &mut Fill) -> Result<()> {
     let mut file = BufWriter::with_capacity(1 << 16, file);
     if is_gzip(path) {
         let mut gzip = GzEncoder::new(&mut file, flate2::Compression::default());

@@ -42,7 +42,7 @@ pub fn write(
         Ok(bytes)
     };
     run.progress.step("exporting", rows as u64, Measure::Words);
-    targets.main(|out| {
+    targets.main(&mut |out| {
         out.write(header(rows, vectors.dim, options))?;
         run.ordered(
             run.threads,
@@ -62,7 +62,8 @@ fn respell(
     options: Options,
     warnings: &mut Vec<String>,
 ) -> Result<BTreeMap<usize, String>> {
-    let (mut respelt, mut taken) = (BTreeMap::new(), HashSet::new());
+    let mut respelt = BTreeMap::new();
+    let mut taken = HashSet::new();
     for id in 0..rows {
         let word = model.vocabulary.word(WordId(id as u32))?;
         if !word.contains(' ') {

@@ -13,7 +13,7 @@ use serde_json::json;
 use super::errors::raised;
 use crate::cli::found::Found;
 use crate::models::index::Index;
-use crate::models::{self, Contents, Embedding, SCORER, WordId};
+use crate::models::{self, Contents, Embedding, Kind, WordId};
 use crate::run::error::{Error, ErrorKind, Result};
 use crate::scoring::search::{Search, Target};
 use crate::scoring::{PairScorer, Question};
@@ -32,20 +32,27 @@ pub struct Artifact {
     pair_scorer: PairScorer,
 }
 
-/// A forked child has none of its parent's threads, so it starts a pool of its own.
+/// A thread pool, and the id of the process that started it.
+struct ProcessPool {
+    process: u32,
+    pool: Arc<ThreadPool>,
+}
+
+/// This process's thread pool. A forked child has none of its parent's threads, so it starts a pool of its own.
 fn pool() -> Result<Arc<ThreadPool>> {
-    static POOLS: Mutex<Vec<(u32, Arc<ThreadPool>)>> = Mutex::new(Vec::new());
-    let (mut pools, process) =
-        (POOLS.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
-    if pools.last().is_none_or(|last| last.0 != process) {
+    static POOLS: Mutex<Vec<ProcessPool>> = Mutex::new(Vec::new());
+    let mut pools = POOLS.lock().unwrap_or_else(PoisonError::into_inner);
+    let process = std::process::id();
+    if pools.last().is_none_or(|last| last.process != process) {
         let pool = rayon::ThreadPoolBuilder::new().build();
         let failed =
             |cause| Error::new(ErrorKind::Failure, format!("cannot start threads: {cause}"));
-        pools.push((process, pool.map_err(failed)?.into()));
+        pools.push(ProcessPool { process, pool: pool.map_err(failed)?.into() });
     }
-    Ok(pools[pools.len() - 1].1.clone())
+    Ok(pools[pools.len() - 1].pool.clone())
 }
 
+/// Runs `work` in the pool without the GIL, and turns its error into an exception.
 fn query<T: Send>(py: Python, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
     // The pool is taken under the GIL, so that no fork finds its lock held.
     pool().and_then(|pool| py.detach(|| pool.install(work))).map_err(raised)
@@ -68,8 +75,11 @@ impl Artifact {
         Ok(Self { pair_scorer: py.detach(|| PairScorer::open(&path)).map_err(raised)?, path })
     }
 
-    fn kind(&self) -> &str {
-        self.pair_scorer.model().map_or(SCORER, |model| model.kind())
+    fn kind(&self) -> String {
+        match self.pair_scorer.model() {
+            Some(model) => model.kind().to_owned(),
+            None => Kind::Scorer.name(),
+        }
     }
 
     fn dimensions(&self) -> PyResult<usize> {
@@ -81,14 +91,14 @@ impl Artifact {
         matches!(contents, Some(Contents::DocumentsByWords(_) | Contents::WordsByContexts(_)))
     }
 
-    /// A batch comes with its place among the caller's pairs.
+    /// Scores a batch, which is the index of its first pair among all the caller's, and its pairs.
     fn score<'py>(
         &self,
         py: Python<'py>,
         batch: (usize, Vec<(String, String)>),
         domain: Option<&str>,
     ) -> PyResult<Array<'py, f32>> {
-        let (first, texts) = batch;
+        let (first_index, texts) = batch;
         let pair = |(first, second)| Pair { first, second, ..Pair::default() };
         let pairs = Vec::from_iter(texts.into_iter().map(pair));
         let scores = query(py, || {
@@ -97,8 +107,8 @@ impl Artifact {
                 Question { domain: domain.map_err(|it| it.file(&self.path))?, aligns: false };
             let compare = |group: &[Pair]| self.pair_scorer.compare_all(group.iter(), question);
             let verdicts: Vec<_> = pairs.par_chunks(GROUP).flat_map_iter(compare).collect();
-            let scores = verdicts.into_iter().zip(first..).map(|(verdict, at)| {
-                Ok(verdict.map_err(|it| it.about(format_args!("pair {at}")))?.comparison.score)
+            let scores = verdicts.into_iter().zip(first_index..).map(|(verdict, index)| {
+                Ok(verdict.map_err(|it| it.about(format_args!("pair {index}")))?.comparison.score)
             });
             scores.collect::<Result<Vec<_>>>()
         })?;
@@ -107,8 +117,11 @@ impl Artifact {
 
     fn embed<'py>(&self, py: Python<'py>, texts: Vec<String>) -> PyResult<Embeddings<'py>> {
         let (values, columns, lengths) = query(py, || {
-            let (model, texts) = (self.model()?, texts.par_iter().with_min_len(GROUP));
-            let (mut values, mut columns, mut lengths) = (Vec::new(), Vec::new(), Vec::new());
+            let model = self.model()?;
+            let texts = texts.par_iter().with_min_len(GROUP);
+            let mut values = Vec::new();
+            let mut columns = Vec::new();
+            let mut lengths = Vec::new();
             for embedding in texts.map(|text| model.embed(text)).collect::<Result<Vec<_>>>()? {
                 values.extend_from_slice(embedding.values());
                 lengths.push(embedding.values().len() as u32);
@@ -135,7 +148,8 @@ impl Artifact {
     /// All words' vectors, end to end and read-only.
     #[allow(unsafe_code)]
     fn vectors<'py>(this: &Bound<'py, Self>) -> PyResult<Array<'py, f32>> {
-        let (py, model) = (this.py(), this.get().model().map_err(raised)?);
+        let py = this.py();
+        let model = this.get().model().map_err(raised)?;
         let array = match query(py, || model.vectors()?.in_place())? {
             // SAFETY: the slice is in the map that `this` owns and, being frozen, never replaces. The array
             // keeps `this` alive, and is made read-only before Python sees it.
@@ -155,12 +169,13 @@ impl Artifact {
         Ok(neighbors.into_iter().map(|near| (near.word, near.cosine)).collect())
     }
 
-    /// As JSON.
+    /// Each topic with its `top` likeliest words, as JSON.
     fn topics(&self, py: Python, top: usize) -> PyResult<String> {
         query(py, || Ok(json!(self.model()?.topics(top)?).to_string()))
     }
 
-    /// As JSON. The target is a text, or else an id.
+    /// The nearest documents, as JSON. `target` is a text or an id, and whether it is an id. `limits` are the
+    /// most hits and the lowest score. `rerank` is a scorer, and how many candidates it gets.
     fn similar(
         &self,
         py: Python,
@@ -168,7 +183,8 @@ impl Artifact {
         limits: (usize, f32),
         rerank: Option<(Py<Self>, usize)>,
     ) -> PyResult<String> {
-        let ((key, is_id), (top, min)) = (target, limits);
+        let (key, is_id) = target;
+        let (top, min) = limits;
         query(py, || {
             let reranker = rerank.as_ref().map(|(artifact, candidates)| match artifact.get() {
                 Self { pair_scorer: PairScorer::Scorer(scorer), .. } => {

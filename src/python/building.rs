@@ -35,7 +35,7 @@ pub struct Options {
     cluster: Option<Py<PyAny>>,
 }
 
-/// Returns what the command prints with `--json`.
+/// Runs a build or a sweep, and returns what the command prints with `--json`.
 #[pyfunction]
 pub fn run(py: Python, options: Options) -> PyResult<String> {
     let Options {
@@ -66,9 +66,12 @@ pub fn run(py: Python, options: Options) -> PyResult<String> {
     if progress {
         build.progress = cli::progress::display();
     }
-    let report = interruptibly(py, &build.cancelled.clone(), || match is_sweep {
-        true => Sweep::read(build)?.run().map(|ranking| json!(ranking)),
-        false => build.run().map(|outcome| json!(outcome.report())),
+    let report = interruptibly(py, &build.cancelled.clone(), || {
+        if is_sweep {
+            Sweep::read(build)?.run().map(|ranking| json!(ranking))
+        } else {
+            build.run().map(|outcome| json!(outcome.report()))
+        }
     })?;
     report.map(|report| report.to_string()).map_err(raised)
 }
@@ -81,8 +84,13 @@ fn interruptibly<T: Send>(
 ) -> PyResult<T> {
     py.detach(|| {
         std::thread::scope(|scope| {
-            let ((alive, ended), mut interruption) = (mpsc::channel::<()>(), Ok(()));
-            let worker = scope.spawn(move || (work(), drop(alive)).0);
+            // Nothing is sent: the channel closes when the work ends or panics.
+            let (alive, ended) = mpsc::channel::<()>();
+            let mut interruption = Ok(());
+            let worker = scope.spawn(move || {
+                let _alive = alive;
+                work()
+            });
             while ended.recv_timeout(SIGNALS_EVERY) == Err(mpsc::RecvTimeoutError::Timeout) {
                 interruption = interruption.and_then(|()| Python::attach(|py| py.check_signals()));
                 cancelled.fetch_or(interruption.is_err(), Ordering::Relaxed);

@@ -29,12 +29,13 @@ impl Cluster for Dask {
                 let ended = from_dask(|py| {
                     let ended: Option<(usize, String)> =
                         batch.bind(py).call_method0("wait")?.extract()?;
-                    ended
-                        .map(|(at, text)| Ok((at, parse::<Result<Done, Details>>(&text)?)))
-                        .transpose()
+                    let Some((index, text)) = ended else { return Ok(None) };
+                    Ok(Some((index, parse::<Result<Done, Details>>(&text)?)))
                 })?;
                 match ended {
-                    Some((at, done)) => return take(Some((at, done.map_err(Details::into_error)))),
+                    Some((index, done)) => {
+                        return take(Some((index, done.map_err(Details::into_error))));
+                    }
                     None => take(None)?,
                 }
             }
@@ -54,16 +55,13 @@ pub fn connect(address: &str) -> Result<Arc<dyn Cluster>> {
         let cluster =
             py.import("semspace._cluster").and_then(|it| it.call_method1("connect", (address,)));
         let explain = |cause: PyErr| {
-            match cause.is_instance_of::<PyImportError>(py) {
-            true => {
-                Error::usage(format!("--scheduler: {cause}")).remedy("pip install 'semspace[dask]'")
+            if cause.is_instance_of::<PyImportError>(py) {
+                return Error::usage(format!("--scheduler: {cause}"))
+                    .remedy("pip install 'semspace[dask]'");
             }
-            false => Error::new(
-                ErrorKind::Failure,
-                format!("cannot use the scheduler {address}: {cause}"),
-            )
-            .remedy("start it with `dask scheduler`, and give the address that it prints, or its scheduler file"),
-        }
+            let remedy = "start it with `dask scheduler`, and give the address that it prints, or its scheduler file";
+            Error::new(ErrorKind::Failure, format!("cannot use the scheduler {address}: {cause}"))
+                .remedy(remedy)
         };
         Ok(Arc::new(Dask(cluster.map_err(explain)?.unbind())) as _)
     })
@@ -75,7 +73,8 @@ pub fn simd() -> &'static str {
     crate::math::simd::path()
 }
 
-/// Runs a task, with a `cluster` if it leads. `memory` is None where the worker has no limit.
+/// Runs a task on a Dask worker. A task that hands out tasks of its own gets a `cluster`. `memory` is None
+/// where the worker has no limit.
 #[pyfunction]
 pub fn work(
     py: Python,
@@ -84,9 +83,11 @@ pub fn work(
     memory: Option<u64>,
     cluster: Option<Py<PyAny>>,
 ) -> PyResult<String> {
-    // Beside a task for each thread, a worker has one that leads. Dask pauses it at 80% of its limit.
+    // A worker runs a task for each thread and one more that hands out tasks. They share 70% of its limit, since
+    // Dask pauses it at 80%.
     let shared = memory.map_or_else(|| machine::default_memory().0, |bytes| bytes / 10 * 7);
-    let (task, memory) = (parse(task)?, ByteSize(shared / (threads as u64 + 1)));
+    let task = parse(task)?;
+    let memory = ByteSize(shared / (threads as u64 + 1));
     let cluster = cluster.map(|cluster| Arc::new(Dask(cluster)) as _);
     let worker = Worker { simd: crate::math::simd::path(), threads, memory, cluster };
     Ok(json!(py.detach(|| worker.work(task)).map_err(Details::of)).to_string())

@@ -4,9 +4,10 @@ use pyo3::prelude::*;
 
 use crate::run::error::{Error, ErrorKind, Result};
 
-/// The class that `semspace._errors` has for the error's kind.
+/// The error as an exception, of the class that `semspace._errors` has for its kind.
 pub fn raised(error: Error) -> PyErr {
-    let (kind, path) = (format!("{:?}", error.kind()), error.path());
+    let kind = format!("{:?}", error.kind());
+    let path = error.path();
     let arguments = (kind, error.to_string(), path, error.line_number());
     let make = |py: Python| {
         Ok(PyErr::from_value(py.import("semspace._errors")?.call_method1("of_kind", arguments)?))

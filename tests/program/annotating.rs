@@ -21,7 +21,8 @@ fn assert_is_tree(sentence: &Value) {
     assert_eq!(heads.iter().filter(|&&head| head == 0).count(), 1);
     let mut reaches_root = vec![false; heads.len() + 1];
     for start in 1..=heads.len() {
-        let (mut at, mut way) = (start, Vec::new());
+        let mut at = start;
+        let mut way = Vec::new();
         while at != 0 && !reaches_root[at] {
             assert!(way.len() < heads.len(), "a cycle");
             way.push(at);
@@ -33,7 +34,8 @@ fn assert_is_tree(sentence: &Value) {
 
 #[test]
 fn new_text_is_annotated_as_the_treebank_would_have_it() {
-    let (project, (conllu, text)) = (trained(""), generate(50, 2));
+    let project = trained("");
+    let (conllu, text) = generate(50, 2);
     let found = annotate(&project, &text, "");
     assert!(found.starts_with("# newdoc id = 1\n# sent_id = 1-1\n# text = The"), "{found}");
     let lines = found.lines().filter(|line| !line.contains(" id = ") && !line.contains("sent_id"));
@@ -48,7 +50,8 @@ fn new_text_is_annotated_as_the_treebank_would_have_it() {
 
 #[test]
 fn eval_counts_each_kind_of_mistake() {
-    let (project, (right, _)) = (trained(""), generate(20, 2));
+    let project = trained("");
+    let (right, _) = generate(20, 2);
     let words = column(&right, 0).split(' ').count() as f64;
     let wrong = right
         .replacen("\tDET\t", "\tPRON\t", 1)
@@ -125,7 +128,8 @@ fn empty_lines_emoji_and_very_long_sentences_are_annotated() {
 
 #[test]
 fn conllu_keeps_what_it_has_and_gets_what_it_lacks() {
-    let (project, (conllu, _)) = (trained(""), generate(10, 3));
+    let project = trained("");
+    let (conllu, _) = generate(10, 3);
     for missing in [2..8, 6..8, 3..4, 4..5] {
         assert_eq!(annotate(&project, &without(&conllu, missing), ""), conllu);
     }
@@ -170,7 +174,8 @@ fn records_keep_their_ids() {
 
 #[test]
 fn a_bad_treebank_is_refused_and_a_poor_one_does_what_it_can() {
-    let (project, (conllu, _)) = (project(""), generate(30, 1));
+    let project = project("");
+    let (conllu, _) = generate(30, 1);
     for (text, message) in [
         (SAMPLE.to_owned(), &["train.conllu:1", "not 10"][..]),
         (String::new(), &["train.conllu", "no sentence"]),
@@ -202,8 +207,8 @@ fn the_budget_that_a_refusal_names_does_for_all_stages_and_is_kept() {
 
 #[test]
 fn a_token_is_respelt_only_if_it_nearly_always_is() {
-    let (project, row) =
-        (project(""), |id: &str, form: &str| format!("{id}\t{form}\t_\tX{}\n", "\t_".repeat(6)));
+    let project = project("");
+    let row = |id: &str, form: &str| format!("{id}\t{form}\t_\tX{}\n", "\t_".repeat(6));
     let split =
         |a: &str, b: &str| row("1-2", &format!("{a}{b}")) + &row("1", a) + &row("2", b) + "\n";
     let rest = split("let", "s").repeat(5)

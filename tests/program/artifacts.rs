@@ -15,7 +15,8 @@ fn a_cut_or_flipped_artifact_gives_an_error_and_never_a_wrong_answer() {
     };
     for model in ["lsa", "words", "topics", "tfidf", "pmi", "w2v"] {
         let name = format!("out/current/{model}.ssm");
-        let (whole, expected) = (project.read(&name), answers(&project.path(&name)).unwrap());
+        let whole = project.read(&name);
+        let expected = answers(&project.path(&name)).unwrap();
         for at in (0..whole.len()).step_by(whole.len() / 60).chain(whole.len() - 40..whole.len()) {
             let mut flipped = whole.clone();
             flipped[at] ^= 4;
@@ -61,8 +62,8 @@ fn verify_and_score_exit_with_3_on_damage() {
 /// The folder holds a release as that version wrote it, and the results that it gave then.
 #[test]
 fn a_release_of_format_1_opens_and_scores_as_it_did() {
-    let (project, fixture) =
-        (Project::empty(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"));
+    let project = Project::empty();
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
     std::os::unix::fs::symlink(&fixture, project.path("old")).unwrap();
     assert_eq!(project.run("verify old/release").ok().lines().count(), 10);
     project.run("build old/pipeline.toml --out out").ok();

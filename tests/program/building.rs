@@ -29,7 +29,8 @@ fn the_demo_finds_its_subjects_and_can_be_run_again() {
 #[test]
 fn a_second_build_runs_no_stage_and_publishes_nothing() {
     let project = Project::new(ALL_KINDS);
-    let (first, second) = (project.build(""), project.build("--threads 3"));
+    let first = project.build("");
+    let second = project.build("--threads 3");
     assert_eq!(stages_run(&first).len(), 16, "models share their common stages");
     assert!(stages_run(&second).is_empty());
     assert_eq!((&first["status"], &second["status"]), (&"published".into(), &"unchanged".into()));

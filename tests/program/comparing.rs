@@ -60,10 +60,8 @@ fn artifacts_are_compared_alone_and_another_precision_moves_little() {
 
 #[test]
 fn a_release_of_the_first_format_is_compared_with_a_new_one() {
-    let (project, old) = (
-        Project::built(ALL_KINDS),
-        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1/release"),
-    );
+    let project = Project::built(ALL_KINDS);
+    let old = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1/release");
     let diff = finish(project.command("diff --json").args([old, "out"]), b"").json();
     assert!(figure(&model(&diff, "lsa")["words"]["gained"]) > 0.0);
 }

@@ -115,7 +115,8 @@ fn stop_words_match_in_any_case_and_overlapping_globs_read_a_file_once() {
 
 #[test]
 fn the_shipped_pipelines_and_profiles_are_valid() {
-    let (project, root) = (Project::empty(), std::path::Path::new(env!("CARGO_MANIFEST_DIR")));
+    let project = Project::empty();
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
     for name in ["europarl-en", "simplewiki", "enwiki", "tatoeba", "captions"] {
         project.write(&format!("data/corpora/{name}.txt.xz"), SAMPLE);
     }
@@ -128,10 +129,8 @@ fn the_shipped_pipelines_and_profiles_are_valid() {
     for (pipeline, profile) in
         files_in(&root.join("pipelines")).iter().zip(["laptop", "server"].iter().cycle())
     {
-        let (mut command, profile) = (
-            project.command("build --dry-run --json"),
-            root.join(format!("configs/{profile}.toml")),
-        );
+        let mut command = project.command("build --dry-run --json");
+        let profile = root.join(format!("configs/{profile}.toml"));
         if std::fs::read_to_string(pipeline).unwrap().contains("wordnet") {
             command.args([
                 "--set",

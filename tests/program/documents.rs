@@ -37,10 +37,13 @@ fn ids(project: &Project) -> Vec<String> {
 
 #[test]
 fn rows_match_the_filtered_input_one_to_one_at_any_thread_count() {
-    let (project, text) = (Project::new(RECORDS), generated(24_000, 300.0));
-    let (mut files, mut latest) = ([String::new(), String::new(), String::new()], BTreeMap::new());
+    let project = Project::new(RECORDS);
+    let text = generated(24_000, 300.0);
+    let mut files = [String::new(), String::new(), String::new()];
+    let mut latest = BTreeMap::new();
     for (at, line) in text.lines().enumerate() {
-        let (key, day) = (at * 7 % 20_011, at % 10);
+        let key = at * 7 % 20_011;
+        let day = at % 10;
         files[at / 16_000] += &record(key, day, line);
         latest.insert(key, (at, day));
     }
@@ -72,7 +75,8 @@ fn rows_match_the_filtered_input_one_to_one_at_any_thread_count() {
     );
     let flags = "--json --id key --keep day --where day>=3";
     let embedded = project.run(&format!("embed out/current/m.ssm records/1.jsonl {flags}")).lines();
-    let (last, row) = (embedded.last().unwrap(), found.last().unwrap());
+    let last = embedded.last().unwrap();
+    let row = found.last().unwrap();
     assert!(
         embedded.len() == 5600
             && last["id"] == row["id"]
@@ -95,7 +99,8 @@ fn a_sample_is_seeded_and_stays_as_the_corpus_grows() {
         project.build("");
         ids(&project)
     };
-    let (first, grown) = (write("b.jsonl", 0..2000), write("a.jsonl", 2000..3000));
+    let first = write("b.jsonl", 0..2000);
+    let grown = write("a.jsonl", 2000..3000);
     assert!(
         (430..570).contains(&first.len()) && grown.len() > first.len() && grown.ends_with(&first)
     );

@@ -70,8 +70,9 @@ fn answer(mut client: TcpStream, state: &mut State) {
             .take_while(|line| !line.is_empty()),
     );
     let header = |name: &str| request.iter().find_map(|line| line.strip_prefix(name));
-    let (etag, len, mishap) =
-        (format!("\"{}\"", blake3::hash(&state.body)), state.body.len(), state.mishaps.pop_front());
+    let etag = format!("\"{}\"", blake3::hash(&state.body));
+    let len = state.body.len();
+    let mishap = state.mishaps.pop_front();
     let from = header("range: bytes=").filter(|_| header("if-range: ") == Some(&etag));
     let (status, from) = match (mishap, from) {
         (Some(Mishap::Status(status)), _) => (status, len),
@@ -81,8 +82,8 @@ fn answer(mut client: TcpStream, state: &mut State) {
         (_, Some(from)) => (206, from.trim_end_matches('-').parse().unwrap()),
     };
     state.answers.push((status, from % len));
-    let (body, range) =
-        (&state.body[from..], format!("Content-Range: bytes {from}-{}/{len}", len - 1));
+    let body = &state.body[from..];
+    let range = format!("Content-Range: bytes {from}-{}/{len}", len - 1);
     let location = if let Some(Mishap::RedirectTo(address)) = mishap { address } else { "/" };
     let head = format!(
         "HTTP/1.1 {status} X\r\nETag: {etag}\r\nRetry-After: 0\r\nLocation: {location}\r\n{range}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
@@ -95,7 +96,8 @@ fn answer(mut client: TcpStream, state: &mut State) {
 #[test]
 fn a_download_is_retried_resumed_and_later_revalidated() {
     let server = Server::start(SAMPLE);
-    let (project, expected) = (server.project(""), Project::built(LSA).artifacts("out/current"));
+    let project = server.project("");
+    let expected = Project::built(LSA).artifacts("out/current");
     assert!(
         project.run("build pipeline.toml --dry-run").ok().starts_with("run")
             && server.answers().is_empty()

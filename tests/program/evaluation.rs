@@ -62,7 +62,8 @@ fn analogies_agree_with_a_plain_search_and_skip_unknown_words() {
     let unit =
         |word: &&str| nalgebra::DVector::from(model.vector(word).unwrap().unwrap()).normalize();
     let units = Vec::from_iter(words.iter().map(unit));
-    let (mut right, mut wrong) = (String::new(), String::new());
+    let mut right = String::new();
+    let mut wrong = String::new();
     for [a, b, c] in (0..40).map(|n| [n, n + 40, 3 * n + 80]) {
         let goal = &units[b] - &units[a] + &units[c];
         let mut others = Vec::from_iter((0..words.len()).filter(|id| ![a, b, c].contains(id)));

@@ -21,7 +21,8 @@ fn every_vector_format_holds_the_models_own_values() {
         let path = format!("out/current/{name}.ssm");
         let export = |rest: &str| project.run(&format!("export {path} {rest} --json")).json();
         let report = export("v.npy --format npy");
-        let (words, model) = (lines(&project, "v.vocab.txt"), Artifact::open(project.path(&path)));
+        let words = lines(&project, "v.vocab.txt");
+        let model = Artifact::open(project.path(&path));
         let values = |model: &Artifact| {
             Vec::from_iter(words.iter().flat_map(|word| model.vector(word).unwrap().unwrap()))
         };
@@ -62,7 +63,8 @@ fn matrix_market_has_the_cells_under_their_labels() {
         project.run(&format!("export out/current/{model}.ssm m.mtx --format matrix-market")).ok();
         let matrix: sprs::TriMat<f32> =
             sprs::io::read_matrix_market(project.path("m.mtx")).unwrap();
-        let (rows, columns) = (lines(&project, "m.rows.txt"), lines(&project, "m.columns.txt"));
+        let rows = lines(&project, "m.rows.txt");
+        let columns = lines(&project, "m.columns.txt");
         assert_eq!(matrix.shape(), (rows.len(), columns.len()));
         let cell =
             |(value, (r, c)): (_, (usize, usize))| format!("{} {} {value:.3}", rows[r], columns[c]);
@@ -79,8 +81,8 @@ fn ldavis_has_distributions_that_add_up_to_the_word_counts() {
     let arrays = project.run("export out/current/topics.ssm - --format ldavis").json();
     let numbers = |value: &Value| serde_json::from_value::<Vec<f64>>(value.clone()).unwrap();
     let topics = Vec::from_iter(arrays["topic_term_dists"].as_array().unwrap().iter().map(numbers));
-    let (shares, counts) =
-        (numbers(&arrays["doc_topic_dists"][0]), numbers(&arrays["term_frequency"]));
+    let shares = numbers(&arrays["doc_topic_dists"][0]);
+    let counts = numbers(&arrays["term_frequency"]);
     assert_eq!(topics.len(), 12);
     assert!(topics.iter().chain([&shares]).all(|p| (p.iter().sum::<f64>() - 1.0).abs() < 1e-5));
     let tokens = numbers(&arrays["doc_lengths"])[0];

@@ -309,7 +309,8 @@ fn prose_with_commas_and_tabs_is_not_taken_for_a_table() {
 fn bad_records_keep_their_place_and_too_many_fail_the_build() {
     let project = Project::new(LSA);
     let mut lines = Vec::from_iter(SAMPLE.lines().map(|line| format!("{{\"text\": {line:?}}}\n")));
-    (lines[4], lines[9]) = ("{\"text\": \"cut\n".into(), "{\"other\": 1}\n".into());
+    lines[4] = "{\"text\": \"cut\n".into();
+    lines[9] = "{\"other\": 1}\n".into();
     project.write("corpus.txt", lines.concat());
     let report = project
         .run("build pipeline.toml --json")

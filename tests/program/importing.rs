@@ -90,7 +90,8 @@ fn cut_and_repeated_keys_are_repaired_and_counted_and_the_first_wins() {
 
 #[test]
 fn a_bad_file_is_refused_with_its_place_and_leaves_the_artifact_alone() {
-    let (project, whole) = (Project::empty(), binary(""));
+    let project = Project::empty();
+    let whole = binary("");
     import(&project, &whole, "").ok();
     let before = project.read("v.ssm");
     let cases: [(&[u8], &[&str]); 9] = [
@@ -114,7 +115,8 @@ fn a_bad_file_is_refused_with_its_place_and_leaves_the_artifact_alone() {
 
 #[test]
 fn a_limit_reads_no_further_than_it_must() {
-    let (project, whole) = (Project::empty(), binary("\n"));
+    let project = Project::empty();
+    let whole = binary("\n");
     assert_eq!(import(&project, &whole[..whole.len() - 9], "--max-words 2").json()["words"], 2);
     assert!(vector(&project, "apple").is_some() && vector(&project, "café").is_none());
 }

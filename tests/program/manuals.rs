@@ -5,7 +5,8 @@ use crate::support::*;
 #[test]
 fn every_command_has_an_example_a_man_page_and_a_completion() {
     let project = Project::empty();
-    let (help, completions) = (project.run("--help").ok(), project.run("completions bash").ok());
+    let help = project.run("--help").ok();
+    let completions = project.run("completions bash").ok();
     let listed = help.split("Commands:\n").nth(1).unwrap().split("\n\n").next().unwrap();
     let commands = Vec::from_iter(
         listed
@@ -39,8 +40,8 @@ fn the_schema_has_the_keys_that_the_docs_have() {
             .chain(schema.as_array().into_iter().flatten());
         own.chain(below.flat_map(keys)).collect()
     }
-    let (known, reference) =
-        (keys(&Project::empty().run("schema").json()), include_str!("../../docs/pipeline.md"));
+    let known = keys(&Project::empty().run("schema").json());
+    let reference = include_str!("../../docs/pipeline.md");
     let first_cells =
         reference.lines().filter_map(|line| line.strip_prefix("| `")?.split(" |").next());
     for key in first_cells

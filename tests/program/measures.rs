@@ -60,8 +60,9 @@ fn unitors_measures() {
         project("lo cds cds_n cds_v sptk_loct sptk_lct sptk_grct length_1 length_2 similarity");
     project.build("");
     // The two trees are (verb (noun (the)) (noun (the))).
-    let (pair, (mu, squared)) =
-        ("The dogs followed the birds.\tThe cat helped the bird!", (0.4, 0.16));
+    let pair = "The dogs followed the birds.\tThe cat helped the bird!";
+    let mu = 0.4;
+    let squared = 0.16;
     let kernel = |verbs: f64, nouns: [f64; 4]| {
         let article = mu * squared;
         let nouns = nouns.map(|similarity| mu * similarity * (squared + article));

@@ -153,8 +153,8 @@ fn the_log_is_json_with_a_heartbeat_and_the_metrics_keep_the_last_success() {
         Vec::from_iter(log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()))
     };
     let sample = |name: &str, labels: &str| {
-        let (page, start) =
-            (project.read("night.prom"), format!("semspace_{name}{{build=\"night\"{labels}}} "));
+        let page = project.read("night.prom");
+        let start = format!("semspace_{name}{{build=\"night\"{labels}}} ");
         let mut lines = str::from_utf8(&page).unwrap().lines();
         lines.find_map(|line| line.strip_prefix(&start)).map(|value| value.parse::<f64>().unwrap())
     };

@@ -55,7 +55,8 @@ fn a_score_is_the_similarity_of_the_embeddings_and_empty_documents_keep_their_id
     for model in MODELS {
         let rows = embed(&project, model, "the ship left the port\n\nsailors and a ship at sea");
         assert!(rows.len() == 3 && rows[2]["id"] == "3" && rows[1]["known_tokens"] == 0);
-        let (a, b) = (dense(&rows[0]), dense(&rows[2]));
+        let a = dense(&rows[0]);
+        let b = dense(&rows[2]);
         let hellinger =
             || (1.0 - a.iter().zip(&b).map(|(p, q)| (p * q).sqrt()).sum::<f64>()).sqrt();
         let expected = if model == "topics" { 1.0 - hellinger() } else { cosine(&a, &b) };

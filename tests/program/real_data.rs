@@ -18,7 +18,8 @@ pub fn project() -> Project {
 /// Lays out `reduced` as the data folder, with the start of each corpus.
 pub fn reduce(project: &Project, bytes: u64) {
     for name in ["europarl-en", "simplewiki", "enwiki", "tatoeba", "captions"] {
-        let (name, mut text) = (format!("corpora/{name}.txt.xz"), Vec::new());
+        let name = format!("corpora/{name}.txt.xz");
+        let mut text = Vec::new();
         let file = std::fs::File::open(project.path("data").join(&name)).unwrap();
         liblzma::read::XzDecoder::new(file).take(bytes).read_to_end(&mut text).unwrap();
         project.write(&format!("reduced/{name}"), text);
@@ -50,7 +51,8 @@ fn eval_reproduces_the_official_baseline() {
             "{set}"
         );
     }
-    let (later, last) = (eval("2015"), eval("2016"));
+    let later = eval("2015");
+    let last = eval("2016");
     let totals =
         [&result["all"], &result["allnrm"], &result["mean"], &later["mean"], &last["mean"]];
     for (found, official) in totals.into_iter().zip([0.3110, 0.6732, 0.4356, 0.5871, 0.5133]) {

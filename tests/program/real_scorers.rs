@@ -54,11 +54,12 @@ fn unitor_runs_with_the_papers_overlay_and_ukwacs_keys_are_the_annotators() {
     assert_eq!(own.lines().count(), ours.lines().count());
     for (suffix, floor) in [("", 0.88), ("::n", 0.86), ("::v", 0.85), ("::j", 0.75), ("::r", 0.75)]
     {
-        let (mut same, mut all) = (0.0, 0.0);
+        let mut same = 0.0;
+        let mut all = 0.0;
         for (own, ours) in own.lines().zip(ours.lines()) {
             for key in own.split_whitespace().filter(|key| key.ends_with(suffix)) {
-                (same, all) =
-                    (same + f64::from(ours.split(' ').any(|other| other == key)), all + 1.0);
+                same += f64::from(ours.split(' ').any(|other| other == key));
+                all += 1.0;
             }
         }
         assert!(same / all > floor, "{same} of {all} keys that end in `{suffix}`");
@@ -68,7 +69,8 @@ fn unitor_runs_with_the_papers_overlay_and_ukwacs_keys_are_the_annotators() {
 #[test]
 #[ignore = "needs SEMSPACE_DATA"]
 fn hhu_runs_with_the_papers_overlay_and_scores_the_same_without_its_sources() {
-    let (project, elsewhere) = (project(), Project::empty());
+    let project = project();
+    let elsewhere = Project::empty();
     reduce(&project, 1000);
     let dictionary = ["aff", "dic"].map(|end| format!("/usr/share/hunspell/en_US.{end}").into());
     for file in files_in(Path::new("/usr/share/wordnet"))

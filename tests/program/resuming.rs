@@ -84,7 +84,8 @@ fn more_sweeps_continue_the_chain_and_fewer_start_it_again() {
 /// `SEMSPACE_KILLS=100` is the long form.
 #[test]
 fn builds_that_are_killed_at_random_moments_leave_current_whole_and_end_in_the_same_bytes() {
-    let (project, mut random) = (Project::new(ALL_KINDS), Xoshiro256PlusPlus::seed_from_u64(1));
+    let project = Project::new(ALL_KINDS);
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
     project.write("corpus.txt", generated(2000, 300.0));
     let flags = |seed: usize| format!("--set seed={seed} --checkpoint-every 3ms");
     let timed = |seed: usize| {
@@ -93,10 +94,12 @@ fn builds_that_are_killed_at_random_moments_leave_current_whole_and_end_in_the_s
         (start.elapsed(), project.artifacts("out/current"))
     };
     // The third build only publishes.
-    let ([cold, second], (warm, _)) = ([0, 1].map(timed), timed(0));
+    let [cold, second] = [0, 1].map(timed);
+    let (warm, _) = timed(0);
     let expected = [cold.1, second.1];
     for round in 1..=std::env::var("SEMSPACE_KILLS").map_or(8, |kills| kills.parse().unwrap()) {
-        let (seed, is_cold) = (round % 2, round % 4 != 1);
+        let seed = round % 2;
+        let is_cold = round % 4 != 1;
         if is_cold {
             fs::remove_dir_all(project.path("out/cache")).unwrap();
         } else {
@@ -149,10 +152,8 @@ fn a_log_that_is_being_appended_to_is_read_up_to_a_whole_record() {
         let project = Project::new(&LSA.replace("corpus.txt", name));
         let records = || text.lines().cycle().map(record);
         project.write(name, header.to_owned() + &String::from_iter(records().take(20_000)));
-        let (mut log, has_ended) = (
-            File::options().append(true).open(project.path(name)).unwrap(),
-            AtomicBool::new(false),
-        );
+        let mut log = File::options().append(true).open(project.path(name)).unwrap();
+        let has_ended = AtomicBool::new(false);
         let report = std::thread::scope(|scope| {
             scope.spawn(|| {
                 let mut rest = String::new();

@@ -91,8 +91,8 @@ fn the_aligner_learns_which_words_matter() {
     let project = project("[scorer.s]\nmodels = 'lsa'\nmeasures = 'coverage'\nregressor = 'mean'");
     // Only the gold scores tell that to lose `xqj` is worse than to lose `zwv`.
     let pair = |at: usize| {
-        let (rest, (lost, gold)) =
-            ("planet ".repeat(2 + at / 2 % 2), [("xqj", 1), ("zwv", 4)][at % 2]);
+        let rest = "planet ".repeat(2 + at / 2 % 2);
+        let (lost, gold) = [("xqj", 1), ("zwv", 4)][at % 2];
         format!("{rest} w{at} {lost}\t{rest} w{at}\t{gold}\n")
     };
     project.write("odd.tsv", String::from_iter((0..200).map(pair)));
@@ -128,10 +128,8 @@ fn collections_have_their_own_regressors_and_subsets_in_cached_stages() {
         |flags: &str| project.run(&format!("eval out/current/all.ssm test --json {flags}")).json();
     assert!(eval("")["sets"][0]["domain"] == "plain" && figure(&eval("")["mean"]) > 0.8);
     assert!(figure(&eval("--domain UPSIDE")["mean"]) < -0.8);
-    let (scorer, texts) = (
-        Scorer::open(project.path("out/current/all.ssm")).unwrap(),
-        PAIR.split_once('\t').unwrap(),
-    );
+    let scorer = Scorer::open(project.path("out/current/all.ssm")).unwrap();
+    let texts = PAIR.split_once('\t').unwrap();
     let score = |flags: &str| project.feed(&format!("score out/current/all.ssm - {flags}"), PAIR);
     assert_eq!(score("").ok(), format!("{:.6}\n", scorer.score(texts.0, texts.1).unwrap()));
     assert_eq!(
@@ -156,13 +154,15 @@ fn eval_gives_each_measure_with_intervals_and_warns_of_training_pairs() {
         project("[scorer.s]\nmeasures = ['similarity:lsa', 'lo']\ntrain = 'sets/plain.tsv'");
     project.build("");
     let eval = |arguments: &str| project.run(&format!("eval --json out/current/{arguments}"));
-    let (result, alone) = (eval("s.ssm test --measures").json(), eval("lsa.ssm test").json());
+    let result = eval("s.ssm test --measures").json();
+    let alone = eval("lsa.ssm test").json();
     assert_eq!(result["warnings"], json!([]));
     assert_eq!(result["measures"][0]["name"], "similarity:lsa");
     for key in ["mean", "allnrm", "mean_interval"] {
         assert_eq!(result["measures"][0][key], alone[key]);
     }
-    let (set, ends) = (&result["sets"][0], &result["sets"][0]["spearman_interval"]);
+    let set = &result["sets"][0];
+    let ends = &result["sets"][0]["spearman_interval"];
     assert!(
         figure(&ends[0]) < figure(&set["spearman"]) && figure(&set["spearman"]) < figure(&ends[1])
     );
@@ -292,13 +292,12 @@ fn a_scorer_takes_a_model_from_a_file_stands_alone_and_notices_damage() {
     project
         .write("pipeline.toml", "[scorer.s]\nmodels = 'lsa.ssm'\ntrain = 'sets/plain.tsv'\nc = 1");
     project.build("");
-    let (whole, score) = (
-        project.read("out/current/s.ssm"),
-        project.feed("score out/current/s.ssm -", PAIR).numbers()[0],
-    );
+    let whole = project.read("out/current/s.ssm");
+    let score = project.feed("score out/current/s.ssm -", PAIR).numbers()[0];
     drop(project);
 
-    let (elsewhere, texts) = (Project::empty(), PAIR.split_once('\t').unwrap());
+    let elsewhere = Project::empty();
+    let texts = PAIR.split_once('\t').unwrap();
     let answer = |bytes: &[u8]| {
         elsewhere.write("s.ssm", bytes);
         Scorer::open(elsewhere.path("s.ssm"))?.score(texts.0, texts.1)

@@ -29,7 +29,8 @@ fn hits(answer: &Value) -> Vec<(usize, f32)> {
 #[test]
 fn every_kind_finds_what_scoring_every_document_finds() {
     let text = generated(9000, 400.0);
-    let (project, lines) = (indexed(&text), Vec::from_iter(text.lines()));
+    let project = indexed(&text);
+    let lines = Vec::from_iter(text.lines());
     let query = "w2s1 w5s0 w8s1 w30s1 w7s0";
     for kind in KINDS {
         let model = Artifact::open(project.path(&format!("out/current/{kind}.ssm"))).unwrap();
@@ -46,7 +47,8 @@ fn every_kind_finds_what_scoring_every_document_finds() {
         let similar = |flags: &str, input: &str| {
             project.feed(&format!("similar out/current/{kind}.ssm --json {flags}"), input).lines()
         };
-        let (expected, of_own) = (plain(query, 0), plain(lines[4999], 5000));
+        let expected = plain(query, 0);
+        let of_own = plain(lines[4999], 5000);
         assert_eq!(hits(&similar("--top 25", query)[0]), expected[..25], "{kind}");
         assert_eq!(
             hits(&similar(&format!("--top 9999 --min {}", expected[6].1), query)[0])[..7],
@@ -68,7 +70,8 @@ fn every_kind_finds_what_scoring_every_document_finds() {
 
 #[test]
 fn a_scorer_reranks_and_topics_show_their_documents() {
-    let (project, lines) = (indexed(SAMPLE), Vec::from_iter(SAMPLE.lines()));
+    let project = indexed(SAMPLE);
+    let lines = Vec::from_iter(SAMPLE.lines());
     let similar = |flags: &str| {
         hits(&project.run(&format!("similar out/current/tfidf.ssm --id 7 --json {flags}")).json())
     };
@@ -140,7 +143,8 @@ fn marked_pairs_give_precision_recall_and_a_threshold_as_ids_or_texts() {
     );
     let eval =
         |file: &str| project.run(&format!("eval out/current/tfidf.ssm {file} --json")).json();
-    let (by_ids, by_texts) = (eval("ids.csv"), eval("texts.tsv"));
+    let by_ids = eval("ids.csv");
+    let by_texts = eval("texts.tsv");
     for found in [&by_ids["duplicates"][0], &by_texts["duplicates"][0]] {
         assert!(
             found["pairs"] == 5 && found["duplicates"] == 3 && found["precision"] == 1.0,
@@ -166,7 +170,8 @@ fn marked_pairs_give_precision_recall_and_a_threshold_as_ids_or_texts() {
 #[test]
 fn co_processes_answer_each_line_before_the_next_and_go_on_after_a_bad_one() {
     let project = indexed(SAMPLE);
-    let (pair, record) = ("a court of law\tthe judge", r#"{"text": "the judge and jury"}"#);
+    let pair = "a court of law\tthe judge";
+    let record = r#"{"text": "the judge and jury"}"#;
     for (command, good, bad, field) in [
         ("score out/current/lsa.ssm -", pair, "no tab", "score"),
         ("score out/current/best.ssm -", pair, "no tab", "score"),
@@ -174,15 +179,17 @@ fn co_processes_answer_each_line_before_the_next_and_go_on_after_a_bad_one() {
         ("similar out/current/tfidf.ssm", record, r#"{"id": "none"}"#, "similar"),
     ] {
         let mut child = project.command(&format!("{command} --json")).spawn().unwrap();
-        let (mut input, mut output) =
-            (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+        let mut input = child.stdin.take().unwrap();
+        let mut output = BufReader::new(child.stdout.take().unwrap()).lines();
         let mut ask = |line: &str| {
             writeln!(input, "{line}").unwrap();
             serde_json::from_str::<Value>(&output.next().unwrap().unwrap()).unwrap()
         };
         let early = (field == "vector").then(|| ask(bad));
         assert!(early.iter().all(|answer| answer["reason"] == "bad_record"), "{early:?}");
-        let (first, wrong, again) = (ask(good), ask(bad), ask(good));
+        let first = ask(good);
+        let wrong = ask(bad);
+        let again = ask(good);
         assert!(
             !first[field].is_null() && first[field] == again[field] && again["error"].is_null(),
             "{command}: {first}"
@@ -289,7 +296,8 @@ fn the_page_on_topics_works() {
     );
     project.build("");
     project.run("export out/current/lsa.ssm articles.parquet --format parquet").ok();
-    let (page, rows) = (include_str!("../../docs/article-topics.md"), SAMPLE.lines().count() + 1);
+    let page = include_str!("../../docs/article-topics.md");
+    let rows = SAMPLE.lines().count() + 1;
     let printed = follow(&project, page);
     let table = String::from_utf8(project.read("topics.csv")).unwrap();
     assert!(

@@ -261,7 +261,8 @@ pub fn labelled(text: &str, pairs: usize, sign: f64) -> String {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(4);
     let lines = Vec::from_iter(text.lines().map(|line| Vec::from_iter(line.split(' ').take(12))));
     let pair = |(at, own): (usize, &Vec<&str>)| {
-        let (other, kept) = (&lines[(at + 101) % lines.len()], random.random_range(1..own.len()));
+        let other = &lines[(at + 101) % lines.len()];
+        let kept = random.random_range(1..own.len());
         let second = [&own[..kept], &other[kept.min(other.len() - 1)..]].concat();
         let gold = 2.5 + sign * (5.0 * kept as f64 / own.len() as f64 - 2.5);
         format!("{}\t{}\t{gold:.2}\n", own.join(" "), second.join(" "))

@@ -35,7 +35,8 @@ fn trials_share_their_stages_and_the_winner_builds_again_from_its_overlay() {
             .all(|name| !project.path("out").join(name).exists())
     );
 
-    let (all, best) = (trials(&report), &report["trials"][0]);
+    let all = trials(&report);
+    let best = &report["trials"][0];
     assert!(
         all.len() == 12
             && all.is_sorted_by(

@@ -24,7 +24,8 @@ fn built() -> Project {
 
 #[test]
 fn plain_text_gives_the_model_that_its_tagged_twin_gives() {
-    let (project, conllu) = (built(), generate(200, 5).0);
+    let project = built();
+    let conllu = generate(200, 5).0;
     let expected = project.artifacts("out/current")["keys"];
     for (text, flags) in [
         (conllu.clone(), "--threads 1"),
@@ -59,7 +60,8 @@ fn a_model_alone_tags_its_queries_as_its_corpus_was() {
 
 #[test]
 fn pairs_in_conllu_score_as_their_text_does_and_keep_their_own_tags() {
-    let (project, (conllu, text)) = (built(), generate(6, 7));
+    let project = built();
+    let (conllu, text) = generate(6, 7);
     let score = |pairs: &str| project.feed("score out/current/keys.ssm -", pairs);
     let lines = Vec::from_iter(text.lines());
     let expected =

@@ -31,7 +31,8 @@ fn sentence(random: &mut Xoshiro256PlusPlus) -> Vec<(&'static str, Row)> {
             let adjective = *["old", "small", "green"].choose(random).unwrap();
             rows.push(("", (adjective.into(), adjective, "ADJ", "JJ", name, "amod")));
         }
-        let (noun, is_plural) = (*NOUNS.choose(random).unwrap(), random.random_bool(0.5));
+        let noun = *NOUNS.choose(random).unwrap();
+        let is_plural = random.random_bool(0.5);
         let ending = if !is_plural {
             ""
         } else if noun == "watch" {
@@ -43,7 +44,8 @@ fn sentence(random: &mut Xoshiro256PlusPlus) -> Vec<(&'static str, Row)> {
         rows.push((name, (format!("{noun}{ending}"), noun, "NOUN", tag, "verb", relation)));
     };
     phrase(&mut rows, "subject", "nsubj", random);
-    let (verb, is_negated) = (*VERBS.choose(random).unwrap(), random.random_bool(0.5));
+    let verb = *VERBS.choose(random).unwrap();
+    let is_negated = random.random_bool(0.5);
     if is_negated {
         let (form, lemma, not) =
             *[("do", "do", "+n't"), ("ca", "can", "+n't"), ("can", "can", "+not")]
@@ -67,14 +69,17 @@ fn sentence(random: &mut Xoshiro256PlusPlus) -> Vec<(&'static str, Row)> {
 
 /// The sentences as CoNLL-U, and as a line of text each. `at the` is written `atte`.
 pub fn generate(sentences: usize, seed: u64) -> (String, String) {
-    let (mut random, mut conllu, mut lines) =
-        (Xoshiro256PlusPlus::seed_from_u64(seed), String::new(), String::new());
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let mut conllu = String::new();
+    let mut lines = String::new();
     for _ in 0..sentences {
-        let (rows, mut text, mut words) = (sentence(&mut random), String::new(), String::new());
+        let rows = sentence(&mut random);
+        let mut text = String::new();
+        let mut words = String::new();
         let mut is_in_token = false;
         for (id, (_, (form, lemma, upos, xpos, head, relation))) in (1..).zip(&rows) {
-            let (form, next) =
-                (form.trim_start_matches('+'), rows.get(id).map_or("", |row| &row.1.0));
+            let form = form.trim_start_matches('+');
+            let next = rows.get(id).map_or("", |row| &row.1.0);
             let token = next
                 .strip_prefix('+')
                 .map(|next| format!("{form}{next}"))

@@ -1,3 +1,5 @@
+//! `semspace demo`: builds a bundled sample corpus, and shows what its models can do.
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -8,8 +10,9 @@ use crate::models::{Artifact, Neighbor, Topic};
 use crate::pipeline::Build;
 use crate::run::error::{Error, IoContext, Result};
 
+const CORPUS: &str = include_str!("corpus.txt");
 const FILES: [(&str, &str); 2] =
-    [("corpus.txt", include_str!("corpus.txt")), ("pipeline.toml", include_str!("pipeline.toml"))];
+    [("corpus.txt", CORPUS), ("pipeline.toml", include_str!("pipeline.toml"))];
 const WORDS: [&str; 4] = ["planet", "oven", "judge", "guitar"];
 const PAIRS: [[&str; 2]; 4] = [
     ["The doctor examined the patient.", "A nurse works at the hospital."],
@@ -52,7 +55,8 @@ impl Args {
         write_sample(&self.dir)?;
         let outcome = Build::new(self.dir.join("pipeline.toml")).run()?;
         let open = |name: &str| Artifact::open(outcome.folder().join(name));
-        let (lsa, topics) = (open("lsa.ssm")?, open("topics.ssm")?);
+        let lsa = open("lsa.ssm")?;
+        let topics = open("topics.ssm")?;
         let near = |word| Ok(Neighborhood { word, neighbors: lsa.neighbors(word, 6)? });
         let score =
             |pair: [&'static str; 2]| Ok(Scored { pair, score: lsa.score(pair[0], pair[1])? });
@@ -66,7 +70,7 @@ impl Args {
     }
 }
 
-/// Never overwrites a file with other contents.
+/// Writes the sample's files into `dir`. It never overwrites a file that has other contents.
 fn write_sample(dir: &Path) -> Result<()> {
     for (path, text) in FILES.map(|(name, text)| (dir.join(name), text)) {
         if path.exists() && fs::read(&path).cannot("read", &path)? != text.as_bytes() {
@@ -77,16 +81,18 @@ fn write_sample(dir: &Path) -> Result<()> {
         }
     }
     fs::create_dir_all(dir).cannot("create the folder", dir)?;
-    FILES.iter().try_for_each(|(name, text)| {
-        fs::write(dir.join(name), text).cannot("write", dir.join(name))
-    })
+    for (name, text) in FILES {
+        let path = dir.join(name);
+        fs::write(&path, text).cannot("write", &path)?;
+    }
+    Ok(())
 }
 
 fn print(tour: &Tour, dir: &Path, out: &mut Output) -> Result<()> {
     writeln!(
         out,
         "Built three models from {} short, model-written texts.",
-        FILES[0].1.lines().count()
+        CORPUS.lines().count()
     )?;
     writeln!(out, "\nNearest words (LSA)")?;
     for Neighborhood { word, neighbors } in &tour.neighbors {
@@ -120,8 +126,9 @@ fn print(tour: &Tour, dir: &Path, out: &mut Output) -> Result<()> {
 /// A path as a shell reads it.
 fn quoted(path: &Path) -> String {
     let text = path.to_string_lossy();
-    match text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) {
-        true => text.into_owned(),
-        false => format!("'{}'", text.replace('\'', r"'\''")),
+    if text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) {
+        text.into_owned()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
     }
 }

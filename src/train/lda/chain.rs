@@ -32,15 +32,16 @@ pub struct Chain<'a> {
     moves: Vec<Move>,
 }
 
-/// The documents with their topics, of which one batch is in hand.
+/// The documents with their topics. They are on disk, and one batch of them is loaded at a time.
 pub struct Text {
     pub plan: Plan,
-    /// With the one that stands for no topic yet.
+    /// The number of topics, plus one that stands for "no topic yet".
     topic_count: usize,
     assignments: Scratch<u16>,
     /// The topic counts of the documents that are sampled in pieces.
     all_long: Scratch<u64>,
-    in_hand: Option<usize>,
+    /// The index of the batch that the fields below hold.
+    loaded: Option<usize>,
     batch: Batch,
     tasks: Vec<Task>,
     words: Vec<u32>,
@@ -55,7 +56,7 @@ impl Text {
             all_long: Scratch::zeroed(&run.scratch, plan.long_documents * topic_count)?,
             plan,
             topic_count,
-            in_hand: None,
+            loaded: None,
             batch: Batch::default(),
             tasks: Vec::new(),
             words: Vec::new(),
@@ -64,8 +65,8 @@ impl Text {
         })
     }
 
-    fn take(&mut self, batch: usize) -> Result<()> {
-        if self.in_hand.replace(batch) == Some(batch) {
+    fn load(&mut self, batch: usize) -> Result<()> {
+        if self.loaded.replace(batch) == Some(batch) {
             return Ok(());
         }
         self.batch = self.plan.batches[batch].clone();
@@ -77,7 +78,8 @@ impl Text {
             .load(long.start * self.topic_count..long.end * self.topic_count, &mut self.long)
     }
 
-    fn put_back(&self) -> Result<()> {
+    /// Writes the loaded batch's topics back to disk.
+    fn store(&self) -> Result<()> {
         self.assignments.write(self.batch.tokens.start, &self.topics)?;
         self.all_long.write(self.batch.long.start * self.topic_count, &self.long)
     }
@@ -87,7 +89,7 @@ impl Text {
         task.long().map(|long| long * self.topic_count..(long + 1) * self.topic_count)
     }
 
-    /// Adds the whole documents of some tasks.
+    /// Adds the documents of these tasks to the evidence, but for the long ones that are sampled in pieces.
     fn add_documents(&self, tasks: &[Task], evidence: &mut Evidence) {
         let mut document = vec![0; self.topic_count];
         for task in tasks.iter().filter(|task| task.long().is_none()) {
@@ -113,15 +115,16 @@ impl<'a> Chain<'a> {
         }
     }
 
-    /// Gives every token the topic that [`Self::save`] wrote. Or else those of the warm-up's sample get one at random,
-    /// and the others get theirs when they are first drawn.
+    /// Starts a chain with the topics that [`Self::save`] wrote to `saved`. Without those, the tokens of the
+    /// warm-up's sample get a topic at random, and the others get theirs when they are first drawn.
     pub fn start(
         run: &'a Run,
         corpus: &Corpus,
         settings: &Settings,
         saved: Option<&Container>,
     ) -> Result<Self> {
-        let (topics, seed) = (settings.topics, settings.seed);
+        let topics = settings.topics;
+        let seed = settings.seed;
         let workers = run.workers(Self::need(&corpus.outline, topics), "for LDA")?;
         let mut text = Text::new(run, Plan::make(run, corpus, settings)?, topics + 1)?;
         let mut counts = Counts::zeroed(corpus, topics)?;
@@ -129,7 +132,7 @@ impl<'a> Chain<'a> {
             saved.map(|file| file.sized::<u16>("assignments", text.plan.tokens)).transpose()?;
         for batch in 0..text.plan.batches.len() {
             run.check()?;
-            text.take(batch)?;
+            text.load(batch)?;
             if let Some(saved) = &saved {
                 text.topics.copy_from_slice(&saved.window(text.batch.tokens.clone())?);
             }
@@ -141,13 +144,13 @@ impl<'a> Chain<'a> {
                     text.topics[task.tokens()].fill_with(|| random.random_range(0..topics as u16));
                 }
                 if let Some(long) = text.long_of(task) {
-                    text.topics[task.tokens()]
-                        .iter()
-                        .for_each(|&k| text.long[long.start + usize::from(k)] += 1);
+                    for &topic in &text.topics[task.tokens()] {
+                        text.long[long.start + usize::from(topic)] += 1;
+                    }
                 }
             }
             text.words.iter().zip(&text.topics).for_each(|(word, &k)| counts.add(word & !FIRST, k));
-            text.put_back()?;
+            text.store()?;
         }
         let parts = Parts::new(corpus, workers)?;
         let samplers = (0..workers).map(|_| Sampler::new(counts.stride, &parts)).collect();
@@ -156,42 +159,43 @@ impl<'a> Chain<'a> {
 
     pub fn save(&mut self, out: &mut Writer) -> Result<()> {
         out.begin::<u16>("assignments")?;
-        (0..self.text.plan.batches.len()).try_for_each(|batch| {
-            self.text.take(batch)?;
-            out.append(&self.text.topics)
-        })
+        for batch in 0..self.text.plan.batches.len() {
+            self.text.load(batch)?;
+            out.append(&self.text.topics)?;
+        }
+        Ok(())
     }
 
-    /// One batch of a sweep over the first `batches`. Sweeps count from 1, and their draws do not depend on how many follow.
+    /// Samples `batch`, in a sweep that covers the plan's first `batches`. Sweeps count from 1, and their draws
+    /// do not depend on how many follow.
     pub fn step(
         &mut self,
         sweep: usize,
         (batch, batches): (usize, usize),
         priors: &Priors,
     ) -> Result<()> {
-        self.text.take(batch)?;
+        self.text.load(batch)?;
         let moved = self.sample(sweep, priors);
         self.run.progress.advance(self.text.words.len() as u64);
-        self.move_on((batch + 1) % batches, &moved)
+        self.finish_batch((batch + 1) % batches, &moved)
     }
 
-    /// Samples the batch in hand, and returns how many tokens each task moved.
+    /// Samples the loaded batch, and returns how many tokens each task moved.
     fn sample(&mut self, sweep: usize, priors: &Priors) -> Vec<usize> {
-        let (frozen, mut topics) = (
-            Frozen::new(&self.counts, &priors.alpha, priors.beta),
-            std::mem::take(&mut self.text.topics),
-        );
+        let frozen = Frozen::new(&self.counts, &priors.alpha, priors.beta);
+        let mut topics = std::mem::take(&mut self.text.topics);
         let text = &self.text;
         self.moves.resize(text.words.len(), Move::default());
-        let (mut assigned, mut moves, mut moved) =
-            (&mut topics[..], &mut self.moves[..], vec![0; text.tasks.len()]);
+        let mut assigned = &mut topics[..];
+        let mut moves = &mut self.moves[..];
+        let mut moved = vec![0; text.tasks.len()];
         let queue = text.batch.tasks.clone().zip(&text.tasks).zip(&mut moved).map(
             |((number, task), moved)| {
-                let (len, whole) = (task.tokens().len(), "the batch holds its tasks");
+                let len = task.tokens().len();
                 Work {
                     words: &text.words[task.tokens()],
-                    topics: assigned.split_off_mut(..len).expect(whole),
-                    moves: moves.split_off_mut(..len).expect(whole),
+                    topics: assigned.split_off_mut(..len).expect("the batch holds its tasks"),
+                    moves: moves.split_off_mut(..len).expect("the batch holds its tasks"),
                     moved,
                     document: text.long_of(task).map(|long| &text.long[long]),
                     random: random::stream(self.seed, Purpose::Gibbs, sweep as u64, number as u64),
@@ -210,14 +214,15 @@ impl<'a> Chain<'a> {
         moved
     }
 
-    /// Applies a batch's moves, and meanwhile stores it and takes the next.
-    fn move_on(&mut self, next: usize, moved: &[usize]) -> Result<()> {
+    /// Applies the loaded batch's moves to the counts. Meanwhile it stores that batch and loads `next`.
+    fn finish_batch(&mut self, next: usize, moved: &[usize]) -> Result<()> {
         let text = &mut self.text;
         let moves = Vec::from_iter(
             text.tasks.iter().zip(moved).map(|(task, &len)| &self.moves[task.tokens()][..len]),
         );
-        let dealt = Vec::from_iter(self.samplers.iter().take(text.tasks.len()).map(|it| &it.dealt));
-        let turn = || {
+        let by_part =
+            Vec::from_iter(self.samplers.iter().take(text.tasks.len()).map(|it| &it.moves_by_part));
+        let swap_batches = || {
             for (task, moves) in text.tasks.iter().zip(&moves) {
                 let Some(document) = text.long_of(task).map(|long| &mut text.long[long]) else {
                     continue;
@@ -227,20 +232,24 @@ impl<'a> Chain<'a> {
                     document[usize::from(change.to)] += 1;
                 }
             }
-            text.put_back()?;
-            text.take(next)
+            text.store()?;
+            text.load(next)
         };
-        rayon::join(turn, || self.counts.apply(self.run, &self.parts, &dealt)).0
+        let (swapped, ()) =
+            rayon::join(swap_batches, || self.counts.apply(self.run, &self.parts, &by_part));
+        swapped
     }
 
     /// The histograms of the present state that the likelihood and the priors' updates need.
     pub fn evidence(&mut self) -> Result<Evidence> {
-        let (run, text, workers, mut next_long) =
-            (self.run, &mut self.text, self.samplers.len(), 0);
+        let run = self.run;
+        let text = &mut self.text;
+        let workers = self.samplers.len();
+        let mut next_long = 0;
         let of_words = |share| run.spread(|| Evidence::of_words(&self.counts, share, workers));
         let mut shares: Vec<_> = (0..workers).into_par_iter().map(of_words).collect();
         for batch in 0..text.plan.batches.len() {
-            text.take(batch)?;
+            text.load(batch)?;
             let tasks = text.tasks.par_chunks(text.tasks.len().div_ceil(workers));
             tasks
                 .zip(&mut shares)

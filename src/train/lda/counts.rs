@@ -28,7 +28,7 @@ pub struct Counts {
     pub words: usize,
     pub wide: Buffer<u32>,
     pub narrow: Buffer<u16>,
-    /// The tokens in each topic, and then those that wait for their first.
+    /// The number of tokens in each topic, and last the number that have no topic yet.
     totals: Vec<u64>,
 }
 
@@ -58,10 +58,11 @@ impl Counts {
     }
 
     pub fn zeroed(corpus: &Corpus, topics: usize) -> Result<Self> {
-        let (words, wide_words) = (corpus.vocabulary.len(), wide_words(corpus)?);
+        let words = corpus.vocabulary.len();
+        let wide_words = wide_words(corpus)?;
         let stride = stride(topics);
-        let (wide, narrow) =
-            (Buffer::zeroed(wide_words * stride)?, Buffer::zeroed((words - wide_words) * stride)?);
+        let wide = Buffer::zeroed(wide_words * stride)?;
+        let narrow = Buffer::zeroed((words - wide_words) * stride)?;
         Ok(Self { stride, wide_words, words, wide, narrow, totals: vec![0; topics + 1] })
     }
 
@@ -72,18 +73,21 @@ impl Counts {
 
     /// Counts a token for the first time.
     pub fn add(&mut self, word: u32, topic: u16) {
-        let at = word as usize * self.stride + usize::from(topic);
-        match at.checked_sub(self.wide_words * self.stride) {
-            Some(at) => self.narrow[at] += 1,
-            None => self.wide[at] += 1,
+        let index = word as usize * self.stride + usize::from(topic);
+        match index.checked_sub(self.wide_words * self.stride) {
+            Some(index) => self.narrow[index] += 1,
+            None => self.wide[index] += 1,
         }
         self.totals[usize::from(topic)] += 1;
     }
 
     /// Applies a batch's moves, each of the `parts` of the words on a thread of its own.
-    pub fn apply(&mut self, run: &Run, parts: &Parts, moves: &[&Dealt]) {
-        let (stride, wide_words, topics) = (self.stride, self.wide_words as u32, self.totals.len());
-        let (mut wide, mut narrow) = (&mut *self.wide, &mut *self.narrow);
+    pub fn apply(&mut self, run: &Run, parts: &Parts, moves: &[&MovesByPart]) {
+        let stride = self.stride;
+        let wide_words = self.wide_words as u32;
+        let topics = self.totals.len();
+        let mut wide = &mut *self.wide;
+        let mut narrow = &mut *self.narrow;
         let split = |words: &Range<u32>| {
             let wide_len = (words.start..words.end.min(wide_words)).len() * stride;
             let wide = wide.split_off_mut(..wide_len).expect("the parts are in order");
@@ -96,15 +100,14 @@ impl Counts {
         let changes: Vec<Vec<i64>> = parts
             .into_par_iter()
             .enumerate()
-            .map(|(at, part)| {
-                run.spread(|| part.apply(moves.iter().map(|dealt| &dealt[at][..]), topics))
+            .map(|(index, part)| {
+                run.spread(|| part.apply(moves.iter().map(|by_part| &by_part[index][..]), topics))
             })
             .collect();
         for changes in changes {
-            self.totals
-                .iter_mut()
-                .zip(changes)
-                .for_each(|(total, n)| *total = total.wrapping_add_signed(n));
+            for (total, change) in self.totals.iter_mut().zip(changes) {
+                *total = total.wrapping_add_signed(change);
+            }
         }
     }
 
@@ -125,7 +128,8 @@ impl Counts {
     }
 
     pub fn write(&self, out: &mut Writer) -> Result<()> {
-        let (mut offsets, mut cells) = (vec![0], Vec::new());
+        let mut offsets = vec![0];
+        let mut cells = Vec::new();
         out.begin::<TopicCount>("topic_counts")?;
         for word in 0..self.words {
             self.sparse_row(word, &mut cells);
@@ -138,7 +142,7 @@ impl Counts {
 }
 
 /// Moves, by the part that their word is in.
-pub type Dealt = Vec<Vec<Move>>;
+pub type MovesByPart = Vec<Vec<Move>>;
 
 /// Ranges of words with about as many tokens in each.
 pub struct Parts {
@@ -148,8 +152,10 @@ pub struct Parts {
 
 impl Parts {
     pub fn new(corpus: &Corpus, count: usize) -> Result<Self> {
-        let (share, mut tokens) = (corpus.tokens.len().div_ceil(count.min(255)) as u64, 0);
-        let (mut ranges, mut of_word) = (Vec::<Range<u32>>::new(), Vec::new());
+        let share = corpus.tokens.len().div_ceil(count.min(255)) as u64;
+        let mut tokens = 0;
+        let mut ranges = Vec::<Range<u32>>::new();
+        let mut of_word = Vec::new();
         for (&count, word) in corpus.vocabulary.counts.load()?.iter().zip(0..) {
             let is_full = tokens >= share * ranges.len() as u64;
             match ranges.last_mut() {
@@ -162,9 +168,10 @@ impl Parts {
         Ok(Self { ranges, of_word })
     }
 
-    pub fn deal(&self, moves: &[Move], dealt: &mut Dealt) {
+    /// Adds each move to the list of its word's part.
+    pub fn distribute(&self, moves: &[Move], by_part: &mut MovesByPart) {
         moves.iter().for_each(|&change| {
-            dealt[usize::from(self.of_word[change.word as usize])].push(change)
+            by_part[usize::from(self.of_word[change.word as usize])].push(change)
         });
     }
 
@@ -197,8 +204,9 @@ impl Part<'_> {
                     prefetch(row.wrapping_add(next.from.into()));
                     prefetch(row.wrapping_add(next.to.into()));
                 }
-                let (row, from, to) =
-                    (row(change), usize::from(change.from), usize::from(change.to));
+                let row = row(change);
+                let from = usize::from(change.from);
+                let to = usize::from(change.to);
                 if let Some(row) = row.checked_sub(self.wide.len()) {
                     self.narrow[row + from] -= 1;
                     self.narrow[row + to] += 1;

@@ -1,7 +1,7 @@
 //! One draw from the weights (n_k + β) c_k: a SIMD pass over all topics that keeps its running
 //! sums, and then a search through them without a branch.
 //!
-//! The topics are laid out as groups of 32. A column is one place in every group, and the search
+//! The topics are laid out as groups of 32. A column is the same index in every group, and the search
 //! finds the column first and the group second.
 
 use fearless_simd::{Simd, f32x8, f32x16, i32x16, prelude::*};
@@ -44,27 +44,33 @@ pub fn weigh<S: Simd, C: Count>(
 pub fn find_column<S: Simd>(simd: S, sums: &[f32], uniform: f32) -> (usize, f32) {
     let last = sums.last_chunk::<GROUP>().expect("there is a group");
     let [a, b, c, d] = [0, 8, 16, 24].map(|at| &last[at..at + 8]);
-    let (a, b) = (f32x8::from_slice(simd, a), f32x8::from_slice(simd, b));
-    let (c, d) = (f32x8::from_slice(simd, c), f32x8::from_slice(simd, d));
+    let a = f32x8::from_slice(simd, a);
+    let b = f32x8::from_slice(simd, b);
+    let c = f32x8::from_slice(simd, c);
+    let d = f32x8::from_slice(simd, d);
     let mut ends = (a + b) + (c + d);
     ends += ends.shift_elements_right::<1>(0.0);
     ends += ends.shift_elements_right::<2>(0.0);
     ends += ends.shift_elements_right::<4>(0.0);
-    let (target, first) = (uniform * ends[7], ends.shift_elements_right::<1>(0.0));
+    let target = uniform * ends[7];
+    let first = ends.shift_elements_right::<1>(0.0);
     let starts = [first, first + a, first + (a + b), first + (a + b) + c];
     let mut passed = 0;
     for start in starts {
         passed = passed << 8 | start.simd_le(target).to_bitmask();
     }
-    let place = (passed.count_ones() as usize).wrapping_sub(1);
-    let (lane, vector) = (place / VECTORS % 8, place % VECTORS);
+    let index = (passed.count_ones() as usize).wrapping_sub(1);
+    let lane = index / VECTORS % 8;
+    let vector = index % VECTORS;
     (8 * vector + lane, target - starts[vector][lane])
 }
 
-/// The topic at `rest` into `column`. Rounding can, very rarely, give one past the real topics.
+/// The topic at `rest` into `column`, as [`find_column`] gave them. Rounding can, very rarely, give one past the
+/// real topics.
 #[inline(always)]
 pub fn find_topic(sums: &[f32], (column, rest): (usize, f32)) -> usize {
-    let (groups, rest) = (sums.as_chunks::<GROUP>().0, rest.to_bits() as i32);
+    let groups = sums.as_chunks::<GROUP>().0;
+    let rest = rest.to_bits() as i32;
     // The bits of positive floats are in the floats' own order, and compare sooner.
     GROUP * groups.partition_point(|sums| sums[column % GROUP].to_bits() as i32 <= rest) + column
 }
@@ -92,9 +98,9 @@ mod tests {
             let drawn = find_topic(sums, dispatch!(Level::new(), simd => find_column(simd, sums, uniform)));
 
             let weight = |k: usize| (f64::from(row[k]) + 0.1) * f64::from(coefficients[k]);
-            let place = |k: usize| (k % 8, k % GROUP / 8, k / GROUP);
+            let search_order = |k: usize| (k % 8, k % GROUP / 8, k / GROUP);
             let total: f64 = (0..stride).map(weight).sum();
-            let before: f64 = (0..stride).filter(|&k| place(k) < place(drawn)).map(weight).sum();
+            let before: f64 = (0..stride).filter(|&k| search_order(k) < search_order(drawn)).map(weight).sum();
             let share = before / total - 1e-5..(before + weight(drawn)) / total + 1e-5;
             prop_assert!(drawn < cells.len() && share.contains(&uniform.into()));
         }

@@ -11,12 +11,13 @@
 use fearless_simd::{Level, Simd, dispatch};
 use rand::RngExt;
 
-use super::counts::{Counts, Dealt, Move, Parts};
+use super::counts::{Counts, Move, MovesByPart, Parts};
 use super::draw::{self, GROUP};
 use super::plan::FIRST;
 use crate::math::simd::prefetch;
 use crate::run::random::Stream;
 
+/// How many tasks a thread samples side by side.
 const ABREAST: usize = 3;
 /// How many tokens ahead a word's row is fetched.
 const AHEAD: usize = 2;
@@ -33,7 +34,7 @@ pub struct Work<'a> {
     pub moved: &'a mut usize,
 }
 
-/// What all tasks of a batch share. The padding has an endless total, so it is never drawn.
+/// What all tasks of a batch share. The topics that pad a row have an infinite total, so they are never drawn.
 pub struct Frozen<'a> {
     topics: usize,
     wide_words: usize,
@@ -73,8 +74,8 @@ struct Aligned([f32; GROUP]);
 /// One thread's working arrays.
 pub struct Sampler {
     arrays: Vec<Aligned>,
-    /// The moves of the last batch that it took part in.
-    pub dealt: Dealt,
+    /// The moves that this sampler made in the last batch that it took part in.
+    pub moves_by_part: MovesByPart,
 }
 
 impl Sampler {
@@ -87,7 +88,7 @@ impl Sampler {
     pub fn new(stride: usize, parts: &Parts) -> Self {
         Self {
             arrays: vec![Aligned([0.0; GROUP]); ABREAST * Self::ARRAYS * stride / GROUP],
-            dealt: vec![Vec::new(); parts.len()],
+            moves_by_part: vec![Vec::new(); parts.len()],
         }
     }
 
@@ -102,13 +103,13 @@ impl Sampler {
         let all =
             bytemuck::cast_slice_mut(&mut self.arrays).chunks_exact_mut(Self::ARRAYS * stride);
         let walkers = all.map_while(|arrays| Some(Walker::new(arrays, frozen, next()?))).collect();
-        for moves in &mut self.dealt {
-            // Or each sampler would keep room for the largest share of a batch that it ever had.
+        for moves in &mut self.moves_by_part {
+            // Without shrinking, each sampler would keep room for the largest share of a batch that it ever had.
             moves.shrink_to(2 * moves.len());
             moves.clear();
         }
-        let deal = &mut |moves: &[Move]| parts.deal(moves, &mut self.dealt);
-        dispatch!(Level::new(), simd => walk(simd, walkers, frozen, next, deal));
+        let record = &mut |moves: &[Move]| parts.distribute(moves, &mut self.moves_by_part);
+        dispatch!(Level::new(), simd => walk(simd, walkers, frozen, next, record));
     }
 }
 
@@ -118,7 +119,7 @@ fn walk<'a, S: Simd>(
     mut walkers: Vec<Walker<'_, 'a>>,
     frozen: &Frozen,
     next: &dyn Fn() -> Option<Work<'a>>,
-    deal: &mut dyn FnMut(&[Move]),
+    record: &mut dyn FnMut(&[Move]),
 ) {
     while let Some(steps) = walkers.iter().map(|walker| walker.work.words.len() - walker.at).min() {
         for _ in 0..steps {
@@ -129,7 +130,7 @@ fn walk<'a, S: Simd>(
                 walker.weigh(simd, frozen);
             }
             for walker in &mut walkers {
-                walker.place = draw::find_column(simd, walker.sums, walker.work.random.random());
+                walker.column = draw::find_column(simd, walker.sums, walker.work.random.random());
             }
             for walker in &mut walkers {
                 walker.put_back(frozen);
@@ -140,13 +141,15 @@ fn walk<'a, S: Simd>(
                 return true;
             }
             *walker.work.moved = walker.moved;
-            deal(&walker.work.moves[..walker.moved]);
-            next().map(|work| walker.take(work, frozen)).is_some()
+            record(&walker.work.moves[..walker.moved]);
+            let Some(work) = next() else { return false };
+            walker.start_task(work, frozen);
+            true
         });
     }
 }
 
-/// The counts of the word in hand.
+/// Where the counts of the current token's word are.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Row {
     /// The frozen row that starts here.
@@ -155,7 +158,7 @@ enum Row {
     WideCopy,
 }
 
-/// A place in one task, with what its documents have changed.
+/// A position in one task, with the counts that the task's documents have changed so far.
 struct Walker<'s, 'a> {
     work: Work<'a>,
     at: usize,
@@ -163,14 +166,15 @@ struct Walker<'s, 'a> {
     /// The word of the token before, in this document.
     word: u32,
     row: Row,
-    place: (usize, f32),
+    /// The column in which the current draw fell, and how far into it.
+    column: (usize, f32),
     /// n_dk
     document: &'s mut [f32],
     /// n_k + Vβ
     totals: &'s mut [f32],
     coefficients: &'s mut [f32],
     sums: &'s mut [f32],
-    /// A row of either width.
+    /// A copy of the current word's row, of either width.
     copy: &'s mut [u32],
 }
 
@@ -180,24 +184,25 @@ impl<'s, 'a> Walker<'s, 'a> {
         let [document, totals, coefficients, sums, copy] =
             std::array::from_fn(|_| arrays.next().expect("there are five"));
         totals.copy_from_slice(&frozen.totals);
-        let (row, place, copy) = (Row::NarrowCopy, (0, 0.0), bytemuck::cast_slice_mut(copy));
         Self {
             work,
             at: 0,
             moved: 0,
             word: 0,
-            row,
-            place,
+            row: Row::NarrowCopy,
+            column: (0, 0.0),
             document,
             totals,
             coefficients,
             sums,
-            copy,
+            copy: bytemuck::cast_slice_mut(copy),
         }
     }
 
-    fn take(&mut self, work: Work<'a>, frozen: &Frozen) {
-        (self.work, self.at, self.moved) = (work, 0, 0);
+    fn start_task(&mut self, work: Work<'a>, frozen: &Frozen) {
+        self.work = work;
+        self.at = 0;
+        self.moved = 0;
         self.totals.copy_from_slice(&frozen.totals);
     }
 
@@ -244,7 +249,8 @@ impl<'s, 'a> Walker<'s, 'a> {
     /// Takes the next token out of the counts. Its share of n_wk comes off through c.
     #[inline(always)]
     fn remove(&mut self, frozen: &Frozen) {
-        let (word, stride) = (self.work.words[self.at], frozen.alpha.len());
+        let word = self.work.words[self.at];
+        let stride = frozen.alpha.len();
         if word != self.word {
             if word & FIRST != 0 {
                 self.start_document(frozen);
@@ -261,8 +267,10 @@ impl<'s, 'a> Walker<'s, 'a> {
             Row::WideCopy => self.copy[k] as f32,
             row => f32::from(narrow(row, self.copy, frozen)[k]),
         };
-        let (document, total) = (self.document[k] - 1.0, self.totals[k] - 1.0);
-        (self.document[k], self.totals[k]) = (document, total);
+        let document = self.document[k] - 1.0;
+        let total = self.totals[k] - 1.0;
+        self.document[k] = document;
+        self.totals[k] = total;
         let kept = (document + frozen.alpha[k]) * (count - 1.0 + frozen.beta);
         self.coefficients[k] = kept / (total * (count + frozen.beta));
     }
@@ -287,18 +295,21 @@ impl<'s, 'a> Walker<'s, 'a> {
     #[inline(always)]
     fn put_back(&mut self, frozen: &Frozen) {
         let topic = &mut self.work.topics[self.at];
-        let (from, drawn) = (usize::from(*topic), draw::find_topic(self.sums, self.place));
+        let from = usize::from(*topic);
+        let drawn = draw::find_topic(self.sums, self.column);
         let to = if drawn < frozen.topics { drawn } else { from.min(frozen.topics - 1) };
         *topic = to as u16;
         self.coefficients[from] = (self.document[from] + frozen.alpha[from]) / self.totals[from];
-        let (document, total) = (self.document[to] + 1.0, self.totals[to] + 1.0);
-        (self.document[to], self.totals[to]) = (document, total);
+        let document = self.document[to] + 1.0;
+        let total = self.totals[to] + 1.0;
+        self.document[to] = document;
+        self.totals[to] = total;
         self.coefficients[to] = (document + frozen.alpha[to]) / total;
         if self.row == Row::WideCopy {
             self.copy[from] -= 1;
             self.copy[to] += 1;
         } else {
-            // Also where the copy is not in use: that is cheaper than to ask.
+            // The copy is updated even when it is not in use, which is cheaper than a branch.
             let copy: &mut [u16] = bytemuck::cast_slice_mut(self.copy);
             copy[from] = copy[from].wrapping_sub(1);
             copy[to] = copy[to].wrapping_add(1);

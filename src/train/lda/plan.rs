@@ -40,7 +40,7 @@ pub enum Role {
     TooShort,
 }
 
-/// `tokens` is the document's range in the corpus.
+/// What a document is used for. `tokens` is its range in the corpus.
 pub fn role(settings: &Settings, tokens: &Range<usize>) -> Role {
     let mut random = random::stream(settings.seed, Purpose::HeldOut, 0, tokens.start as u64);
     if tokens.len() < settings.min_tokens {
@@ -52,13 +52,13 @@ pub fn role(settings: &Settings, tokens: &Range<usize>) -> Role {
     }
 }
 
-/// Whole documents, or one piece of a long one. Its places count from the start of its batch.
+/// Whole documents, or one piece of a long one. Its token indices count from the start of its batch.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Task {
     start: u32,
     end: u32,
-    /// For a piece, its document's place among the long ones, plus one.
+    /// For a piece, its document's index among the batch's long ones, plus one. Otherwise 0.
     long: u32,
 }
 
@@ -99,14 +99,16 @@ pub fn batch_tokens(training_tokens: usize) -> usize {
 }
 
 fn training_tokens(corpus: &Corpus, settings: &Settings) -> Result<usize> {
-    let (mut tokens, mut start) = (0, 0);
+    let mut tokens = 0;
+    let mut start = 0;
     corpus.offsets.scan(1..corpus.offsets.len(), |ends| {
-        let documents =
-            ends.iter().map(|&end| std::mem::replace(&mut start, end as usize)..end as usize);
-        tokens += documents
-            .filter(|it| role(settings, it) == Role::Training)
-            .map(|it| it.len())
-            .sum::<usize>();
+        for &end in ends {
+            let document = start..end as usize;
+            start = document.end;
+            if role(settings, &document) == Role::Training {
+                tokens += document.len();
+            }
+        }
         Ok(())
     })?;
     if tokens == 0 {
@@ -126,10 +128,11 @@ fn tier(settings: &Settings, training_tokens: usize, document: &Range<usize>) ->
     }
 }
 
-/// A plan on its way, with its last batch in memory.
+/// A plan that is being made, with its last batch still in memory.
 struct Planner<'a> {
     run: &'a Run,
     plan: Plan,
+    /// The number of tokens at which a batch is closed.
     full: usize,
     words: Vec<u32>,
     tasks: Vec<Task>,
@@ -138,7 +141,8 @@ struct Planner<'a> {
 
 impl Plan {
     pub fn make(run: &Run, corpus: &Corpus, settings: &Settings) -> Result<Self> {
-        let (words, tasks) = (Scratch::create(&run.scratch)?, Scratch::create(&run.scratch)?);
+        let words = Scratch::create(&run.scratch)?;
+        let tasks = Scratch::create(&run.scratch)?;
         let plan = Self {
             words,
             tasks,
@@ -204,15 +208,19 @@ impl Planner<'_> {
         if self.words.len() >= self.full {
             self.close_batch()?;
         }
-        self.long.end = if is_piece { self.plan.long_documents + 1 } else { self.long.end };
-        let (start, long) =
-            (self.words.len() as u32, if is_piece { self.long.len() as u32 } else { 0 });
+        if is_piece {
+            self.long.end = self.plan.long_documents + 1;
+        }
+        let start = self.words.len() as u32;
+        let long = if is_piece { self.long.len() as u32 } else { 0 };
         self.tasks.push(Task { start, end: start + len as u32, long });
         Ok(&mut self.words)
     }
 
     fn close_batch(&mut self) -> Result<()> {
-        let (next, plan, run) = (self.plan.long_documents, &mut self.plan, self.run);
+        let next = self.plan.long_documents;
+        let plan = &mut self.plan;
+        let run = self.run;
         if self.words.is_empty() {
             return Ok(());
         }
@@ -228,7 +236,8 @@ impl Planner<'_> {
             self.tasks.iter().flat_map(|task| rest.split_off_mut(..task.tokens().len())),
         );
         tasks.into_par_iter().for_each(|words| run.spread(|| sort(words)));
-        let (task, token) = (plan.batches.last().map_or(0, |batch| batch.tasks.end), plan.tokens);
+        let task = plan.batches.last().map_or(0, |batch| batch.tasks.end);
+        let token = plan.tokens;
         plan.tasks.write(task, &self.tasks)?;
         plan.words.write(token, &self.words)?;
         plan.tokens += self.words.len();

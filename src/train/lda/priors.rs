@@ -13,8 +13,9 @@ use super::counts::Counts;
 use crate::math::statistics::digamma;
 
 const ITERATIONS: usize = 20;
-/// The range that a prior is kept in. A topic that has died out would drive its α to zero.
-const PRIOR_RANGE: (f64, f64) = (1e-6, 1e4);
+/// Each prior is kept in this range, since a topic that has died out would drive its α to zero.
+const MIN_PRIOR: f64 = 1e-6;
+const MAX_PRIOR: f64 = 1e4;
 
 #[derive(Serialize, Deserialize)]
 pub struct Priors {
@@ -45,27 +46,29 @@ impl Histogram {
     }
 
     fn merge(&mut self, other: &Self) {
-        self.small.iter_mut().zip(other.small).for_each(|(own, times)| *own += times);
-        other
-            .large
-            .iter()
-            .for_each(|(&count, times)| *self.large.entry(count).or_default() += times);
+        for (own, times) in self.small.iter_mut().zip(other.small) {
+            *own += times;
+        }
+        for (&count, times) in &other.large {
+            *self.large.entry(count).or_default() += times;
+        }
     }
 
     /// Σ f(prior + n) − f(prior), over the counts n.
     fn rise(&self, f: fn(f64) -> f64, prior: f64) -> f64 {
         let small = (0..).zip(self.small).filter(|&(count, times)| count > 0 && times > 0);
-        let (all, base) =
-            (small.chain(self.large.iter().map(|(&count, &times)| (count, times))), f(prior));
+        let all = small.chain(self.large.iter().map(|(&count, &times)| (count, times)));
+        let base = f(prior);
         all.map(|(count, times)| times as f64 * (f(prior + count as f64) - base)).sum()
     }
 }
 
+/// Histograms of a chain's counts, from which the likelihood and the priors' updates are computed.
 pub struct Evidence {
     words: f64,
     word_topics: Histogram,
     topic_totals: Histogram,
-    /// One for each topic.
+    /// For each topic, a histogram of its counts in the documents.
     document_topics: Vec<Histogram>,
     document_lengths: Histogram,
 }
@@ -77,22 +80,23 @@ impl Evidence {
         topics * histogram(tokens / topics) + 3 * histogram(tokens)
     }
 
-    /// Without a document yet. It stands for one of `of` equal shares of the words.
-    pub fn of_words(counts: &Counts, share: usize, of: usize) -> Self {
-        let (mut word_topics, mut topic_totals, mut cells) =
-            (Histogram::new(), Histogram::new(), Vec::new());
-        for word in (share..counts.words).step_by(of) {
+    /// Evidence of every `shares`th word and topic from `share` on, and of no document yet.
+    pub fn of_words(counts: &Counts, share: usize, shares: usize) -> Self {
+        let mut word_topics = Histogram::new();
+        let mut topic_totals = Histogram::new();
+        let mut cells = Vec::new();
+        for word in (share..counts.words).step_by(shares) {
             counts.sparse_row(word, &mut cells);
             cells.iter().for_each(|cell| word_topics.add(cell.count.into()));
         }
-        counts.totals().iter().skip(share).step_by(of).for_each(|&total| topic_totals.add(total));
-        let (words, document_topics) =
-            (counts.words as f64, vec![Histogram::new(); counts.totals().len()]);
+        for &total in counts.totals().iter().skip(share).step_by(shares) {
+            topic_totals.add(total);
+        }
         Self {
-            words,
+            words: counts.words as f64,
             word_topics,
             topic_totals,
-            document_topics,
+            document_topics: vec![Histogram::new(); counts.totals().len()],
             document_lengths: Histogram::new(),
         }
     }
@@ -101,14 +105,13 @@ impl Evidence {
         self.word_topics.merge(&other.word_topics);
         self.topic_totals.merge(&other.topic_totals);
         self.document_lengths.merge(&other.document_lengths);
-        self.document_topics
-            .iter_mut()
-            .zip(&other.document_topics)
-            .for_each(|(own, other)| own.merge(other));
+        for (own, other) in self.document_topics.iter_mut().zip(&other.document_topics) {
+            own.merge(other);
+        }
         self
     }
 
-    /// Takes topics with their counts. Counts of zero may be given or left out.
+    /// Adds a document, as its topics with their counts. Counts of zero may be given or left out.
     pub fn add_document(&mut self, counts: impl Iterator<Item = (usize, u64)>) {
         let mut length = 0;
         for (topic, count) in counts {
@@ -130,8 +133,8 @@ impl Evidence {
         for _ in 0..ITERATIONS {
             let whole = self.document_lengths.rise(digamma, priors.alpha.iter().sum());
             for (alpha, counts) in priors.alpha.iter_mut().zip(&self.document_topics) {
-                *alpha = (*alpha * counts.rise(digamma, *alpha) / whole)
-                    .clamp(PRIOR_RANGE.0, PRIOR_RANGE.1);
+                *alpha =
+                    (*alpha * counts.rise(digamma, *alpha) / whole).clamp(MIN_PRIOR, MAX_PRIOR);
             }
         }
     }
@@ -139,8 +142,8 @@ impl Evidence {
     pub fn optimize_beta(&self, Priors { beta, .. }: &mut Priors) {
         for _ in 0..ITERATIONS {
             let whole = self.words * self.topic_totals.rise(digamma, self.words * *beta);
-            *beta = (*beta * self.word_topics.rise(digamma, *beta) / whole)
-                .clamp(PRIOR_RANGE.0, PRIOR_RANGE.1);
+            *beta =
+                (*beta * self.word_topics.rise(digamma, *beta) / whole).clamp(MIN_PRIOR, MAX_PRIOR);
         }
     }
 }

@@ -21,7 +21,7 @@ use crate::train::matrix::Tally;
 
 const TOP: usize = 10;
 
-/// For one topic: the documents that hold both of two top words; on the diagonal, one.
+/// For one topic, how many documents hold both of two top words. The diagonal counts those that hold one word.
 type Together = [[u64; TOP]; TOP];
 
 pub struct Quality {
@@ -42,7 +42,8 @@ struct Sums {
 }
 
 pub fn need(corpus: &Outline, topics: usize) -> Need {
-    let (words, together) = (corpus.words, topics * size_of::<Together>());
+    let words = corpus.words;
+    let together = topics * size_of::<Together>();
     let per_worker = 2 * Tally::memory(words) + 56 * words + 2 * together + 4 * MIB;
     // The stored counts are read in place.
     Need { fixed: Counts::stored_bytes(corpus, topics) + 32 * words + 2 * together, per_worker }
@@ -55,14 +56,15 @@ pub fn measure(
     settings: &Settings,
 ) -> Result<Quality> {
     let workers = run.workers(need(&corpus.outline, settings.topics), "to measure the topics")?;
-    let (words, top_words) = (corpus.vocabulary.len(), topics.top_words(TOP)?);
-    let mut places = vec![Vec::new(); words];
+    let words = corpus.vocabulary.len();
+    let top_words = topics.top_words(TOP)?;
+    let mut ranks = vec![Vec::new(); words];
     for (topic, best) in top_words.iter().enumerate() {
-        best.iter()
-            .enumerate()
-            .for_each(|(rank, (word, _))| places[word.index()].push((topic, rank)));
+        for (rank, (word, _)) in best.iter().enumerate() {
+            ranks[word.index()].push((topic, rank));
+        }
     }
-    let measurer = Measurer { corpus, topics, settings, places };
+    let measurer = Measurer { corpus, topics, settings, ranks };
 
     run.progress.step("measuring", corpus.tokens.len() as u64, Measure::Tokens);
     let spans = Span::cut(&corpus.offsets, SPAN_DOCUMENTS, SPAN_TOKENS)?.into_iter().map(Ok);
@@ -74,10 +76,9 @@ pub fn measure(
     };
     run.ordered(workers, spans, tallies, measure, |part| {
         let cells = sums.together.as_flattened_mut().as_flattened_mut();
-        cells
-            .iter_mut()
-            .zip(part.together.as_flattened().as_flattened())
-            .for_each(|(sum, n)| *sum += n);
+        for (sum, count) in cells.iter_mut().zip(part.together.as_flattened().as_flattened()) {
+            *sum += count;
+        }
         sums.documents += part.documents;
         sums.held_out_documents += part.held_out_documents;
         sums.short_documents += part.short_documents;
@@ -96,7 +97,7 @@ pub fn measure(
     })
 }
 
-/// 0 for a topic with fewer than two words.
+/// The mean NPMI over the pairs of a topic's top `words`, or 0 if it has fewer than two.
 fn npmi(together: &Together, words: usize, documents: u64) -> f32 {
     let p = |a: usize, b: usize| together[a][b] as f64 / documents as f64;
     let pair = |(a, b): (usize, usize)| match together[a][b] {
@@ -113,9 +114,10 @@ struct Measurer<'a> {
     topics: &'a Topics,
     settings: &'a Settings,
     /// For each word, the topics in whose top it stands, and its rank there.
-    places: Vec<Vec<(usize, usize)>>,
+    ranks: Vec<Vec<(usize, usize)>>,
 }
 
+/// Some tokens that are mapped, after the index of the first in the corpus.
 type Mapped<'a> = (usize, &'a [Token]);
 
 impl Measurer<'_> {
@@ -124,7 +126,8 @@ impl Measurer<'_> {
         let tokens = self.corpus.tokens.window(from..span.items.end.min(from + SPAN_TOKENS))?;
         let mut sums =
             Sums { together: vec![Together::default(); self.settings.topics], ..Sums::default() };
-        let (mut present, mut touched) = (vec![0u16; self.settings.topics], Vec::new());
+        let mut present = vec![0u16; self.settings.topics];
+        let mut touched = Vec::new();
         for document in span::ranges(&span.offsets(&self.corpus.offsets)?).filter(|d| !d.is_empty())
         {
             match plan::role(self.settings, &document) {
@@ -134,9 +137,11 @@ impl Measurer<'_> {
                     sums.documents += 1;
                     self.corpus.read_through((from, &tokens), document, |tokens| {
                         for &(topic, rank) in
-                            tokens.iter().flat_map(|t| &self.places[t.word().index()])
+                            tokens.iter().flat_map(|t| &self.ranks[t.word().index()])
                         {
-                            touched.extend((present[topic] == 0).then_some(topic));
+                            if present[topic] == 0 {
+                                touched.push(topic);
+                            }
                             present[topic] |= 1 << rank;
                         }
                     })?;
@@ -153,6 +158,7 @@ impl Measurer<'_> {
         Ok(sums)
     }
 
+    /// Infers a held-out document's topics from every other token, and adds the log-probability of the rest.
     fn complete(
         &self,
         halves: &mut [Tally; 2],

@@ -1,3 +1,5 @@
+//! Tests of the LDA sampler against an enumerated posterior and planted topics.
+
 use rand::{RngExt, SeedableRng};
 
 use super::*;
@@ -24,18 +26,22 @@ const SETTINGS: Settings = Settings {
 
 /// p(words, topics) by the chain rule, a token at a time, which shares nothing with the sampler.
 fn joint(documents: &[&[usize]], words: usize, topics: &[u16], priors: &Priors) -> f64 {
-    let (mut seen, mut probability) = (Vec::<(usize, usize, u16)>::new(), 1.0);
+    struct Seen {
+        document: usize,
+        word: usize,
+        topic: u16,
+    }
+    let mut seen = Vec::new();
+    let mut probability = 1.0;
     let tokens =
         documents.iter().enumerate().flat_map(|(d, words)| words.iter().map(move |&w| (d, w)));
     for ((d, w), &k) in tokens.zip(topics) {
-        let count = |test: &dyn Fn(&(usize, usize, u16)) -> bool| {
-            seen.iter().filter(|t| test(t)).count() as f64
-        };
-        probability *= (count(&|t| t.0 == d && t.2 == k) + priors.alpha[usize::from(k)])
-            / (count(&|t| t.0 == d) + priors.alpha.iter().sum::<f64>())
-            * (count(&|t| t.1 == w && t.2 == k) + priors.beta)
-            / (count(&|t| t.2 == k) + words as f64 * priors.beta);
-        seen.push((d, w, k));
+        let count = |test: &dyn Fn(&Seen) -> bool| seen.iter().filter(|t| test(t)).count() as f64;
+        probability *= (count(&|t| t.document == d && t.topic == k) + priors.alpha[usize::from(k)])
+            / (count(&|t| t.document == d) + priors.alpha.iter().sum::<f64>())
+            * (count(&|t| t.word == w && t.topic == k) + priors.beta)
+            / (count(&|t| t.topic == k) + words as f64 * priors.beta);
+        seen.push(Seen { document: d, word: w, topic: k });
     }
     probability
 }
@@ -47,11 +53,12 @@ fn a_sequential_chain_visits_states_as_often_as_the_enumerated_posterior_says() 
     let corpus = corpus(&run, "a a b\na c");
     let documents: [&[usize]; 2] = [&[0, 0, 1], &[0, 2]];
     let priors = Priors { alpha: vec![0.3, 0.8, 0.5], beta: 0.2 };
-    let state = |number: u16| Vec::from_iter((0..5).map(|place| number / 3u16.pow(place) % 3));
+    let state = |number: u16| Vec::from_iter((0..5).map(|digit| number / 3u16.pow(digit) % 3));
     let exact =
         Vec::from_iter((0..243).map(|number| joint(&documents, 3, &state(number), &priors)));
 
-    let (sweeps, mut visits) = (150_000, [0.0; 243]);
+    let sweeps = 150_000;
+    let mut visits = [0.0; 243];
     run.install(|| {
         let mut chain = Chain::start(&run, &corpus, &SETTINGS, None)?;
         assert_eq!(chain.text.plan.batches.len(), 2);
@@ -89,7 +96,8 @@ fn planted(documents: usize, len: usize) -> String {
 fn build(text: &str, settings: &Settings, threads: usize) -> Artifact {
     let (run, _folder) = run::for_test(threads, "1G");
     let corpus = corpus(&run, text);
-    let ((trained, trained_path), (mut out, path)) = (output(&run, "gibbs"), output(&run, "lda"));
+    let (trained, trained_path) = output(&run, "gibbs");
+    let (mut out, path) = output(&run, "lda");
     let mut header = Header::new(corpus.view.clone(), corpus.statistics, json!({}));
     run.install(|| {
         train(&run, &corpus, settings, Checkpoint::new(&run, &run.scratch.join("saved")), trained)?;
@@ -197,7 +205,8 @@ fn a_chain_that_is_stopped_after_every_batch_goes_on_to_the_same_bytes() {
     let corpus = corpus(&run, &(planted(12, 20) + &planted(4, 2500)));
     let settings = Settings { warm_up: 8, sweeps: 2, ..SETTINGS };
     let trained = |name: &str| {
-        let ((out, path), saved) = (output(&run, name), run.scratch.join(format!("{name}-saved")));
+        let (out, path) = output(&run, name);
+        let saved = run.scratch.join(format!("{name}-saved"));
         // Only the checkpoint hears the signal, so that every start gets as far as its batch.
         let stopped = run.uninterrupted();
         stopped.cancelled.store(name == "stopped", std::sync::atomic::Ordering::Relaxed);

@@ -20,7 +20,8 @@ const AHEAD: usize = 16;
 /// Cuts the rows into bands by the most cells that each row could have.
 fn bands(corpus: &Corpus, settings: &Settings) -> Result<Vec<Range<usize>>> {
     let columns = settings.shape(&corpus.outline).columns;
-    let (mut bands, mut cells) = (Vec::<Range<usize>>::new(), 0);
+    let mut bands = Vec::<Range<usize>>::new();
+    let mut cells = 0;
     for (row, &count) in corpus.vocabulary.counts.load()?.iter().enumerate() {
         let most = columns.min(2 * settings.window * count as usize);
         cells += most;
@@ -39,7 +40,7 @@ pub struct Counter<'a> {
     run: &'a Run,
     corpus: &'a Corpus,
     settings: &'a Settings,
-    /// Also the number of one more column, which takes whatever is not to be counted.
+    /// The number of columns. It is also the index of one more, which takes whatever is not to be counted.
     pub columns: usize,
     pub bands: Vec<Range<usize>>,
 }
@@ -61,25 +62,26 @@ impl<'a> Counter<'a> {
         stretch: Range<usize>,
         mut keep: impl FnMut(&[u8]) -> Result<T>,
     ) -> Result<Vec<T>> {
-        let (window, all) = (self.settings.window, &self.corpus.tokens);
+        let window = self.settings.window;
+        let all = &self.corpus.tokens;
         // Sentence starts stand in where the margins reach past the corpus.
         let mut tokens = Buffer::<Token>::zeroed(stretch.len() + 2 * window)?;
         tokens[window + stretch.len()..].fill(Token::new(crate::models::WordId(0), true));
         let mut filled = window.saturating_sub(stretch.start);
-        all.scan(
-            stretch.start.saturating_sub(window)..all.len().min(stretch.end + window),
-            |part| {
-                tokens[filled..][..part.len()].copy_from_slice(part);
-                filled += part.len();
-                Ok(())
-            },
-        )?;
+        let with_margins =
+            stretch.start.saturating_sub(window)..all.len().min(stretch.end + window);
+        all.scan(with_margins, |part| {
+            tokens[filled..][..part.len()].copy_from_slice(part);
+            filled += part.len();
+            Ok(())
+        })?;
         let tokens = &*tokens;
         let (positions, ends) =
             sort_by_word(tokens, window..window + stretch.len(), self.corpus.vocabulary.len())?;
         let positions = &*positions;
 
-        let (mut segment, mut done) = (Vec::new(), 0);
+        let mut segment = Vec::new();
+        let mut done = 0;
         let count_band = |band: &Range<usize>| {
             self.run.check()?;
             let done_before = done;
@@ -105,13 +107,15 @@ impl<'a> Counter<'a> {
     /// Counts the contexts of the middle token, with no branch on what they are.
     #[inline(always)]
     fn count_window(&self, tally: &mut Tally, tokens: &[Token]) {
-        let (directional, ignored) = (u32::from(self.settings.directional), self.columns as u32);
+        let directional = u32::from(self.settings.directional);
+        let ignored = self.columns as u32;
         let column = |token: Token, side: u32, is_outside: bool| {
             let column = (token.word().0 << directional | side & directional).min(ignored);
             std::hint::select_unpredictable(is_outside, ignored, column)
         };
         let (left, right) = tokens.split_at(self.settings.window);
-        let (mut is_before, mut is_after) = (right[0].starts_sentence(), false);
+        let mut is_before = right[0].starts_sentence();
+        let mut is_after = false;
         for (&left, &right) in left.iter().rev().zip(&right[1..]) {
             tally.add(column(left, 0, is_before), 1);
             is_before |= left.starts_sentence();

@@ -25,7 +25,8 @@ pub fn write_row(segment: &mut Vec<u8>, tally: &mut Tally, ignored: u32) {
 
 /// Adds the first row of `segment` to the tally, and moves past it.
 fn read_row(segment: &mut &[u8], tally: &mut Tally) {
-    let (mut bytes, mut next) = (*segment, 0);
+    let mut bytes = *segment;
+    let mut next = 0;
     while let gap @ 1.. = varint::read(&mut bytes) {
         next += gap as u32;
         tally.add(next - 1, varint::read(&mut bytes));

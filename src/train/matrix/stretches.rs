@@ -18,12 +18,13 @@ use crate::train::corpus::Corpus;
 /// Bands differ in their work, so there are this many runs of them for each stretch.
 const MERGES_PER_STRETCH: usize = 2;
 
+/// The task of counting the contexts in one stretch of tokens.
 #[derive(Serialize, Deserialize)]
 pub struct Stretch {
     corpus: PathBuf,
     settings: Settings,
     tokens: Range<usize>,
-    /// The bands' segments end to end, and where each starts.
+    /// The file to write: the bands' segments end to end, and where each starts.
     segments: PathBuf,
 }
 
@@ -38,17 +39,21 @@ impl Work for Stretch {
             "to count co-occurrences",
         )?;
         let counter = Counter::new(run, &corpus, &self.settings)?;
-        let (mut out, mut end) = (Writer::temporary(&self.segments, &run.scratch)?, 0);
+        let mut out = Writer::temporary(&self.segments, &run.scratch)?;
+        let mut end = 0;
         out.begin::<u8>("segments")?;
         let ends = counter.count(&mut counter.tally(), self.tokens, |segment| {
             end += segment.len() as u64;
-            out.append(segment).map(|()| end)
+            out.append(segment)?;
+            Ok(end)
         })?;
         out.section("offsets", &[&[0], &ends[..]].concat())?;
-        out.finish("segments", &()).map(|()| vec![self.segments])
+        out.finish("segments", &())?;
+        Ok(vec![self.segments])
     }
 }
 
+/// The task of adding up all stretches' segments for a run of bands.
 #[derive(Serialize, Deserialize)]
 pub struct Bands {
     corpus: PathBuf,
@@ -69,21 +74,24 @@ impl Work for Bands {
             Ok((file.section::<u8>("segments")?, file.section::<u64>("offsets")?))
         };
         let stretches: Vec<_> = self.segments.iter().map(open).collect::<Result<_>>()?;
-        let (mut out, mut tally) = (Writer::temporary(&self.rows, &run.scratch)?, counter.tally());
+        let mut out = Writer::temporary(&self.rows, &run.scratch)?;
+        let mut tally = counter.tally();
         let mut matrix = SparseWriter::new(&mut out, &run.scratch)?;
         for band in self.bands {
             run.check()?;
             let segments = stretches.iter().map(|(segments, offsets)| {
-                let place = offsets.at(band)? as usize..offsets.at(band + 1)? as usize;
-                Ok(segments.window(place)?.to_vec())
+                let bytes = offsets.at(band)? as usize..offsets.at(band + 1)? as usize;
+                Ok(segments.window(bytes)?.to_vec())
             });
             matrix.append(&merge(&mut tally, counter.bands[band].len(), segments)?)?;
         }
         matrix.finish(counter.columns)?;
-        out.finish("matrix", &()).map(|()| vec![self.rows])
+        out.finish("matrix", &())?;
+        Ok(vec![self.rows])
     }
 }
 
+/// Has the workers count a stretch for each of `cuts` and merge them, and writes the matrix.
 pub fn write(
     run: &Run,
     workers: &WorkerPool,
@@ -91,7 +99,8 @@ pub fn write(
     cuts: Vec<Range<usize>>,
     out: Writer,
 ) -> Result<()> {
-    let (folder, counter) = (run.temporary_folder()?, Counter::new(run, corpus, &settings)?);
+    let folder = run.temporary_folder()?;
+    let counter = Counter::new(run, corpus, &settings)?;
     let source = corpus.tokens.container().path();
     let stretches = Vec::from_iter(cuts.into_iter().map(|tokens| Stretch {
         segments: folder.path().join(format!("segments-{}", tokens.start)),
@@ -111,8 +120,8 @@ pub fn write(
         rows: folder.path().join(format!("rows-{first}")),
     }));
     write_counts(run, counter.columns, out, |take| {
-        workers.ordered(run, (&merges, None), |at| {
-            let path = &merges[at].rows;
+        workers.ordered(run, (&merges, None), |index| {
+            let path = &merges[index].rows;
             let part = Sparse::open(&Container::open(path)?)?;
             part.spans()?.iter().try_for_each(|span| take(Rows::of(&part.block(span)?)))?;
             std::fs::remove_file(path).cannot("remove", path)

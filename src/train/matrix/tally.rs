@@ -18,7 +18,7 @@ impl Tally {
         Self { counts: vec![0; columns], touched: vec![0; columns + 1], len: 0, bitmap }
     }
 
-    /// `count` must be positive.
+    /// Adds `count`, which must be positive, to a column.
     #[inline(always)]
     pub fn add(&mut self, column: u32, count: u64) {
         let total = &mut self.counts[column as usize];

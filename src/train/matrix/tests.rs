@@ -1,3 +1,5 @@
+//! Tests of the co-occurrence, PMI and tf-idf matrices against brute force and their formulas.
+
 use nalgebra::DMatrix;
 use proptest::prelude::*;
 use rand::{RngExt, SeedableRng};
@@ -91,7 +93,8 @@ fn pmi_follows_its_formula() {
 fn tfidf_variants_of_a_small_case() {
     let (run, _folder) = run::for_test(2, "1G");
     let corpus = corpus(&run, "a a a a b\n\na c\na c");
-    let (ln2, ln3) = (2f32.ln(), 3f32.ln());
+    let ln2 = 2f32.ln();
+    let ln3 = 3f32.ln();
     let length = 4f32.hypot(1.0 + ln2);
     for (tf, idf, norm, a, b) in [
         (Tf::Raw, Idf::Smooth, Norm::L2, 4.0 / length, (1.0 + ln2) / length),
@@ -100,7 +103,8 @@ fn tfidf_variants_of_a_small_case() {
         (Tf::Binary, Idf::Probabilistic, Norm::None, 0.0, ln2),
         (Tf::Augmented, Idf::Plain, Norm::None, 0.0, 0.625 * ln3),
     ] {
-        let (scheme, (out, path)) = (TfIdf { tf, idf, norm }, output(&run, "tfidf"));
+        let scheme = TfIdf { tf, idf, norm };
+        let (out, path) = output(&run, "tfidf");
         tfidf::write(&run, &corpus, scheme, out).unwrap();
         let matrix = Sparse::open(&Container::open(&path).unwrap()).unwrap();
         let first = matrix.to_dense().row(0).into_owned();
@@ -131,24 +135,25 @@ fn made_up_counts_past_32_bits_and_past_what_f32_can_add_give_the_right_pmi() {
     let count = |row: usize, column: usize| {
         if row == 0 || column == 0 { 3u64 << (24 + (row + column) % 7) } else { 1 }
     };
-    let (side, mut segment) = (300, Vec::new());
+    let side = 300;
+    let mut segment = Vec::new();
     let mut tally = Tally::new(side);
     for row in 0..side {
         (0..side).for_each(|column| tally.add(column as u32, count(row, column)));
         segment::write_row(&mut segment, &mut tally, u32::MAX);
     }
     let rows = segment::merge(&mut tally, side, (0..1000).map(|_| Ok(segment.clone()))).unwrap();
-    let ((counts, counts_path), (out, path)) = (output(&run, "counts"), output(&run, "pmi"));
+    let (counts, counts_path) = output(&run, "counts");
+    let (out, path) = output(&run, "pmi");
     cooccurrence::write_counts(&run, side, counts, |take| take(rows)).unwrap();
-    let (file, settings) = (
-        Container::open(&counts_path).unwrap(),
-        pmi::Settings { positive: false, smoothing: 1.0, shift: 1.0 },
-    );
+    let file = Container::open(&counts_path).unwrap();
+    let settings = pmi::Settings { positive: false, smoothing: 1.0, shift: 1.0 };
     pmi::write(&run, &file, &settings, out).unwrap();
 
     let exact = DMatrix::from_fn(side, side, |row, column| 1000.0 * count(row, column) as f64);
     assert_eq!(dense(&file).cast::<f64>(), exact);
-    let (sums, total) = (exact.row_sum(), exact.sum());
+    let sums = exact.row_sum();
+    let total = exact.sum();
     assert_eq!(file.section::<f64>("column_sums").unwrap().all().unwrap(), sums.as_slice());
     let expected = exact.map_with_location(|w, c, n| (n * total / (sums[w] * sums[c])).ln());
     assert!((dense(&Container::open(&path).unwrap()).cast::<f64>() - expected).amax() < 1e-5);
@@ -163,7 +168,8 @@ proptest! {
         let (run, _folder) = run::for_test(1, "1G");
         let line = |words: &Vec<u8>| String::from_iter(words.iter().map(|word| format!("w{word} "))) + "\n";
         let corpus = corpus(&run, &String::from_iter(documents.iter().map(line)));
-        let (scheme, (out, path)) = (TfIdf { idf: Idf::None, ..TfIdf::default() }, output(&run, "tfidf"));
+        let scheme = TfIdf { idf: Idf::None, ..TfIdf::default() };
+        let (out, path) = output(&run, "tfidf");
         tfidf::write(&run, &corpus, scheme, out).unwrap();
         let matrix = Sparse::open(&Container::open(&path).unwrap()).unwrap();
         for (row, words) in documents.iter().enumerate() {

@@ -14,7 +14,7 @@ const BLOCK_ROWS: usize = 512;
 /// A symmetric product is computed in strips this wide, each down to the diagonal only.
 const STRIP: usize = 48;
 
-/// What one worker takes.
+/// The bytes that one worker needs for the dense products.
 pub fn memory(width: usize) -> usize {
     (2 * BLOCK_ROWS + 3 * width) * width * size_of::<f64>() + 2 * MIB
 }

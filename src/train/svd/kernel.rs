@@ -82,7 +82,7 @@ fn scatter<S: Simd, const VECTORS: usize>(simd: S, tile: &[Item], q: Panel, prod
     let mut ahead = Columns(tile);
     ahead.nth(AHEAD - 1);
     for (column, cells) in Columns(tile) {
-        fetch::<VECTORS>(q.data, q.stride, ahead.next().map(|next| next.0), prefetch_far);
+        fetch::<VECTORS>(q.data, q.stride, ahead.next().map(|(column, _)| column), prefetch_far);
         let row = load::<S, VECTORS>(simd, &q.data[column * q.stride..][..LANES * VECTORS]);
         for cell in cells {
             add_to_row(
@@ -100,7 +100,7 @@ fn gather<S: Simd, const VECTORS: usize>(simd: S, tile: &[Item], product: &[f32]
     let mut ahead = Columns(tile);
     ahead.nth(AHEAD - 1);
     for (column, cells) in Columns(tile) {
-        fetch::<VECTORS>(z, LANES * VECTORS, ahead.next().map(|next| next.0), prefetch_far);
+        fetch::<VECTORS>(z, LANES * VECTORS, ahead.next().map(|(column, _)| column), prefetch_far);
         let row = &mut z[column * LANES * VECTORS..][..LANES * VECTORS];
         let mut sums = load::<S, VECTORS>(simd, row);
         for cell in cells {
@@ -150,6 +150,7 @@ fn add_to_row<S: Simd, const VECTORS: usize>(
     }
 }
 
+/// Prefetches a row of a dense matrix, if there is a row.
 #[inline(always)]
 fn fetch<const VECTORS: usize>(
     dense: &[f32],

@@ -20,8 +20,10 @@ use crate::store::Container;
 
 /// A stripe has at most about this many cells for each column, so that adding it up costs little.
 const STRIPE_CELLS_PER_COLUMN: usize = 192;
-/// One thread adds up the stripes of this many.
+/// The stripes are added up by one extra thread for every so many threads of the run.
 const THREADS_PER_ADDER: usize = 6;
+/// A thread that adds up a stripe takes this many rows at a time.
+const ADDER_ROWS: usize = 1024;
 /// Rows with this many cells on average are quicker in tiles.
 const LONG_ROW: usize = 64;
 
@@ -36,15 +38,16 @@ pub enum Operand {
 }
 
 impl Operand {
-    /// Tiles are written into `folder`.
+    /// Chooses the layout by the rows' mean length. Tiles are written into `folder`.
     pub fn of(run: &Run, workers: usize, matrix: Sparse, folder: &Path) -> Result<Self> {
-        match has_long_rows(matrix.cells(), matrix.filled_rows()?) {
-            true => Tiles::of(run, workers, &matrix, folder).map(Self::Tiles),
-            false => matrix.spans().map(|spans| Self::Rows(matrix, spans)),
+        if has_long_rows(matrix.cells(), matrix.filled_rows()?) {
+            return Tiles::of(run, workers, &matrix, folder).map(Self::Tiles);
         }
+        let spans = matrix.spans()?;
+        Ok(Self::Rows(matrix, spans))
     }
 
-    /// Some spans of the one at this [`Self::path`].
+    /// Opens some spans of the operand whose [`Self::path`] is `path`.
     pub fn open(path: &Path, spans: Vec<Span>) -> Result<Self> {
         let file = Container::open(path)?;
         match file.kind() {
@@ -84,7 +87,8 @@ impl Operand {
     pub fn sum(
         &self,
         run: &Run,
-        (spans, q): (&[Span], Panel),
+        spans: &[Span],
+        q: Panel,
         space: &mut [f32],
         sums: &mut [f32],
     ) -> Result<()> {
@@ -105,11 +109,12 @@ impl Operand {
     }
 }
 
+/// The number of cells or tile items in a matrix with these spans.
 pub fn items(spans: &[Span]) -> usize {
     spans.last().map_or(0, |span| span.items.end)
 }
 
-/// What one worker takes, for a pass or for tiling.
+/// The bytes that one worker needs, for a pass or for tiling.
 pub fn memory(columns: usize, width: usize) -> usize {
     let results =
         usize::max(Tall::memory(columns, MAX_PANEL.min(width)), Tall::memory(TILE_ROWS, width));
@@ -121,6 +126,7 @@ pub fn panels(width: usize) -> impl Iterator<Item = Range<usize>> + Clone {
     (0..width).step_by(MAX_PANEL).map(move |start| start..width.min(start + MAX_PANEL))
 }
 
+/// Room for one tile's part of a panel of AQ.
 pub fn workspace() -> Result<Buffer<f32>> {
     Buffer::zeroed(TILE_ROWS * MAX_PANEL)
 }
@@ -146,17 +152,18 @@ pub fn gram(
     shift: f32,
     z: &mut Tall,
 ) -> Result<()> {
-    let (columns, spare) = (q.rows().len(), Mutex::new(Vec::new()));
+    let columns = q.rows().len();
+    let spare = Mutex::new(Vec::new());
     let stripes = matrix.stripes(columns).enumerate();
     let tasks = stripes.flat_map(|stripe| panels(q.width).map(move |panel| Ok((stripe, panel))));
     let partial = |space: &mut Buffer<f32>, ((stripe, spans), panel)| {
         let used = spare.lock().expect("no worker panicked").pop();
         let mut sums = used.map_or_else(|| Buffer::zeroed(columns * MAX_PANEL.min(q.width)), Ok)?;
-        matrix.sum(run, (spans, panel_of(q, &panel)), space, &mut sums)?;
+        matrix.sum(run, spans, panel_of(q, &panel), space, &mut sums)?;
         Ok((stripe, panel, sums))
     };
     run.ordered(workers, tasks, workspace, partial, |(stripe, panel, sums)| {
-        add_stripe(run, (stripe, panel, &sums), q, shift, z);
+        add_stripe(run, stripe, panel, &sums, q, shift, z);
         spare.lock().expect("no worker panicked").push(sums);
         Ok(())
     })
@@ -165,14 +172,16 @@ pub fn gram(
 /// Adds a stripe's sums for a panel to Z, which the first stripe starts from shift Q.
 pub fn add_stripe(
     run: &Run,
-    (stripe, panel, sums): (usize, Range<usize>, &[f32]),
+    stripe: usize,
+    panel: Range<usize>,
+    sums: &[f32],
     q: &Tall,
     shift: f32,
     z: &mut Tall,
 ) {
-    let (width, rows) = (q.width, 1024);
-    let blocks = z.data.chunks_mut(rows * width).zip(q.data.chunks(rows * width));
-    let blocks = Mutex::new(blocks.zip(sums.chunks(rows * panel.len())));
+    let width = q.width;
+    let blocks = z.data.chunks_mut(ADDER_ROWS * width).zip(q.data.chunks(ADDER_ROWS * width));
+    let blocks = Mutex::new(blocks.zip(sums.chunks(ADDER_ROWS * panel.len())));
     let add = || {
         let next = || blocks.lock().expect("no adder panicked").next();
         for ((z, q), sums) in std::iter::from_fn(next) {
@@ -186,7 +195,7 @@ pub fn add_stripe(
             }
         }
     };
-    // A merge must not wait for rayon. If a helper cannot start, the others do its share.
+    // A merge must not wait for rayon, so it starts threads. If one cannot start, the others do its share.
     std::thread::scope(|scope| {
         for _ in 0..run.threads / THREADS_PER_ADDER {
             drop(std::thread::Builder::new().spawn_scoped(scope, add));
@@ -205,7 +214,8 @@ pub fn project(
     mut take: impl FnMut(&[f32]) -> Result<()> + Send,
 ) -> Result<()> {
     let project = |space: &mut Buffer<f32>, tile: &Span| {
-        let (items, mut rows) = (matrix.items(tile)?, vec![0.0; tile.rows.len() * columns]);
+        let items = matrix.items(tile)?;
+        let mut rows = vec![0.0; tile.rows.len() * columns];
         for panel in panels(columns.next_multiple_of(kernel::UNIT)) {
             let wanted = panel.start..panel.end.min(columns);
             let product =

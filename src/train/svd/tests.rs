@@ -1,3 +1,5 @@
+//! Tests of the randomized SVD against an exact one, and of its kernels against sprs.
+
 use proptest::prelude::*;
 use rand::SeedableRng;
 
@@ -105,11 +107,13 @@ proptest! {
     #[test]
     fn the_kernels_agree_with_the_products_of_sprs(rows in 1..1500usize, columns in 1..90usize, seed: u64, tiled: bool) {
         let (run, _folder) = crate::run::for_test(1, "1G");
-        let (dense, width) = (sample(rows, columns, seed), 5 * kernel::UNIT);
+        let dense = sample(rows, columns, seed);
+        let width = 5 * kernel::UNIT;
         let matrix = Sparse::from_dense(&run, &dense);
         let tiles = || tiles::Tiles::of(&run, 1, &matrix, &run.scratch).unwrap();
         let operand = if tiled { Operand::Tiles(tiles()) } else { Operand::Rows(matrix.clone(), matrix.spans().unwrap()) };
-        let (mut q, mut z) = (Tall::zeroed(columns, width).unwrap(), Tall::zeroed(columns, width).unwrap());
+        let mut q = Tall::zeroed(columns, width).unwrap();
+        let mut z = Tall::zeroed(columns, width).unwrap();
         q.data.copy_from_slice(sample(width, columns, !seed).as_slice());
         product::gram(&run, 1, &operand, &q, -0.5, &mut z).unwrap();
         let mut projected = Vec::new();

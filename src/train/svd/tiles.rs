@@ -28,7 +28,7 @@ impl Element for Item {
 }
 
 pub struct Tiles {
-    /// Each tile's rows, and its place in `items`.
+    /// Each tile's rows, and its range in `items`.
     pub spans: Vec<Span>,
     items: Section<Item>,
 }
@@ -36,15 +36,16 @@ pub struct Tiles {
 impl Tiles {
     pub const KIND: &str = "tiles";
 
-    /// What one tile can take.
+    /// The most bytes that one tile can take.
     pub fn memory(columns: usize) -> usize {
         Sparse::block_memory(columns) + columns * size_of::<Item>()
     }
 
-    /// They are a file in `folder`.
+    /// Lays `matrix` out as tiles, in a file in `folder`.
     pub fn of(run: &Run, workers: usize, matrix: &Sparse, folder: &Path) -> Result<Self> {
         run.progress.step("tiling", matrix.cells() as u64, Measure::Cells);
-        let (path, columns) = (folder.join("tiles"), matrix.shape.columns);
+        let path = folder.join("tiles");
+        let columns = matrix.shape.columns;
         let mut out = Writer::temporary(&path, &run.scratch)?;
         out.begin::<Item>("items")?;
         let mut tiles = Vec::<Span>::new();
@@ -88,7 +89,8 @@ fn by_columns<'a>(
     rows: impl Iterator<Item = &'a [Cell]>,
     cursors: &mut [u32],
 ) -> Vec<Item> {
-    let (mut used, mut len) = (vec![0; cells.len().min(cursors.len()) + 1], 0);
+    let mut used = vec![0; cells.len().min(cursors.len()) + 1];
+    let mut len = 0;
     for cell in cells {
         let count = &mut cursors[cell.column as usize];
         used[len] = cell.column;
@@ -97,7 +99,8 @@ fn by_columns<'a>(
     }
     used.truncate(len);
     used.sort_unstable();
-    let (mut items, mut at) = (vec![Item::default(); cells.len() + len], 0);
+    let mut items = vec![Item::default(); cells.len() + len];
+    let mut at = 0;
     for &column in &used {
         let count = std::mem::replace(&mut cursors[column as usize], at + 1);
         items[at as usize] = Item { index: column, value: f32::from_bits(count) };

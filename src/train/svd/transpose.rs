@@ -12,7 +12,7 @@ use crate::run::error::Result;
 use crate::run::progress::Measure;
 use crate::store::{Container, Writer};
 
-/// A cell by rows, by columns, and on its way out.
+/// A cell is held three times: by rows, by columns, and on its way to the file.
 const BYTES_PER_CELL: usize = 3 * size_of::<Cell>();
 
 /// The memory to transpose a column at a time.
@@ -23,7 +23,7 @@ pub fn need(shape: Shape) -> usize {
         + MIB
 }
 
-/// The result is a file in `folder`.
+/// Writes the transpose to a file in `folder`, and opens it.
 pub fn transpose(run: &Run, matrix: &Sparse, folder: &Path) -> Result<Sparse> {
     run.budget.require(need(matrix.shape), "to transpose the matrix")?;
     let spare = (run.budget.usable() - need(matrix.shape)).min(256 * MIB);
@@ -41,7 +41,8 @@ pub fn transpose(run: &Run, matrix: &Sparse, folder: &Path) -> Result<Sparse> {
     let mut columns = 0..0;
     while columns.end < heights.len() {
         run.check()?;
-        let (start, mut cells) = (columns.end, 0);
+        let start = columns.end;
+        let mut cells = 0;
         while heights.get(columns.end).is_some_and(|height| cells + height <= most) {
             cells += heights[columns.end];
             columns = start..columns.end + 1;
@@ -56,10 +57,11 @@ pub fn transpose(run: &Run, matrix: &Sparse, folder: &Path) -> Result<Sparse> {
 
 fn transpose_columns(matrix: &Sparse, columns: Range<usize>, cells: usize) -> Result<Rows> {
     let mut offsets = vec![0];
-    let (mut indices, mut values) = (Vec::with_capacity(cells), Vec::with_capacity(cells));
+    let mut indices = Vec::with_capacity(cells);
+    let mut values = Vec::with_capacity(cells);
     matrix.for_each_row(|row| {
-        let place = |column| row.partition_point(|cell| (cell.column as usize) < column);
-        let part = &row[place(columns.start)..place(columns.end)];
+        let index_of = |column| row.partition_point(|cell| (cell.column as usize) < column);
+        let part = &row[index_of(columns.start)..index_of(columns.end)];
         indices.extend(part.iter().map(|cell| cell.column - columns.start as u32));
         values.extend(part.iter().map(|cell| cell.value));
         offsets.push(values.len());

@@ -13,7 +13,8 @@ const TILE: usize = 6;
 #[inline(always)]
 pub fn logistic<S: Simd>(simd: S, z: f32x16<S>) -> (f32x16<S>, f32x16<S>) {
     // e^|z| is the 16th power of a short series.
-    let (one, x) = (f32x16::splat(simd, 1.0), z.abs().min(16.0) * (1.0 / 16.0));
+    let one = f32x16::splat(simd, 1.0);
+    let x = z.abs().min(16.0) * (1.0 / 16.0);
     let square = x * x;
     let mut power =
         x.mul_add(1.0 / 6.0, 0.5).mul_add(square, x + 1.0) + square * square * (1.0 / 24.0);
@@ -45,7 +46,8 @@ impl<S: Simd> Descent<'_, S> {
         mut inputs: [&mut Row; M],
         outputs: &mut [R],
     ) -> f32 {
-        let (mut loss, inputs) = (0.0, &mut inputs);
+        let mut loss = 0.0;
+        let inputs = &mut inputs;
         for (index, tile) in outputs.chunks_mut(TILE).enumerate() {
             let has_centre = index == 0;
             loss += match tile.len() {
@@ -68,11 +70,15 @@ impl<S: Simd> Descent<'_, S> {
         outputs: &mut [R],
         has_centre: bool,
     ) -> f32 {
-        let (simd, len, width) = (self.simd, inputs[0].len(), <S::f32s as SimdBase<S>>::LEN);
-        let (inputs, outputs) = (cut::<M, _>(inputs, len), cut::<N, _>(outputs, len));
+        let simd = self.simd;
+        let len = inputs[0].len();
+        let width = <S::f32s as SimdBase<S>>::LEN;
+        let inputs = cut::<M, _>(inputs, len);
+        let outputs = cut::<N, _>(outputs, len);
         let zero = S::f32s::splat(simd, 0.0);
 
-        let (mut sums, mut x) = ([[zero; M]; N], [zero; M]);
+        let mut sums = [[zero; M]; N];
+        let mut x = [zero; M];
         let ahead = self.upcoming.pop().unwrap_or(inputs[0].as_ptr());
         for at in 0..len {
             prefetch(ahead.wrapping_add(at));
@@ -98,7 +104,8 @@ impl<S: Simd> Descent<'_, S> {
         }
         let signs = f32x16::from_fn(simd, |lane| if has_centre && lane < M { -1.0 } else { 1.0 });
         let (errors, losses) = logistic(simd, signs * f32x16::from_slice(simd, &scores));
-        let (steps, mut gradients) = ((errors * signs * -self.rate).to_array(), sums);
+        let steps = (errors * signs * -self.rate).to_array();
+        let mut gradients = sums;
         for n in 0..N {
             for m in 0..M {
                 gradients[n][m] = S::f32s::splat(simd, steps[n * M + m]);
@@ -115,14 +122,14 @@ impl<S: Simd> Descent<'_, S> {
                 }
                 let mut moved = x;
                 for n in 0..N {
-                    let place = &mut outputs[n][at][lanes.clone()];
-                    let before = S::f32s::from_slice(simd, place);
+                    let output = &mut outputs[n][at][lanes.clone()];
+                    let before = S::f32s::from_slice(simd, output);
                     let mut after = before;
                     for m in 0..M {
                         moved[m] = before.mul_add(gradients[n][m], moved[m]);
                         after = x[m].mul_add(gradients[n][m], after);
                     }
-                    after.store_slice(place);
+                    after.store_slice(output);
                 }
                 for m in 0..M {
                     moved[m].store_slice(&mut inputs[m][at][lanes.clone()]);
@@ -133,7 +140,7 @@ impl<S: Simd> Descent<'_, S> {
     }
 }
 
-/// The first `N` rows, each known to be `len` long.
+/// The first `N` rows, each cut to `len`, so that the compiler knows their length and drops the bounds checks.
 #[inline(always)]
 fn cut<const N: usize, R: AsMut<Row>>(all: &mut [R], len: usize) -> [&mut Row; N] {
     let mut rows: [&mut Row; N] = std::array::from_fn(|_| Default::default());

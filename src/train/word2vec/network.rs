@@ -22,9 +22,10 @@ struct LockedRows<'a> {
     row_bytes: usize,
 }
 
-struct Held<'t, 'a>(MutexGuard<'t, &'a mut Row>);
+/// A row whose lock this thread holds.
+struct RowGuard<'t, 'a>(MutexGuard<'t, &'a mut Row>);
 
-impl AsMut<Row> for Held<'_, '_> {
+impl AsMut<Row> for RowGuard<'_, '_> {
     #[inline(always)]
     fn as_mut(&mut self) -> &mut Row {
         &mut self.0
@@ -39,23 +40,24 @@ impl<'a> LockedRows<'a> {
     }
 
     #[inline(always)]
-    fn hold(&self, word: u32) -> Held<'_, 'a> {
-        Held(self.rows[word as usize].lock().unwrap_or_else(PoisonError::into_inner))
+    fn lock(&self, word: u32) -> RowGuard<'_, 'a> {
+        RowGuard(self.rows[word as usize].lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Locks the first free row among this word's and its stand-ins', without waiting.
+    #[inline(always)]
+    fn try_lock_near(&self, word: u32) -> Option<RowGuard<'_, 'a>> {
+        (word as usize..).take(1 + STAND_INS).find_map(|word| self.try_lock(word))
     }
 
     #[inline(always)]
-    fn hold_near(&self, word: u32) -> Option<Held<'_, 'a>> {
-        (word as usize..).take(1 + STAND_INS).find_map(|word| self.try_hold(word))
+    fn try_lock(&self, word: usize) -> Option<RowGuard<'_, 'a>> {
+        self.rows.get(word)?.try_lock().ok().map(RowGuard)
     }
 
+    /// Prefetches a row's lock, and returns the row's address so that it can be prefetched later.
     #[inline(always)]
-    fn try_hold(&self, word: usize) -> Option<Held<'_, 'a>> {
-        self.rows.get(word)?.try_lock().ok().map(Held)
-    }
-
-    /// Fetches a row's lock, and returns the row's address.
-    #[inline(always)]
-    fn announce(&self, word: u32) -> *const [f32; 16] {
+    fn prefetch_lock(&self, word: u32) -> *const [f32; 16] {
         prefetch(self.rows.as_ptr().wrapping_add(word as usize));
         std::ptr::without_provenance(self.address + word as usize * self.row_bytes)
     }
@@ -80,8 +82,14 @@ impl<'a> Network<'a> {
 
     pub fn learner(&self) -> Learner<'_, 'a> {
         let row = vec![[0.0; 16]; self.inputs.row_bytes / size_of::<[f32; 16]>()];
-        let (level, held, upcoming) = (Level::new(), Vec::new(), Vec::new());
-        Learner { network: self, level, held, upcoming, mean: row.clone(), moved: row }
+        Learner {
+            network: self,
+            level: Level::new(),
+            held: Vec::new(),
+            upcoming: Vec::new(),
+            mean: row.clone(),
+            moved: row,
+        }
     }
 }
 
@@ -89,22 +97,24 @@ impl<'a> Network<'a> {
 pub struct Learner<'n, 'a> {
     network: &'n Network<'a>,
     level: Level,
-    held: Vec<Held<'n, 'a>>,
+    held: Vec<RowGuard<'n, 'a>>,
     upcoming: Vec<*const [f32; 16]>,
     mean: Vec<[f32; 16]>,
     moved: Vec<[f32; 16]>,
 }
 
 impl Learner<'_, '_> {
-    /// `next` is the window that this thread will learn after this one.
+    /// Learns one window. `next` is the one that this thread will learn after it, whose rows are prefetched.
     pub fn learn(&mut self, window: Window, next: Option<Window>, rate: f32) -> Loss {
         let Network { inputs, outputs, .. } = self.network;
         if let Some(next) = next {
-            self.upcoming.extend(next.context[1].last().map(|&word| inputs.announce(word)));
-            self.upcoming.extend(next.outputs.iter().rev().map(|&word| outputs.announce(word)));
+            self.upcoming.extend(next.context[1].last().map(|&word| inputs.prefetch_lock(word)));
+            self.upcoming
+                .extend(next.outputs.iter().rev().map(|&word| outputs.prefetch_lock(word)));
         }
-        self.held.push(outputs.hold(window.outputs[0]));
-        self.held.extend(window.outputs[1..].iter().filter_map(|&word| outputs.hold_near(word)));
+        self.held.push(outputs.lock(window.outputs[0]));
+        self.held
+            .extend(window.outputs[1..].iter().filter_map(|&word| outputs.try_lock_near(word)));
         let loss = dispatch!(self.level, simd => self.descend(simd, window, rate));
         self.held.clear();
         for row in self.upcoming.drain(..) {
@@ -119,10 +129,11 @@ impl Learner<'_, '_> {
         let mut descent = Descent { simd, rate, upcoming: &mut self.upcoming };
         let count = window.context[0].len() + window.context[1].len();
         if *architecture == Architecture::Skipgram {
-            let (mut sum, mut words) = (0.0, window.inputs().peekable());
+            let mut sum = 0.0;
+            let mut words = window.inputs().peekable();
             while let Some(word) = words.next() {
-                let mut first = inputs.hold(word);
-                sum += match words.peek().and_then(|&next| inputs.try_hold(next as usize)) {
+                let mut first = inputs.lock(word);
+                sum += match words.peek().and_then(|&next| inputs.try_lock(next as usize)) {
                     Some(mut second) => {
                         words.next();
                         descent.step([first.as_mut(), second.as_mut()], &mut self.held)
@@ -134,14 +145,14 @@ impl Learner<'_, '_> {
         }
         self.mean.fill([0.0; 16]);
         for word in window.inputs() {
-            add(&mut self.mean, 1.0 / count as f32, inputs.hold(word).as_mut());
+            add(&mut self.mean, 1.0 / count as f32, inputs.lock(word).as_mut());
         }
         self.moved.copy_from_slice(&self.mean);
         let sum = descent.step([&mut self.moved], &mut self.held);
         // As in the original, each context word takes the mean's whole step.
         add(&mut self.moved, -1.0, &self.mean);
         for word in window.inputs() {
-            add(inputs.hold(word).as_mut(), 1.0, &self.moved);
+            add(inputs.lock(word).as_mut(), 1.0, &self.moved);
         }
         Loss { sum: sum.into(), examples: 1 }
     }

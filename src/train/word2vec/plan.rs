@@ -18,7 +18,7 @@ pub const PIECE: usize = 4096;
 pub const MARGIN: usize = 8;
 /// Fetching a negative's row from memory takes longer than using it, so it serves this many windows.
 const USES: usize = 2;
-/// Those are this many times `window` apart, so that they have no context in common.
+/// The windows that share a negative are this many times `window` apart, so that they have no context in common.
 const APART: usize = 3;
 
 /// One word to predict from its context.
@@ -36,8 +36,8 @@ impl Window<'_> {
     }
 }
 
-/// Places in a plan's `words`, and a range of its `outputs`.
-struct Places {
+/// A window as indices into a plan's `words`, and a range of its `outputs`.
+struct WindowIndices {
     first: u32,
     centre: u32,
     end: u32,
@@ -46,10 +46,10 @@ struct Places {
 
 #[derive(Default)]
 pub struct Plan {
-    /// What subsampling kept.
+    /// The words that subsampling kept.
     words: Vec<u32>,
     outputs: Vec<u32>,
-    windows: Vec<Places>,
+    windows: Vec<WindowIndices>,
 }
 
 impl Plan {
@@ -65,10 +65,11 @@ impl Plan {
 
     #[inline]
     pub fn get(&self, index: usize) -> Option<Window<'_>> {
-        let places = self.windows.get(index)?;
-        let [first, centre, end] = [places.first, places.centre, places.end].map(|at| at as usize);
+        let indices = self.windows.get(index)?;
+        let [first, centre, end] =
+            [indices.first, indices.centre, indices.end].map(|at| at as usize);
         Some(Window {
-            outputs: &self.outputs[places.outputs.start as usize..places.outputs.end as usize],
+            outputs: &self.outputs[indices.outputs.start as usize..indices.outputs.end as usize],
             context: [&self.words[first..centre], &self.words[centre + 1..end]],
         })
     }
@@ -93,7 +94,8 @@ impl<'a> Planner<'a> {
         };
         let weights = counts.iter().map(|&count| libm::pow(count as f64, settings.smoothing));
         let noise = Noise::new(weights.collect());
-        let (mut documents, mut document) = (Vec::new(), 0);
+        let mut documents = Vec::new();
+        let mut document = 0;
         corpus.offsets.scan(0..corpus.offsets.len(), |starts| {
             for &start in starts {
                 documents.resize((start as usize + MARGIN * settings.window) / PIECE + 1, document);
@@ -105,7 +107,7 @@ impl<'a> Planner<'a> {
         Ok(Self { corpus, settings, keep: counts.iter().map(keep).collect(), noise, documents })
     }
 
-    /// Every piece, shuffled, so that no part of the corpus has the last word.
+    /// Every piece, shuffled, so that no part of the corpus is always learned last.
     pub fn pieces(&self, epoch: usize) -> Vec<usize> {
         let mut pieces = Vec::from_iter(0..self.corpus.tokens.len().div_ceil(PIECE));
         pieces.shuffle(&mut random::stream(self.settings.seed, Purpose::Shuffle, epoch as u64, 0));
@@ -114,7 +116,8 @@ impl<'a> Planner<'a> {
 
     /// Adds a piece's windows to `plan`, and returns how many tokens it has.
     pub fn add(&self, epoch: usize, piece: usize, plan: &mut Plan) -> Result<u64> {
-        let (all, margin) = (self.corpus.tokens.len(), MARGIN * self.settings.window);
+        let all = self.corpus.tokens.len();
+        let margin = MARGIN * self.settings.window;
         let own = piece * PIECE..all.min((piece + 1) * PIECE);
         let reach = own.start.saturating_sub(margin)..all.min(own.end + margin);
         let mut random =
@@ -125,8 +128,10 @@ impl<'a> Planner<'a> {
             within.for_each(|&start| starts_document[start as usize - reach.start] = true);
             Ok(())
         })?;
-        let (mut document, mut centres) = (plan.words.len(), plan.words.len()..plan.words.len());
-        let (tokens, first_window) = (self.corpus.tokens.window(reach.clone())?, plan.len());
+        let mut document = plan.words.len();
+        let mut centres = plan.words.len()..plan.words.len();
+        let tokens = self.corpus.tokens.window(reach.clone())?;
+        let first_window = plan.len();
         for ((token, at), is_start) in tokens.iter().zip(reach).zip(starts_document) {
             if is_start {
                 self.add_windows(document, centres.clone(), &mut random, plan);
@@ -146,7 +151,8 @@ impl<'a> Planner<'a> {
         Ok(own.len() as u64)
     }
 
-    /// The document is the plan's words from `start`. Only those among `centres` get a window.
+    /// Adds the windows of the document that is the plan's words from `start` on. Only the words among `centres`
+    /// get one.
     fn add_windows(
         &self,
         start: usize,
@@ -160,7 +166,7 @@ impl<'a> Planner<'a> {
         }
         for centre in start.max(centres.start)..centres.end {
             let reach = 1 + random.next_u32() as usize % self.settings.window;
-            plan.windows.push(Places {
+            plan.windows.push(WindowIndices {
                 first: centre.saturating_sub(reach).max(start) as u32,
                 centre: centre as u32,
                 end: end.min(centre + reach + 1) as u32,
@@ -169,21 +175,22 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// A negative that is the centre, or was drawn twice for one window, is left out.
+    /// Draws the negatives of the windows from `first_window` on. One that is the centre, or was drawn twice for
+    /// one window, is left out.
     fn add_outputs(&self, first_window: usize, random: &mut Stream, plan: &mut Plan) {
         let Settings { window, negatives, .. } = *self.settings;
         let mut drawn = vec![0; APART * window * negatives];
         for windows in plan.windows[first_window..].chunks_mut(USES * APART * window) {
             drawn.fill_with(|| self.noise.draw(random.next_u64()));
-            for (places, negatives) in windows.iter_mut().zip(drawn.chunks(negatives).cycle()) {
+            for (indices, negatives) in windows.iter_mut().zip(drawn.chunks(negatives).cycle()) {
                 let first = plan.outputs.len();
-                plan.outputs.push(plan.words[places.centre as usize]);
+                plan.outputs.push(plan.words[indices.centre as usize]);
                 for &negative in negatives {
                     if !plan.outputs[first..].contains(&negative) {
                         plan.outputs.push(negative);
                     }
                 }
-                places.outputs = first as u32..plan.outputs.len() as u32;
+                indices.outputs = first as u32..plan.outputs.len() as u32;
             }
         }
     }

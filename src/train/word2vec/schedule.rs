@@ -19,7 +19,7 @@ use crate::run::error::Result;
 use crate::run::{Run, machine};
 use crate::store::Checkpoint;
 
-/// Rows that are shared leave little work for more threads than this.
+/// Windows share so many rows that more lanes than this would find little to do at the same time.
 const LANES: usize = 8;
 /// The pieces of a round.
 const ROUND: usize = 16;
@@ -27,15 +27,16 @@ const ROUND: usize = 16;
 const WORDS_A_THREAD: usize = 200;
 /// A wait this long means that the other thread has lost its core.
 const STALL: Duration = Duration::from_micros(500);
-/// After this many in a round, the threads give up.
+/// After this many stalls in a round, the threads give up and one finishes the round alone.
 const MAX_STALLS: u32 = 4;
 
 pub fn need(settings: &Settings) -> Need {
     // Twice what a plan holds, since its lists grow by doubling.
     let piece = 2 * (PIECE + 2 * MARGIN * settings.window) * (28 + 4 * settings.negatives);
-    match settings.reproducible {
-        true => Need { fixed: ROUND * (piece + PIECE * size_of::<Needs>()), per_worker: MIB },
-        false => Need { fixed: 0, per_worker: piece + MIB },
+    if settings.reproducible {
+        Need { fixed: ROUND * (piece + PIECE * size_of::<Needs>()), per_worker: MIB }
+    } else {
+        Need { fixed: 0, per_worker: piece + MIB }
     }
 }
 
@@ -47,10 +48,12 @@ pub fn go_on(
     checkpoint: &Checkpoint,
     state: &mut State,
 ) -> Result<()> {
-    let (settings, epoch) = (planner.settings, state.epochs.len() + 1);
-    let (pieces, workers) =
-        (planner.pieces(epoch), workers.min(network.words().div_ceil(WORDS_A_THREAD)));
-    let (group, side_by_side) = if settings.reproducible { (ROUND, 1) } else { (1, workers) };
+    let settings = planner.settings;
+    let epoch = state.epochs.len() + 1;
+    let pieces = planner.pieces(epoch);
+    let workers = workers.min(network.words().div_ceil(WORDS_A_THREAD));
+    let group = if settings.reproducible { ROUND } else { 1 };
+    let side_by_side = if settings.reproducible { 1 } else { workers };
     let done = |piece: usize| {
         (epoch as f64 - 1.0 + piece as f64 / pieces.len() as f64) / settings.epochs as f64
     };
@@ -61,11 +64,12 @@ pub fn go_on(
             run.progress.advance(planner.add(epoch, piece, plan)?);
         }
         let rates = settings.rate(done(first))..settings.rate(done(first + own.len()));
-        Ok(match settings.reproducible {
-            // A thread without a core would hold up all the others.
-            true => in_lanes(network, plan, rates, workers.min(machine::cores()).min(LANES), STALL),
-            false => in_order(network, plan, rates),
-        })
+        if !settings.reproducible {
+            return Ok(in_order(network, plan, rates));
+        }
+        // A thread without a core would hold up all the others.
+        let threads = workers.min(machine::cores()).min(LANES);
+        Ok(in_lanes(network, plan, rates, threads, STALL))
     };
     let mut groups = (state.pieces..pieces.len()).step_by(group).map(Ok);
     let add = |loss| {
@@ -87,26 +91,29 @@ fn rate(rates: &Range<f32>, step: usize, steps: usize) -> f32 {
 }
 
 fn in_order(network: &Network, plan: &Plan, rates: Range<f32>) -> Loss {
-    let (mut learner, mut loss) = (network.learner(), Loss::default());
+    let mut learner = network.learner();
+    let mut loss = Loss::default();
     for (index, window) in (0..).map_while(|index| plan.get(index)).enumerate() {
         loss += learner.learn(window, plan.get(index + 1), rate(&rates, index, plan.len()));
     }
     loss
 }
 
-/// How many steps of each lane must be done.
+/// How many steps of each lane must be done before a window may be learned.
 type Needs = [u32; LANES];
 
 /// The steps that a lane has done, in a cache line of its own.
 #[derive(Default)]
 #[repr(align(128))]
-struct Done(AtomicU32);
+struct Done {
+    steps: AtomicU32,
+}
 
 /// A plan cut into lanes of `steps` windows.
 struct Lanes<'a> {
     plan: &'a Plan,
     steps: usize,
-    /// For each step, for each lane.
+    /// What each window waits for, by step and then by lane.
     needs: Vec<[Needs; LANES]>,
     done: [Done; LANES],
     stall: Duration,
@@ -120,10 +127,13 @@ pub(super) fn in_lanes(
     threads: usize,
     stall: Duration,
 ) -> Loss {
-    let (lanes, mut losses) = (Lanes::new(plan, network.words(), stall), [Loss::default(); LANES]);
+    let lanes = Lanes::new(plan, network.words(), stall);
+    let mut losses = [Loss::default(); LANES];
     // The lanes wait for each other, so they need threads that do nothing else.
     std::thread::scope(|scope| {
-        let (mut rest, lanes, rates) = (&mut losses[..], &lanes, &rates);
+        let mut rest = &mut losses[..];
+        let lanes = &lanes;
+        let rates = &rates;
         for first in (1..threads).rev().map(|thread| thread * LANES / threads) {
             let own = rest.split_off_mut(first..).expect("each thread has lanes");
             let work = move || lanes.learn(network, rates, first, own);
@@ -137,7 +147,9 @@ pub(super) fn in_lanes(
         lanes.learn(network, &rates, 0, &mut losses);
     }
     let mut total = Loss::default();
-    losses.into_iter().for_each(|loss| total += loss);
+    for loss in losses {
+        total += loss;
+    }
     total
 }
 
@@ -146,7 +158,8 @@ impl<'a> Lanes<'a> {
         let steps = plan.len().div_ceil(LANES);
         let mut needs = vec![[Needs::default(); LANES]; steps];
         // For each row, the last window to use it: its lane, plus LANES times the steps done with it.
-        let (mut last_input, mut last_output) = (vec![0u32; words], vec![0u32; words]);
+        let mut last_input = vec![0u32; words];
+        let mut last_output = vec![0u32; words];
         for (step, needs) in needs.iter_mut().enumerate() {
             for (lane, needs) in needs.iter_mut().enumerate() {
                 let Some(window) = plan.get(lane * steps + step) else { continue };
@@ -165,10 +178,12 @@ impl<'a> Lanes<'a> {
 
     /// Goes on with a lane for each of `totals`, from `first` on, until they end or the threads give up.
     fn learn(&self, network: &Network, rates: &Range<f32>, first: usize, totals: &mut [Loss]) {
-        let (_guard, own) = (GiveUpOnPanic(self), first..first + totals.len());
-        // A copy, since the neighbours of `totals` are another thread's.
-        let (mut learner, mut losses) = (network.learner(), totals.to_vec());
-        let mut seen = self.done.each_ref().map(|done| done.0.load(Ordering::Acquire));
+        let _guard = GiveUpOnPanic(self);
+        let own = first..first + totals.len();
+        let mut learner = network.learner();
+        // The losses are summed in a copy, since another thread writes to the memory beside `totals`.
+        let mut losses = totals.to_vec();
+        let mut seen = self.done.each_ref().map(|done| done.steps.load(Ordering::Acquire));
         'steps: for (step, needs) in self.needs.iter().enumerate() {
             for (lane, loss) in own.clone().zip(&mut losses) {
                 let window = self.plan.get(lane * self.steps + step);
@@ -185,15 +200,15 @@ impl<'a> Lanes<'a> {
                 };
                 *loss += learner.learn(window, self.plan.get(next), rate(rates, step, self.steps));
                 seen[lane] = step as u32 + 1;
-                self.done[lane].0.store(seen[lane], Ordering::Release);
+                self.done[lane].steps.store(seen[lane], Ordering::Release);
             }
         }
         totals.copy_from_slice(&losses);
     }
 
-    /// How many steps are done, once there are enough. None if the threads give up.
+    /// Waits until a lane has done `need` steps, and returns how many it has done. None if the threads give up.
     fn wait(&self, done: &Done, need: u32) -> Option<u32> {
-        let enough = || Some(done.0.load(Ordering::Acquire)).filter(|&steps| steps >= need);
+        let enough = || Some(done.steps.load(Ordering::Acquire)).filter(|&steps| steps >= need);
         for _ in 0..1000 {
             if let Some(steps) = enough() {
                 return Some(steps);
@@ -217,7 +232,7 @@ impl<'a> Lanes<'a> {
     }
 }
 
-/// So that a panic is reported, and does not become a hang.
+/// Makes all threads give up when one panics, so that the panic is reported and does not become a hang.
 struct GiveUpOnPanic<'a>(&'a Lanes<'a>);
 
 impl Drop for GiveUpOnPanic<'_> {

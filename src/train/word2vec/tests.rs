@@ -1,3 +1,5 @@
+//! Tests of word2vec's kernel, windows and schedule against a plain implementation of the paper.
+
 use std::collections::BTreeMap;
 
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
@@ -44,7 +46,8 @@ impl Plain {
     fn step(&mut self, inputs: &mut [Vec<f64>], outputs: &[u32], rate: f64) -> f64 {
         let mut loss = 0.0;
         for tile in outputs.chunks(6) {
-            let (xs, os) = (inputs.to_vec(), self.outputs.clone());
+            let xs = inputs.to_vec();
+            let os = self.outputs.clone();
             for (input, x) in inputs.iter_mut().zip(&xs) {
                 for &word in tile {
                     let o = &os[word as usize];
@@ -63,7 +66,8 @@ impl Plain {
 
     fn learn(&mut self, window: Window, architecture: Architecture, rate: f64) -> f64 {
         let words = Vec::from_iter(window.inputs().map(|word| word as usize));
-        let (mut rest, mut loss) = (&words[..], 0.0);
+        let mut rest = &words[..];
+        let mut loss = 0.0;
         while !rest.is_empty() {
             // Each input is the mean of a group of words.
             let (size, inputs) = match (architecture, rest) {
@@ -102,7 +106,8 @@ fn random_tables(words: usize, stride: usize, seed: u64) -> [Vec<f32>; 2] {
 }
 
 fn whole_plan(corpus: &Corpus, settings: &Settings) -> Plan {
-    let (planner, mut plan) = (Planner::new(corpus, settings).unwrap(), Plan::default());
+    let planner = Planner::new(corpus, settings).unwrap();
+    let mut plan = Plan::default();
     let tokens = planner.pieces(1).into_iter().map(|piece| planner.add(1, piece, &mut plan));
     assert_eq!(tokens.sum::<Result<u64>>().unwrap(), corpus.tokens.len() as u64);
     plan
@@ -146,8 +151,9 @@ fn the_series_are_close_to_the_functions_everywhere() {
 #[test]
 fn negatives_come_in_proportion_to_their_weights() {
     let weights = [50.0, 1.0, 20.0, 0.0, 12.5, 16.5];
-    let (noise, mut random, mut seen) =
-        (Noise::new(weights.to_vec()), Stream::seed_from_u64(1), [0.0; 6]);
+    let noise = Noise::new(weights.to_vec());
+    let mut random = Stream::seed_from_u64(1);
+    let mut seen = [0.0; 6];
     (0..400_000).for_each(|_| seen[noise.draw(random.next_u64()) as usize] += 1.0 / 4000.0);
     assert!(seen.iter().zip(weights).all(|(a, b): (&f64, f64)| (a - b).abs() < 0.3), "{seen:?}");
 }
@@ -158,7 +164,8 @@ fn every_neighbour_in_a_document_of_any_length_is_a_context_and_no_other_word_is
     let long = Vec::from_iter((0..3 * PIECE + 5).map(|at| format!("w{}", at % 1000))).join(" ");
     let text = format!("alone\n{long}\na b\n{}c d e", "f g h\n".repeat(PIECE));
     let corpus = corpus(&run, &text);
-    let (mut found, mut expected) = (BTreeMap::new(), BTreeMap::new());
+    let mut found = BTreeMap::new();
+    let mut expected = BTreeMap::new();
     for words in text.lines().map(|line| Vec::from_iter(line.split(' '))) {
         for pair in words.windows(2).flat_map(|pair| [(pair[0], pair[1]), (pair[1], pair[0])]) {
             *expected.entry(pair).or_insert(0) += 1;
@@ -191,7 +198,8 @@ fn lanes_on_any_threads_give_what_one_thread_gives_that_takes_them_in_turn() {
     let corpus = corpus(&run, &text);
     for architecture in [Architecture::Skipgram, Architecture::Cbow] {
         let settings = Settings { architecture, ..SETTINGS };
-        let (plan, stride) = (whole_plan(&corpus, &settings), settings.stride());
+        let plan = whole_plan(&corpus, &settings);
+        let stride = settings.stride();
         let start = random_tables(corpus.vocabulary.len(), stride, 1);
         // With stalls of no length, the threads give up early and leave the rest to one.
         let trained = [(1, 9), (2, 9), (3, 9), (3, 0)].map(|(threads, seconds)| {
@@ -204,7 +212,8 @@ fn lanes_on_any_threads_give_what_one_thread_gives_that_takes_them_in_turn() {
         });
         assert!(trained.iter().all(|other| *other == trained[0]));
 
-        let (mut plain, steps) = (Plain::new(&start[0], &start[1], stride), plan.len().div_ceil(8));
+        let mut plain = Plain::new(&start[0], &start[1], stride);
+        let steps = plan.len().div_ceil(8);
         let order = (0..steps).flat_map(|step| (0..8).map(move |lane| lane * steps + step));
         let loss: f64 =
             order.filter_map(|at| plan.get(at)).map(|w| plain.learn(w, architecture, 0.01)).sum();
