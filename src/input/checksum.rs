@@ -5,28 +5,47 @@ use std::io::Read;
 use std::path::Path;
 use std::str::FromStr;
 
-use sha2::Digest;
-
 use crate::run::Run;
 use crate::run::error::{IoContext, Result};
-use crate::run::progress::Measure;
 
-type Hash = fn(&Run, &Path) -> Result<String>;
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Algorithm {
+    Sha256,
+    Sha512,
+    Sha1,
+    Md5,
+    Blake3,
+}
 
-/// Each with the length of its hexadecimal digest.
-const ALGORITHMS: [(&str, usize, Hash); 5] = [
-    ("sha256", 64, digest::<sha2::Sha256>),
-    ("sha512", 128, digest::<sha2::Sha512>),
-    ("sha1", 40, digest::<sha1::Sha1>),
-    ("md5", 32, digest::<md5::Md5>),
-    ("blake3", 64, blake3),
-];
+impl Algorithm {
+    /// A digest without a name is taken for the first of these that has its length.
+    const ALL: [Self; 5] = [Self::Sha256, Self::Sha512, Self::Sha1, Self::Md5, Self::Blake3];
 
-/// Written like `sha256:HEX`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sha256 => "sha256",
+            Self::Sha512 => "sha512",
+            Self::Sha1 => "sha1",
+            Self::Md5 => "md5",
+            Self::Blake3 => "blake3",
+        }
+    }
+
+    fn hex_digits(self) -> usize {
+        match self {
+            Self::Sha256 | Self::Blake3 => 64,
+            Self::Sha512 => 128,
+            Self::Sha1 => 40,
+            Self::Md5 => 32,
+        }
+    }
+}
+
+/// The checksum that a download must have. Users write it like `sha256:HEX`.
 #[derive(Clone, Debug)]
 pub struct Checksum {
-    algorithm: usize,
-    hex: String,
+    pub(super) algorithm: Algorithm,
+    pub(super) hex: String,
 }
 
 impl FromStr for Checksum {
@@ -35,46 +54,32 @@ impl FromStr for Checksum {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let text = text.trim().to_ascii_lowercase();
         let (name, hex) = text.split_once(':').unwrap_or(("", &text));
-        let fits =
-            |&(known, len, _): &(&str, usize, _)| [known, ""].contains(&name) && hex.len() == len;
-        let algorithm = ALGORITHMS
-            .iter()
-            .position(fits)
-            .filter(|_| hex.bytes().all(|byte| byte.is_ascii_hexdigit()));
-        let algorithm = algorithm
+        let is_hex = hex.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let fits = |algorithm: &Algorithm| {
+            is_hex && [algorithm.name(), ""].contains(&name) && hex.len() == algorithm.hex_digits()
+        };
+        let algorithm = Algorithm::ALL
+            .into_iter()
+            .find(fits)
             .ok_or("expected sha256, sha512, sha1, md5 or blake3, a colon, and the whole digest")?;
         Ok(Self { algorithm, hex: hex.to_owned() })
     }
 }
 
-impl Checksum {
-    /// What is wrong with the file, if anything.
-    pub fn mismatch(&self, run: &Run, path: &Path) -> Result<Option<String>> {
-        let (name, _, hash) = ALGORITHMS[self.algorithm];
-        run.progress.step("checking", path.metadata().cannot("open", path)?.len(), Measure::Bytes);
-        let found = hash(run, path)?;
-        Ok((found != self.hex).then(|| format!("its {name} checksum is {found}, not {}", self.hex)))
-    }
-}
-
-fn blake3(run: &Run, path: &Path) -> Result<String> {
-    blake3_of_start(run, path, u64::MAX)
-}
-
-/// Of the first `len` bytes.
+/// The BLAKE3 hash of a file's first `len` bytes.
 pub fn blake3_of_start(run: &Run, path: &Path, len: u64) -> Result<String> {
     let mut hasher = blake3::Hasher::new();
-    read(run, path, len, |bytes| _ = hasher.update(bytes))?;
+    read_start(run, path, len, &mut |bytes| _ = hasher.update(bytes))?;
     Ok(hasher.finalize().to_string())
 }
 
-fn digest<D: Digest>(run: &Run, path: &Path) -> Result<String> {
-    let mut hasher = D::new();
-    read(run, path, u64::MAX, |bytes| hasher.update(bytes))?;
-    Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
-}
-
-fn read(run: &Run, path: &Path, len: u64, mut take: impl FnMut(&[u8])) -> Result<()> {
+/// Hands a file's first `len` bytes to `take`, a buffer at a time.
+pub(super) fn read_start(
+    run: &Run,
+    path: &Path,
+    len: u64,
+    take: &mut dyn FnMut(&[u8]),
+) -> Result<()> {
     let (mut file, mut buffer) =
         (File::open(path).cannot("open", path)?.take(len), vec![0; 256 << 10]);
     while let len @ 1.. = file.read(&mut buffer).cannot("read", path)? {

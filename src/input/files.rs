@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::download::Remote;
 use super::strays::Stray;
 use crate::run::error::{Error, Result, suggest};
 
@@ -25,9 +24,15 @@ pub enum How {
     Stray(Stray),
 }
 
+/// Whether the text starts with a scheme, as in `https://`.
+pub(super) fn is_url(text: &str) -> bool {
+    text.split_once("://")
+        .is_some_and(|(scheme, _)| scheme.chars().all(|c| c.is_ascii_alphanumeric()))
+}
+
 /// The files that `pattern` stands for, sorted by path. A relative one starts from `base`.
 pub fn expand(base: &Path, pattern: &Path) -> Result<Vec<Found>> {
-    if pattern.to_str().is_some_and(Remote::is_url) {
+    if pattern.to_str().is_some_and(is_url) {
         return Err(Error::usage("only a build downloads")
             .remedy("put the address in a pipeline's `files`, or download it first"));
     }

@@ -1,13 +1,14 @@
 //! Other people's files: downloads, archives, decompression, decoding, corpora, pairs, vectors.
 
 mod archive;
-mod bzip2_blocks;
 pub mod checksum;
 mod compression;
 pub mod corpus;
 pub mod delimited;
+#[cfg_attr(not(feature = "downloads"), path = "download/absent.rs")]
 pub mod download;
 pub mod encoding;
+mod features;
 pub mod files;
 pub mod lines;
 pub mod pairs;

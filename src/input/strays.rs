@@ -1,12 +1,9 @@
-//! Files that lie among a corpus's own but are no part of it, and those that should have been.
+//! Files that lie among a corpus's own but are no part of it.
 
 use std::collections::HashMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-
-use super::encoding::BINARY_DATA;
-use crate::run::ledger::{Event, Ledger};
 
 /// What a server sent where a file was expected.
 pub const ERROR_ANSWER: &str = "a server's error message";
@@ -119,27 +116,6 @@ pub fn ending(path: &Path) -> String {
     let extensions = name.split_once('.').map_or("", |parts| parts.1);
     let is_packing = |part: &&str| COMPRESSED_ENDINGS.contains(part);
     extensions.rsplit('.').find(|part| !is_packing(part)).unwrap_or_default().to_owned()
-}
-
-/// Counts a file that turned out to be `kind`, and as lost too if by its name it should have held text.
-pub fn skip_unreadable(path: &Path, kind: &str, ledger: &mut Ledger) {
-    ledger.skip_file(path, kind);
-    if is_lost(path, kind) {
-        ledger.record_file(Event::LostFiles, path, kind);
-    }
-}
-
-fn is_lost(path: &Path, kind: &str) -> bool {
-    let is_failure = [HTML, BINARY_DATA, NO_RECORDS].contains(&kind);
-    match &*ending(path) {
-        _ if kind == ERROR_ANSWER => true,
-        "txt" | "text" | "csv" | "tsv" | "jsonl" | "ndjson" | "parquet" | "conllu" | "vert" => {
-            is_failure || kind.starts_with("JSON") || kind.starts_with("XML")
-        }
-        "json" | "xml" => is_failure,
-        "" | "zip" | "tar" | "tgz" => kind == HTML,
-        _ => false,
-    }
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! An input as a stream of bytes, decompressed, and then as a stream of text.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read, Write};
+use std::io::{self, BufReader, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use encoding_rs::{Encoding, UTF_8};
 
-use super::compression::{self, Bytes, Compression};
+pub use super::compression::Allowance;
+use super::compression::{self, Bytes, Compressed, Compression};
 use super::encoding::{self, Decoding};
 use super::pipe::{PATIENCE, Pipe, is_lone_header};
 use crate::run::error::{Error, IoContext, Result};
@@ -18,17 +19,6 @@ use crate::run::error::{Error, IoContext, Result};
 const HEAD: usize = 64 << 10;
 /// A download that was compressed again in transit has two layers.
 const MAX_LAYERS: usize = 3;
-
-/// What decompression may use beyond its least needs.
-#[derive(Clone, Copy)]
-pub struct Allowance {
-    pub memory: usize,
-    pub threads: usize,
-}
-
-impl Allowance {
-    pub const ONE_THREAD: Self = Self { memory: usize::MAX, threads: 1 };
-}
 
 /// How far a file itself has been read.
 #[derive(Clone, Default)]
@@ -113,7 +103,7 @@ impl Stream {
             stream.compression = Some(compression);
             stream.rest = compression
                 .decoder(stream.take_all(), allowance)
-                .map_err(|cause| stream.error(cause))?;
+                .map_err(|cause| stream.error(cause).file(&stream.path))?;
             stream.memory += memory;
             stream.fill_head(HEAD)?;
         }
@@ -186,14 +176,14 @@ impl Stream {
     }
 
     /// Everything unread, for a decoder to take over.
-    fn take_all(&mut self) -> impl BufRead + Send + use<> {
+    fn take_all(&mut self) -> Compressed {
         self.pipe = None;
         let rest = std::mem::replace(&mut self.rest, Box::new(io::empty()));
         BufReader::with_capacity(HEAD, Cursor::new(std::mem::take(&mut self.head)).chain(rest))
     }
 
     fn error(&self, cause: io::Error) -> Error {
-        // An archive that this stream comes from has said what is wrong already.
+        // The archive that this stream comes from, or a missing decoder, may have said what is wrong already.
         let cause = match cause.downcast::<Error>() {
             Ok(error) => return error,
             Err(cause) => cause,

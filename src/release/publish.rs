@@ -1,7 +1,7 @@
 //! A release is written aside, synced, renamed, and only then made current.
 
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::manifest::{self, Manifest};
 use super::out::{Out, fresh_folder};
@@ -37,7 +37,8 @@ impl<'a> Draft<'a> {
         Ok(digest)
     }
 
-    /// Makes the release current. One that is not good is set aside in `candidates` instead.
+    /// Makes the release current. One that is not good is set aside in `candidates` instead. `report`
+    /// renders the release's page, and is not called without the `reports` feature.
     pub fn finish(
         self,
         manifest: &mut Manifest,
@@ -57,10 +58,9 @@ impl<'a> Draft<'a> {
         manifest.release = last.map_or(time.clone(), |last| format!("{time}-{:02}", last + 1));
 
         let json = serde_json::to_string_pretty(manifest).expect("a manifest is plain data");
-        for (name, text) in [(manifest::FILE, json + "\n"), (manifest::REPORT, report(manifest))] {
-            let path = draft.join(name);
-            fs::write(&path, text).cannot("write", &path)?;
-            sync(&path)?;
+        write_synced(&draft.join(manifest::FILE), &(json + "\n"))?;
+        if cfg!(feature = "reports") {
+            write_synced(&draft.join(manifest::REPORT), &report(manifest))?;
         }
         let folder = parent.join(&manifest.release);
         sync(&draft)?;
@@ -71,6 +71,11 @@ impl<'a> Draft<'a> {
         }
         Ok(folder)
     }
+}
+
+fn write_synced(path: &Path, text: &str) -> Result<()> {
+    fs::write(path, text).cannot("write", path)?;
+    sync(path)
 }
 
 impl Drop for Draft<'_> {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::reader::{Opened, Piece, Reader};
-use super::{Events, Limits, Options, Origin, Part};
+use super::{Events, Limits, Options, Origin, Part, skip_unreadable};
 use crate::input::archive::{self, Member, Members};
 use crate::input::strays::{self, Stray};
 use crate::input::stream::{Position, Stream};
@@ -168,7 +168,7 @@ impl Chunks {
                         skipped.skip_file(&within, strays::NO_FIELDS)
                     }
                     Opened::Readable(reader) => self.reader = Some(reader),
-                    Opened::Unreadable(kind) => strays::skip_unreadable(&within, kind, skipped),
+                    Opened::Unreadable(kind) => skip_unreadable(&within, kind, skipped),
                 }
             }
             Some(Member::Unwanted(name)) => {

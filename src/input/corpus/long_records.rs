@@ -1,6 +1,6 @@
 //! Measures records without holding them, so that a budget can be named that fits the longest.
 
-use super::{Format, Parser, Start};
+use super::{Parser, Start};
 use crate::run::budget::KIB;
 
 /// The bytes that are looked at in one go.
@@ -29,9 +29,10 @@ impl RecordGauge {
     pub(super) fn add(&mut self, parser: &dyn Parser, window: &[u8]) {
         self.open += window.len();
         self.longest = self.longest.max(self.open);
-        let has_end = match parser.describe().format {
-            Format::Csv | Format::Tsv => self.has_end_of_row(window),
-            _ => parser.cut(window, Start::Record).is_some(),
+        let has_end = if parser.describe().is_table() {
+            self.has_end_of_row(window)
+        } else {
+            parser.cut(window, Start::Record).is_some()
         };
         if has_end {
             self.open = window.len();

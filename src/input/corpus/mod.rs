@@ -1,28 +1,19 @@
 //! Corpora. One thread cuts a file into chunks of whole records, and any thread can parse a chunk.
 //!
-//! A new format is a [`Parser`], a variant of [`Format`], and a line in [`detect`].
+//! The module [`formats`] says how to add a format.
 
 mod chunks;
 mod conditions;
-mod conllu;
 mod damage;
 mod detect;
-mod europarl;
 mod field;
+mod formats;
 mod json;
-mod jsonl;
 mod labels;
 mod limits;
 mod long_records;
-mod mediawiki;
-mod parquet;
-mod parquet_records;
-mod plain;
 mod reader;
-mod table;
-mod wacky;
-mod wikiextractor;
-mod wikitext;
+mod unreadable;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -31,11 +22,11 @@ use serde::{Deserialize, Serialize};
 
 pub use self::chunks::{Chunk, Chunks};
 pub use self::conditions::{Condition, Notation};
-pub use self::conllu::Conllu;
-pub use self::jsonl::{JsonRecord, is_object};
+pub use self::formats::{Conllu, Format, JsonRecord, is_object};
 pub use self::labels::{Label, Labelling, as_text};
 pub use self::limits::Limits;
 pub use self::reader::Opened;
+pub use self::unreadable::skip_unreadable;
 use crate::run::budget::MIB;
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Ledger;
@@ -43,24 +34,6 @@ use crate::text::Tagged;
 
 /// The usual size of a chunk. It is fixed, so that no result can depend on the machine.
 pub const CHUNK: usize = MIB;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-#[value(rename_all = "snake_case")]
-pub enum Format {
-    #[serde(alias = "text")]
-    Plain,
-    Europarl,
-    EuroparlLines,
-    Wacky,
-    Conllu,
-    Mediawiki,
-    Wikiextractor,
-    Jsonl,
-    Csv,
-    Tsv,
-    Parquet,
-}
 
 /// What to do with a token or markup past its limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -232,7 +205,7 @@ pub trait Events {
 
 /// Where in a file a run of text starts. Only plain text is ever cut inside a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Start {
+pub enum Start {
     File,
     /// At a record; in plain text, after a blank line.
     Record,
@@ -249,7 +222,8 @@ impl Start {
     }
 }
 
-trait Parser: Send + Sync {
+/// Cuts the text of one file into whole records, and turns those into [`Events`].
+pub trait Parser: Send + Sync {
     fn describe(&self) -> Description;
 
     /// Where to end a chunk, and how the next one then starts. None if no record ends in `bytes`.
@@ -265,11 +239,24 @@ impl Description {
     }
 
     pub fn is_tagged(&self) -> bool {
-        matches!(self.format, Format::Wacky | Format::Conllu)
+        self.format.spec().is_tagged
     }
 
     pub fn has_ids(&self) -> bool {
-        !matches!(self.format, Format::Plain | Format::Europarl | Format::EuroparlLines)
+        self.format.spec().has_ids
+    }
+
+    pub fn is_table(&self) -> bool {
+        self.format.spec().is_table
+    }
+
+    pub fn is_binary(&self) -> bool {
+        self.format.spec().binary.is_some()
+    }
+
+    /// Whether a record with fields is handed on as several lines, each of which can be a document.
+    pub fn splits_records(&self) -> bool {
+        self.format.spec().splits_records
     }
 }
 

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::detect::{Detected, detect};
+use super::detect::detect;
+use super::formats::{Detected, Head, OpenedRows, RowSource};
 use super::long_records::{RecordGauge, WINDOW};
 use super::{
     Events, Format, Limits, Options, Origin, Parser, Part, Start, Together, damage, newlines,
-    parquet,
 };
 use crate::input::encoding::{self, Decoding};
 use crate::input::stream::{Content, Stream};
@@ -69,9 +69,10 @@ impl Piece {
             }
         }
         events.ledger().bytes += bytes.len() as u64;
-        let whole = match source.origin.description.format {
-            Format::Parquet => bytes.into(),
-            _ => damage::without_binary(bytes, *line, events.ledger()),
+        let whole = if source.origin.description.is_binary() {
+            bytes.into()
+        } else {
+            damage::without_binary(bytes, *line, events.ledger())
         };
         let text = source.decoding.decode(&whole, *line, events.ledger());
         source.parser.parse(&text, *line, *start, events).map(|()| events.end())
@@ -80,7 +81,7 @@ impl Piece {
 
 enum Input {
     Text(Stream),
-    Parquet(Box<parquet::Lines>),
+    Rows(Box<dyn RowSource>),
 }
 
 impl Input {
@@ -88,7 +89,7 @@ impl Input {
     fn fill(&mut self, buffer: &mut Vec<u8>, len: usize) -> Result<bool> {
         match self {
             Self::Text(stream) => stream.fill(buffer, len),
-            Self::Parquet(rows) => rows.fill(buffer, len),
+            Self::Rows(rows) => rows.fill(buffer, len),
         }
     }
 }
@@ -117,10 +118,10 @@ impl Reader {
         limits: &Limits,
     ) -> Result<Opened<Self>> {
         let (path, mut is_blank) = (stream.path.clone(), false);
-        let (input, parser, decoding): (_, Arc<dyn Parser>, _) = if parquet::is_likely(&stream.head)
-        {
-            let (column, rows) = parquet::Lines::open(stream.into_file(&limits.scratch)?, options)?;
-            (Input::Parquet(Box::new(column)), rows, Decoding::Utf8)
+        let (input, parser, decoding) = if let Some(binary) = Format::binary_reader(&stream.head) {
+            let file = stream.into_file(&limits.scratch)?;
+            let OpenedRows { rows, parser } = (binary.open)(file, options)?;
+            (Input::Rows(rows), parser, Decoding::Utf8)
         } else {
             let given = options
                 .encoding
@@ -135,7 +136,7 @@ impl Reader {
             let parser = loop {
                 let (head, is_all) = text.head();
                 is_blank = is_all && head.trim().is_empty();
-                match detect(&head, is_all, &path, options)? {
+                match detect(&Head { text: &head, is_all, path: &path }, options)? {
                     Detected::Known(parser) => break parser,
                     Detected::Foreign(kind) => return Ok(Opened::Unreadable(kind)),
                     Detected::NeedsMore(parser) if limits.only_looks && head.len() > WINDOW => {
@@ -178,18 +179,16 @@ impl Reader {
         &self.source.origin
     }
 
-    /// For Parquet, which is not read from front to back, the share of the rows that has been read.
+    /// The share of the rows that has been read, for a binary file, which is not read from front to
+    /// back.
     pub fn share_read(&self) -> Option<f64> {
-        if let Input::Parquet(rows) = &self.input { Some(rows.progress()) } else { None }
+        if let Input::Rows(rows) = &self.input { Some(rows.progress()) } else { None }
     }
 
     /// Whether live input is silent. If so, the largest part that is known to have ended.
     pub fn pause(&self) -> Option<Option<Part>> {
         let Input::Text(stream) = &self.input else { return None };
-        let has_lines = matches!(
-            self.source.origin.description.format,
-            Format::Plain | Format::EuroparlLines | Format::Jsonl | Format::Csv | Format::Tsv
-        );
+        let has_lines = self.origin().description.format.spec().has_line_records;
         stream.is_silent(Default::default()).then(|| match self.next.filter(|_| has_lines)? {
             Start::Record => Some(Part::Block),
             Start::Line => Some(Part::Line),

@@ -1,6 +1,6 @@
 //! Refuses the keys that apply to none of a corpus's files, where they would otherwise be ignored.
 
-use crate::input::corpus::{Chunks, Format, Options};
+use crate::input::corpus::{Chunks, Options};
 use crate::run::error::{Error, Result};
 
 /// What some of a corpus's files have. An archive or an empty file may have anything.
@@ -30,8 +30,8 @@ impl FileTraits {
         Self {
             has_fields: !description.fields.is_empty(),
             has_ids: description.has_ids(),
-            has_rows: matches!(description.format, Format::Csv | Format::Tsv),
-            has_encoding: description.format != Format::Parquet,
+            has_rows: description.is_table(),
+            has_encoding: !description.is_binary(),
             has_members: false,
         }
     }

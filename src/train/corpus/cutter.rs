@@ -6,7 +6,7 @@ use std::str::SplitTerminator;
 use super::documents::{Documents, Place, Reading, Unit};
 use super::line_cleaning::cleaned_lines;
 use crate::annotator::{Annotator, Models};
-use crate::input::corpus::{Chunk, Events, Format, Label, Origin, Part, lines};
+use crate::input::corpus::{Chunk, Events, Label, Origin, Part, lines};
 use crate::run::budget::MIB;
 use crate::run::error::{Error, Result};
 use crate::run::ledger::{Event, Ledger};
@@ -20,7 +20,7 @@ impl Reading {
     pub fn read(&self, chunk: &Chunk, out: &mut impl Documents) -> Result<Ledger> {
         let gives_lines = |origin: &Origin| {
             origin.description.fields.is_empty() && !origin.description.is_tagged()
-                || origin.description.format == Format::Wikiextractor
+                || origin.description.splits_records()
         };
         let is_cleaned_ahead = self.view.cleaning.spans_lines() && chunk.origins().any(gives_lines);
         let ahead = is_cleaned_ahead.then(|| cleaned_lines(self, chunk)).transpose()?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::annotator::Annotator;
 use crate::input::corpus::{
-    Chunks, Format, Label, Limits, Opened, Options, Origin, Oversize, Part, Together,
+    Chunks, Label, Limits, Opened, Options, Origin, Oversize, Part, Together, skip_unreadable,
 };
 use crate::input::files::{Found, How};
 use crate::input::strays;
@@ -115,7 +115,7 @@ impl Reading {
                     .remedy("if it is the right file, convert it to plain text or JSON Lines, or set `format = \"plain\"` and `clean = [\"html\"]`"));
             }
             Opened::Unreadable(kind) => {
-                strays::skip_unreadable(&file.path, kind, ledger);
+                skip_unreadable(&file.path, kind, ledger);
                 return Ok(None);
             }
         };
@@ -162,8 +162,7 @@ impl Reading {
             .remedy("use JSON Lines, CSV, TSV or Parquet, set `format`, or leave those keys out"));
         }
         let is_record = self.unit(origin) == Unit::Block
-            || self.unit(origin) == Unit::Line
-                && origin.description.format != Format::Wikiextractor;
+            || self.unit(origin) == Unit::Line && !origin.description.splits_records();
         if !labelling.is_idle() && !origin.description.fields.is_empty() && !is_record {
             return Err(Error::usage(
                 "`id`, `keep`, `where` and `unique` need a record to be a document",

@@ -2,7 +2,9 @@
 //!
 //! The readers of both borrow from their archive, so a thread walks it and sends what it finds.
 
-use std::fs::File;
+#[cfg_attr(not(feature = "readers"), path = "absent.rs")]
+mod walk;
+
 use std::io::{self, Cursor, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
@@ -11,8 +13,6 @@ use std::sync::{Arc, Mutex};
 use super::compression::Bytes;
 use super::stream::{Allowance, Position, Stream};
 use crate::run::error::{Error, IoContext, Result};
-
-const PART: usize = 256 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -128,17 +128,14 @@ pub struct Members(Inbox);
 impl Members {
     /// `scratch` takes a copy of a zip file that cannot be read in place.
     pub fn open(kind: Kind, stream: Stream, wanted: Wanted, scratch: &Path) -> Result<Self> {
-        let ((sender, receiver), path) = (sync_channel(2), stream.path.clone());
-        let (position, scratch) = (stream.position.clone(), scratch.to_owned());
-        let walker = Walker { sender, wanted, path: path.clone(), position };
+        let (sender, receiver) = sync_channel(2);
+        let path = stream.path.clone();
+        let scratch = scratch.to_owned();
+        let walker =
+            Walker { sender, wanted, path: path.clone(), position: stream.position.clone() };
         let walk = move || {
-            let outcome = match kind {
-                Kind::Tar => walker.tar(stream),
-                Kind::Zip => stream
-                    .into_file(&scratch)
-                    .and_then(|file| walker.zip(file).map_err(|e| walker.error(e, None))),
-            };
-            // If nobody listens any more, nobody minds.
+            let outcome = walker.walk(kind, stream, &scratch);
+            // This fails only if the reader has gone, and then nobody needs the outcome.
             let _ = walker.sender.send(outcome.map(|()| Message::End));
         };
         std::thread::Builder::new().spawn(walk).cannot("start a thread to read", path)?;
@@ -193,88 +190,4 @@ struct Walker {
     wanted: Wanted,
     path: PathBuf,
     position: Position,
-}
-
-impl Walker {
-    fn send(&self, message: Message) -> io::Result<()> {
-        self.sender.send(Ok(message)).map_err(|_| ErrorKind::BrokenPipe.into())
-    }
-
-    fn announce(&self, name: &str) -> io::Result<bool> {
-        let name = name.trim_start_matches("./").to_owned();
-        let is_wanted = (self.wanted)(&name);
-        self.send(if is_wanted { Message::Wanted(name) } else { Message::Unwanted(name) })
-            .map(|()| is_wanted)
-    }
-
-    fn pass_on(&self, mut member: impl Read, mut len: u64) -> io::Result<()> {
-        loop {
-            let mut part = Vec::with_capacity(PART.min(len as usize + 1));
-            let read = member.by_ref().take(PART as u64).read_to_end(&mut part)?;
-            len = len.saturating_sub(read as u64);
-            if read == 0 && len > 0 {
-                return Err(ErrorKind::UnexpectedEof.into());
-            }
-            self.send(Message::Part(part))?;
-            if read == 0 {
-                return Ok(());
-            }
-        }
-    }
-
-    fn tar(&self, stream: Stream) -> Result<()> {
-        let mut archive = tar::Archive::new(stream);
-        let mut walk = || {
-            for entry in archive.entries()? {
-                let entry = entry?;
-                let (name, len) =
-                    (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), entry.size());
-                let kind = entry.header().entry_type();
-                if kind.is_symlink() || kind.is_hard_link() {
-                    self.send(Message::Unwanted(name))?;
-                } else if (kind.is_file() || kind.is_gnu_sparse()) && self.announce(&name)? {
-                    self.pass_on(entry, len)?;
-                }
-            }
-            Ok(())
-        };
-        let walked = walk();
-        // An archive ends with two blocks of zeros, of which the walk took one. Reading on also
-        // checks the compressed stream's checksum.
-        let mut stream = archive.into_inner();
-        let rest = walked.and_then(|()| io::copy(&mut stream, &mut io::sink()));
-        let rest = rest
-            .and_then(|len| if len == 0 { Err(ErrorKind::UnexpectedEof.into()) } else { Ok(()) });
-        rest.map_err(|cause| self.error(cause, Some(self.position.get())))
-    }
-
-    /// In the order of their names, as a folder is read.
-    fn zip(&self, file: File) -> io::Result<()> {
-        let mut archive = zip::ZipArchive::new(io::BufReader::new(file))?;
-        let names = archive.file_names().map(|name| name.map(|name| name.into_owned()));
-        let mut names = Vec::from_iter(names.collect::<Result<Vec<_>, _>>()?.into_iter().zip(0..));
-        names.sort_by(|a, b| Path::new(&a.0).cmp(Path::new(&b.0)));
-        for (name, index) in names {
-            if !name.ends_with('/') && self.announce(&name)? {
-                let member = archive.by_index(index)?;
-                let (len, offset) = (member.size(), member.header_start());
-                self.position.set(offset + member.compressed_size());
-                let place =
-                    |cause| io::Error::other(format!("{name}, from byte offset {offset}: {cause}"));
-                self.pass_on(member, len).map_err(place)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn error(&self, cause: io::Error, offset: Option<u64>) -> Error {
-        cause.downcast().unwrap_or_else(|cause| {
-            let place = offset
-                .map(|offset| format!(" at or shortly before byte offset {offset}"))
-                .unwrap_or_default();
-            Error::data(format!("the archive is cut short, corrupt or encrypted{place} ({cause})"))
-                .file(&self.path)
-                .remedy("download or pack it again")
-        })
-    }
 }

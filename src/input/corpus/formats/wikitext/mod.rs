@@ -10,6 +10,7 @@ use std::ops::Range;
 
 pub use self::links::Namespaces;
 use self::tags::Tags;
+use crate::input::corpus::lines;
 use crate::run::error::{Error, Result};
 
 pub const MAX_NESTING: usize = 100;
@@ -155,7 +156,7 @@ impl Stripper<'_> {
 /// Templates often open or close a table, so stray rows go too, and a heading ends any table.
 fn without_tables(text: &str) -> String {
     let (mut kept, mut depth) = (String::with_capacity(text.len()), 0usize);
-    for line in super::lines(text) {
+    for line in lines(text) {
         match line.trim_start_matches([' ', '\t', ':']).as_bytes() {
             [b'{', b'|', ..] => depth += 1,
             [b'|', b'}', ..] => depth = depth.saturating_sub(1),

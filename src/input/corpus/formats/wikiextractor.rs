@@ -1,18 +1,32 @@
 //! WikiExtractor's output, as `<doc>` blocks or as JSON lines, less the markup that it leaves in.
 
-use super::wikitext::{self, Namespaces};
-use super::{
-    Description, Events, Format, Parser, Part, Start, attribute, cut_before_line, lines, mediawiki,
-    newlines,
+use std::sync::Arc;
+
+use super::jsonl::{self, JsonLines};
+use super::{Detected, Head, Recognition, Spec, articles};
+use crate::input::corpus::{
+    Description, Events, Format, Options, Parser, Part, Start, attribute, cut_before_line, newlines,
 };
 use crate::run::error::{Error, Result};
 
-pub struct WikiExtractor;
+pub const SPEC: Spec = Spec {
+    recognition: Some(Recognition { rank: 30, is_likely }),
+    splits_records: true,
+    ..Spec::new(open)
+};
 
-impl WikiExtractor {
-    pub fn is_likely(head: &str) -> bool {
-        head.trim_start().starts_with("<doc ")
+/// The parser of `<doc>` blocks. [`JsonLines`] recognizes and reads the other form.
+struct WikiExtractor;
+
+fn is_likely(head: &str) -> bool {
+    head.trim_start().starts_with("<doc ")
+}
+
+fn open(head: &Head, options: &Options) -> Result<Detected> {
+    if JsonLines::is_likely(head.text) {
+        return jsonl::open(head, options);
     }
+    Ok(Detected::Known(Arc::new(WikiExtractor)))
 }
 
 impl Parser for WikiExtractor {
@@ -40,7 +54,9 @@ impl Parser for WikiExtractor {
                     tag.trim_start().starts_with("<doc "),
                     body.trim_end().strip_suffix("</doc>"),
                 ) {
-                    (true, Some(body)) => article(body, attribute(tag, "id"), line, events)?,
+                    (true, Some(body)) => {
+                        articles::extracted(body, attribute(tag, "id"), line, events)?
+                    }
                     (true, None) => {
                         return Err(Error::data("this <doc> has no </doc>")
                             .line(line)
@@ -53,26 +69,4 @@ impl Parser for WikiExtractor {
         }
         Ok(())
     }
-}
-
-pub fn article(text: &str, id: Option<&str>, line: u64, events: &mut dyn Events) -> Result<()> {
-    events.open(Part::Block, line, id);
-    // Some versions escape the tags that they leave.
-    match wikitext::strip(&html_escape::decode_html_entities(text), &Namespaces::default()) {
-        Ok(plain) => mediawiki::article(lines(&without_placeholders(plain)), line, events),
-        Err(error) => events.oversize(error, line),
-    }
-}
-
-/// `formula_12` and `codice_3` stand for mathematics and code.
-fn without_placeholders(text: String) -> String {
-    ["formula_", "codice_"].into_iter().fold(text, |text, prefix| {
-        let mut parts = text.split(prefix);
-        let mut kept = parts.next().unwrap_or_default().to_owned();
-        for part in parts {
-            let rest = part.trim_start_matches(|c: char| c.is_ascii_digit());
-            kept.extend([if rest.len() < part.len() { " " } else { prefix }, rest]);
-        }
-        kept
-    })
 }

@@ -3,13 +3,25 @@
 //! Three columns are word, tag, lemma (ukWaC, deWaC). Six are word, lemma, tag, index, head,
 //! relation (PukWaC, WaCkypedia).
 
-use super::{Description, Events, Format, Parser, Part, Start, attribute, cut_before_line, lines};
+use std::sync::Arc;
+
+use super::{Detected, Recognition, Spec};
+use crate::input::corpus::{
+    Description, Events, Format, Parser, Part, Start, attribute, cut_before_line, lines,
+};
 use crate::run::error::Result;
 use crate::text::Tagged;
 use crate::text::conllu::columns;
 use crate::text::pos::Pos;
 
-pub struct Wacky {
+pub const SPEC: Spec = Spec {
+    recognition: Some(Recognition { rank: 20, is_likely: Wacky::is_likely }),
+    extensions: &["vert"],
+    is_tagged: true,
+    ..Spec::new(|head, _| Ok(Detected::Known(Arc::new(Wacky::new(head.text)))))
+};
+
+struct Wacky {
     is_parsed: bool,
     /// In three columns, the lemma can come before the tag too.
     lemma_first: bool,

@@ -2,15 +2,25 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use serde::de::IgnoredAny;
 
-use super::field::{self, Candidate};
-use super::json::{self, Field, Object};
-use super::labels::Labelling;
-use super::{Description, Events, Format, Options, Parser, Part, Start, lines, wikiextractor};
+use super::{Detected, ExtensionRole, Head, Recognition, Spec, articles};
+use crate::input::corpus::field::{self, Candidate};
+use crate::input::corpus::json::{self, Field, Object};
+use crate::input::corpus::labels::Labelling;
+use crate::input::corpus::{Description, Events, Format, Options, Parser, Part, Start, lines};
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Event;
+
+pub const SPEC: Spec = Spec {
+    recognition: Some(Recognition { rank: 60, is_likely: JsonLines::is_likely }),
+    extensions: &["jsonl", "ndjson"],
+    extension_role: ExtensionRole::Promise,
+    has_line_records: true,
+    ..Spec::new(open)
+};
 
 /// The text is sought among this many of the first records' fields, by this much of their values.
 const MAX_CANDIDATES: usize = 4096;
@@ -34,23 +44,34 @@ pub fn is_object(line: &str) -> bool {
         .is_some_and(|rest| rest.trim_start().starts_with(['"', '}']))
 }
 
+pub fn open(head: &Head, options: &Options) -> Result<Detected> {
+    let has_whole_line = head.is_all || head.text.trim_start().contains('\n');
+    if !has_whole_line {
+        return Ok(Detected::NeedsMore(Arc::new(JsonLines::unseen(options))));
+    }
+    let parser = match JsonLines::new(head.text, options) {
+        Err(_) if options.goes_on && !head.is_all => JsonLines::unseen(options),
+        parser => parser?,
+    };
+    Ok(Detected::Known(Arc::new(parser)))
+}
+
+/// Whether a whole file is what a server sent in place of it, such as `{"error": "Not found"}`.
+pub fn is_error_answer(whole: &str, options: &Options) -> bool {
+    let has_any = |keys: &[&str], is_value: fn(&str) -> bool| {
+        let object = Object::parse(whole, keys).unwrap_or_default();
+        keys.iter().any(|key| object.holder(key).is_some_and(|(_, json)| is_value(json.trim())))
+    };
+    let is_something = |json: &str| !["null", "false", "0", "\"\"", "[]", "{}"].contains(&json);
+    let texts = Vec::from_iter(options.expected_text().iter().map(String::as_str).chain(["text"]));
+    has_any(&["error", "errors", "Error"], is_something) && !has_any(&texts, |_| true)
+}
+
 impl JsonLines {
     pub fn is_likely(head: &str) -> bool {
         let first = Vec::from_iter(lines(head.trim_start()).take(20).map(is_object));
         let are_most = 2 * first.iter().filter(|&&is| is).count() >= first.len().max(1);
         first.first() == Some(&true) || are_most && !head.trim_start().starts_with('[')
-    }
-
-    /// Whether this is all that a server sent in place of a file, such as `{"error": "Not found"}`.
-    pub fn is_error_answer(whole: &str, options: &Options) -> bool {
-        let has_any = |keys: &[&str], is_value: fn(&str) -> bool| {
-            let object = Object::parse(whole, keys).unwrap_or_default();
-            keys.iter().any(|key| object.holder(key).is_some_and(|(_, json)| is_value(json.trim())))
-        };
-        let is_something = |json: &str| !["null", "false", "0", "\"\"", "[]", "{}"].contains(&json);
-        let texts =
-            Vec::from_iter(options.expected_text().iter().map(String::as_str).chain(["text"]));
-        has_any(&["error", "errors", "Error"], is_something) && !has_any(&texts, |_| true)
     }
 
     /// `head` holds at least one whole line.
@@ -110,7 +131,7 @@ impl JsonLines {
             events.ledger().records += 1;
             let text = Vec::from_iter(texts.iter().flatten().map(String::as_str)).join("\n");
             let id = record.holder("id").map(|(_, id)| id.trim_matches('"'));
-            return wikiextractor::article(&text, id, number, events).and_then(|()| label(events));
+            return articles::extracted(&text, id, number, events).and_then(|()| label(events));
         }
         events.record(number, None);
         label(events)?;

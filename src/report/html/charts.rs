@@ -6,9 +6,9 @@ use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use serde_json::Value;
 
-use super::ranking::Ranking;
 use crate::math::statistics::mean;
 use crate::release::diff::shown;
+use crate::report::ranking::Ranking;
 
 const INK: RGBColor = BLACK;
 const GRID: RGBColor = RGBColor(0xee, 0xee, 0xee);

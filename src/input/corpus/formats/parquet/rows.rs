@@ -1,4 +1,4 @@
-//! Parquet: a row a document, with its text in some columns. Only the columns that are named are read.
+//! Reads the rows of a Parquet file as lines of text.
 
 use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -10,10 +10,13 @@ use parquet::data_type::ByteArrayType;
 use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 
-use super::field::{self, Candidate};
-use super::jsonl::JsonLines;
-use super::parquet_records::{Records, projection};
-use super::{Description, Events, Format, Options, Parser, Part, Start};
+use super::records::{Records, projection};
+use crate::input::corpus::field::{self, Candidate};
+use crate::input::corpus::formats::jsonl::JsonLines;
+use crate::input::corpus::formats::{OpenedRows, RowSource};
+use crate::input::corpus::{
+    Description, Events, Format, Options, Parser, Part, Start, lines, newlines,
+};
 use crate::run::error::{Error, Result};
 
 const SAMPLE_ROWS: usize = 64;
@@ -21,7 +24,7 @@ const SAMPLE_ROWS: usize = 64;
 const BREAK: u8 = 0x1e;
 
 /// The rows as lines, so that they are cut and parsed as other formats are.
-pub struct Lines {
+struct Lines {
     source: RowReader,
     rows: u64,
     rows_read: u64,
@@ -40,15 +43,10 @@ struct Column {
     reader: Option<ColumnReaderImpl<ByteArrayType>>,
 }
 
-struct Rows {
+struct RowParser {
     fields: Vec<String>,
     /// For [`RowReader::Records`].
     records: Option<JsonLines>,
-}
-
-pub fn is_likely(head: &[u8]) -> bool {
-    head.starts_with(b"PAR1")
-        && head.get(4).is_none_or(|next| !next.is_ascii_graphic() && *next != b' ')
 }
 
 /// The library trusts parts of a file, and can panic on a damaged one.
@@ -63,60 +61,61 @@ fn guarded<T>(read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
     })
 }
 
-impl Lines {
-    pub(super) fn open(file: File, options: &Options) -> Result<(Self, Arc<dyn Parser>)> {
-        let file = guarded(|| SerializedFileReader::new(file))?;
-        let schema = file.metadata().file_metadata().schema_descr_ptr();
-        let is_text = |&c: &usize| schema.column(c).physical_type() == Type::BYTE_ARRAY;
-        let columns = Vec::from_iter((0..schema.num_columns()).filter(is_text));
-        let rows = file.metadata().file_metadata().num_rows().max(1) as u64;
-        let mut this = Column { file, column: 0, group: 0, reader: None };
-        let mut candidates = Vec::new();
-        for &column in &columns {
-            let mut lines = Vec::new();
-            if options.text.is_empty() {
-                this.rewind(column);
-                guarded(|| this.read(SAMPLE_ROWS, &mut lines))?;
-            }
-            let values = String::from_utf8_lossy(&lines).lines().map(str::to_owned).collect();
-            candidates.push(Candidate {
-                name: schema
-                    .column(column)
-                    .path()
-                    .string()
-                    .replace(".list.element", "")
-                    .replace(".list.item", ""),
-                values,
-            });
+pub fn open(file: File, options: &Options) -> Result<OpenedRows> {
+    let file = guarded(|| SerializedFileReader::new(file))?;
+    let schema = file.metadata().file_metadata().schema_descr_ptr();
+    let is_text = |&c: &usize| schema.column(c).physical_type() == Type::BYTE_ARRAY;
+    let columns = Vec::from_iter((0..schema.num_columns()).filter(is_text));
+    let rows = file.metadata().file_metadata().num_rows().max(1) as u64;
+    let mut reader = Column { file, column: 0, group: 0, reader: None };
+    let mut candidates = Vec::new();
+    for &column in &columns {
+        let mut lines = Vec::new();
+        if options.text.is_empty() {
+            reader.rewind(column);
+            guarded(|| reader.read(SAMPLE_ROWS, &mut lines))?;
         }
-        let (chosen, fields) = field::choose(&candidates, options)?;
-        let (source, records) = match chosen[..] {
-            [text] if options.labelling.is_idle() => {
-                this.rewind(columns[text]);
-                (RowReader::Column(this.into()), None)
-            }
-            _ => {
-                let columns = projection(
-                    &this.file,
-                    fields[..chosen.len()].iter().chain(options.labelling.names()),
-                )?;
-                let records = guarded(|| Records::new(Box::new(this.file), columns))?;
-                (
-                    RowReader::Records(records),
-                    Some(JsonLines::of(fields.clone(), chosen.len(), options)),
-                )
-            }
-        };
-        Ok((Self { source, rows, rows_read: 0 }, Arc::new(Rows { fields, records })))
+        let values = String::from_utf8_lossy(&lines).lines().map(str::to_owned).collect();
+        candidates.push(Candidate {
+            name: schema
+                .column(column)
+                .path()
+                .string()
+                .replace(".list.element", "")
+                .replace(".list.item", ""),
+            values,
+        });
     }
+    let (chosen, fields) = field::choose(&candidates, options)?;
+    let (source, records) = match chosen[..] {
+        [text] if options.labelling.is_idle() => {
+            reader.rewind(columns[text]);
+            (RowReader::Column(reader.into()), None)
+        }
+        _ => {
+            let columns = projection(
+                &reader.file,
+                fields[..chosen.len()].iter().chain(options.labelling.names()),
+            )?;
+            let records = guarded(|| Records::new(Box::new(reader.file), columns))?;
+            (
+                RowReader::Records(records),
+                Some(JsonLines::of(fields.clone(), chosen.len(), options)),
+            )
+        }
+    };
+    Ok(OpenedRows {
+        rows: Box::new(Lines { source, rows, rows_read: 0 }),
+        parser: Arc::new(RowParser { fields, records }),
+    })
+}
 
-    /// The share of the rows that has been read.
-    pub fn progress(&self) -> f64 {
+impl RowSource for Lines {
+    fn progress(&self) -> f64 {
         self.rows_read as f64 / self.rows as f64
     }
 
-    /// Appends rows until `buffer` holds `len` bytes, and says whether they ended first.
-    pub fn fill(&mut self, buffer: &mut Vec<u8>, len: usize) -> Result<bool> {
+    fn fill(&mut self, buffer: &mut Vec<u8>, len: usize) -> Result<bool> {
         guarded(|| {
             while buffer.len() < len {
                 let before = buffer.len();
@@ -124,7 +123,7 @@ impl Lines {
                     RowReader::Column(column) => column.read(8, buffer)?,
                     RowReader::Records(records) => records.read(buffer)?,
                 };
-                self.rows_read += super::newlines(&buffer[before..]);
+                self.rows_read += newlines(&buffer[before..]);
                 if !goes_on {
                     return Ok(true);
                 }
@@ -181,7 +180,7 @@ impl Column {
     }
 }
 
-impl Parser for Rows {
+impl Parser for RowParser {
     fn describe(&self) -> Description {
         Description { format: Format::Parquet, natural: Part::Block, fields: self.fields.clone() }
     }
@@ -200,7 +199,7 @@ impl Parser for Rows {
         if let Some(records) = &self.records {
             return records.parse(text, first_row, start, events);
         }
-        super::lines(text).zip(first_row..).try_for_each(|(value, row)| {
+        lines(text).zip(first_row..).try_for_each(|(value, row)| {
             events.record(row, None);
             events.paragraphs(&value.replace(char::from(BREAK), "\n"), row)
         })

@@ -1,5 +1,7 @@
 //! Inputs by URL: downloaded into the cache, resumed, retried, checked and revalidated.
 
+mod verify;
+
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -10,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use ureq::http::{Response, StatusCode, Uri};
 
 use super::checksum::Checksum;
+use super::files;
 use crate::run::Run;
 use crate::run::error::{Error, ErrorKind, IoContext, Result};
 use crate::run::progress::Measure;
@@ -99,8 +102,7 @@ impl Copy {
 
 impl Remote {
     pub fn is_url(text: &str) -> bool {
-        text.split_once("://")
-            .is_some_and(|(scheme, _)| scheme.chars().all(|c| c.is_ascii_alphanumeric()))
+        files::is_url(text)
     }
 
     pub fn new(url: &str, checksum: Option<Checksum>) -> Result<Self, String> {

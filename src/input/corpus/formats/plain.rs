@@ -1,9 +1,29 @@
 //! Plain text: a paragraph or a sentence a line, and blank lines between blocks.
 
+use std::sync::Arc;
+
 use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
 
-use super::{CHUNK, Description, Events, Format, Parser, Part, Start, europarl, lines};
+use super::{Detected, ExtensionRole, Head, Spec, language_marks};
+use crate::input::corpus::{CHUNK, Description, Events, Format, Parser, Part, Start, lines};
+use crate::input::strays;
 use crate::run::error::Result;
+
+pub const SPEC: Spec = Spec {
+    extensions: &["txt", "text"],
+    has_ids: false,
+    has_line_records: true,
+    ..Spec::new(|_, _| Ok(Detected::Known(Arc::new(Plain { is_europarl: false }))))
+};
+
+/// A text that has no other format is plain, unless its name promises records.
+pub fn as_last_resort(head: &Head) -> Detected {
+    let named = Format::by_extension(head.path);
+    if named.is_some_and(|format| format.spec().extension_role == ExtensionRole::Promise) {
+        return Detected::Foreign(strays::NO_RECORDS);
+    }
+    Detected::Known(Arc::new(Plain { is_europarl: language_marks::is_line_release(head.text) }))
+}
 
 /// Europarl's line release is plain text too, with a sentence a line and marks of languages.
 pub struct Plain {
@@ -49,9 +69,10 @@ impl Parser for Plain {
                     None,
                 );
             }
-            match self.is_europarl {
-                true => europarl::spoken(line).try_for_each(|text| events.text(text, number))?,
-                false => events.text(line, number)?,
+            if self.is_europarl {
+                language_marks::spoken(line).try_for_each(|text| events.text(text, number))?;
+            } else {
+                events.text(line, number)?;
             }
         }
         Ok(())

@@ -2,22 +2,34 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use super::conditions::{DecimalMark, Notation};
-use super::field::{self, Candidate};
-use super::json::Field;
-use super::labels::Labelling;
-use super::{Description, Events, Format, Options, Parser, Part, Start, newlines};
+use super::{Detected, ExtensionRole, Head, Spec, plain};
+use crate::input::corpus::conditions::{DecimalMark, Notation};
+use crate::input::corpus::field::{self, Candidate};
+use crate::input::corpus::json::Field;
+use crate::input::corpus::labels::Labelling;
+use crate::input::corpus::{Description, Events, Format, Options, Parser, Part, Start, newlines};
 use crate::input::delimited::{self, Dialect, Sample, is_prose};
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Event;
 use crate::text::numbers::number;
 
+pub const CSV: Spec = Spec {
+    extensions: &["csv"],
+    extension_role: ExtensionRole::Hint,
+    is_table: true,
+    has_line_records: true,
+    ..Spec::new(open)
+};
+pub const TSV: Spec = Spec { extensions: &["tsv"], ..CSV };
+
+/// What a column of text is usually called.
 const USUAL_NAMES: [&str; 8] =
     ["text", "body", "content", "comment", "review", "sentence", "description", "message"];
 
 #[derive(Default)]
-pub struct TableParser {
+struct TableParser {
     dialect: Dialect,
     columns: usize,
     /// The rows above the header.
@@ -32,9 +44,31 @@ pub struct TableParser {
     notations: HashMap<String, Notation>,
 }
 
+/// Reads a text as a table if its content, its name or the user's keys say so, and else as plain text.
+/// A table has no mark of its own, so this is also tried on every text that no other format recognizes.
+pub fn open(head: &Head, options: &Options) -> Result<Detected> {
+    let is_declared = options.format.or(Format::hinted_by(head.path)).is_some();
+    let is_expected = is_declared || !options.text.is_empty();
+    let delimiters: &[u8] = match options.format {
+        Some(Format::Tsv) => b"\t",
+        _ if is_expected => b"\t;,|",
+        _ => b"\t;,",
+    };
+    let sample = Sample::best(head.text, head.is_all, delimiters);
+    if is_expected && !head.is_all && sample.as_ref().is_none_or(|sample| sample.rows.len() < 2) {
+        return Ok(Detected::NeedsMore(Arc::new(TableParser::unseen())));
+    }
+    match sample {
+        Some(sample) if is_likely(&sample) || is_declared || has_named_column(&sample, options) => {
+            Ok(Detected::Known(Arc::new(TableParser::new(&sample, options)?)))
+        }
+        _ => Ok(plain::as_last_resort(head)),
+    }
+}
+
 /// Whether a file is a table although nothing but its content says so. Prose has commas too, but
 /// not the same number on every line below a line of labels, nor without spaces after them.
-pub fn is_likely(sample: &Sample) -> bool {
+fn is_likely(sample: &Sample) -> bool {
     let is_regular = sample.columns > 1 && sample.rows.len() > 1 && sample.regularity >= 0.9;
     let is_tight =
         sample.rows[0].iter().skip(1).all(|label| !label.is_empty() && !label.starts_with(' '));
@@ -226,6 +260,6 @@ impl Parser for TableParser {
 }
 
 /// Whether the first row has the column that the user named.
-pub fn names(sample: &Sample, options: &Options) -> bool {
+fn has_named_column(sample: &Sample, options: &Options) -> bool {
     sample.rows[0].iter().any(|label| options.text.iter().any(|name| name == label.trim()))
 }

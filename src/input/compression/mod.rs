@@ -1,12 +1,28 @@
 //! gzip, bzip2, xz and zstd, known by their first bytes. Every member of a file is read.
 
-use std::io::{self, BufRead, Read};
+#[cfg(feature = "readers")]
+mod bzip2_blocks;
+#[cfg_attr(not(feature = "readers"), path = "absent.rs")]
+mod decoders;
 
-use super::bzip2_blocks::{BLOCK_MEMORY, ParallelBzip2};
-use super::stream::Allowance;
 use crate::run::budget::MIB;
+use std::io::{self, BufReader, Chain, Cursor, Read};
 
 pub type Bytes = Box<dyn Read + Send>;
+
+/// A decoder's input: the bytes that were read to tell the compression, and then the rest.
+pub type Compressed = BufReader<Chain<Cursor<Vec<u8>>, Bytes>>;
+
+/// What decompression may use beyond its least needs.
+#[derive(Clone, Copy)]
+pub struct Allowance {
+    pub memory: usize,
+    pub threads: usize,
+}
+
+impl Allowance {
+    pub const ONE_THREAD: Self = Self { memory: usize::MAX, threads: 1 };
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Compression {
@@ -46,7 +62,8 @@ impl Compression {
     /// decoders refuse at once a window above the limit that they are given.
     pub fn memory(self, head: &[u8]) -> usize {
         let accepts = |limit: usize| {
-            let start = io::Cursor::new(head[..head.len().min(1024)].to_vec());
+            let start = Cursor::new(head[..head.len().min(1024)].to_vec());
+            let start = BufReader::new(start.chain(Box::new(io::empty()) as Bytes));
             let read = self
                 .decoder(start, Allowance { memory: limit, threads: 1 })
                 .and_then(|mut decoder| decoder.read(&mut [0]));
@@ -63,28 +80,13 @@ impl Compression {
         }
     }
 
-    pub fn decoder(
-        self,
-        input: impl BufRead + Send + 'static,
-        allowance: Allowance,
-    ) -> io::Result<Bytes> {
-        let Allowance { memory, threads } = allowance;
-        let lanes = threads.min((memory / BLOCK_MEMORY).saturating_sub(2));
-        Ok(match self {
-            Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
-            Self::Bzip2 if lanes > 1 => Box::new(ParallelBzip2::new(input, lanes)?),
-            Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(input)),
-            Self::Xz => {
-                use liblzma::stream::{CONCATENATED, Stream};
-                let stream = Stream::new_stream_decoder(memory as u64, CONCATENATED)?;
-                Box::new(liblzma::bufread::XzDecoder::new_stream(input, stream))
-            }
-            Self::Zstd => {
-                let mut decoder = zstd::Decoder::with_buffer(input)?;
-                decoder.window_log_max(memory.ilog2().min(31))?;
-                Box::new(decoder)
-            }
-        })
+    pub fn decoder(self, input: Compressed, allowance: Allowance) -> io::Result<Bytes> {
+        match self {
+            Self::Gzip => Ok(Box::new(flate2::bufread::MultiGzDecoder::new(input))),
+            Self::Bzip2 => decoders::bzip2(input, allowance),
+            Self::Xz => decoders::xz(input, allowance),
+            Self::Zstd => decoders::zstd(input, allowance),
+        }
     }
 }
 

@@ -2,15 +2,25 @@
 //!
 //! Every `<` in a page's text is escaped, so elements are found by searching for their tags.
 
+use std::sync::Arc;
+
 use html_escape::decode_html_entities;
 use memchr::memmem;
 
 use super::wikitext::{self, Namespaces};
-use super::{Description, Events, Format, Parser, Part, Start, lines, newlines};
+use super::{Detected, Recognition, Spec, articles};
+use crate::input::corpus::{Description, Events, Format, Parser, Part, Start, lines, newlines};
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Event;
 
-pub struct MediaWiki(Namespaces);
+pub const SPEC: Spec = Spec {
+    recognition: Some(Recognition { rank: 10, is_likely: MediaWiki::is_likely }),
+    ..Spec::new(|head, _| Ok(Detected::Known(Arc::new(MediaWiki::new(head.text)))))
+};
+
+struct MediaWiki {
+    namespaces: Namespaces,
+}
 
 impl MediaWiki {
     pub fn is_likely(head: &str) -> bool {
@@ -23,7 +33,7 @@ impl MediaWiki {
     pub fn new(head: &str) -> Self {
         let name =
             |key: &str| Some(element(head, &format!("<namespace key=\"{key}\""))?.to_lowercase());
-        Self(Namespaces { file: name("6"), category: name("14") })
+        Self { namespaces: Namespaces { file: name("6"), category: name("14") } }
     }
 }
 
@@ -80,23 +90,11 @@ impl MediaWiki {
             return Ok(());
         }
         events.open(Part::Block, line, element(about, "<id>"));
-        let plain = match wikitext::strip(&decode_html_entities(text), &self.0) {
+        let plain = match wikitext::strip(&decode_html_entities(text), &self.namespaces) {
             Ok(_) if text.trim().is_empty() => return Ok(()),
             Ok(plain) => plain,
             Err(error) => return events.oversize(error, line),
         };
-        article([&*title].into_iter().chain(lines(&plain)), line, events)
+        articles::paragraphs([&*title].into_iter().chain(lines(&plain)), line, events)
     }
-}
-
-/// Each paragraph that has a word is a line.
-pub fn article<'a>(
-    paragraphs: impl Iterator<Item = &'a str>,
-    line: u64,
-    events: &mut dyn Events,
-) -> Result<()> {
-    paragraphs.filter(|text| text.contains(char::is_alphanumeric)).try_for_each(|text| {
-        events.open(Part::Line, line, None);
-        events.text(text, line)
-    })
 }

@@ -1,9 +1,19 @@
 //! CoNLL-U: a word a line in ten columns, and a blank line after each sentence.
 
-use super::{Description, Events, Format, Parser, Part, Start, lines, newlines};
+use std::sync::Arc;
+
+use super::{Detected, Recognition, Spec};
+use crate::input::corpus::{Description, Events, Format, Parser, Part, Start, lines, newlines};
 use crate::run::error::Result;
 use crate::text::Tagged;
 use crate::text::conllu::{block_len, columns};
+
+pub(super) const SPEC: Spec = Spec {
+    recognition: Some(Recognition { rank: 50, is_likely: Conllu::is_likely }),
+    extensions: &["conllu"],
+    is_tagged: true,
+    ..Spec::new(|head, _| Ok(Detected::Known(Arc::new(Conllu::new(head.text)))))
+};
 
 pub struct Conllu {
     has_documents: bool,

@@ -1,0 +1,18 @@
+//! Stands in for `walk` without the `readers` feature.
+
+use std::path::Path;
+
+use super::{Kind, Walker};
+use crate::input::features::needs_readers;
+use crate::input::stream::Stream;
+use crate::run::error::Result;
+
+impl Walker {
+    pub(super) fn walk(&self, kind: Kind, _: Stream, _scratch: &Path) -> Result<()> {
+        let input = match kind {
+            Kind::Tar => "a tar archive",
+            Kind::Zip => "a zip archive",
+        };
+        Err(needs_readers(input).file(&self.path))
+    }
+}

@@ -1,0 +1,105 @@
+//! Walks a tar or zip archive, and sends its members' names and bytes to the thread that reads them.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::path::Path;
+
+use super::{Kind, Message, Walker};
+use crate::input::stream::Stream;
+use crate::run::error::{Error, Result};
+
+/// The most bytes of a member that one message carries.
+const PART: usize = 256 << 10;
+
+impl Walker {
+    pub(super) fn walk(&self, kind: Kind, stream: Stream, scratch: &Path) -> Result<()> {
+        match kind {
+            Kind::Tar => self.tar(stream),
+            Kind::Zip => {
+                self.zip(stream.into_file(scratch)?).map_err(|cause| self.error(cause, None))
+            }
+        }
+    }
+
+    fn send(&self, message: Message) -> io::Result<()> {
+        self.sender.send(Ok(message)).map_err(|_| ErrorKind::BrokenPipe.into())
+    }
+
+    fn announce(&self, name: &str) -> io::Result<bool> {
+        let name = name.trim_start_matches("./").to_owned();
+        let is_wanted = (self.wanted)(&name);
+        self.send(if is_wanted { Message::Wanted(name) } else { Message::Unwanted(name) })
+            .map(|()| is_wanted)
+    }
+
+    fn pass_on(&self, mut member: impl Read, mut len: u64) -> io::Result<()> {
+        loop {
+            let mut part = Vec::with_capacity(PART.min(len as usize + 1));
+            let read = member.by_ref().take(PART as u64).read_to_end(&mut part)?;
+            len = len.saturating_sub(read as u64);
+            if read == 0 && len > 0 {
+                return Err(ErrorKind::UnexpectedEof.into());
+            }
+            self.send(Message::Part(part))?;
+            if read == 0 {
+                return Ok(());
+            }
+        }
+    }
+
+    fn tar(&self, stream: Stream) -> Result<()> {
+        let mut archive = tar::Archive::new(stream);
+        let mut walk = || {
+            for entry in archive.entries()? {
+                let entry = entry?;
+                let (name, len) =
+                    (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), entry.size());
+                let kind = entry.header().entry_type();
+                if kind.is_symlink() || kind.is_hard_link() {
+                    self.send(Message::Unwanted(name))?;
+                } else if (kind.is_file() || kind.is_gnu_sparse()) && self.announce(&name)? {
+                    self.pass_on(entry, len)?;
+                }
+            }
+            Ok(())
+        };
+        let walked = walk();
+        // An archive ends with two blocks of zeros, of which the walk took one. Reading on also
+        // checks the compressed stream's checksum.
+        let mut stream = archive.into_inner();
+        let rest = walked.and_then(|()| io::copy(&mut stream, &mut io::sink()));
+        let rest = rest
+            .and_then(|len| if len == 0 { Err(ErrorKind::UnexpectedEof.into()) } else { Ok(()) });
+        rest.map_err(|cause| self.error(cause, Some(self.position.get())))
+    }
+
+    /// In the order of their names, as a folder is read.
+    fn zip(&self, file: File) -> io::Result<()> {
+        let mut archive = zip::ZipArchive::new(io::BufReader::new(file))?;
+        let names = archive.file_names().map(|name| name.map(|name| name.into_owned()));
+        let mut names = Vec::from_iter(names.collect::<Result<Vec<_>, _>>()?.into_iter().zip(0..));
+        names.sort_by(|a, b| Path::new(&a.0).cmp(Path::new(&b.0)));
+        for (name, index) in names {
+            if !name.ends_with('/') && self.announce(&name)? {
+                let member = archive.by_index(index)?;
+                let (len, offset) = (member.size(), member.header_start());
+                self.position.set(offset + member.compressed_size());
+                let place =
+                    |cause| io::Error::other(format!("{name}, from byte offset {offset}: {cause}"));
+                self.pass_on(member, len).map_err(place)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn error(&self, cause: io::Error, offset: Option<u64>) -> Error {
+        cause.downcast().unwrap_or_else(|cause| {
+            let place = offset
+                .map(|offset| format!(" at or shortly before byte offset {offset}"))
+                .unwrap_or_default();
+            Error::data(format!("the archive is cut short, corrupt or encrypted{place} ({cause})"))
+                .file(&self.path)
+                .remedy("download or pack it again")
+        })
+    }
+}
