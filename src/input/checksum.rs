@@ -80,8 +80,8 @@ pub(super) fn read_start(
     len: u64,
     take: &mut dyn FnMut(&[u8]),
 ) -> Result<()> {
-    let (mut file, mut buffer) =
-        (File::open(path).cannot("open", path)?.take(len), vec![0; 256 << 10]);
+    let mut file = File::open(path).cannot("open", path)?.take(len);
+    let mut buffer = vec![0; 256 << 10];
     while let len @ 1.. = file.read(&mut buffer).cannot("read", path)? {
         run.check()?;
         take(&buffer[..len]);

@@ -100,7 +100,8 @@ impl Decoding {
             return Cow::Borrowed(text);
         }
         let mut text = String::with_capacity(bytes.len() + bytes.len() / 8);
-        let (mut rest, mut line) = (bytes, line);
+        let mut rest = bytes;
+        let mut line = line;
         while !rest.is_empty() {
             // Once the ledger has their first place, plain legacy lines need not be looked at one by one.
             if self == Self::Detected && ledger.events.contains_key(&Event::LegacyBytes) {
@@ -113,7 +114,8 @@ impl Decoding {
             }
             let end = memchr::memchr(b'\n', rest).map_or(rest.len(), |at| at + 1);
             text.push_str(&self.decode_line(&rest[..end], line, ledger));
-            (rest, line) = (&rest[end..], line + 1);
+            rest = &rest[end..];
+            line += 1;
         }
         Cow::Owned(text)
     }
@@ -174,7 +176,8 @@ mod tests {
         fn many_lines_are_decoded_as_each_is_alone(
             bytes in proptest::string::bytes_regex(r"(?-u:[a-z]{0,40}(\n|\xe9|\xfc\n|\xdf\xab|\xc3\xa9|\x80)){0,30}").unwrap(),
         ) {
-            let (mut together, mut alone) = (Ledger::default(), Ledger::default());
+            let mut together = Ledger::default();
+            let mut alone = Ledger::default();
             let lines = bytes.split_inclusive(|&byte| byte == b'\n').zip(1..);
             let each = lines.map(|(line, number)| Decoding::Detected.decode_line(line, number, &mut alone));
             assert_eq!(Decoding::Detected.decode(&bytes, 1, &mut together), String::from_iter(each));

@@ -64,7 +64,8 @@ impl Stray {
     /// What the name alone tells.
     pub fn of(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
-        let (stem, ending) = (name.split('.').next()?, ending(path));
+        let stem = name.split('.').next()?;
+        let ending = ending(path);
         let is_in = |endings: &[&str]| endings.contains(&ending.as_str());
         // As in `a.txt.bak2` and `app.log-20260301.gz`.
         let has_extension = |wanted: &str| {
@@ -93,7 +94,8 @@ impl Stray {
         // Without ordinary files, the commonest of these kinds is the corpus, and of equals the last.
         let likeliest =
             [Self::Notice, Self::Program, Self::Log].into_iter().max_by_key(|&it| count(Some(it)));
-        let (own, ordinary) = (count(Some(self)), count(None));
+        let own = count(Some(self));
+        let ordinary = count(None);
         likeliest == Some(self) && (ordinary == 0 || own >= 5 && own > ordinary)
     }
 

@@ -82,7 +82,9 @@ impl Stream {
     }
 
     fn start(path: &Path, bytes: Bytes, pipe: Option<Pipe>, allowance: Allowance) -> Result<Self> {
-        let (path, position, head) = (path.to_owned(), Position::default(), Vec::new());
+        let path = path.to_owned();
+        let position = Position::default();
+        let head = Vec::new();
         let rest = Box::new(Counted { bytes, position: position.clone() });
         let mut stream = Self {
             path,
@@ -122,8 +124,9 @@ impl Stream {
     }
 
     fn fill_within(&mut self, buffer: &mut Vec<u8>, len: usize, wait: Duration) -> Result<bool> {
-        let (wanted, mut checked, mut has_line) =
-            (len.saturating_sub(buffer.len()), buffer.len(), false);
+        let wanted = len.saturating_sub(buffer.len());
+        let mut checked = buffer.len();
+        let mut has_line = false;
         buffer.reserve_exact(if self.is_all { wanted.min(self.head.len()) } else { wanted });
         buffer.extend(self.head.drain(..wanted.min(self.head.len())));
         // A head that grew for a long record must not stay beside its copy.
@@ -161,10 +164,8 @@ impl Stream {
         if self.is_file {
             return File::open(&self.path).cannot("open", &self.path);
         }
-        let (mut file, mut part) = (
-            tempfile::tempfile_in(scratch).cannot("create a temporary file", scratch)?,
-            Vec::new(),
-        );
+        let mut file = tempfile::tempfile_in(scratch).cannot("create a temporary file", scratch)?;
+        let mut part = Vec::new();
         loop {
             let ended = self.fill(&mut part, HEAD)?;
             file.write_all(&part).cannot("write a temporary file", scratch)?;
@@ -191,7 +192,8 @@ impl Stream {
         let Some(compression) = self.compression.filter(|_| cause.raw_os_error().is_none()) else {
             return Error::io("read", &self.path, cause);
         };
-        let (name, offset) = (compression.name(), self.position.get());
+        let name = compression.name();
+        let offset = self.position.get();
         let error = if compression::is_over_limit(&cause) {
             Error::usage(format!(
                 "a {name} stream near offset {offset} has a larger window than fits"

@@ -28,7 +28,8 @@ impl<'a> Treebank<'a> {
     /// The bytes and the words of some files. A sentence itself takes as much memory as a word, and
     /// counts as one.
     pub fn size(paths: &[PathBuf]) -> Result<(usize, usize)> {
-        let (mut bytes, mut words) = (0, 0);
+        let mut bytes = 0;
+        let mut words = 0;
         for path in paths {
             let mut lines = Lines::open(path)?;
             while let Some((block, line)) = read_block(&mut lines)? {
@@ -43,9 +44,11 @@ impl<'a> Treebank<'a> {
     }
 
     pub fn read(paths: &'a [PathBuf]) -> Result<Self> {
-        let (mut blocks, mut ledger) = (Vec::new(), Ledger::default());
+        let mut blocks = Vec::new();
+        let mut ledger = Ledger::default();
         for (path, number) in paths.iter().zip(1..) {
-            let (mut lines, before) = (Lines::open(path)?, blocks.len());
+            let mut lines = Lines::open(path)?;
+            let before = blocks.len();
             while let Some((block, line)) = read_block(&mut lines)? {
                 blocks.push((path, block, line));
             }

@@ -52,7 +52,8 @@ fn each_file(
         files.iter().enumerate().try_for_each(|(at, file)| take(at, Lines::open(file)?))?;
         return Ok(None);
     };
-    let (mut seen, names) = (vec![false; names.len()], names.to_vec());
+    let mut seen = vec![false; names.len()];
+    let names = names.to_vec();
     let place = move |member: &str| names.iter().position(|name| Path::new(member).ends_with(name));
     let stream = Stream::open(path, Allowance::ONE_THREAD)?;
     let kind = Kind::detect(&stream.head).ok_or_else(|| {
@@ -75,7 +76,8 @@ fn each_file(
 impl Database {
     /// From one archive, or from the files of [`file_names`].
     pub fn read(files: &[PathBuf], scratch: &Path) -> Result<Self> {
-        let (mut database, names) = (Self::default(), file_names());
+        let mut database = Self::default();
+        let names = file_names();
         match each_file(files, &names, scratch, |at, lines| database.add(at, lines))? {
             Some(at) => Err(Error::data(format!("this archive has no `{}`", names[at]))
                 .file(&files[0])

@@ -53,13 +53,16 @@ fn shelved(
     limits: &Limits,
     report: &mut Report,
 ) -> Result<(Vec<Item>, Option<SystemTime>)> {
-    let (all, links) = (shelf::list(&out.root.join(name))?, shelf::entries(&out.root)?);
+    let all = shelf::list(&out.root.join(name))?;
+    let links = shelf::entries(&out.root)?;
     // `current`, and the user's own links beside it.
     let linked = Vec::from_iter(links.iter().filter_map(|link| link.canonicalize().ok()));
     let counts = Vec::from_iter(all.iter().map(|it| !out.is_withdrawn(&it.manifest.mark())));
-    let (mut items, mut oldest) = (Vec::new(), None);
+    let mut items = Vec::new();
+    let mut oldest = None;
     for (at, Shelved { folder, manifest }) in all.iter().enumerate() {
-        let (files, own) = (shelf::entries(folder)?, folder.canonicalize().cannot("find", folder)?);
+        let files = shelf::entries(folder)?;
+        let own = folder.canonicalize().cannot("find", folder)?;
         let is_linked = linked.iter().any(|target| target.starts_with(&own));
         let is_listed = |file: &PathBuf| {
             let mut names = manifest
@@ -69,10 +72,8 @@ fn shelved(
                 .chain([manifest::FILE, manifest::REPORT]);
             names.any(|name| file.ends_with(name))
         };
-        let (foreign, is_surplus) = (
-            files.iter().find(|file| !is_listed(file)),
-            counts[at + 1..].iter().filter(|&&it| it).count() >= limits.keep,
-        );
+        let foreign = files.iter().find(|file| !is_listed(file));
+        let is_surplus = counts[at + 1..].iter().filter(|&&it| it).count() >= limits.keep;
         if let Some(file) = foreign.filter(|_| is_surplus) {
             report
                 .warnings
@@ -101,7 +102,8 @@ fn is_entry(path: &Path) -> bool {
 
 /// No build can run meanwhile.
 pub fn collect(out: &Out, limits: &Limits, is_dry: bool) -> Result<Report> {
-    let (_lock, mut report) = (out.lock_existing()?, Report::default());
+    let _lock = out.lock_existing()?;
+    let mut report = Report::default();
     if !is_dry {
         out.remove_leftovers()?;
     }

@@ -27,7 +27,8 @@ fn hashes<'a>(inputs: impl Iterator<Item = &'a InputRecord>) -> HashSet<&'a str>
 impl Hold {
     /// None if the two were built from the same settings and inputs, as on another processor.
     pub(super) fn new(withdrawn: &Manifest, restored: &Manifest) -> Option<Self> {
-        let (own, earlier) = (hashes(withdrawn.inputs()), hashes(restored.inputs()));
+        let own = hashes(withdrawn.inputs());
+        let earlier = hashes(restored.inputs());
         let came =
             Vec::from_iter(withdrawn.inputs().filter(|it| !earlier.contains(&*it.blake3)).cloned());
         let lacked = earlier.difference(&own).filter(|_| came.is_empty());

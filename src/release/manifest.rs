@@ -251,8 +251,8 @@ impl Manifest {
 
     /// The manifest beside an artifact, with its record of that.
     pub fn beside(artifact: &Path) -> Option<(Self, ArtifactRecord)> {
-        let (manifest, bytes) =
-            (Self::read(artifact.parent()?).ok()?, artifact.metadata().ok()?.len());
+        let manifest = Self::read(artifact.parent()?).ok()?;
+        let bytes = artifact.metadata().ok()?.len();
         let record = manifest
             .artifacts
             .values()

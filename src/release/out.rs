@@ -107,7 +107,8 @@ impl Out {
 
     /// Switches `current` in one step.
     pub(super) fn make_current(&self, manifest: &Manifest) -> Result<()> {
-        let (link, current) = (self.draft().join("current"), self.current());
+        let link = self.draft().join("current");
+        let current = self.current();
         fresh_folder(&self.draft())?;
         std::os::unix::fs::symlink(Path::new(RELEASES).join(&manifest.release), &link)
             .cannot("create", &link)?;

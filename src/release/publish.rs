@@ -25,7 +25,8 @@ impl<'a> Draft<'a> {
     /// Copies an artifact in, checking every block. A link would let damage to the cache spread.
     pub fn add(&self, run: &Run, name: &str, artifact: &Container) -> Result<Digest> {
         let path = self.out.draft().join(name);
-        let (copy, mut written) = (File::create(&path).cannot("create", &path)?, 0);
+        let copy = File::create(&path).cannot("create", &path)?;
+        let mut written = 0;
         let digest = digest(artifact, |bytes| {
             run.check()?;
             run.progress.advance(bytes.len() as u64);
@@ -46,7 +47,8 @@ impl<'a> Draft<'a> {
         is_good: bool,
     ) -> Result<PathBuf> {
         let shelf = if is_good { RELEASES } else { CANDIDATES };
-        let (draft, parent) = (self.out.draft(), self.out.root.join(shelf));
+        let draft = self.out.draft();
+        let parent = self.out.root.join(shelf);
         fs::create_dir_all(&parent).cannot("create the folder", &parent)?;
         let time = manifest.created.replace(['-', ':'], "");
         // Ids give the order of releases, so one that `gc` has freed is not taken again.

@@ -15,7 +15,8 @@ pub struct Rollback {
 /// Without an id, to the last release before the current one that was not itself rolled back.
 pub fn rollback(out: &Out, id: Option<&str>) -> Result<Rollback> {
     let _lock = out.lock_existing()?;
-    let (releases, from) = (shelf::list(&out.root.join(RELEASES))?, out.current_id());
+    let releases = shelf::list(&out.root.join(RELEASES))?;
+    let from = out.current_id();
     let is_earlier = |it: &&Shelved| {
         from.as_ref().is_none_or(|current| it.manifest.release < *current)
             && !out.is_withdrawn(&it.manifest.mark())

@@ -75,7 +75,8 @@ pub struct Built {
 
 impl Summary {
     fn of(values: &[f64]) -> Self {
-        let (mean, freedom) = (mean(values), values.len() as f64 - 1.0);
+        let mean = mean(values);
+        let freedom = values.len() as f64 - 1.0;
         let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
         Self { mean, spread: (freedom > 0.0).then(|| (squares / freedom).sqrt()) }
     }

@@ -90,8 +90,8 @@ pub fn only_file(
             .file(stream.path)
             .remedy("save it first"));
     }
-    let (mut members, mut names) =
-        (Members::open(kind, stream, Box::new(|_| false), scratch)?, Vec::new());
+    let mut members = Members::open(kind, stream, Box::new(|_| false), scratch)?;
+    let mut names = Vec::new();
     while let Some(Member::Unwanted(name)) = members.next()? {
         names.push(name);
     }
@@ -107,8 +107,10 @@ pub fn only_file(
         let remedy = format!("set `member` to one of {:?}", &names[..names.len().min(10)]);
         return Err(Error::usage(problem).file(path).remedy(remedy));
     };
-    let (stream, wanted) = (Stream::open(path, allowance)?, name.clone());
-    let (position, memory) = (stream.position.clone(), stream.memory);
+    let stream = Stream::open(path, allowance)?;
+    let wanted = name.clone();
+    let position = stream.position.clone();
+    let memory = stream.memory;
     let mut members = Members::open(kind, stream, Box::new(move |name| name == wanted), scratch)?;
     while let Some(member) = members.next()? {
         if let Member::Wanted(name, bytes) = member {

@@ -52,8 +52,8 @@ impl Walker {
         let mut walk = || {
             for entry in archive.entries()? {
                 let entry = entry?;
-                let (name, len) =
-                    (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), entry.size());
+                let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+                let len = entry.size();
                 let kind = entry.header().entry_type();
                 if kind.is_symlink() || kind.is_hard_link() {
                     self.send(Message::Unwanted(name))?;
@@ -82,7 +82,8 @@ impl Walker {
         for (name, index) in names {
             if !name.ends_with('/') && self.announce(&name)? {
                 let member = archive.by_index(index)?;
-                let (len, offset) = (member.size(), member.header_start());
+                let len = member.size();
+                let offset = member.header_start();
                 self.position.set(offset + member.compressed_size());
                 let place =
                     |cause| io::Error::other(format!("{name}, from byte offset {offset}: {cause}"));

@@ -118,7 +118,8 @@ type Output = Receiver<io::Result<Vec<u8>>>;
 
 /// Decodes a block on a thread of its own. A block of long runs comes in many parts.
 fn decode(block: &Bits) -> io::Result<Output> {
-    let ((sender, output), stream) = (sync_channel(1), block.wrapped());
+    let (sender, output) = sync_channel(1);
+    let stream = block.wrapped();
     std::thread::Builder::new().spawn(move || {
         let mut decoder = bzip2::bufread::BzDecoder::new(&stream[..]);
         loop {
@@ -156,7 +157,8 @@ impl<R: Read> ParallelBzip2<R> {
             is_likely[usize::from((mark << shift >> 16) as u8)] = true;
         }
         let splitter = Splitter { input, buffer: Vec::new(), start: 0, ended: false, is_likely };
-        let (ahead, part) = (VecDeque::new(), Cursor::default());
+        let ahead = VecDeque::new();
+        let part = Cursor::default();
         Ok(Self { splitter, lanes, ahead, output: None, part, checksum: 0, is_whole: false })
     }
 
@@ -191,7 +193,8 @@ impl<R: Read> ParallelBzip2<R> {
             if let Ok(Ok(part)) = output.recv() {
                 self.checksum =
                     self.checksum.rotate_left(1) ^ u32::from_be_bytes(block.checksum()?);
-                (self.part, self.output) = (Cursor::new(part), Some(output));
+                self.part = Cursor::new(part);
+                self.output = Some(output);
                 return Ok(());
             }
             let Some((next, _)) = self.next_piece()? else { break };

@@ -64,11 +64,15 @@ pub struct Chunks {
 impl Chunks {
     /// Tells the format of a single file at once, so that what is unclear shows before any work.
     pub fn open(stream: Stream, options: &Options, limits: Limits) -> Result<Opened<Self>> {
-        let (path, position) = (stream.path.clone(), stream.position.clone());
-        let (mut memory, mut unopened, mut reader) = (stream.memory, None, None);
+        let path = stream.path.clone();
+        let position = stream.position.clone();
+        let mut memory = stream.memory;
+        let mut unopened = None;
+        let mut reader = None;
         if let Some(kind) = archive::Kind::detect(&stream.head) {
             // A member may be compressed too.
-            (memory, unopened) = (memory + 10 * MIB, Some((kind, stream)));
+            memory += 10 * MIB;
+            unopened = Some((kind, stream));
         } else {
             match Reader::open(stream, None, options, &limits).map_err(|error| error.file(&path))? {
                 Opened::Readable(opened) => reader = Some(opened),
@@ -117,7 +121,8 @@ impl Chunks {
     }
 
     fn chunk(&mut self) -> Result<Option<Chunk>> {
-        let (mut chunk, mut len) = (Chunk::default(), 0);
+        let mut chunk = Chunk::default();
+        let mut len = 0;
         while len < self.limits.chunk / 2 && chunk.pause.is_none() {
             if let Some(reader) = &mut self.reader {
                 let piece = reader.piece(&self.limits)?;

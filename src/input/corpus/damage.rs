@@ -8,7 +8,9 @@ use crate::run::ledger::{Event, Ledger};
 
 /// Cuts each damaged line off where its text ends, and counts what is lost. All lines keep their numbers.
 pub fn without_binary<'a>(bytes: &'a [u8], mut line: u64, ledger: &mut Ledger) -> Cow<'a, [u8]> {
-    let (mut kept, mut copied, mut searched) = (Vec::new(), 0, 0);
+    let mut kept = Vec::new();
+    let mut copied = 0;
+    let mut searched = 0;
     while let Some(zero) = memchr::memchr(0, &bytes[searched..]).map(|at| searched + at) {
         let start = memchr::memrchr(b'\n', &bytes[..zero]).map_or(0, |at| at + 1);
         searched = memchr::memchr(b'\n', &bytes[zero..]).map_or(bytes.len(), |at| zero + at);

@@ -58,8 +58,8 @@ pub fn choose(fields: &[Candidate], options: &Options) -> Result<(Vec<usize>, Ve
                 .max_by_key(|&&field| values(field).map(str::len).sum::<usize>())
                 .expect("there are several");
             if !options.guess {
-                let (all, name) =
-                    (names(&several[..several.len().min(20)]).join("`, `"), &fields[longest].name);
+                let all = names(&several[..several.len().min(20)]).join("`, `");
+                let name = &fields[longest].name;
                 return Err(Error::usage(format!(
                     "the text could be in any of the fields `{all}`"
                 ))

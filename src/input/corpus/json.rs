@@ -130,7 +130,8 @@ fn at_path<'a>(json: &'a str, path: &str, depth: usize) -> Field<'a> {
         b'[' if depth > 0 => {
             let (first, rest) = path.split_once('.').unwrap_or((path, ""));
             let Ok(wanted) = first.parse::<usize>() else { return of_each(json, path, depth - 1) };
-            let (mut index, mut found) = (0, Field::Missing);
+            let mut index = 0;
+            let mut found = Field::Missing;
             for_each_item(json, |item| {
                 if index == wanted {
                     found = at_path(item, rest, depth - 1);
@@ -144,7 +145,8 @@ fn at_path<'a>(json: &'a str, path: &str, depth: usize) -> Field<'a> {
 }
 
 fn of_each<'a>(list: &'a str, path: &str, depth: usize) -> Field<'a> {
-    let (mut values, mut is_missed) = (String::new(), false);
+    let mut values = String::new();
+    let mut is_missed = false;
     for_each_item(list, |item| match at_path(item, path, depth) {
         Field::Json(json) => values.extend([if values.is_empty() { "[" } else { "," }, &json]),
         other => is_missed |= matches!(other, Field::Missing),

@@ -117,7 +117,8 @@ impl Reader {
         options: &Options,
         limits: &Limits,
     ) -> Result<Opened<Self>> {
-        let (path, mut is_blank) = (stream.path.clone(), false);
+        let path = stream.path.clone();
+        let mut is_blank = false;
         let (input, parser, decoding) = if let Some(binary) = Format::binary_reader(&stream.head) {
             let file = stream.into_file(&limits.scratch)?;
             let OpenedRows { rows, parser } = (binary.open)(file, options)?;
@@ -205,7 +206,8 @@ impl Reader {
     }
 
     fn records(&mut self, start: Start, limits: &Limits) -> Result<Vec<u8>> {
-        let (mut bytes, mut len) = (std::mem::take(&mut self.carried), limits.chunk);
+        let mut bytes = std::mem::take(&mut self.carried);
+        let mut len = limits.chunk;
         loop {
             let ended = self.input.fill(&mut bytes, len)?;
             // A row of Parquet comes whole, however long it is.
@@ -222,7 +224,8 @@ impl Reader {
                 // Live input that has paused is answered as it stands.
                 let better = (bytes.len() >= len).then(|| self.cut_between_wholes(&bytes, start));
                 let (at, next) = better.flatten().unwrap_or(cut);
-                (self.carried, self.next) = (bytes.split_off(at), Some(next));
+                self.carried = bytes.split_off(at);
+                self.next = Some(next);
                 return Ok(bytes);
             }
             len = limits.grow(bytes.len()).map_err(|error| error.line(self.line))?;
@@ -253,7 +256,8 @@ impl Reader {
         if self.origin().description.format == Format::Plain {
             return Ok(0);
         }
-        let (mut gauge, mut window) = (RecordGauge::default(), Vec::new());
+        let mut gauge = RecordGauge::default();
+        let mut window = Vec::new();
         loop {
             let ended = self.input.fill(&mut window, WINDOW)?;
             gauge.add(&*self.source.parser, &window);

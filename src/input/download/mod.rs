@@ -145,7 +145,8 @@ impl Remote {
     /// copy has to do, this returns the reason.
     pub fn fetch(&self, run: &Run, cache: &Path) -> Result<Option<String>> {
         let path = self.path(cache);
-        let (whole, part) = (Copy(path.clone()), Copy(path.with_file_name("part")));
+        let whole = Copy(path.clone());
+        let part = Copy(path.with_file_name("part"));
         let folder = path.parent().unwrap_or(cache);
         fs::create_dir_all(folder).cannot("create the folder", folder)?;
         if let Some(checksum) = self.checksum.as_ref().filter(|_| whole.version().is_some()) {
@@ -154,7 +155,8 @@ impl Remote {
             }
             whole.forget();
         }
-        let (mut failures, mut furthest) = (0, part.len());
+        let mut failures = 0;
+        let mut furthest = part.len();
         loop {
             let (why, pause) = match self.attempt(run, &whole, &part) {
                 Ok(()) => return Ok(None),

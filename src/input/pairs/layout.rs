@@ -198,7 +198,8 @@ impl<'a> SampledTable<'a> {
             ),
             None => self.texts().map(|texts| (texts, self.gold(texts)))?,
         };
-        let (sample, is_table) = (self.sample, self.has_header || gold.is_some());
+        let sample = self.sample;
+        let is_table = self.has_header || gold.is_some();
         let had_choice = self.has_header && choices.columns.is_none() && sample.columns > 3;
         let is_guess = |column: &usize| had_choice && !self.is_gold_name(*column);
         let is_semeval = self.is_bare() && texts == [0, 1] && sample.columns <= 4;

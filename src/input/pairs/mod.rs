@@ -72,7 +72,8 @@ impl Pairs {
     }
 
     fn row(&mut self) -> Result<Option<Vec<String>>> {
-        let (dialect, mut fields) = (self.layout.dialect, Vec::<Field>::new());
+        let dialect = self.layout.dialect;
+        let mut fields = Vec::<Field>::new();
         let Some(row) =
             self.lines.read_record(|bytes, is_all| dialect.scan(bytes, is_all, &mut fields))?
         else {

@@ -171,7 +171,8 @@ impl Iterator for ScoredPairs {
 impl ScoredPairs {
     /// A table is a word set if nearly all its texts are single words.
     fn visit(mut self, name: String, mut take: impl FnMut(Pair, f64)) -> Result<Set> {
-        let (mut pairs, mut of_words) = (0, 0);
+        let mut pairs = 0;
+        let mut of_words = 0;
         for next in &mut self {
             let (pair, gold) = next?;
             pairs += 1;

@@ -73,7 +73,8 @@ impl Header {
     fn of(head: &[u8]) -> Option<Self> {
         let line = head.split_inclusive(|&byte| byte == b'\n').next()?;
         let mut numbers = str::from_utf8(line).ok()?.split_ascii_whitespace().map(str::parse);
-        let (rows, dim) = (numbers.next()?.ok()?, numbers.next()?.ok()?);
+        let rows = numbers.next()?.ok()?;
+        let dim = numbers.next()?.ok()?;
         numbers.next().is_none().then_some(Self { rows, dim, bytes: line.len() })
     }
 

@@ -76,11 +76,13 @@ impl Reader {
     }
 
     pub fn new(stream: Stream, options: &Options) -> Result<Self> {
-        let (path, position) = (stream.path.clone(), stream.position.clone());
+        let path = stream.path.clone();
+        let position = stream.position.clone();
         let (stream, layout, promised) =
             detect::start(stream, options).map_err(|e| e.file(path))?;
         let line = 1 + u64::from(layout.format == Format::Word2vecText);
-        let (pending, batch_bytes) = (Vec::new(), BATCH);
+        let pending = Vec::new();
+        let batch_bytes = BATCH;
         Ok(Self {
             stream,
             layout,
@@ -125,12 +127,14 @@ impl Reader {
         }
         let rest = self.pending.split_off(cut.bytes);
         let batch = Batch { bytes: std::mem::replace(&mut self.pending, rest), line: self.line };
-        (self.rows, self.line) = (self.rows + cut.rows, self.line + cut.lines);
+        self.rows += cut.rows;
+        self.line += cut.lines;
         Ok(Some(batch))
     }
 
     fn check_end(&self) -> Result<()> {
-        let (rows, has_part) = (self.rows, !self.pending.trim_ascii().is_empty());
+        let rows = self.rows;
+        let has_part = !self.pending.trim_ascii().is_empty();
         let part = if has_part { " and part of another" } else { "" };
         let error = match self.promised {
             Some(promised) if promised != rows || has_part => Error::data(format!(

@@ -41,7 +41,8 @@ pub(super) struct Cut {
 
 /// A line's fields from the last to the first, each with where it starts.
 pub(super) fn fields(line: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
-    let (mut rest, is_gap) = (line, u8::is_ascii_whitespace);
+    let mut rest = line;
+    let is_gap = u8::is_ascii_whitespace;
     std::iter::from_fn(move || {
         let end = rest.iter().rposition(|byte| !is_gap(byte))? + 1;
         let start = rest[..end].iter().rposition(is_gap).map_or(0, |gap| gap + 1);
@@ -60,9 +61,10 @@ impl Layout {
     }
 
     pub(super) fn error(&self, line: u64, problem: impl std::fmt::Display) -> Error {
-        let error = match self.is_binary() {
-            true => Error::data(format!("row {line}: {problem}")),
-            false => Error::data(problem.to_string()).line(line),
+        let error = if self.is_binary() {
+            Error::data(format!("row {line}: {problem}"))
+        } else {
+            Error::data(problem.to_string()).line(line)
         };
         error.remedy(format!(
             "a row is a key and {} numbers; mend it, or download the file again",
@@ -90,13 +92,16 @@ impl Layout {
         while let Some(len) = self.row_len(&bytes[cut.bytes..], is_all).filter(|_| cut.rows < most)
         {
             cut.rows += u64::from(!self.is_blank(&bytes[cut.bytes..][..len]));
-            (cut.bytes, cut.lines) = (cut.bytes + len, cut.lines + 1);
+            cut.bytes += len;
+            cut.lines += 1;
         }
         cut
     }
 
     pub fn parse(&self, batch: &Batch) -> Result<Rows> {
-        let (mut rows, mut rest, mut line) = (Rows::default(), &batch.bytes[..], batch.line);
+        let mut rows = Rows::default();
+        let mut rest = &batch.bytes[..];
+        let mut line = batch.line;
         rows.values.reserve(rest.len() / 4);
         while let Some(len) = self.row_len(rest, true) {
             let row;
@@ -150,7 +155,9 @@ impl Layout {
 
 /// Fills `values` from the last fields, and returns the rest as the key.
 fn split_text<'a>(line: &'a [u8], values: &mut [f32]) -> Result<&'a [u8], String> {
-    let (mut fields, mut key_end, dim) = (fields(line), 0, values.len());
+    let mut fields = fields(line);
+    let mut key_end = 0;
+    let dim = values.len();
     for (found, value) in values.iter_mut().rev().enumerate() {
         let Some((start @ 1.., field)) = fields.next() else {
             return Err(format!("the row has {found} numbers, not {dim}"));

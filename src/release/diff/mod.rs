@@ -94,7 +94,8 @@ impl Side {
             for (name, corpus) in
                 manifest.corpora.iter().filter(|it| artifact.corpora.contains(it.0))
             {
-                let (ledger, events) = (&corpus.ledger, corpus.ledger.events.iter());
+                let ledger = &corpus.ledger;
+                let events = corpus.ledger.events.iter();
                 let events = BTreeMap::from_iter(events.map(|(event, entry)| (event, entry.count)));
                 self.settings["corpus"][name] = corpus.settings.clone();
                 self.metrics["corpus"][name] = json!({ "documents": ledger.documents, "tokens": ledger.tokens, "events": events });
@@ -128,9 +129,12 @@ impl Side {
             return Ok([Self::of_folder(paths[0])?, Self::of_folder(paths[1])?]);
         };
         let name = file.file_stem().unwrap_or_default().to_string_lossy();
-        let open = |path: &Path| match path.is_dir() {
-            true => Self::of_artifact(&Manifest::folder(path)?.join(format!("{name}.ssm")), &name),
-            false => Self::of_artifact(path, &name),
+        let open = |path: &Path| {
+            if path.is_dir() {
+                Self::of_artifact(&Manifest::folder(path)?.join(format!("{name}.ssm")), &name)
+            } else {
+                Self::of_artifact(path, &name)
+            }
         };
         Ok([open(paths[0])?, open(paths[1])?])
     }
@@ -150,7 +154,8 @@ impl Diff {
 
     /// Lists of words have at most `top` entries.
     pub fn of(a: &Side, b: &Side, top: usize) -> Result<Self> {
-        let (mut identical, mut models) = (Vec::new(), Vec::new());
+        let mut identical = Vec::new();
+        let mut models = Vec::new();
         for (name, (before, hash)) in &a.artifacts {
             match b.artifacts.get(name) {
                 Some((_, other)) if other == hash => identical.push(name.clone()),
@@ -199,18 +204,24 @@ impl ModelDiff {
             if !settings.is_object() || !(metrics.is_object() || metrics.is_null()) {
                 return Err(file.damaged("its header has no settings"));
             }
-            (settings["kind"], settings["tokenizer"]) = (file.kind().into(), json!(view));
-            (metrics["bytes"], metrics["corpus"]) = (file.bytes().into(), json!(corpus));
+            settings["kind"] = file.kind().into();
+            settings["tokenizer"] = json!(view);
+            metrics["bytes"] = file.bytes().into();
+            metrics["corpus"] = json!(corpus);
             Ok((settings, metrics))
         };
-        let (a, b) = (Container::open(paths[0])?, Container::open(paths[1])?);
-        let (before, after) = (describe(&a)?, describe(&b)?);
-        let (settings, metrics) = (changes(&before.0, &after.0), figures(&before.1, &after.1));
+        let a = Container::open(paths[0])?;
+        let b = Container::open(paths[1])?;
+        let before = describe(&a)?;
+        let after = describe(&b)?;
+        let settings = changes(&before.0, &after.0);
+        let metrics = figures(&before.1, &after.1);
         let diff = Self { name: name.into(), settings, metrics, ..Self::default() };
         if !is_model(a.kind()) || !is_model(b.kind()) {
             return Ok(diff);
         }
-        let (a, b) = (Artifact::within(a)?, Artifact::within(b)?);
+        let a = Artifact::within(a)?;
+        let b = Artifact::within(b)?;
         Ok(Self {
             words: Some(Words::of(&a, &b, top)?),
             neighbors: Moves::of(&a, &b, top)?,

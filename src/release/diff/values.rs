@@ -56,7 +56,8 @@ pub fn inputs(a: &BTreeMap<String, InputRecord>, b: &BTreeMap<String, InputRecor
         files.for_each(|file| *counts.entry(file.1.blake3.clone()).or_default() += 1);
         counts
     };
-    let (mut gone, mut come) = (alone(a, b), alone(b, a));
+    let mut gone = alone(a, b);
+    let mut come = alone(b, a);
     // Each file that went can stand for one that came with its hash, and the other way round.
     let has_moved = |file: &InputRecord, others: &mut BTreeMap<String, usize>| {
         others.get_mut(&file.blake3).filter(|left| **left > 0).map(|left| *left -= 1).is_some()
@@ -80,9 +81,10 @@ pub fn shown(value: &Value) -> String {
         Value::String(text) => text.replace(char::is_control, " "),
         Value::Number(number) if number.is_f64() => {
             let exact = number.as_f64().unwrap_or_default();
-            let rounded: f64 = match exact.abs() < 1e4 {
-                true => format!("{exact:.4e}").parse().unwrap_or_default(),
-                false => exact.round(),
+            let rounded: f64 = if exact.abs() < 1e4 {
+                format!("{exact:.4e}").parse().unwrap_or_default()
+            } else {
+                exact.round()
             };
             if rounded != 0.0 && rounded.abs() < 1e-4 {
                 format!("{rounded:e}")

@@ -39,7 +39,8 @@ pub struct Move {
 impl Words {
     pub fn of(a: &Artifact, b: &Artifact, top: usize) -> Result<Self> {
         let only = |own: &Artifact, other: &Artifact| {
-            let (mut count, mut first) = (0, Vec::new());
+            let mut count = 0;
+            let mut first = Vec::new();
             for id in (0..own.vocabulary.len() as u32).map(WordId) {
                 let word = own.vocabulary.word(id)?;
                 if other.vocabulary.id(word)?.is_none() {
@@ -59,7 +60,8 @@ impl Moves {
     /// Neighbours are sought among the same words on both sides, so new words and rotations move nothing.
     pub fn of(a: &Artifact, b: &Artifact, top: usize) -> Result<Option<Self>> {
         let Some(limit) = CommonWords::limit(b).min(CommonWords::limit(a)) else { return Ok(None) };
-        let (mut in_a, mut in_b) = (Vec::new(), Vec::new());
+        let mut in_a = Vec::new();
+        let mut in_b = Vec::new();
         for id in (0..limit as u32).map(WordId) {
             if let Some(earlier) = a.vocabulary.id(b.vocabulary.word(id)?)? {
                 in_a.push(earlier);
@@ -69,16 +71,19 @@ impl Moves {
         if in_b.len() < 2 {
             return Ok(None);
         }
-        let (a, b) = (CommonWords::of(a, &in_a)?, CommonWords::of(b, &in_b)?);
+        let a = CommonWords::of(a, &in_a)?;
+        let b = CommonWords::of(b, &in_b)?;
         let compare = |place: usize| {
-            let (before, after) = (a.nearest(place, NEIGHBORS), b.nearest(place, NEIGHBORS));
+            let before = a.nearest(place, NEIGHBORS);
+            let after = b.nearest(place, NEIGHBORS);
             let kept =
                 before.iter().filter(|it| after.contains(it)).count() as f64 / before.len() as f64;
             Move { word: b.words[place].clone(), kept, a: a.spell(&before), b: b.spell(&after) }
         };
         let mut moved: Vec<_> =
             (0..in_b.len().min(COMPARED)).into_par_iter().map(compare).collect();
-        let (compared, sum) = (moved.len(), moved.iter().map(|it| it.kept).sum::<f64>());
+        let compared = moved.len();
+        let sum = moved.iter().map(|it| it.kept).sum::<f64>();
         moved.retain(|it| it.kept < 1.0);
         moved.sort_by(|a, b| a.kept.total_cmp(&b.kept));
         moved.truncate(top);

@@ -20,7 +20,8 @@ type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
 /// With a margin, also around a single value.
 fn span(values: impl Iterator<Item = f64> + Clone) -> Option<Range<f64>> {
-    let (low, high) = (values.clone().reduce(f64::min)?, values.reduce(f64::max)?);
+    let low = values.clone().reduce(f64::min)?;
+    let high = values.reduce(f64::max)?;
     let margin = f64::max(0.05 * (high - low), 1e-4 * high.abs().max(1e-3));
     (high - low).is_finite().then_some(low - margin..high + margin)
 }
@@ -37,7 +38,8 @@ fn chart(
     } else {
         -0.5..names.len() as f64 - 0.5
     };
-    let (up, mut svg) = (span(points.iter().map(|it| it.1))?, String::new());
+    let up = span(points.iter().map(|it| it.1))?;
+    let mut svg = String::new();
     let area = SVGBackend::with_string(&mut svg, (440, 280)).into_drawing_area();
     let mut builder = ChartBuilder::on(&area);
     let mut chart = builder
@@ -103,7 +105,8 @@ pub fn by_setting(ranking: &Ranking, key: &str) -> Option<String> {
     );
     let number = |value: &Value| value.as_f64().unwrap_or_default();
     trials.sort_by(|a, b| number(a.0).total_cmp(&number(b.0)).then(a.2.cmp(&b.2)));
-    let (metric, mut values) = (ranking.metric_names().remove(0), Vec::<&Value>::new());
+    let metric = ranking.metric_names().remove(0);
+    let mut values = Vec::<&Value>::new();
     trials.iter().for_each(|it| values.extend((!values.contains(&it.0)).then_some(it.0)));
     if values.len() > 6 && values.iter().all(|value| value.is_number()) {
         let points = Vec::from_iter(trials.iter().map(|it| (number(it.0), it.1)));

@@ -24,7 +24,8 @@ pub fn lay_out(stages: &[StageRecord]) -> Flow {
         let row = (wanted..).find(|&row| !flow.cells.contains(&[column, row])).unwrap_or(wanted);
         flow.edges.extend(inputs.map(|from| [from, to]));
         flow.cells.push([column, row]);
-        (flow.columns, flow.rows) = (flow.columns.max(column + 1), flow.rows.max(row + 1));
+        flow.columns = flow.columns.max(column + 1);
+        flow.rows = flow.rows.max(row + 1);
     }
     flow
 }

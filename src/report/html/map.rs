@@ -18,7 +18,8 @@ pub fn places(likeness: &[f32], len: usize) -> Vec<[f32; 2]> {
     let start = |at: usize| {
         <[f32; 2]>::from((2.4 * at as f32).sin_cos()).map(|it| 1e-2 * it * (at as f32).sqrt())
     };
-    let (mut points, mut speeds) = (Vec::from_iter((0..len).map(start)), vec![[0.0; 2]; len]);
+    let mut points = Vec::from_iter((0..len).map(start));
+    let mut speeds = vec![[0.0; 2]; len];
     for step in 0..STEPS {
         let forces = forces(&points, &links, if step < STEPS / 4 { 4.0 } else { 1.0 });
         for ((point, speed), force) in points
@@ -51,7 +52,8 @@ fn forces(points: &[[f32; 2]], links: &[(usize, usize, f32)], pull: f32) -> Vec<
         forces[a] = [forces[a][0] + by * gap[0], forces[a][1] + by * gap[1]];
         forces[b] = [forces[b][0] - by * gap[0], forces[b][1] - by * gap[1]];
     };
-    let (mut forces, mut total) = (vec![[0.0; 2]; points.len()], 1e-9);
+    let mut forces = vec![[0.0; 2]; points.len()];
+    let mut total = 1e-9;
     for a in 0..points.len() {
         for b in 0..a {
             let (gap, nearness) = between(a, b);

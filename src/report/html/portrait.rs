@@ -81,8 +81,8 @@ fn curves(file: &Container) -> Result<Vec<(&'static str, String)>> {
 
 fn topics(model: &Artifact) -> Result<Vec<Shown>> {
     let topics = heaviest(model)?;
-    let (mapped, largest) =
-        (&topics[..topics.len().min(MAPPED_TOPICS)], topics.first().map_or(1.0, |it| it.weight));
+    let mapped = &topics[..topics.len().min(MAPPED_TOPICS)];
+    let largest = topics.first().map_or(1.0, |it| it.weight);
     let places = map::places(&likeness(mapped, mapped), mapped.len());
     let show = |(at, mut topic): (usize, Topic)| {
         topic.words.truncate(15);

@@ -60,12 +60,16 @@ impl Annotating<'_> {
         files: &[Found],
         mut take: impl FnMut(Written) -> Result<()> + Send,
     ) -> Result<Ledger> {
-        let (mut ledger, mut documents, mut id, mut sentences) =
-            (Ledger::default(), 0, String::new(), 0);
+        let mut ledger = Ledger::default();
+        let mut documents = 0;
+        let mut id = String::new();
+        let mut sentences = 0;
         for file in files {
             let limits = Limits { chunk: MAX_SENTENCE, ..Limits::unbounded(run.threads) };
             let Some(chunks) = self.reading.open(file, limits, &mut ledger)? else { continue };
-            let (path, mut empty, mut empties) = (chunks.path.clone(), None, Ledger::default());
+            let path = chunks.path.clone();
+            let mut empty = None;
+            let mut empties = Ledger::default();
             let mut count_empty = |line: Option<u64>| {
                 line.iter().for_each(|_| empties.record(Event::EmptyDocuments, 1, line, ""))
             };
@@ -76,11 +80,13 @@ impl Annotating<'_> {
                     let lines = &draft.text[std::mem::replace(&mut start, end)..end];
                     if let Mark::Document(own, line) = mark {
                         count_empty(empty.replace(line));
-                        (documents, sentences) = (documents + 1, 0);
+                        documents += 1;
+                        sentences = 0;
                         id = own.unwrap_or_else(|| documents.to_string());
                         continue;
                     }
-                    (empty, sentences) = (None, sentences + 1);
+                    empty = None;
+                    sentences += 1;
                     let id = matches!(mark, Mark::Sentence).then_some(&*id);
                     let own = id.map(|_| format!("{documents}-{sentences}"));
                     take(Written { document: id.filter(|_| sentences == 1), id: own, lines })?;
@@ -142,7 +148,8 @@ impl Drafter<'_> {
         if self.unit == Unit::Sentence && matches!(mark, Mark::Sentence) {
             self.document(None);
         }
-        let (original, mut sentence) = (sentence.text(), sentence);
+        let original = sentence.text();
+        let mut sentence = sentence;
         let mut is_rewritten = false;
         if !rewriter.is_idle() {
             models.without_parser().annotate(&mut sentence.words);
@@ -194,7 +201,8 @@ impl Events for Drafter<'_> {
 
     fn open(&mut self, part: Part, line: u64, id: Option<&str>) {
         self.end_sentence();
-        (self.line, self.is_one_sentence) = (line, part == Part::Sentence);
+        self.line = line;
+        self.is_one_sentence = part == Part::Sentence;
         if self.unit.starts_with(part) {
             self.document(id);
         }
@@ -206,7 +214,8 @@ impl Events for Drafter<'_> {
     }
 
     fn end_sentence(&mut self) {
-        let (text, words) = (std::mem::take(&mut self.pending), std::mem::take(&mut self.given));
+        let text = std::mem::take(&mut self.pending);
+        let words = std::mem::take(&mut self.given);
         for text in sentences::split(
             self.job.reading.view.tokenizer.language,
             &text,

@@ -140,14 +140,16 @@ impl<D: Documents> Cutter<'_, D> {
 
 impl<D: Documents> Events for Cutter<'_, D> {
     fn begin(&mut self, origin: &Origin, continues_sentence: bool) -> Result<()> {
-        (self.unit, self.place.member) = (self.reading.unit(origin), origin.member.clone());
+        self.unit = self.reading.unit(origin);
+        self.place.member = origin.member.clone();
         self.sentence = if continues_sentence { Sentence::Running } else { Sentence::Ended };
         self.reading.check(origin)
     }
 
     fn open(&mut self, part: Part, line: u64, id: Option<&str>) {
-        (self.place.line, self.sentence, self.splits) =
-            (line, Sentence::Ended, part != Part::Sentence);
+        self.place.line = line;
+        self.sentence = Sentence::Ended;
+        self.splits = part != Part::Sentence;
         if self.unit.starts_with(part) {
             self.document(id);
         }
@@ -186,7 +188,8 @@ impl<D: Documents> Events for Cutter<'_, D> {
     }
 
     fn word(&mut self, word: Tagged, line: u64) -> Result<()> {
-        let (view, mut key) = (&self.reading.view, std::mem::take(&mut self.key));
+        let view = &self.reading.view;
+        let mut key = std::mem::take(&mut self.key);
         let outcome = view.key(&word, &mut key, self);
         self.key = key;
         match outcome {

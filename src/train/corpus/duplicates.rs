@@ -16,10 +16,11 @@ use crate::store::{Container, Writer};
 const EMPTY: u128 = 0;
 
 pub fn write(run: &Run, files: &[PathBuf], out: Writer) -> Result<()> {
-    let (workers, folder) = (run.workers(NEED, "to find duplicates")?, run.temporary_folder()?);
+    let workers = run.workers(NEED, "to find duplicates")?;
+    let folder = run.temporary_folder()?;
     let hashes = hash_documents(run, workers, files, &folder.path().join("hashes"))?;
-    let (duplicates, mut ledger) =
-        (emptying::repeats(run, &hashes, Keep::First)?, Ledger::default());
+    let duplicates = emptying::repeats(run, &hashes, Keep::First)?;
+    let mut ledger = Ledger::default();
     duplicates.account(Event::DuplicateDocuments, &mut ledger);
     emptying::write(run, files, &duplicates, &ledger, out)
 }
@@ -50,7 +51,8 @@ fn hash_documents(
 ) -> Result<Container> {
     run.progress.step("hashing", shards::tokens(files)?, Measure::Tokens);
     let hash = |_: &mut (), shard: StoredShard| {
-        let (mut hashed, mut hasher) = (Hashed::default(), blake3::Hasher::new());
+        let mut hashed = Hashed::default();
+        let mut hasher = blake3::Hasher::new();
         shard.replay(|replayed| match replayed {
             Replayed::Token(token, _) => hashed.last.extend(token.bytes().chain([b' '])),
             Replayed::Document if hashed.first.is_none() => {
@@ -64,7 +66,8 @@ fn hash_documents(
         run.progress.advance(shard.any_word.count.into());
         Ok(hashed)
     };
-    let (mut out, mut open) = (Writer::temporary(path, &run.scratch)?, blake3::Hasher::new());
+    let mut out = Writer::temporary(path, &run.scratch)?;
+    let mut open = blake3::Hasher::new();
     out.begin::<u128>("hashes")?;
     let mut has_begun = false;
     run.ordered(

@@ -64,7 +64,8 @@ pub enum Keep {
 /// They are compared in as many parts as the budget asks for.
 pub fn repeats(run: &Run, file: &Container, keep: Keep) -> Result<Marks> {
     let hashes = file.section::<u128>("hashes")?;
-    let (mut marks, fixed) = (Marks::new(hashes.len()), hashes.len() / 2 + NEED.fixed);
+    let mut marks = Marks::new(hashes.len());
+    let fixed = hashes.len() / 2 + NEED.fixed;
     run.budget.require(fixed + NEED.per_worker, "to compare the documents")?;
     let parts = (BYTES_PER_HASH * hashes.len()).div_ceil(run.budget.usable() - fixed) as u64;
     let mut windows = Vec::from_iter((0..hashes.len()).step_by(1 << 16));
@@ -117,8 +118,8 @@ pub fn write(
         Ok(builder.finish())
     };
     out.section("emptied", &marks.0)?;
-    let (mut writer, workers) =
-        (ShardWriter::new(out, &run.scratch)?, run.workers(need, "to remove documents")?);
+    let mut writer = ShardWriter::new(out, &run.scratch)?;
+    let workers = run.workers(need, "to remove documents")?;
     run.ordered(
         workers,
         numbered,

@@ -36,8 +36,8 @@ pub fn write(
     let mut census = census::take(run, files, pruning)?;
     refuse_if_empty(&census, pruning)?;
     Vocabulary::write(&census.words, &mut out)?;
-    let (need, mut ids) =
-        (Need { fixed: census.memory(), per_worker: 14 * MIB }, WordTable::default());
+    let need = Need { fixed: census.memory(), per_worker: 14 * MIB };
+    let mut ids = WordTable::default();
     for words in std::mem::take(&mut census.words).chunks(TOGETHER) {
         ids.add_all(words.iter().map(|word| word.text.as_bytes()));
     }
@@ -78,7 +78,8 @@ fn refuse_if_empty(census: &Census, pruning: &Pruning) -> Result<()> {
             .remedy("see what its files hold with `semspace tokens FILE`"));
     }
     if census.words.is_empty() {
-        let (words, count) = (census.distinct, pruning.min_count);
+        let words = census.distinct;
+        let count = pruning.min_count;
         return Err(Error::data(format!("pruning leaves none of the corpus's {words} words"))
             .remedy(format!("lower `min_count` (now {count}), or relax the other pruning keys")));
     }
@@ -97,15 +98,19 @@ struct Translated {
 
 fn translate(shard: &StoredShard, ids: &WordTable, gaps: Gaps) -> Result<Translated> {
     const PRUNED: WordId = WordId(u32::MAX);
-    let (stored, mut global) = (shard.words()?, Vec::new());
+    let stored = shard.words()?;
+    let mut global = Vec::new();
     let mut words = WordCount::read_all(&stored).map(|it| it.0).peekable();
     while words.peek().is_some() {
         global.extend(ids.find_all(words.by_ref().take(TOGETHER)).map(|id| id.unwrap_or(PRUNED)));
     }
-    let (local, local_starts) = (shard.tokens()?, shard.starts()?);
+    let local = shard.tokens()?;
+    let local_starts = shard.starts()?;
     let mut tokens = vec![Token::new(PRUNED, false); local.len()];
     let mut starts = Vec::with_capacity(local_starts.len() + 1);
-    let (mut kept, mut from, mut pending) = (0, 0, false);
+    let mut kept = 0;
+    let mut from = 0;
+    let mut pending = false;
     for to in local_starts.iter().copied().chain([local.len() as u32]) {
         // Without branches: a pruned token is written too, and then overwritten.
         for token in &local[from as usize..to as usize] {
@@ -137,7 +142,8 @@ struct Stream {
 
 impl Stream {
     fn new(offsets: Spool<u64>) -> Self {
-        let (open, first_emptied) = ((0, 0), None);
+        let open = (0, 0);
+        let first_emptied = None;
         Self { offsets, kept: 0, read: 0, sentence_pending: true, open, emptied: 0, first_emptied }
     }
 

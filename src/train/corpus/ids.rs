@@ -72,7 +72,8 @@ impl Corpus {
     pub fn open(path: &Path) -> Result<Self> {
         let file = Container::open(path)?;
         let Meta { view, statistics } = file.meta()?;
-        let (tokens, offsets) = (file.section("tokens")?, file.section("offsets")?);
+        let tokens = file.section("tokens")?;
+        let offsets = file.section("offsets")?;
         let vocabulary = Vocabulary::open(&file)?;
         let outline = Outline::of(&vocabulary, offsets.len() - 1)?;
         Ok(Self { view, statistics, outline, vocabulary, tokens, offsets })

@@ -62,7 +62,8 @@ struct Collector<'a> {
 
 impl Collector<'_> {
     fn flush(&mut self) {
-        let (cleaning, mut removed) = (&self.reading.view.cleaning, Ledger::default());
+        let cleaning = &self.reading.view.cleaning;
+        let mut removed = Ledger::default();
         self.cleaned += &cleaning.apply_to_lines(
             &self.pending,
             &self.document_starts,

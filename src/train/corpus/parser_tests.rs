@@ -24,7 +24,8 @@ impl Documents for String {
 }
 
 fn read(bytes: &[u8], reading: &Reading, size: usize) -> Result<(String, Ledger)> {
-    let (mut shown, mut ledger) = (String::new(), Ledger::default());
+    let mut shown = String::new();
+    let mut ledger = Ledger::default();
     for chunk in chunks(bytes, reading, size)?.into_iter().flatten() {
         ledger.merge(reading.read(&chunk?, &mut shown)?);
     }

@@ -17,8 +17,9 @@ use crate::text::phrases::Joiner;
 /// before, so this runs on one thread.
 pub fn join(run: &Run, files: &[PathBuf], phrases: &HashSet<Box<str>>, out: Writer) -> Result<()> {
     run.progress.step("joining phrases", shards::tokens(files)?, Measure::Tokens);
-    let (mut writer, mut builder, mut joiner) =
-        (ShardWriter::new(out, &run.scratch)?, ShardBuilder::default(), Joiner::default());
+    let mut writer = ShardWriter::new(out, &run.scratch)?;
+    let mut builder = ShardBuilder::default();
+    let mut joiner = Joiner::default();
     for shard in shards::read(files) {
         let shard = shard?;
         run.check()?;

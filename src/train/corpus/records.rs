@@ -77,7 +77,8 @@ struct Recorder {
 impl Record {
     /// Keeps a little more than `limit` bytes.
     fn add_text(&mut self, text: &str, separator: &str, limit: usize) {
-        let (text, separator) = (text.trim(), if self.text.is_empty() { "" } else { separator });
+        let text = text.trim();
+        let separator = if self.text.is_empty() { "" } else { separator };
         if !text.is_empty() && self.text.len() <= limit {
             self.text.extend([separator, &text[..text.ceil_char_boundary(limit + 1)]]);
         }
@@ -103,7 +104,8 @@ impl Documents for Recorder {
 
     fn label(&mut self, Label { id, fields, is_filtered }: Label) {
         let open = &mut self.open;
-        (open.fields, open.is_filtered) = (fields, is_filtered);
+        open.fields = fields;
+        open.is_filtered = is_filtered;
         id.into_iter().for_each(|id| open.id = Id::Given(id));
     }
 
@@ -118,7 +120,8 @@ impl Documents for Recorder {
     }
 
     fn token(&mut self, token: &str, starts_sentence: bool) {
-        let (limit, has_text) = (self.excerpt, self.has_text);
+        let limit = self.excerpt;
+        let has_text = self.has_text;
         self.open.has_tokens = true;
         if !has_text {
             self.open.add_text(token, if starts_sentence { "\n" } else { " " }, limit);
@@ -163,8 +166,10 @@ pub fn write(
         let Ledger { records, events, named_fields, .. } = ledger;
         Ok((recorder, Ledger { records, events, named_fields, ..Ledger::default() }, field))
     };
-    let (mut ledger, mut text_fields) = (Ledger::default(), reading.options.text.clone());
-    let (mut open, mut longest) = (None::<Record>, 0);
+    let mut ledger = Ledger::default();
+    let mut text_fields = reading.options.text.clone();
+    let mut open = None::<Record>;
+    let mut longest = 0;
     out.begin::<u8>("records")?;
     let mut close = |open: Option<Record>, later: &[u8]| {
         let mut line = Vec::new();

@@ -31,11 +31,15 @@ impl Sample {
         most: usize,
         bytes: u64,
     ) -> Result<(Self, u64)> {
-        let (mut sample, mut builder) = (Self::default(), ShardBuilder::default());
-        let (mut read, mut text, mut chunks) = (0, 0, chunks.peekable());
+        let mut sample = Self::default();
+        let mut builder = ShardBuilder::default();
+        let mut read = 0;
+        let mut text = 0;
+        let mut chunks = chunks.peekable();
         for chunk in chunks.by_ref().take(most) {
             let chunk = chunk?;
-            (read, text) = (read + chunk.advance, text + reading.read(&chunk, &mut builder)?.bytes);
+            read += chunk.advance;
+            text += reading.read(&chunk, &mut builder)?.bytes;
             sample.add_shard(&builder.finish());
         }
         let scale = chunks.peek().map_or(1.0, |_| bytes as f64 / read.max(1) as f64);
@@ -72,8 +76,8 @@ impl Sample {
     pub fn outline(&self, pruning: &Pruning) -> Outline {
         let (seen, tokens) =
             self.words.values().fold((0, 0.0), |sums, it| (sums.0 + it.0, sums.1 + it.1));
-        let (scale, least) =
-            (tokens / seen.max(1) as f64, pruning.min_count.max(pruning.min_documents) as f64);
+        let scale = tokens / seen.max(1) as f64;
+        let least = pruning.min_count.max(pruning.min_documents) as f64;
         let is_whole = scale < 1.001;
         let known = self.words.iter().filter(|(word, (seen, _))| {
             (is_whole || *seen > 1) && !pruning.stop_words.contains(&*String::from_utf8_lossy(word))
@@ -83,10 +87,11 @@ impl Sample {
         counts.sort_by(|a, b| b.0.total_cmp(&a.0));
         counts.drain(..pruning.drop_top.min(counts.len()));
 
-        let (distinct, once) =
-            (self.words.len() as f64, self.words.values().filter(|it| it.0 == 1).count());
-        let (beta, mut words, mut count) =
-            ((once as f64 / distinct).min(0.9), counts.len(), 2.0 * scale);
+        let distinct = self.words.len() as f64;
+        let once = self.words.values().filter(|it| it.0 == 1).count();
+        let beta = (once as f64 / distinct).min(0.9);
+        let mut words = counts.len();
+        let mut count = 2.0 * scale;
         while !is_whole && count > least {
             count = least.max(count / 2.0);
             let all = (distinct * (scale / count).powf(beta) / libm::tgamma(1.0 - beta)) as usize;

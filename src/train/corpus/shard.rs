@@ -58,7 +58,8 @@ impl WordCount {
         let len = (!bytes.is_empty()).then(|| varint::read(bytes))?;
         let word = bytes.split_off(..len as usize)?;
         let mut number = || varint::read(bytes) as u32;
-        let (count, first_document) = (number(), number());
+        let count = number();
+        let first_document = number();
         let (documents, reach) = if count > 1 { (number(), number()) } else { (1, 0) };
         Some((
             word,
@@ -118,7 +119,9 @@ impl ShardBuilder {
         self.resolve();
 
         let mut shard = std::mem::take(&mut self.shard);
-        let (mut start, words, sightings) = (0, &mut self.words, &mut self.sightings);
+        let mut start = 0;
+        let words = &mut self.words;
+        let sightings = &mut self.sightings;
         sightings.resize(words.len(), WordCount::default());
         for (end, document) in
             shard.starts.iter().copied().chain([self.tokens.len() as u32]).zip(0..)
@@ -131,9 +134,10 @@ impl ShardBuilder {
             }
             start = end;
         }
-        shard.tokens = match words.len() <= Token::NARROW_WORDS {
-            true => self.tokens.iter().map(|token| token.narrow()).collect(),
-            false => bytemuck::cast_slice(&self.tokens).to_vec(),
+        shard.tokens = if words.len() <= Token::NARROW_WORDS {
+            self.tokens.iter().map(|token| token.narrow()).collect()
+        } else {
+            bytemuck::cast_slice(&self.tokens).to_vec()
         };
         shard.words.reserve(words.text_len() + 6 * words.len());
         for (word, sighting) in words.words().zip(sightings.drain(..)) {

@@ -35,7 +35,8 @@ pub(super) struct ShardWriter {
 impl ShardWriter {
     pub fn new(mut out: Writer, scratch: &Path) -> Result<Self> {
         out.begin::<u16>("tokens")?;
-        let (starts, words) = (Spool::new(scratch), Spool::new(scratch));
+        let starts = Spool::new(scratch);
+        let words = Spool::new(scratch);
         Ok(Self { out, starts, words, index: vec![Ends::default()], any_word: Vec::new() })
     }
 
@@ -44,7 +45,8 @@ impl ShardWriter {
         self.starts.extend(&shard.starts)?;
         self.words.extend(&shard.words)?;
         let tokens = self.index[self.any_word.len()].tokens + shard.tokens.len() as u64;
-        let (starts, words) = (self.starts.len() as u64, self.words.len() as u64);
+        let starts = self.starts.len() as u64;
+        let words = self.words.len() as u64;
         self.index.push(Ends { tokens, starts, words });
         self.any_word.push(shard.any_word);
         Ok(())
@@ -86,7 +88,8 @@ pub struct StoredShard {
 pub fn read(files: &[impl AsRef<Path> + Sync]) -> impl Iterator<Item = Result<StoredShard>> + Send {
     let open = |path: &Path| -> Result<Vec<StoredShard>> {
         let file = Container::open(path)?;
-        let (index, any_word) = (file.section::<Ends>("index")?, file.section("any_word")?);
+        let index = file.section::<Ends>("index")?;
+        let any_word = file.section("any_word")?;
         let shard = |(ends, &any_word): (&[Ends], _)| StoredShard {
             file: file.clone(),
             from: ends[0],
@@ -104,9 +107,10 @@ pub fn read(files: &[impl AsRef<Path> + Sync]) -> impl Iterator<Item = Result<St
 impl StoredShard {
     pub fn tokens(&self) -> Result<Vec<Token>> {
         let stored = self.window::<u16>("tokens", self.from.tokens..self.to.tokens)?;
-        Ok(match stored.len() == self.any_word.count as usize {
-            true => stored.iter().copied().map(Token::widen).collect(),
-            false => bytemuck::pod_collect_to_vec(&stored),
+        Ok(if stored.len() == self.any_word.count as usize {
+            stored.iter().copied().map(Token::widen).collect()
+        } else {
+            bytemuck::pod_collect_to_vec(&stored)
         })
     }
 
@@ -142,7 +146,9 @@ impl StoredShard {
         let words = Vec::from_iter(
             WordCount::read_all(&stored).map(|(word, _)| String::from_utf8_lossy(word)),
         );
-        let (tokens, starts, mut from) = (self.tokens()?, self.starts()?, 0);
+        let tokens = self.tokens()?;
+        let starts = self.starts()?;
+        let mut from = 0;
         for start in starts.iter().map(|&start| Some(start as usize)).chain([None]) {
             let to = start.unwrap_or(tokens.len());
             for token in &tokens[std::mem::replace(&mut from, to)..to] {

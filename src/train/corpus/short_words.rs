@@ -41,7 +41,8 @@ impl ShortWords {
     /// The word's id, or else the free slot that it would take.
     #[inline(always)]
     pub fn find(&self, Key(key): Key) -> Result<WordId, usize> {
-        let (word, mut at) = (key & WORD_MASK, (key >> WORD_BITS) as usize);
+        let word = key & WORD_MASK;
+        let mut at = (key >> WORD_BITS) as usize;
         loop {
             at &= self.slots.len() - 1;
             match self.slots[at] {
@@ -66,8 +67,8 @@ impl ShortWords {
             for slot in
                 std::mem::replace(&mut self.slots, larger).into_iter().filter(|&slot| slot != 0)
             {
-                let (hash, mask) =
-                    (self.hasher.hash_one(slot & WORD_MASK) as u32, self.slots.len() - 1);
+                let hash = self.hasher.hash_one(slot & WORD_MASK) as u32;
+                let mask = self.slots.len() - 1;
                 let free = (hash as usize..).map(|at| at & mask).find(|&at| self.slots[at] == 0);
                 self.slots[free.expect("most slots are free")] = slot;
             }

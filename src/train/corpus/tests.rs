@@ -135,7 +135,8 @@ fn words_that_do_not_fit_the_budget_are_counted_in_parts() {
 #[test]
 fn a_file_goes_on_from_its_checkpoint_to_the_same_shards() {
     let (run, _folder) = run::for_test(2, "1G");
-    let (text, reading) = ("aa bb\n\ncc\n...\ndd ee. Ff\n".repeat(30), Reading::default());
+    let text = "aa bb\n\ncc\n...\ndd ee. Ff\n".repeat(30);
+    let reading = Reading::default();
     let [whole, resumed, saved] = ["whole", "resumed", "saved"].map(|name| run.scratch.join(name));
     let write = |run: &Run, path: &Path| {
         let chunks = chunks(text.as_bytes(), &reading, 16).unwrap().unwrap();

@@ -66,7 +66,8 @@ pub fn write(
                 writer.append(shard)
             })
         };
-        let (some, builder) = (checkpoint.until_due(&mut chunks), || Ok(ShardBuilder::default()));
+        let some = checkpoint.until_due(&mut chunks);
+        let builder = || Ok(ShardBuilder::default());
         run.uninterrupted().ordered(workers, some, builder, tokenize, append)?;
         let has_ended = chunks.peek().is_none();
         is_intact()?;

@@ -107,8 +107,8 @@ struct TranscriptJoiner<F> {
 
 impl<F: FnMut(Piece) -> Result<()>> TranscriptJoiner<F> {
     fn tell(&mut self, transcript: Transcript) -> Result<()> {
-        let (text, mut from) =
-            (simdutf8::basic::from_utf8(&transcript.text).expect("tokens are text"), 0);
+        let text = simdutf8::basic::from_utf8(&transcript.text).expect("tokens are text");
+        let mut from = 0;
         for Start { at, id, more } in transcript.starts {
             self.tokens(&text[std::mem::replace(&mut from, at)..at])?;
             self.end()?;
@@ -146,8 +146,8 @@ impl Transcriber<'_> {
         take: impl FnMut(Piece) -> Result<()> + Send,
     ) -> Result<Ledger> {
         let has_ids = self.reading.options.labelling.id.is_some();
-        let (mut ledger, mut joiner) =
-            (Ledger::default(), TranscriptJoiner { take, documents: 0, has_ids, open: None });
+        let mut ledger = Ledger::default();
+        let mut joiner = TranscriptJoiner { take, documents: 0, has_ids, open: None };
         let mut traits = FileTraits::default();
         for (at, file) in files.iter().enumerate() {
             let Some(chunks) =

@@ -91,7 +91,8 @@ impl WordTable {
 
     /// In the order of their ids.
     pub fn words(&self) -> impl Iterator<Item = &[u8]> {
-        let (Spellings { text, ends }, mut start) = (&self.spellings, 0);
+        let Spellings { text, ends } = &self.spellings;
+        let mut start = 0;
         ends.iter().map(move |&end| &text[std::mem::replace(&mut start, end)..end])
     }
 

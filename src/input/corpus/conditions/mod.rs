@@ -95,7 +95,8 @@ impl FromStr for Condition {
         };
         let (field, rest) = text.split_at(text.find(['=', '!', '<', '>', '~']).ok_or_else(wrong)?);
         let sign = SIGNS.into_iter().find(|sign| rest.starts_with(sign)).ok_or_else(wrong)?;
-        let (field, value) = (field.trim().to_owned(), rest[sign.len()..].trim());
+        let field = field.trim().to_owned();
+        let value = rest[sign.len()..].trim();
         if field.is_empty() || value.is_empty() || value.starts_with(['=', '<', '>', '~']) {
             return Err(wrong());
         }

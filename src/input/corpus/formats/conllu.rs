@@ -66,7 +66,8 @@ impl Parser for Conllu {
         if start == Start::File && self.starts_inside {
             events.open(Part::Block, first_line, None);
         }
-        let (mut rest, mut line) = (text, first_line);
+        let mut rest = text;
+        let mut line = first_line;
         while let Some(len) = block_len(rest.as_bytes(), true) {
             let block;
             (block, rest) = rest.split_at(len);
@@ -78,7 +79,8 @@ impl Parser for Conllu {
 }
 
 fn parse_sentence(block: &str, first_line: u64, events: &mut dyn Events) -> Result<()> {
-    let (mut is_taken, mut id) = (None, None);
+    let mut is_taken = None;
+    let mut id = None;
     for (line, number) in lines(block).zip(first_line..).filter(|line| !line.0.trim().is_empty()) {
         if let Some(comment) = line.strip_prefix('#') {
             let value = comment.split_once('=').map(|(_, value)| value.trim());

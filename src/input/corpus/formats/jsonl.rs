@@ -179,7 +179,8 @@ fn candidates<'a>(
     records: impl Iterator<Item = Cow<'a, str>>,
     options: &Options,
 ) -> Vec<Candidate> {
-    let (mut candidates, mut places) = (Vec::<Candidate>::new(), HashMap::<String, usize>::new());
+    let mut candidates = Vec::<Candidate>::new();
+    let mut places = HashMap::<String, usize>::new();
     let is_expected = |name: &str| {
         name == "text" || options.expected_text().iter().any(|it| it.eq_ignore_ascii_case(name))
     };
@@ -269,7 +270,8 @@ impl JsonRecord {
 
 /// Python writes `NaN`, `Infinity` and halves of surrogate pairs, none of which JSON has.
 fn mend(mut line: &str) -> String {
-    let (mut mended, mut in_string) = (String::with_capacity(line.len()), false);
+    let mut mended = String::with_capacity(line.len());
+    let mut in_string = false;
     let surrogate = |text: &str| {
         u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok().map(|unit| unit >> 10)
     };

@@ -84,7 +84,8 @@ fn is_likely(sample: &Sample) -> bool {
 /// again below. In a file that may be no table at all, some column must also hold another kind of
 /// thing below its label.
 fn has_header(sample: &Sample, is_known: bool) -> bool {
-    let (columns, first) = (0..sample.columns, |column: usize| sample.rows[0][column].trim());
+    let columns = 0..sample.columns;
+    let first = |column: usize| sample.rows[0][column].trim();
     let tops_prose = |c: usize| is_prose(sample.column(c, 1)) && !is_prose([first(c)].into_iter());
     let is_usual = |c: usize| {
         USUAL_NAMES.contains(&first(c).to_lowercase().trim_end_matches('s')) && tops_prose(c)
@@ -127,9 +128,12 @@ impl TableParser {
         let is_truth = |cell: &str| ["true", "false"].contains(&&*cell.trim().to_lowercase());
         let is_record =
             !self::has_header(sample, true) || sample.rows[0].iter().any(|it| is_truth(it));
-        let advise = |error: Error| match has_header && is_record {
-            true => error.remedy("the first row seems to be no header; give the column's number"),
-            false => error,
+        let advise = |error: Error| {
+            if has_header && is_record {
+                error.remedy("the first row seems to be no header; give the column's number")
+            } else {
+                error
+            }
         };
         let (texts, fields) =
             field::choose(&candidates, &Options { text: text.collect(), ..options.clone() })
@@ -140,9 +144,12 @@ impl TableParser {
                 || field::find(candidates.iter().map(|it| &*it.name), name, "column"),
                 Ok,
             );
-            let advise = |error: Error| match has_header {
-                true => advise(error),
-                false => error.remedy("give its number, or set `header = true`"),
+            let advise = |error: Error| {
+                if has_header {
+                    advise(error)
+                } else {
+                    error.remedy("give its number, or set `header = true`")
+                }
             };
             Ok((name.clone(), found.map_err(advise)?))
         };
@@ -196,9 +203,12 @@ impl Parser for TableParser {
 
     /// Only a scan from the start can tell a row's end from a newline inside quotes.
     fn cut(&self, bytes: &[u8], start: Start) -> Option<(usize, Start)> {
-        let (mut end, mut rows, mut fields) = (0, 0, Vec::new());
+        let mut end = 0;
+        let mut rows = 0;
+        let mut fields = Vec::new();
         while let Some(len) = self.dialect.scan(&bytes[end..], false, &mut fields) {
-            (end, rows) = (end + len, rows + 1);
+            end += len;
+            rows += 1;
         }
         (rows > self.rows_to_skip(start)).then_some((end, Start::Record))
     }
@@ -214,8 +224,10 @@ impl Parser for TableParser {
             self.fields.iter().for_each(|name| events.ledger().note_field(name, true));
         }
         for (index, (mut row, len)) in self.dialect.rows(text, true).enumerate() {
-            let (line, raw) = (next_line, &text[..len]);
-            (next_line, text) = (line + newlines(raw.as_bytes()), &text[len..]);
+            let line = next_line;
+            let raw = &text[..len];
+            next_line = line + newlines(raw.as_bytes());
+            text = &text[len..];
             // Files that were joined repeat their header.
             let is_header =
                 self.header.as_ref().is_some_and(|header| self.columns > 1 && *header == row);

@@ -69,8 +69,8 @@ impl Wacky {
     }
 
     pub fn new(head: &str) -> Self {
-        let (three, six) =
-            (lines(head).filter_map(columns::<3>), lines(head).filter_map(columns::<6>));
+        let three = lines(head).filter_map(columns::<3>);
+        let six = lines(head).filter_map(columns::<6>);
         let three = Vec::from_iter(three);
         let tags = |column: usize| {
             three.iter().filter(|row| Pos::from_tag(row[column], "").is_some()).count()
@@ -139,7 +139,8 @@ impl Parser for Wacky {
         if start == Start::File && self.starts_inside {
             events.open(Part::Block, first_line, None);
         }
-        let (mut in_sentence, mut records) = (false, 0);
+        let mut in_sentence = false;
+        let mut records = 0;
         for (line, number) in lines(text).zip(first_line..).filter(|(line, _)| !line.is_empty()) {
             if is_tag(line) {
                 if is_text(line) {

@@ -65,7 +65,8 @@ impl Parser for WikiExtractor {
                     (false, _) => events.bad_record(line, block.len(), "text outside any <doc>"),
                 }
             }
-            (text, line) = (rest, line + newlines(block.as_bytes()));
+            text = rest;
+            line += newlines(block.as_bytes());
         }
         Ok(())
     }

@@ -22,7 +22,8 @@ pub fn projection<'a>(
     file: &dyn FileReader,
     names: impl Iterator<Item = &'a String>,
 ) -> Result<Vec<TypePtr>> {
-    let (all, mut chosen) = (file.metadata().file_metadata().schema().get_fields(), Vec::new());
+    let all = file.metadata().file_metadata().schema().get_fields();
+    let mut chosen = Vec::new();
     for name in names {
         let holds_it = |column: &&TypePtr| {
             name.strip_prefix(column.name())
@@ -42,10 +43,8 @@ impl Records {
         let counts_nanoseconds = columns.iter().map(|column| {
             matches!(column.get_basic_info().logical_type_ref(), Some(LogicalType::Timestamp(time)) if time.unit == TimeUnit::NANOS)
         });
-        let (counts_nanoseconds, root) = (
-            counts_nanoseconds.collect(),
-            file.metadata().file_metadata().schema().name().to_owned(),
-        );
+        let counts_nanoseconds = counts_nanoseconds.collect();
+        let root = file.metadata().file_metadata().schema().name().to_owned();
         let schema = Type::group_type_builder(&root).with_fields(columns).build()?;
         Ok(Self {
             rows: RowIter::from_file_into(file).with_batch_size(16).project(Some(schema))?,

@@ -135,14 +135,18 @@ impl RowSource for Lines {
 
 impl Column {
     fn rewind(&mut self, column: usize) {
-        (self.column, self.group, self.reader) = (column, 0, None);
+        self.column = column;
+        self.group = 0;
+        self.reader = None;
     }
 
     /// Appends up to `rows` lines, and says whether there were any. A null is an empty line.
     fn read(&mut self, rows: usize, lines: &mut Vec<u8>) -> Result<bool, ParquetError> {
         let filled =
             self.file.metadata().file_metadata().schema_descr().column(self.column).max_def_level();
-        let (mut levels, mut repeats, mut values) = (Vec::new(), Vec::new(), Vec::new());
+        let mut levels = Vec::new();
+        let mut repeats = Vec::new();
+        let mut values = Vec::new();
         loop {
             let read = self.reader.as_mut().map(|reader| {
                 reader.read_records(rows, Some(&mut levels), Some(&mut repeats), &mut values)

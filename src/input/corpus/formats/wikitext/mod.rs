@@ -30,7 +30,9 @@ struct Stripper<'a> {
 }
 
 const IS_SPECIAL: [bool; 256] = {
-    let (mut table, bytes, mut at) = ([false; 256], b"{}[]<'_&:\n", 0);
+    let mut table = [false; 256];
+    let bytes = b"{}[]<'_&:\n";
+    let mut at = 0;
     while at < bytes.len() {
         table[bytes[at] as usize] = true;
         at += 1;
@@ -140,7 +142,8 @@ impl Stripper<'_> {
 
     /// A template that never closes loses its first line. Its other parameters look like a table.
     fn without_unclosed_templates(&self) -> String {
-        let (mut kept, mut from) = (String::with_capacity(self.out.len()), 0);
+        let mut kept = String::with_capacity(self.out.len());
+        let mut from = 0;
         for &(_, start) in self.open.iter().filter(|open| open.0 == Open::Template) {
             if start >= from {
                 let line: Range<usize> =
@@ -155,7 +158,8 @@ impl Stripper<'_> {
 
 /// Templates often open or close a table, so stray rows go too, and a heading ends any table.
 fn without_tables(text: &str) -> String {
-    let (mut kept, mut depth) = (String::with_capacity(text.len()), 0usize);
+    let mut kept = String::with_capacity(text.len());
+    let mut depth = 0usize;
     for line in lines(text) {
         match line.trim_start_matches([' ', '\t', ':']).as_bytes() {
             [b'{', b'|', ..] => depth += 1,

@@ -88,7 +88,8 @@ impl Tags {
         let among = |names: &[&'static str]| {
             names.iter().copied().find(|known| known.eq_ignore_ascii_case(name))
         };
-        let (len, opens) = (inside.len() + 2, !inside.starts_with('/') && !inside.ends_with('/'));
+        let len = inside.len() + 2;
+        let opens = !inside.starts_with('/') && !inside.ends_with('/');
         if let Some(name) = among(&OPAQUE) {
             out.push(' ');
             return len
