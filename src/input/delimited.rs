@@ -15,8 +15,8 @@ const MAX_COLUMNS: usize = 1 << 16;
 pub struct Dialect {
     pub delimiter: u8,
     pub quotes: bool,
-    /// For TSV, which is often written without quoting: the number of columns. A quote that would
-    /// span a line with that many is text too.
+    /// The number of columns of a TSV file. Such files are often written without quoting, so a quote
+    /// that would span a line with that many columns is text too.
     pub tab_columns: Option<usize>,
 }
 
@@ -27,7 +27,7 @@ pub struct Field {
 }
 
 impl Field {
-    /// `row` is the text that was scanned.
+    /// The field's text without its quoting. `row` is the text that was scanned.
     pub fn text<'a>(&self, row: &'a str) -> Cow<'a, str> {
         let text = &row[self.range.clone()];
         if self.is_quoted && text.contains('"') {
@@ -38,6 +38,7 @@ impl Field {
     }
 }
 
+/// What a quote at the start of a field turns out to be.
 enum Quote {
     Closes(usize),
     IsText,
@@ -142,22 +143,24 @@ pub struct Sample<'a> {
 
 impl<'a> Sample<'a> {
     const MAX_PREAMBLE: usize = 10;
-    /// The first 64 KiB cannot hold more. A head that grew for one long row could hold millions.
+    /// The most cells that are sampled. The first 64 KiB cannot hold more, but a head that grew for one
+    /// long row could hold millions.
     const MAX_CELLS: usize = 1 << 16;
 
     pub fn take(head: &'a str, is_all: bool, mut dialect: Dialect) -> Option<Self> {
         let first_rows = |dialect: Dialect| {
             let mut cells = 0;
-            let has_room = move |(at, row): &(usize, (Vec<_>, _))| {
-                cells += row.0.len();
-                cells <= Self::MAX_CELLS || *at < 3
+            let has_room = move |(index, row): &(usize, Vec<_>)| {
+                cells += row.len();
+                cells <= Self::MAX_CELLS || *index < 3
             };
-            dialect.rows(head, is_all).enumerate().take_while(has_room).map(|(_, row)| row)
+            let rows = dialect.rows(head, is_all).map(|(row, _)| row);
+            rows.enumerate().take_while(has_room).map(|(_, row)| row)
         };
-        // Of widths that are equally common, the largest.
+        // The commonest width of a row, and the largest of those that are equally common.
         let commonest = |dialect: Dialect| {
-            let rows = first_rows(dialect).filter(|row| !is_blank(&row.0));
-            let mut widths = Vec::from_iter(rows.map(|row| row.0.len()));
+            let rows = first_rows(dialect).filter(|row| !is_blank(row));
+            let mut widths = Vec::from_iter(rows.map(|row| row.len()));
             widths.sort_unstable();
             widths.chunk_by(PartialEq::eq).max_by_key(|same| same.len()).map(|same| same[0])
         };
@@ -173,11 +176,9 @@ impl<'a> Sample<'a> {
         let preamble = rows
             .iter()
             .take(Self::MAX_PREAMBLE)
-            .position(|row| !is_blank(&row.0) && !is_title(&row.0))
+            .position(|row| !is_blank(row) && !is_title(row))
             .unwrap_or(0);
-        let filled = Vec::from_iter(
-            rows.into_iter().skip(preamble).map(|row| row.0).filter(|row| !is_blank(row)),
-        );
+        let filled = Vec::from_iter(rows.into_iter().skip(preamble).filter(|row| !is_blank(row)));
         let total = filled.len();
         let rows = Vec::from_iter(filled.into_iter().filter(|row| row.len() == columns));
         let regularity = rows.len() as f64 / total as f64;
@@ -235,7 +236,10 @@ mod tests {
     use super::*;
 
     fn rows(dialect: Dialect, text: &str) -> Vec<Vec<String>> {
-        dialect.rows(text, true).map(|row| row.0.into_iter().map(String::from).collect()).collect()
+        dialect
+            .rows(text, true)
+            .map(|(row, _)| row.into_iter().map(String::from).collect())
+            .collect()
     }
 
     #[test]

@@ -31,7 +31,7 @@ pub fn name_of(label: &str) -> Result<String, String> {
     by_label(label).map(|encoding| encoding.name().to_owned())
 }
 
-/// UTF-16, by its byte order mark or by the zero bytes of Latin text.
+/// Recognizes UTF-16, by its byte order mark or by the zero bytes of Latin text.
 pub fn utf16(head: &[u8]) -> Option<&'static Encoding> {
     let units = head.as_chunks::<2>().0;
     let mostly = |order: fn([u8; 2]) -> u16| {
@@ -66,7 +66,7 @@ pub fn binary_kind(head: &[u8]) -> Option<&'static str> {
     ];
     let known =
         KINDS.iter().find(|(at, magic, _)| head.get(*at..).is_some_and(|h| h.starts_with(magic)));
-    known.map(|kind| kind.2).or_else(|| is_binary(head).then_some(BINARY_DATA))
+    known.map(|&(_, _, kind)| kind).or_else(|| is_binary(head).then_some(BINARY_DATA))
 }
 
 /// Whether a byte has no place in text. Escape turns up in logs.

@@ -8,19 +8,21 @@ use serde::{Deserialize, Serialize};
 use super::strays::Stray;
 use crate::run::error::{Error, Result, suggest};
 
+/// A file that the user's paths stand for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Found {
     pub path: PathBuf,
     pub how: How,
 }
 
+/// How a file came to be among the inputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum How {
     /// Named outright, and so an error if it is not text.
     Named,
     /// Found in a folder or by a glob. It is skipped and counted if it is not text.
     Listed,
-    /// Found so too, but no part of the data. It is always skipped and counted.
+    /// Found in a folder or by a glob, but no part of the data. It is always skipped and counted.
     Stray(Stray),
 }
 
@@ -69,7 +71,9 @@ fn with_strays_marked(mut found: Vec<Found>) -> Vec<Found> {
     let listed = found.iter_mut().filter(|file| file.how == How::Listed);
     let kinds = Vec::from_iter(listed.map(|file| (Stray::of(&file.path), file)));
     let mut counts = HashMap::new();
-    kinds.iter().for_each(|(kind, _)| *counts.entry(*kind).or_insert(0) += 1);
+    for (kind, _) in &kinds {
+        *counts.entry(*kind).or_insert(0) += 1;
+    }
     for (kind, file) in kinds {
         if let Some(stray) = kind.filter(|stray| !stray.is_the_corpus(&counts)) {
             file.how = How::Stray(stray);
@@ -107,7 +111,7 @@ fn non_empty(found: Vec<Found>, path: &Path) -> Result<Vec<Found>> {
     Ok(found)
 }
 
-/// The error for a file that is not there, with the likeliest of its would-be neighbours.
+/// The error for a file that is not there. It suggests the nearest name in the same folder.
 pub fn missing(path: &Path) -> Error {
     let folder = path.parent().filter(|p| !p.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let entries = folder.read_dir().into_iter().flatten().flatten().take(10_000);

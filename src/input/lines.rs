@@ -13,11 +13,12 @@ const MAX_LINE: usize = 64 * MIB;
 pub struct Lines {
     text: Text,
     buffer: Vec<u8>,
+    /// Where the unread bytes start in `buffer`.
     start: usize,
     ended: bool,
-    /// Of the line that was returned last, from 1.
+    /// The number of the line that was returned last, from 1.
     pub number: u64,
-    next: u64,
+    next_number: u64,
     pub ledger: Ledger,
 }
 
@@ -26,7 +27,7 @@ impl Lines {
         Self::new(Stream::open(path, Allowance::ONE_THREAD)?)
     }
 
-    /// For a reader that answers each line of standard input before the next has come.
+    /// Opens a file for a caller that answers each line of standard input before the next has come.
     pub fn open_live(path: &Path) -> Result<Self> {
         Self::new(Stream::open_live(path, Allowance::ONE_THREAD)?)
     }
@@ -41,14 +42,22 @@ impl Lines {
         let path = stream.path.clone();
         let text = stream.into_text(None)?.text(&path)?;
         let ledger = Ledger::default();
-        Ok(Self { text, buffer: Vec::new(), start: 0, ended: false, number: 0, next: 1, ledger })
+        Ok(Self {
+            text,
+            buffer: Vec::new(),
+            start: 0,
+            ended: false,
+            number: 0,
+            next_number: 1,
+            ledger,
+        })
     }
 
     pub fn path(&self) -> &Path {
         &self.text.stream.path
     }
 
-    /// A fault in the line that was returned last.
+    /// The error for a fault in the line that was returned last.
     pub fn error(&self, problem: impl Into<String>) -> Error {
         Error::data(problem).file(self.path()).line(self.number)
     }
@@ -74,7 +83,7 @@ impl Lines {
         &mut self,
         mut measure: impl FnMut(&[u8], bool) -> Option<usize>,
     ) -> Result<Option<String>> {
-        self.number = self.next;
+        self.number = self.next_number;
         let len = loop {
             let rest = &self.buffer[self.start..];
             match measure(rest, self.ended) {
@@ -93,7 +102,7 @@ impl Lines {
         };
         let bytes = &self.buffer[self.start..][..len];
         self.start += len;
-        self.next += memchr::memchr_iter(b'\n', bytes).count().max(1) as u64;
+        self.next_number += memchr::memchr_iter(b'\n', bytes).count().max(1) as u64;
         Ok(Some(self.text.decoding.decode(bytes, self.number, &mut self.ledger).into_owned()))
     }
 }

@@ -27,7 +27,7 @@ pub struct Pipe(Arc<Mutex<Received>>);
 
 struct Received {
     parts: Receiver<io::Result<Vec<u8>>>,
-    /// One that [`Pipe::is_silent`] has taken.
+    /// A part that [`Pipe::is_silent`] has received, and that has yet to be read.
     next: Option<io::Result<Vec<u8>>>,
     current: Cursor<Vec<u8>>,
 }
@@ -55,24 +55,26 @@ impl Pipe {
 
     /// Whether a read would still have to wait after this long.
     pub fn is_silent(&self, wait: Duration) -> bool {
-        let own = &mut *self.0.lock().expect("no reader panicked");
-        if own.next.is_some() || own.current.position() < own.current.get_ref().len() as u64 {
+        let received = &mut *self.0.lock().expect("no reader panicked");
+        if received.next.is_some()
+            || received.current.position() < received.current.get_ref().len() as u64
+        {
             return false;
         }
-        own.parts.recv_timeout(wait).map(|part| own.next = Some(part))
+        received.parts.recv_timeout(wait).map(|part| received.next = Some(part))
             == Err(RecvTimeoutError::Timeout)
     }
 }
 
 impl Read for Pipe {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let own = &mut *self.0.lock().expect("no reader panicked");
-        if own.current.position() == own.current.get_ref().len() as u64 {
-            let Some(part) = own.next.take().or_else(|| own.parts.recv().ok()) else {
+        let received = &mut *self.0.lock().expect("no reader panicked");
+        if received.current.position() == received.current.get_ref().len() as u64 {
+            let Some(part) = received.next.take().or_else(|| received.parts.recv().ok()) else {
                 return Ok(0);
             };
-            own.current = Cursor::new(part?);
+            received.current = Cursor::new(part?);
         }
-        own.current.read(buffer)
+        received.current.read(buffer)
     }
 }

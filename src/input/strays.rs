@@ -61,7 +61,7 @@ pub enum Stray {
 }
 
 impl Stray {
-    /// What the name alone tells.
+    /// The kind of stray that a file is by its name alone, if it is one.
     pub fn of(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
         let stem = name.split('.').next()?;
@@ -115,7 +115,7 @@ impl Stray {
 /// A name's last extension apart from those of compression, in lower case. It may be empty.
 pub fn ending(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let extensions = name.split_once('.').map_or("", |parts| parts.1);
+    let extensions = name.split_once('.').map_or("", |(_, extensions)| extensions);
     let is_packing = |part: &&str| COMPRESSED_ENDINGS.contains(part);
     extensions.rsplit('.').find(|part| !is_packing(part)).unwrap_or_default().to_owned()
 }
@@ -132,7 +132,9 @@ mod tests {
             ("app.log app.log.1 app.log-20260301.gz slurm-123.out", Some(Stray::Log)),
             ("a.part1.txt corpus.part.2 old.txt chat.log.jsonl tokens.txt env.txt", None),
         ] {
-            names.split(' ').for_each(|name| assert_eq!(Stray::of(name.as_ref()), kind, "{name}"));
+            for name in names.split(' ') {
+                assert_eq!(Stray::of(name.as_ref()), kind, "{name}");
+            }
         }
         let logs_and_a_readme = HashMap::from([(Some(Stray::Log), 1), (Some(Stray::Notice), 1)]);
         assert!(Stray::Log.is_the_corpus(&logs_and_a_readme));

@@ -29,7 +29,7 @@ impl Position {
         self.0.load(Relaxed)
     }
 
-    /// For a file that is not read from front to back.
+    /// Sets the position of a file that is not read from front to back.
     pub fn set(&self, bytes: u64) {
         self.0.store(bytes, Relaxed);
     }
@@ -42,13 +42,13 @@ pub struct Stream {
     /// Whether there is no more than the head.
     is_all: bool,
     rest: Bytes,
-    /// The least that the decoders need.
+    /// The least memory that the decoders need.
     pub memory: usize,
     compression: Option<Compression>,
     pub position: Position,
     /// Whether these are the bytes of the file at `path`.
     is_file: bool,
-    /// Where `rest` is live input itself.
+    /// Standard input, if `rest` reads it live and with no decoder between.
     pipe: Option<Pipe>,
 }
 
@@ -132,7 +132,8 @@ impl Stream {
         // A head that grew for a long record must not stay beside its copy.
         self.head.shrink_to(HEAD);
         while self.pipe.is_some() && buffer.len() < len {
-            has_line |= buffer[std::mem::replace(&mut checked, buffer.len())..].contains(&b'\n');
+            has_line |= buffer[checked..].contains(&b'\n');
+            checked = buffer.len();
             if has_line && self.is_silent(wait) {
                 return Ok(false);
             }
@@ -159,7 +160,8 @@ impl Stream {
         Ok(())
     }
 
-    /// For formats that are read out of order. What is not a plain file is copied to `scratch`.
+    /// The bytes as a file, for formats that are read out of order. What is not a plain file is copied
+    /// to the folder `scratch`.
     pub fn into_file(mut self, scratch: &Path) -> Result<File> {
         if self.is_file {
             return File::open(&self.path).cannot("open", &self.path);
@@ -237,7 +239,7 @@ impl Stream {
         Ok(Content::Text(Text { stream: self, decoding }))
     }
 
-    /// The newline of a first CRLF may lie just past the head.
+    /// Whether the head ends with its first carriage return, whose newline may then lie just past it.
     fn first_return_is_last(&self) -> bool {
         memchr::memchr(b'\r', &self.head) == Some(self.head.len() - 1)
     }
@@ -245,7 +247,7 @@ impl Stream {
 
 pub enum Content {
     Text(Text),
-    /// Not text, but this.
+    /// The stream is not text. The string says what it is.
     Binary(&'static str),
 }
 
@@ -287,6 +289,7 @@ impl Read for Stream {
     }
 }
 
+/// Advances a [`Position`] by the bytes that are read.
 struct Counted {
     bytes: Bytes,
     position: Position,
@@ -298,7 +301,7 @@ impl Read for Counted {
     }
 }
 
-/// For files whose lines end in a bare carriage return.
+/// Turns carriage returns into newlines, for files whose lines end in a bare one.
 struct ReturnsAsNewlines<R>(R);
 
 impl<R: Read> Read for ReturnsAsNewlines<R> {

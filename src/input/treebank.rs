@@ -7,6 +7,13 @@ use crate::run::error::{Error, Result};
 use crate::run::ledger::Ledger;
 use crate::text::conllu::{Sentence, block_len};
 
+/// The lines of one sentence.
+struct Block<'a> {
+    path: &'a PathBuf,
+    text: String,
+    first_line: u64,
+}
+
 /// The lines of the next sentence, and the number of the first.
 fn read_block(lines: &mut Lines) -> Result<Option<(String, u64)>> {
     while let Some(block) = lines.read_record(block_len)? {
@@ -19,8 +26,9 @@ fn read_block(lines: &mut Lines) -> Result<Option<(String, u64)>> {
 
 /// Whole files, held in memory.
 pub struct Treebank<'a> {
-    blocks: Vec<(&'a PathBuf, String, u64)>,
-    /// Files are called by their numbers, since what is learned must not depend on their paths.
+    blocks: Vec<Block<'a>>,
+    /// The repairs that were made. Files are called by their numbers here, since what is learned must
+    /// not depend on their paths.
     pub ledger: Ledger,
 }
 
@@ -50,7 +58,7 @@ impl<'a> Treebank<'a> {
             let mut lines = Lines::open(path)?;
             let before = blocks.len();
             while let Some((block, line)) = read_block(&mut lines)? {
-                blocks.push((path, block, line));
+                blocks.push(Block { path, text: block, first_line: line });
             }
             if blocks.len() == before {
                 return Err(Error::data("there is no sentence in this treebank")
@@ -64,8 +72,8 @@ impl<'a> Treebank<'a> {
 
     pub fn sentences(&self) -> Result<Vec<Sentence<'_>>> {
         let mut sentences = Vec::with_capacity(self.blocks.len());
-        for (path, block, line) in &self.blocks {
-            sentences.push(Sentence::parse(block, *line).map_err(|error| error.file(path))?);
+        for Block { path, text, first_line } in &self.blocks {
+            sentences.push(Sentence::parse(text, *first_line).map_err(|error| error.file(path))?);
         }
         sentences.iter_mut().for_each(Sentence::take_spaces_from_text);
         Ok(sentences)

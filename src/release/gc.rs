@@ -12,7 +12,7 @@ use super::shelf::{self, CANDIDATES, RELEASES, Shelved};
 use crate::run::error::{IoContext, Result};
 
 pub struct Limits {
-    /// How many releases that are not withdrawn, and how many candidates.
+    /// How many releases to keep, not counting withdrawn ones, and how many candidates.
     pub keep: usize,
     pub max_bytes: Option<u64>,
     /// How long a release stays after it was replaced, and a candidate after it was made.
@@ -27,13 +27,15 @@ pub struct Report {
     pub warnings: Vec<String>,
 }
 
+/// A release, a candidate or a cache entry.
 struct Item {
     path: PathBuf,
     bytes: u64,
     /// When it was last current or used.
     time: SystemTime,
-    /// Whether it goes whatever the size.
+    /// Whether it goes even where the folder is within its size limit.
     is_surplus: bool,
+    /// Whether it stays in any case, since it is linked to, is recent or holds a user's file.
     is_protected: bool,
 }
 
@@ -46,21 +48,21 @@ fn size_and_time(path: &Path) -> Result<(u64, SystemTime)> {
     Ok((facts.len(), facts.modified().cannot("read", path)?))
 }
 
-/// The items of a shelf. Also returns when the oldest that is not surplus was made.
-fn shelved(
-    out: &Out,
-    name: &str,
-    limits: &Limits,
-    report: &mut Report,
-) -> Result<(Vec<Item>, Option<SystemTime>)> {
+/// The releases or the candidates.
+struct Shelf {
+    items: Vec<Item>,
+    /// When the oldest that is linked to or is not surplus was made.
+    oldest_kept: Option<SystemTime>,
+}
+fn read_shelf(out: &Out, name: &str, limits: &Limits, report: &mut Report) -> Result<Shelf> {
     let all = shelf::list(&out.root.join(name))?;
     let links = shelf::entries(&out.root)?;
     // `current`, and the user's own links beside it.
     let linked = Vec::from_iter(links.iter().filter_map(|link| link.canonicalize().ok()));
-    let counts = Vec::from_iter(all.iter().map(|it| !out.is_withdrawn(&it.manifest.mark())));
+    let is_counted = Vec::from_iter(all.iter().map(|it| !out.is_withdrawn(&it.manifest.mark())));
     let mut items = Vec::new();
-    let mut oldest = None;
-    for (at, Shelved { folder, manifest }) in all.iter().enumerate() {
+    let mut oldest_kept = None;
+    for (index, Shelved { folder, manifest }) in all.iter().enumerate() {
         let files = shelf::entries(folder)?;
         let own = folder.canonicalize().cannot("find", folder)?;
         let is_linked = linked.iter().any(|target| target.starts_with(&own));
@@ -73,7 +75,7 @@ fn shelved(
             names.any(|name| file.ends_with(name))
         };
         let foreign = files.iter().find(|file| !is_listed(file));
-        let is_surplus = counts[at + 1..].iter().filter(|&&it| it).count() >= limits.keep;
+        let is_surplus = is_counted[index + 1..].iter().filter(|&&it| it).count() >= limits.keep;
         if let Some(file) = foreign.filter(|_| is_surplus) {
             report
                 .warnings
@@ -81,18 +83,25 @@ fn shelved(
         }
         // A release's folder is touched when it is replaced, if its owner does that.
         let successor =
-            all.get(at + 1).filter(|_| name == RELEASES).map(|next| created(&next.manifest));
-        let time = size_and_time(folder)?.1.max(successor.unwrap_or(UNIX_EPOCH));
+            all.get(index + 1).filter(|_| name == RELEASES).map(|next| created(&next.manifest));
+        let (_, modified) = size_and_time(folder)?;
+        let time = modified.max(successor.unwrap_or(UNIX_EPOCH));
         let is_recent = time.elapsed().unwrap_or_default() < limits.grace;
-        oldest = oldest.or((is_linked || !is_surplus).then(|| created(manifest)));
-        let bytes = files.iter().map(|file| Ok(size_and_time(file)?.0)).sum::<Result<_>>()?;
+        if oldest_kept.is_none() && (is_linked || !is_surplus) {
+            oldest_kept = Some(created(manifest));
+        }
+        let mut bytes = 0;
+        for file in &files {
+            let (size, _) = size_and_time(file)?;
+            bytes += size;
+        }
         let is_protected = is_linked || is_recent || foreign.is_some();
         items.push(Item { path: folder.clone(), bytes, time, is_surplus, is_protected });
     }
-    Ok((items, oldest))
+    Ok(Shelf { items, oldest_kept })
 }
 
-/// Whether it is named as a stage's output is.
+/// Whether a file is named as a stage's output is.
 fn is_entry(path: &Path) -> bool {
     let stem = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".ssc"));
     let is_key = |key: &str| key.len() == 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -100,18 +109,18 @@ fn is_entry(path: &Path) -> bool {
         && path.is_file()
 }
 
-/// No build can run meanwhile.
+/// Removes what the limits do not keep, or with `is_dry` only lists it. No build can run meanwhile.
 pub fn collect(out: &Out, limits: &Limits, is_dry: bool) -> Result<Report> {
     let _lock = out.lock_existing()?;
     let mut report = Report::default();
     if !is_dry {
         out.remove_leftovers()?;
     }
-    let (mut items, oldest) = shelved(out, RELEASES, limits, &mut report)?;
-    items.extend(shelved(out, CANDIDATES, limits, &mut report)?.0);
+    let Shelf { mut items, oldest_kept } = read_shelf(out, RELEASES, limits, &mut report)?;
+    items.extend(read_shelf(out, CANDIDATES, limits, &mut report)?.items);
     for path in shelf::entries(&out.cache())?.into_iter().filter(|path| is_entry(path)) {
         let (bytes, time) = size_and_time(&path)?;
-        let is_surplus = oldest.is_some_and(|oldest| time < oldest);
+        let is_surplus = oldest_kept.is_some_and(|oldest_kept| time < oldest_kept);
         items.push(Item { path, bytes, time, is_surplus, is_protected: false });
     }
     report.kept_bytes = items.iter().map(|item| item.bytes).sum();
@@ -121,10 +130,12 @@ pub fn collect(out: &Out, limits: &Limits, is_dry: bool) -> Result<Report> {
         if is_protected || !is_surplus && !is_over(&report) {
             continue;
         }
-        match path.is_dir() {
-            _ if is_dry => {}
-            true => out.remove(&path)?,
-            false => fs::remove_file(&path).cannot("remove", &path)?,
+        if !is_dry {
+            if path.is_dir() {
+                out.remove(&path)?;
+            } else {
+                fs::remove_file(&path).cannot("remove", &path)?;
+            }
         }
         report.removed.push(path);
         report.removed_bytes += bytes;

@@ -12,11 +12,11 @@ use crate::run::Run;
 #[derive(Serialize, Deserialize)]
 pub struct Hold {
     pub release: String,
-    /// Its [`Manifest::settings_key`].
+    /// The withdrawn release's [`Manifest::settings_key`].
     settings: String,
-    /// The inputs that it had, and the release that took its place had not.
+    /// The inputs that the withdrawn release had, and the release that took its place had not.
     pub came: Vec<InputRecord>,
-    /// If none came, the hashes of those that it lacked.
+    /// If no input came with the withdrawn release, the hashes of those that it lacked.
     lacked: Vec<String>,
 }
 
@@ -25,7 +25,8 @@ fn hashes<'a>(inputs: impl Iterator<Item = &'a InputRecord>) -> HashSet<&'a str>
 }
 
 impl Hold {
-    /// None if the two were built from the same settings and inputs, as on another processor.
+    /// The hold for a rollback. None if both releases were built from the same settings and inputs, as
+    /// on another processor.
     pub(super) fn new(withdrawn: &Manifest, restored: &Manifest) -> Option<Self> {
         let own = hashes(withdrawn.inputs());
         let earlier = hashes(restored.inputs());

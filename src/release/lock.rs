@@ -22,7 +22,7 @@ const TOUCH_EVERY: Duration = Duration::from_secs(5);
 /// minute ago.
 const CLAIM_LASTS: Duration = Duration::from_secs(120);
 
-/// Held until it is dropped.
+/// The lock on an output folder and its cache, which is held until it is dropped.
 pub struct Lock {
     _stops_touching: Sender<()>,
     _claim: Option<NamedTempFile>,
@@ -30,7 +30,8 @@ pub struct Lock {
 }
 
 impl Lock {
-    /// `cancelled` is set if another machine takes the folder over, as after a long suspension of this one.
+    /// Takes the lock, or fails at once. `cancelled` is set if another machine takes the folder over,
+    /// as after a long suspension of this one.
     pub(super) fn take(root: &Path, cache: &Path, cancelled: Arc<AtomicBool>) -> Result<Self> {
         let path = root.join(".lock");
         let own = File::options().append(true).create(true).open(&path).cannot("create", &path)?;
@@ -121,7 +122,8 @@ fn touched(claim: &Path) -> Option<SystemTime> {
     File::open(claim).ok()?.metadata().ok()?.modified().ok()
 }
 
-/// Tells running kernels apart. Containers on one kernel share its locks, whatever their host names.
+/// A name for this machine's running kernel. Containers on one kernel share its locks, whatever their
+/// host names.
 fn machine() -> String {
     let boot = fs::read("/proc/sys/kernel/random/boot_id");
     let name = boot.unwrap_or_else(|_| rustix::system::uname().nodename().to_bytes().into());

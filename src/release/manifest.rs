@@ -14,7 +14,7 @@ use crate::run::redaction::without_secrets;
 use crate::train::corpus::profile::Profile;
 
 pub const FILE: &str = "manifest.json";
-/// The page beside it.
+/// The page beside the manifest. A release that was built without the `reports` feature has none.
 pub const REPORT: &str = "report.html";
 pub const VERSION: u32 = 1;
 
@@ -22,7 +22,7 @@ pub const VERSION: u32 = 1;
 pub struct Manifest {
     pub format_version: u32,
     pub release: String,
-    /// RFC 3339, in UTC.
+    /// When the release was made, as in RFC 3339 and in UTC.
     pub created: String,
     /// The version of the program.
     pub semspace: String,
@@ -34,7 +34,7 @@ pub struct Manifest {
     pub simd: String,
     pub seconds: f64,
     pub peak_memory: Option<u64>,
-    /// Of all corpora together.
+    /// The ledger of all corpora together.
     pub ledger: Ledger,
     pub corpora: BTreeMap<String, CorpusRecord>,
     pub stages: Vec<StageRecord>,
@@ -67,7 +67,7 @@ pub enum Symptom {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct BuiltInGate {
-    /// Such as `corpus.news`.
+    /// The table of the pipeline that the gate watches, such as `corpus.news`.
     pub of: String,
     pub metric: Symptom,
     pub value: f64,
@@ -120,9 +120,9 @@ impl BuiltInGate {
 pub struct GateRecord {
     pub model: String,
     pub metric: String,
-    /// None where it is undefined.
+    /// The metric's value. None where it is undefined.
     pub value: Option<f64>,
-    /// Of the release that was current, if it was compared.
+    /// The metric's value in the release that was current, if that was compared.
     pub before: Option<f64>,
     /// The least value that passes.
     pub floor: Option<f64>,
@@ -134,7 +134,8 @@ pub struct CorpusRecord {
     /// The paths, globs and addresses as the pipeline has them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,
-    /// A mark of them that the environment and `--set vars.…` do not change.
+    /// A hash of the files as the pipeline writes them, which the environment and `--set vars.…` do not
+    /// change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub files_as_written: Option<String>,
     /// The field of the ids, if a stage has read it.
@@ -146,7 +147,7 @@ pub struct CorpusRecord {
     pub selection: Value,
     pub inputs: Vec<InputRecord>,
     pub ledger: Ledger,
-    /// Of the text that is left then.
+    /// The profile of the text that is left after the selection.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profile: Option<Profile>,
 }
@@ -172,10 +173,10 @@ pub struct StageRecord {
     /// What its threads spent, together, on work that more threads could share. None on a cluster.
     #[serde(default)]
     pub parallel_seconds: Option<f64>,
-    /// The most that was resident while it ran.
+    /// The most memory that was resident while it ran.
     #[serde(default)]
     pub memory: Option<u64>,
-    /// Of the whole build up to the end of this stage.
+    /// The peak memory of the whole build up to the end of this stage.
     pub peak_memory: Option<u64>,
 }
 
@@ -185,7 +186,7 @@ pub struct ArtifactRecord {
     pub kind: String,
     pub bytes: u64,
     pub blake3: String,
-    /// Of the stage that made it.
+    /// The key of the stage that made it.
     pub key: String,
     pub corpora: Vec<String>,
     pub settings: Value,
@@ -195,18 +196,19 @@ pub struct ArtifactRecord {
     /// The files that it was made from, apart from its corpora.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inputs: Vec<InputRecord>,
-    /// What was repaired or skipped in those.
+    /// What was repaired or skipped in the files of `inputs`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ledger: Option<Ledger>,
 }
 
-/// What tells the builds apart that would make other artifacts. It takes each one's name and key.
+/// A hash that tells apart builds that would make different artifacts. `keys` has each artifact's name
+/// and key.
 pub fn mark(keys: &BTreeMap<&str, String>) -> String {
     blake3::hash(serde_json::json!(keys).to_string().as_bytes()).to_hex()[..32].to_owned()
 }
 
-/// What tells pipelines apart that would build other artifacts from the same files. It takes each stage's
-/// name and settings.
+/// A hash that tells apart pipelines that would build different artifacts from the same files. `stages`
+/// gives each stage's name and settings.
 pub fn settings_key<'a>(stages: impl Iterator<Item = (&'a String, &'a Value)>) -> String {
     mark(&stages.map(|(name, settings)| (name.as_str(), settings.to_string())).collect())
 }
@@ -242,14 +244,16 @@ impl Manifest {
         }
         let mut manifest: Self = serde_json::from_slice(&bytes).map_err(damaged)?;
         // An older manifest may have the flags as they were typed.
-        manifest.set.iter_mut().for_each(|flag| *flag = without_secrets(flag));
+        for flag in &mut manifest.set {
+            *flag = without_secrets(flag);
+        }
         if manifest.artifacts.values().any(|artifact| artifact.file.contains('/')) {
             return Err(Error::damaged(&path, "it names a file outside the release"));
         }
         Ok(manifest)
     }
 
-    /// The manifest beside an artifact, with its record of that.
+    /// The manifest beside an artifact, and its record of that artifact.
     pub fn beside(artifact: &Path) -> Option<(Self, ArtifactRecord)> {
         let manifest = Self::read(artifact.parent()?).ok()?;
         let bytes = artifact.metadata().ok()?.len();

@@ -39,7 +39,7 @@ impl Out {
         self.cache().join(".scratch")
     }
 
-    /// A dry run makes no folders.
+    /// The scratch folder or, since a dry run makes no folders, the system's temporary one.
     pub fn scratch_or_temporary(&self) -> PathBuf {
         Some(self.scratch()).filter(|scratch| scratch.is_dir()).unwrap_or_else(std::env::temp_dir)
     }
@@ -72,7 +72,7 @@ impl Out {
         Lock::take(&self.root, &self.cache(), cancelled)
     }
 
-    /// Only locks, and only a folder that a build has made.
+    /// Locks a folder that a build has made, without creating or clearing anything.
     pub(super) fn lock_existing(&self) -> Result<Lock> {
         if !self.root.join(".lock").exists() && !self.current().is_symlink() {
             return Err(Error::usage("no build has written to this folder")
@@ -121,12 +121,13 @@ impl Out {
         if mark.exists() { fs::remove_file(&mark).cannot("remove", &mark) } else { Ok(()) }
     }
 
-    /// `mark` is a [`Manifest::mark`].
+    /// Whether the release with this [`Manifest::mark`] was rolled back.
     pub fn is_withdrawn(&self, mark: &str) -> bool {
         self.root.join(WITHDRAWN).join(mark).exists()
     }
 
-    /// The mark outlasts the release, and so does its hold. `restored` is the release that takes its place.
+    /// Marks a release as rolled back, and writes its hold. Both outlast the release. `restored` is the
+    /// release that takes its place.
     pub(super) fn withdraw(&self, manifest: &Manifest, restored: &Manifest) -> Result<()> {
         let folder = self.root.join(WITHDRAWN);
         fs::create_dir_all(&folder).cannot("create the folder", &folder)?;
@@ -158,7 +159,7 @@ impl Out {
         self.root.join(WITHDRAWN).join(format!("{release}.json"))
     }
 
-    /// The oldest first.
+    /// The holds that are in force, the oldest first.
     pub fn holds(&self) -> Result<Vec<Hold>> {
         let mut files = shelf::entries(&self.root.join(WITHDRAWN))?;
         files.retain(|file| file.extension().is_some_and(|it| it == "json"));
@@ -176,20 +177,20 @@ impl Out {
         fs::remove_file(&file).cannot("remove", &file)
     }
 
-    /// A release goes whole or not at all. Nothing is created, so that this works on a full disk.
+    /// Removes a release whole or not at all. Nothing is created, so that this works on a full disk.
     pub(super) fn remove(&self, release: &Path) -> Result<()> {
         remove_folder(&self.draft())?;
         fs::rename(release, self.draft()).cannot("remove", release)?;
         remove_folder(&self.draft())
     }
 
-    /// What a build that was killed left half written.
+    /// Removes what a build that was killed left half written.
     pub(super) fn remove_leftovers(&self) -> Result<()> {
         remove_folder(&self.draft()).and_then(|()| remove_folder(&self.scratch()))
     }
 }
 
-/// Tells `gc` that this was in use until now. Only its owner can.
+/// Tells `gc` that a file or a folder was in use until now. It has no effect unless this user owns it.
 pub fn touch(path: &Path) {
     let _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
 }

@@ -12,7 +12,8 @@ pub struct Rollback {
     pub to: String,
 }
 
-/// Without an id, to the last release before the current one that was not itself rolled back.
+/// Makes the release `id` current or, without an id, the last before the current one that was not
+/// itself rolled back.
 pub fn rollback(out: &Out, id: Option<&str>) -> Result<Rollback> {
     let _lock = out.lock_existing()?;
     let releases = shelf::list(&out.root.join(RELEASES))?;

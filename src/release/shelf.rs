@@ -25,7 +25,8 @@ pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// The oldest first. Links, copies under another name and other folders are the user's own.
+/// The releases in a folder, the oldest first. Links, copies under another name and other folders are
+/// the user's own, and are left out.
 pub fn list(shelf: &Path) -> Result<Vec<Shelved>> {
     let read = |folder: PathBuf| {
         let manifest = Manifest::read(&folder).ok()?;

@@ -18,12 +18,21 @@ pub fn digest(
     file: &Container,
     mut take: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<Digest> {
+    digest_dyn(file, &mut take)
+}
+
+/// The body of [`digest`], which is compiled once for all its callers.
+fn digest_dyn(
+    file: &Container,
+    take: &mut (dyn FnMut(&[u8]) -> Result<()> + Send),
+) -> Result<Digest> {
     let mut hasher = blake3::Hasher::new();
     file.verify(|bytes| {
         let mut hash = || _ = hasher.update(bytes);
         // Within a build, one thread hashes while another waits for the disk.
         if rayon::current_thread_index().is_some() {
-            return rayon::join(|| take(bytes), hash).0;
+            let (taken, ()) = rayon::join(|| take(bytes), hash);
+            return taken;
         }
         hash();
         take(bytes)
@@ -32,20 +41,25 @@ pub fn digest(
     Ok(Digest { file: file.path().display().to_string(), bytes: file.bytes(), blake3 })
 }
 
-/// `path` is an artifact, a release folder or an output folder.
+/// Checks an artifact, or all those of a release. `path` is an artifact, a release folder or an output
+/// folder.
 pub fn verify(path: &Path) -> Result<Vec<Digest>> {
     let check = |path: &Path| digest(&Container::open(path)?, |_| Ok(()));
     if !path.is_dir() {
         return Ok(vec![check(path)?]);
     }
     let folder = Manifest::folder(path)?;
-    let check_listed = |(file, hash): (PathBuf, String)| {
+    let mut digests = Vec::new();
+    for artifact in Manifest::read(&folder)?.artifacts.into_values() {
+        let file = folder.join(artifact.file);
         if !file.exists() {
             return Err(Error::damaged(&file, "the manifest lists it, and it is missing"));
         }
-        let digest = Some(check(&file)?).filter(|digest| digest.blake3 == hash);
-        digest.ok_or_else(|| Error::damaged(&file, "it is not the file that the manifest lists"))
-    };
-    let listed = Manifest::read(&folder)?.artifacts.into_values();
-    listed.map(|artifact| (folder.join(artifact.file), artifact.blake3)).map(check_listed).collect()
+        let digest = check(&file)?;
+        if digest.blake3 != artifact.blake3 {
+            return Err(Error::damaged(&file, "it is not the file that the manifest lists"));
+        }
+        digests.push(digest);
+    }
+    Ok(digests)
 }

@@ -17,9 +17,9 @@ pub struct Ranking {
     pub sweep: String,
     /// Where the results are written.
     pub folder: String,
-    /// The first ranks the trials.
+    /// The metrics that were measured. The first of them ranks the trials.
     pub metrics: Vec<Column>,
-    /// The best first, and last those without a rank.
+    /// The trials, the best first, and last those without a rank.
     pub trials: Vec<Trial>,
     /// What this run of the sweep computed, by the stages' names.
     pub stages: BTreeMap<String, Effort>,
@@ -40,11 +40,11 @@ pub struct Effort {
 
 #[derive(Default, Serialize)]
 pub struct Trial {
-    /// Both count from 1.
+    /// The rank, like the trial's number, counts from 1.
     pub rank: Option<usize>,
     pub trial: usize,
     pub settings: Map<String, Value>,
-    /// For each metric, unless it is undefined for some seed.
+    /// A summary over the seeds for each metric, unless the metric is undefined for some seed.
     pub scores: Vec<Option<Summary>>,
     pub runs: Vec<Repeat>,
     pub error: Option<String>,
@@ -86,16 +86,19 @@ impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let digits = if self.mean.abs() < 100.0 { 4 } else { 1 };
         write!(f, "{:.digits$}", self.mean)?;
-        self.spread.iter().try_for_each(|spread| write!(f, " ± {spread:.digits$}"))
+        if let Some(spread) = self.spread {
+            write!(f, " ± {spread:.digits$}")?;
+        }
+        Ok(())
     }
 }
 
 impl Trial {
     pub fn summarize(&mut self) {
-        let of_metric = |at: usize| {
+        let of_metric = |index: usize| {
             self.runs
                 .iter()
-                .map(|run| run.values[at])
+                .map(|run| run.values[index])
                 .collect::<Option<Vec<_>>>()
                 .map(|it| Summary::of(&it))
         };
@@ -114,14 +117,15 @@ impl Trial {
 
 impl fmt::Display for Trial {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(
-            &Vec::from_iter(
-                self.settings.iter().map(|(key, value)| format!("{key}={}", shown(value))),
-            )
-            .join(" "),
-        )?;
-        self.score(0).iter().try_for_each(|score| write!(f, ": {score}"))?;
-        self.error.iter().try_for_each(|error| write!(f, ": {error}"))
+        let settings = self.settings.iter().map(|(key, value)| format!("{key}={}", shown(value)));
+        f.write_str(&Vec::from_iter(settings).join(" "))?;
+        if let Some(score) = self.score(0) {
+            write!(f, ": {score}")?;
+        }
+        if let Some(error) = &self.error {
+            write!(f, ": {error}")?;
+        }
+        Ok(())
     }
 }
 
@@ -136,18 +140,19 @@ impl Ranking {
         })
     }
 
-    /// Of equals, the earlier trial wins.
+    /// Ranks the trials, and adds up the effort of the stages that `ran`. Of equal trials, the earlier
+    /// wins.
     pub fn rank<'a>(&mut self, ran: impl Iterator<Item = &'a StageRecord>) {
         let sign = if self.metrics[0].lower_is_better { 1.0 } else { -1.0 };
         let loss = |trial: &Trial| trial.score(0).map_or(f64::INFINITY, |score| sign * score.mean);
         self.trials.sort_by(|a, b| loss(a).total_cmp(&loss(b)));
-        self.trials
-            .iter_mut()
-            .zip(1..)
-            .for_each(|(trial, rank)| trial.rank = trial.score(0).map(|_| rank));
+        for (trial, rank) in self.trials.iter_mut().zip(1..) {
+            trial.rank = trial.score(0).map(|_| rank);
+        }
         for stage in ran {
             let effort = self.stages.entry(stage.name.clone()).or_default();
-            *effort = Effort { runs: effort.runs + 1, seconds: effort.seconds + stage.seconds };
+            effort.runs += 1;
+            effort.seconds += stage.seconds;
         }
     }
 
@@ -155,12 +160,12 @@ impl Ranking {
         self.trials.iter().take(1).flat_map(|trial| trial.settings.keys())
     }
 
-    /// Such as `words.sts`, with a number where that comes again.
+    /// The metrics' names, such as `words.sts`, with a number after one that comes again.
     pub fn metric_names(&self) -> Vec<String> {
-        let name = |(at, own): (usize, &Column)| {
-            let same = self.metrics[..at]
+        let name = |(index, own): (usize, &Column)| {
+            let same = self.metrics[..index]
                 .iter()
-                .filter(|it| (&it.model, &it.metric) == (&own.model, &own.metric))
+                .filter(|it| it.model == own.model && it.metric == own.metric)
                 .count();
             format!(
                 "{}.{}{}",
@@ -182,7 +187,7 @@ impl Ranking {
         let row = |trial: &Trial| {
             let lacking = if trial.error.is_some() { "failed" } else { "undefined" };
             let scores = (0..self.metrics.len())
-                .map(|at| trial.score(at).map_or(lacking.into(), |it| it.to_string()));
+                .map(|index| trial.score(index).map_or(lacking.into(), |it| it.to_string()));
             let cells =
                 [shown(&trial.rank.into())].into_iter().chain(trial.settings.values().map(shown));
             cells.chain(scores).chain([format!("{:.1}", trial.seconds())]).collect()
@@ -203,7 +208,7 @@ impl Ranking {
         let titles =
             Vec::from_iter(titles.chain(["seconds", "error"].map(String::from)).map(Value::from));
         let row = |trial: &Trial| {
-            let scores = (0..self.metrics.len()).map(|at| trial.score(at));
+            let scores = (0..self.metrics.len()).map(|index| trial.score(index));
             let scores = scores
                 .flat_map(|it| [it.map(|it| it.mean), it.and_then(|it| it.spread)])
                 .map(Value::from);

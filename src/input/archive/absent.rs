@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
-use super::{Kind, Walker};
+use super::{ArchiveKind, Walker};
 use crate::input::features::needs_readers;
 use crate::input::stream::Stream;
 use crate::run::error::Result;
 
 impl Walker {
-    pub(super) fn walk(&self, kind: Kind, _: Stream, _scratch: &Path) -> Result<()> {
+    pub(super) fn walk(&self, kind: ArchiveKind, _: Stream, _scratch: &Path) -> Result<()> {
         let input = match kind {
-            Kind::Tar => "a tar archive",
-            Kind::Zip => "a zip archive",
+            ArchiveKind::Tar => "a tar archive",
+            ArchiveKind::Zip => "a zip archive",
         };
         Err(needs_readers(input).file(&self.path))
     }

@@ -1,6 +1,7 @@
 //! The members of tar and zip archives, streamed and never unpacked.
 //!
-//! The readers of both borrow from their archive, so a thread walks it and sends what it finds.
+//! The libraries' readers borrow from their archive, so a thread of its own walks the archive and sends
+//! what it finds through a channel.
 
 #[cfg_attr(not(feature = "readers"), path = "absent.rs")]
 mod walk;
@@ -15,19 +16,19 @@ use super::stream::{Allowance, Position, Stream};
 use crate::run::error::{Error, IoContext, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum ArchiveKind {
     Tar,
     Zip,
 }
 
-impl Kind {
+impl ArchiveKind {
     pub fn detect(head: &[u8]) -> Option<Self> {
         // Office documents and e-books are zip files too.
         let first_name = head.get(30..).unwrap_or_default();
-        let is_document =
+        let document_members =
             [&b"mimetype"[..], b"[Content_Types]", b"_rels/", b"docProps/", b"word/", b"xl/"];
         if head.starts_with(b"PK\x03\x04")
-            && !is_document.iter().any(|name| first_name.starts_with(name))
+            && !document_members.iter().any(|name| first_name.starts_with(name))
         {
             return Some(Self::Zip);
         }
@@ -37,25 +38,28 @@ impl Kind {
     }
 }
 
+/// A member of an archive by its name, with its bytes if it was chosen.
 pub enum Member {
-    Wanted(String, Bytes),
-    Unwanted(String),
+    Chosen(String, Bytes),
+    Unchosen(String),
 }
 
+/// What the walking thread sends to the reading thread.
 enum Message {
-    Wanted(String),
-    Unwanted(String),
-    /// Empty at the end of a member.
+    Chosen(String),
+    Unchosen(String),
+    /// The next bytes of the chosen member. An empty part ends the member.
     Part(Vec<u8>),
     End,
 }
 
 type Inbox = Arc<Mutex<Receiver<Result<Message>>>>;
-type Wanted = Box<dyn Fn(&str) -> bool + Send>;
+/// Says by a member's name whether it is to be read.
+type Chooser = Box<dyn Fn(&str) -> bool + Send>;
 
 /// Chooses the members that match one of the globs, or all if there are none, but no hidden one.
 /// A glob without a `/` is matched against the last part of a name.
-pub fn chooser(globs: &[String]) -> Result<Wanted> {
+pub fn chooser(globs: &[String]) -> Result<Chooser> {
     let compile = |glob: &String| {
         glob::Pattern::new(glob)
             .map_err(|cause| Error::usage(format!("`{glob}` is not a valid glob: {cause}")))
@@ -72,8 +76,8 @@ pub fn chooser(globs: &[String]) -> Result<Wanted> {
     }))
 }
 
-/// A file itself, or if it is an archive its one member that is no read-me, or that `glob` chooses.
-/// Also returns how far the file has been read.
+/// Opens a file or, if it is an archive, its single chosen member: the one that `glob` matches, or else
+/// the only one that is no read-me or licence. Also returns how far the file itself has been read.
 pub fn only_file(
     path: &Path,
     glob: Option<&str>,
@@ -81,7 +85,7 @@ pub fn only_file(
     scratch: &Path,
 ) -> Result<(Stream, Position)> {
     let stream = Stream::open(path, allowance)?;
-    let Some(kind) = Kind::detect(&stream.head) else {
+    let Some(kind) = ArchiveKind::detect(&stream.head) else {
         let position = stream.position.clone();
         return Ok((stream, position));
     };
@@ -92,7 +96,7 @@ pub fn only_file(
     }
     let mut members = Members::open(kind, stream, Box::new(|_| false), scratch)?;
     let mut names = Vec::new();
-    while let Some(Member::Unwanted(name)) = members.next()? {
+    while let Some(Member::Unchosen(name)) = members.next()? {
         names.push(name);
     }
     let is_chosen = chooser(&Vec::from_iter(glob.map(str::to_owned)))?;
@@ -113,7 +117,7 @@ pub fn only_file(
     let memory = stream.memory;
     let mut members = Members::open(kind, stream, Box::new(move |name| name == wanted), scratch)?;
     while let Some(member) = members.next()? {
-        if let Member::Wanted(name, bytes) = member {
+        if let Member::Chosen(name, bytes) = member {
             let mut stream =
                 Stream::new(&path.join(name.trim_start_matches('/')), bytes, allowance)?;
             stream.memory += memory;
@@ -125,35 +129,44 @@ pub fn only_file(
         .remedy("set `member` to another"))
 }
 
-pub struct Members(Inbox);
+/// The members of one archive, in order.
+pub struct Members {
+    inbox: Inbox,
+}
 
 impl Members {
-    /// `scratch` takes a copy of a zip file that cannot be read in place.
-    pub fn open(kind: Kind, stream: Stream, wanted: Wanted, scratch: &Path) -> Result<Self> {
+    /// Starts to walk an archive. A zip file that cannot be read in place is copied to the folder
+    /// `scratch`.
+    pub fn open(
+        kind: ArchiveKind,
+        stream: Stream,
+        is_chosen: Chooser,
+        scratch: &Path,
+    ) -> Result<Self> {
         let (sender, receiver) = sync_channel(2);
         let path = stream.path.clone();
         let scratch = scratch.to_owned();
         let walker =
-            Walker { sender, wanted, path: path.clone(), position: stream.position.clone() };
+            Walker { sender, is_chosen, path: path.clone(), position: stream.position.clone() };
         let walk = move || {
             let outcome = walker.walk(kind, stream, &scratch);
             // This fails only if the reader has gone, and then nobody needs the outcome.
             let _ = walker.sender.send(outcome.map(|()| Message::End));
         };
         std::thread::Builder::new().spawn(walk).cannot("start a thread to read", path)?;
-        Ok(Self(Arc::new(Mutex::new(receiver))))
+        Ok(Self { inbox: Arc::new(Mutex::new(receiver)) })
     }
 
-    /// Whatever was left unread of the member before is passed over.
+    /// The next member. Whatever was left unread of the one before is passed over.
     pub fn next(&mut self) -> Result<Option<Member>> {
         loop {
-            return match receive(&self.0)? {
+            return match receive(&self.inbox)? {
                 Message::Part(_) => continue,
-                Message::Unwanted(name) => Ok(Some(Member::Unwanted(name))),
-                Message::Wanted(name) => {
+                Message::Unchosen(name) => Ok(Some(Member::Unchosen(name))),
+                Message::Chosen(name) => {
                     let bytes =
-                        MemberBytes { inbox: Some(self.0.clone()), part: Cursor::default() };
-                    Ok(Some(Member::Wanted(name, Box::new(bytes))))
+                        MemberBytes { inbox: Some(self.inbox.clone()), part: Cursor::default() };
+                    Ok(Some(Member::Chosen(name, Box::new(bytes))))
                 }
                 Message::End => Ok(None),
             };
@@ -167,7 +180,7 @@ fn receive(inbox: &Inbox) -> Result<Message> {
 }
 
 struct MemberBytes {
-    /// Until the member ends.
+    /// None once the member has ended.
     inbox: Option<Inbox>,
     part: Cursor<Vec<u8>>,
 }
@@ -187,9 +200,10 @@ impl Read for MemberBytes {
     }
 }
 
+/// The state of the thread that walks an archive.
 struct Walker {
     sender: SyncSender<Result<Message>>,
-    wanted: Wanted,
+    is_chosen: Chooser,
     path: PathBuf,
     position: Position,
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
-use super::{Kind, Message, Walker};
+use super::{ArchiveKind, Message, Walker};
 use crate::input::stream::Stream;
 use crate::run::error::{Error, Result};
 
@@ -12,10 +12,10 @@ use crate::run::error::{Error, Result};
 const PART: usize = 256 << 10;
 
 impl Walker {
-    pub(super) fn walk(&self, kind: Kind, stream: Stream, scratch: &Path) -> Result<()> {
+    pub(super) fn walk(&self, kind: ArchiveKind, stream: Stream, scratch: &Path) -> Result<()> {
         match kind {
-            Kind::Tar => self.tar(stream),
-            Kind::Zip => {
+            ArchiveKind::Tar => self.tar(stream),
+            ArchiveKind::Zip => {
                 self.zip(stream.into_file(scratch)?).map_err(|cause| self.error(cause, None))
             }
         }
@@ -25,13 +25,15 @@ impl Walker {
         self.sender.send(Ok(message)).map_err(|_| ErrorKind::BrokenPipe.into())
     }
 
+    /// Sends a member's name, and says whether the member is chosen.
     fn announce(&self, name: &str) -> io::Result<bool> {
         let name = name.trim_start_matches("./").to_owned();
-        let is_wanted = (self.wanted)(&name);
-        self.send(if is_wanted { Message::Wanted(name) } else { Message::Unwanted(name) })
-            .map(|()| is_wanted)
+        let is_chosen = (self.is_chosen)(&name);
+        self.send(if is_chosen { Message::Chosen(name) } else { Message::Unchosen(name) })
+            .map(|()| is_chosen)
     }
 
+    /// Sends a member's bytes in parts. Fewer than `len` bytes mean that the archive is cut short.
     fn pass_on(&self, mut member: impl Read, mut len: u64) -> io::Result<()> {
         loop {
             let mut part = Vec::with_capacity(PART.min(len as usize + 1));
@@ -56,7 +58,7 @@ impl Walker {
                 let len = entry.size();
                 let kind = entry.header().entry_type();
                 if kind.is_symlink() || kind.is_hard_link() {
-                    self.send(Message::Unwanted(name))?;
+                    self.send(Message::Unchosen(name))?;
                 } else if (kind.is_file() || kind.is_gnu_sparse()) && self.announce(&name)? {
                     self.pass_on(entry, len)?;
                 }
@@ -73,21 +75,21 @@ impl Walker {
         rest.map_err(|cause| self.error(cause, Some(self.position.get())))
     }
 
-    /// In the order of their names, as a folder is read.
+    /// Walks the members in the order of their names, as a folder is read.
     fn zip(&self, file: File) -> io::Result<()> {
         let mut archive = zip::ZipArchive::new(io::BufReader::new(file))?;
         let names = archive.file_names().map(|name| name.map(|name| name.into_owned()));
         let mut names = Vec::from_iter(names.collect::<Result<Vec<_>, _>>()?.into_iter().zip(0..));
-        names.sort_by(|a, b| Path::new(&a.0).cmp(Path::new(&b.0)));
+        names.sort_by(|(a, _), (b, _)| Path::new(a).cmp(Path::new(b)));
         for (name, index) in names {
             if !name.ends_with('/') && self.announce(&name)? {
                 let member = archive.by_index(index)?;
                 let len = member.size();
                 let offset = member.header_start();
                 self.position.set(offset + member.compressed_size());
-                let place =
+                let locate =
                     |cause| io::Error::other(format!("{name}, from byte offset {offset}: {cause}"));
-                self.pass_on(member, len).map_err(place)?;
+                self.pass_on(member, len).map_err(locate)?;
             }
         }
         Ok(())
@@ -95,12 +97,14 @@ impl Walker {
 
     fn error(&self, cause: io::Error, offset: Option<u64>) -> Error {
         cause.downcast().unwrap_or_else(|cause| {
-            let place = offset
+            let location = offset
                 .map(|offset| format!(" at or shortly before byte offset {offset}"))
                 .unwrap_or_default();
-            Error::data(format!("the archive is cut short, corrupt or encrypted{place} ({cause})"))
-                .file(&self.path)
-                .remedy("download or pack it again")
+            Error::data(format!(
+                "the archive is cut short, corrupt or encrypted{location} ({cause})"
+            ))
+            .file(&self.path)
+            .remedy("download or pack it again")
         })
     }
 }

@@ -10,13 +10,14 @@ use std::sync::mpsc::{Receiver, sync_channel};
 
 use crate::run::budget::MIB;
 
-/// For each block in flight: its decoder, its input and its output.
+/// The memory for each block in flight: its decoder, its input and its output.
 pub const BLOCK_MEMORY: usize = 8 * MIB;
 const BLOCK_MARK: u64 = 0x3141_5926_5359;
 const END_MARK: u64 = 0x1772_4538_5090;
 const MARK_BITS: usize = 48;
 /// No block of 900 kB comes near this when compressed.
 const MAX_PIECE: usize = 4 * MIB;
+/// How many of the following pieces a block that fails is joined to, before the file counts as corrupt.
 const MAX_JOINS: usize = 2;
 
 /// A run of bits, the first of them the highest of the first byte.
@@ -36,15 +37,21 @@ impl Bits {
         let bytes = (start..start + len).step_by(8).map(byte);
         match self.len % 8 {
             0 => self.bytes.extend(bytes),
-            used => bytes.for_each(|byte| {
-                self.bytes.last_mut().into_iter().for_each(|last| *last |= byte >> used);
-                self.bytes.push(byte << (8 - used));
-            }),
+            used => {
+                for byte in bytes {
+                    if let Some(last) = self.bytes.last_mut() {
+                        *last |= byte >> used;
+                    }
+                    self.bytes.push(byte << (8 - used));
+                }
+            }
         }
         self.len += len;
         self.bytes.truncate(self.len.div_ceil(8));
         let spare = 8 * self.bytes.len() - self.len;
-        self.bytes.last_mut().into_iter().for_each(|last| *last &= 0xff << spare);
+        if let Some(last) = self.bytes.last_mut() {
+            *last &= 0xff << spare;
+        }
     }
 
     fn is_end(&self) -> bool {
@@ -134,15 +141,24 @@ fn decode(block: &Bits) -> io::Result<Output> {
     Ok(output)
 }
 
+/// The bits from one mark to the next.
+struct Piece {
+    bits: Bits,
+    /// What the block's decoder gives. None for the mark that ends a stream.
+    output: Option<Output>,
+}
+
 pub struct ParallelBzip2<R> {
     splitter: Splitter<R>,
+    /// How many blocks are decoded at once.
     lanes: usize,
     /// Pieces ahead, the blocks among them already being decoded.
-    ahead: VecDeque<(Bits, Option<Output>)>,
+    ahead: VecDeque<Piece>,
     output: Option<Output>,
     part: Cursor<Vec<u8>>,
-    /// Of the blocks of the present stream so far.
+    /// The combined checksum of the present stream's blocks so far.
     checksum: u32,
+    /// Whether the last piece ended a stream properly, so that the file may end here.
     is_whole: bool,
 }
 
@@ -151,10 +167,10 @@ impl<R: Read> ParallelBzip2<R> {
     pub fn new(mut input: R, lanes: usize) -> io::Result<Self> {
         input.read_exact(&mut [0; 4])?;
         let mut is_likely = [false; 256];
-        for (mark, shift) in
-            [BLOCK_MARK, END_MARK].into_iter().flat_map(|mark| (0..8).map(move |s| (mark, s)))
-        {
-            is_likely[usize::from((mark << shift >> 16) as u8)] = true;
+        for mark in [BLOCK_MARK, END_MARK] {
+            for shift in 0..8 {
+                is_likely[usize::from((mark << shift >> 16) as u8)] = true;
+            }
         }
         let splitter = Splitter { input, buffer: Vec::new(), start: 0, ended: false, is_likely };
         let ahead = VecDeque::new();
@@ -162,13 +178,13 @@ impl<R: Read> ParallelBzip2<R> {
         Ok(Self { splitter, lanes, ahead, output: None, part, checksum: 0, is_whole: false })
     }
 
-    fn next_piece(&mut self) -> io::Result<Option<(Bits, Option<Output>)>> {
-        while self.ahead.iter().filter(|piece| piece.1.is_some()).count() <= self.lanes
+    fn next_piece(&mut self) -> io::Result<Option<Piece>> {
+        while self.ahead.iter().filter(|piece| piece.output.is_some()).count() <= self.lanes
             && self.ahead.len() < 64 + self.lanes
         {
-            let Some(piece) = self.splitter.next()? else { break };
-            let output = (!piece.is_end()).then(|| decode(&piece)).transpose()?;
-            self.ahead.push_back((piece, output));
+            let Some(bits) = self.splitter.next()? else { break };
+            let output = if bits.is_end() { None } else { Some(decode(&bits)?) };
+            self.ahead.push_back(Piece { bits, output });
         }
         Ok(self.ahead.pop_front())
     }
@@ -179,9 +195,9 @@ impl<R: Read> ParallelBzip2<R> {
             match self.next_piece()? {
                 None if self.is_whole => return Ok(false),
                 None => return Err(ErrorKind::UnexpectedEof.into()),
-                Some((end, None)) => self.end_stream(&end)?,
-                Some((block, Some(output))) => {
-                    return self.start_block(block, output).map(|()| true);
+                Some(Piece { bits, output: None }) => self.end_stream(&bits)?,
+                Some(Piece { bits, output: Some(output) }) => {
+                    return self.start_block(bits, output).map(|()| true);
                 }
             }
         }
@@ -197,7 +213,7 @@ impl<R: Read> ParallelBzip2<R> {
                 self.output = Some(output);
                 return Ok(());
             }
-            let Some((next, _)) = self.next_piece()? else { break };
+            let Some(Piece { bits: next, .. }) = self.next_piece()? else { break };
             block.push(&next.bytes, 0, next.len);
             output = decode(&block)?;
         }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::reader::{Opened, Piece, Reader};
+use super::reader::{Opened, Pause, Piece, Reader};
 use super::{Events, Limits, Options, Origin, Part, skip_unreadable};
 use crate::input::archive::{self, Member, Members};
 use crate::input::strays::{self, Stray};
@@ -22,8 +22,8 @@ pub struct Chunk {
     skipped: Ledger,
     /// How many bytes of the file itself were read for this chunk.
     pub advance: u64,
-    /// Whether live input is silent after it. If so, the largest part that is known to end with it.
-    pub pause: Option<Option<Part>>,
+    /// Set if live input is silent after this chunk.
+    pub pause: Option<Pause>,
 }
 
 impl Chunk {
@@ -31,12 +31,12 @@ impl Chunk {
         self.pieces.iter().map(Piece::origin)
     }
 
-    /// Its last file, if the last part of this kind goes on in the next chunk.
+    /// The chunk's last file, if that file's last part of this kind goes on in the next chunk.
     pub fn ends_within(&self, part: Part) -> Option<&Path> {
         self.pieces.last()?.ends_within(part)
     }
 
-    pub fn parse(&self, events: &mut impl Events) -> Result<Ledger> {
+    pub fn parse(&self, events: &mut dyn Events) -> Result<Ledger> {
         let mut ledger = self.skipped.clone();
         for piece in &self.pieces {
             ledger.merge(piece.parse(events)?);
@@ -45,19 +45,23 @@ impl Chunk {
     }
 }
 
+/// The chunks of one file, in order.
 pub struct Chunks {
     pub path: PathBuf,
-    /// What decompressing the file takes.
+    /// The memory that decompressing the file takes.
     pub memory: usize,
     options: Options,
     limits: Limits,
     /// An archive, until its first member is asked for.
-    unopened: Option<(archive::Kind, Stream)>,
+    unopened: Option<(archive::ArchiveKind, Stream)>,
     members: Option<Members>,
-    /// The name of a member that `members` did not choose, until it chooses one.
-    unmatched: Option<Option<String>>,
+    /// Whether the user gives globs for the members, and none has matched so far.
+    lacks_match: bool,
+    /// The name of the last member that was not chosen, as an example for an error.
+    last_unchosen: String,
     reader: Option<Reader>,
     position: Position,
+    /// How much of `position` the earlier chunks have reported as their `advance`.
     reported: u64,
 }
 
@@ -69,7 +73,7 @@ impl Chunks {
         let mut memory = stream.memory;
         let mut unopened = None;
         let mut reader = None;
-        if let Some(kind) = archive::Kind::detect(&stream.head) {
+        if let Some(kind) = archive::ArchiveKind::detect(&stream.head) {
             // A member may be compressed too.
             memory += 10 * MIB;
             unopened = Some((kind, stream));
@@ -79,10 +83,8 @@ impl Chunks {
                 Opened::Unreadable(kind) => return Ok(Opened::Unreadable(kind)),
             }
         }
-        let (options, unmatched) = (
-            options.clone(),
-            unopened.as_ref().map(|_| None).filter(|_| !options.members.is_empty()),
-        );
+        let options = options.clone();
+        let lacks_match = unopened.is_some() && !options.members.is_empty();
         Ok(Opened::Readable(Self {
             path,
             memory,
@@ -90,19 +92,20 @@ impl Chunks {
             limits,
             unopened,
             members: None,
-            unmatched,
+            lacks_match,
+            last_unchosen: String::new(),
             reader,
             position,
             reported: 0,
         }))
     }
 
-    /// Of a single file.
+    /// Where the text of a single file comes from. None for an archive that has yet to be read.
     pub fn origin(&self) -> Option<&Origin> {
         self.reader.as_ref().map(Reader::origin)
     }
 
-    /// Whether it is a single text, as it is, so that its start can be read without its end.
+    /// Whether the file is uncompressed text, so that its start can be read without its end.
     pub fn is_bare_text(&self) -> bool {
         self.memory == 0 && self.reader.as_ref().is_some_and(|it| it.share_read().is_none())
     }
@@ -126,24 +129,32 @@ impl Chunks {
         while len < self.limits.chunk / 2 && chunk.pause.is_none() {
             if let Some(reader) = &mut self.reader {
                 let piece = reader.piece(&self.limits)?;
-                if let (Some(share), None) = (reader.share_read(), &self.members) {
+                if self.members.is_none()
+                    && let Some(share) = reader.share_read()
+                {
                     let size = self.path.metadata().map_or(0, |metadata| metadata.len());
                     self.position.set((share * size as f64) as u64);
                 }
-                len += piece.as_ref().map_or(0, |piece| piece.len() + PIECE_BYTES);
-                chunk.pause = reader.pause().filter(|_| piece.is_some());
-                self.reader.take_if(|_| piece.is_none());
-                chunk.pieces.extend(piece);
+                if let Some(piece) = piece {
+                    len += piece.len() + PIECE_BYTES;
+                    chunk.pause = reader.pause();
+                    chunk.pieces.push(piece);
+                } else {
+                    self.reader = None;
+                }
             } else if !self.next_member(&mut chunk.skipped)? {
                 break;
             }
         }
         let position = self.position.get().max(self.reported);
-        chunk.advance = position - std::mem::replace(&mut self.reported, position);
+        chunk.advance = position - self.reported;
+        self.reported = position;
         Ok((!chunk.pieces.is_empty() || !chunk.skipped.events.is_empty()).then_some(chunk))
     }
 
-    /// An archive is read in one pass, so only `members` can say that its logs or scripts are the corpus.
+    /// The kind of stray that a member is, if it is to be skipped. An archive is read in one pass, so
+    /// its logs are never skipped, and only `members` can say that its scripts or notices are the
+    /// corpus.
     fn stray(&self, member: &Path) -> Option<Stray> {
         let stray = Stray::of(member).filter(|&stray| stray != Stray::Log)?;
         let is_chosen = |glob: &String| Stray::of(Path::new(glob)) == Some(stray);
@@ -157,8 +168,8 @@ impl Chunks {
             self.members = Some(Members::open(kind, stream, wanted, &self.limits.scratch)?);
         }
         match self.members.as_mut().map(Members::next).transpose()?.flatten() {
-            Some(Member::Wanted(name, bytes)) => {
-                self.unmatched = None;
+            Some(Member::Chosen(name, bytes)) => {
+                self.lacks_match = false;
                 let path = self.path.join(name.trim_start_matches('/'));
                 let within = Path::new("/").join(&name);
                 if let Some(stray) = self.stray(&within) {
@@ -176,16 +187,18 @@ impl Chunks {
                     Opened::Unreadable(kind) => skip_unreadable(&within, kind, skipped),
                 }
             }
-            Some(Member::Unwanted(name)) => {
+            Some(Member::Unchosen(name)) => {
                 skipped.record(Event::UnchosenMembers, 1, None, &name);
-                self.unmatched.iter_mut().for_each(|example| *example = Some(name.clone()));
+                self.last_unchosen = name;
             }
             None => {
                 self.members = None;
-                let Some(example) = self.unmatched.take() else { return Ok(false) };
+                if !std::mem::take(&mut self.lacks_match) {
+                    return Ok(false);
+                }
                 let remedy = format!(
                     "a glob must match a member's whole name, such as {:?}",
-                    example.unwrap_or_default()
+                    self.last_unchosen
                 );
                 return Err(Error::usage("`members` matches nothing in this archive")
                     .file(&self.path)

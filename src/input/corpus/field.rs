@@ -11,7 +11,8 @@ pub struct Candidate {
     pub values: Vec<String>,
 }
 
-/// The place of the field of this name, in its own case or else in any.
+/// The index of the field of this name, in its own case or else in any. `what` names such a field in
+/// the error.
 pub fn find<'a>(
     names: impl Iterator<Item = &'a str> + Clone,
     name: &str,
@@ -29,8 +30,15 @@ pub fn find<'a>(
     })
 }
 
-/// The places of the fields to read, and the names of those and of the others that hold prose.
-pub fn choose(fields: &[Candidate], options: &Options) -> Result<(Vec<usize>, Vec<String>)> {
+/// The fields that hold a file's text.
+pub struct TextFields {
+    /// The indices, among the candidates, of the fields to read.
+    pub chosen: Vec<usize>,
+    /// The names of those fields, and then of the others that hold prose.
+    pub names: Vec<String>,
+}
+
+pub fn choose(fields: &[Candidate], options: &Options) -> Result<TextFields> {
     let values = |field: usize| fields[field].values.iter().map(String::as_str);
     let named =
         |name: &str| find(fields.iter().map(|field| field.name.as_str()), name, "text field");
@@ -41,7 +49,7 @@ pub fn choose(fields: &[Candidate], options: &Options) -> Result<(Vec<usize>, Ve
         }));
     }
     let names =
-        |places: &[usize]| Vec::from_iter(places.iter().map(|&place| fields[place].name.clone()));
+        |indices: &[usize]| Vec::from_iter(indices.iter().map(|&index| fields[index].name.clone()));
     let usual = Vec::from_iter(options.usual_text.iter().filter_map(|name| named(name).ok()));
     let chosen = match (options.text.first(), named("text").ok(), &prose[..]) {
         (Some(_), ..) => options.text.iter().map(|name| named(name)).collect::<Result<_>>()?,
@@ -71,6 +79,6 @@ pub fn choose(fields: &[Candidate], options: &Options) -> Result<(Vec<usize>, Ve
         }
     };
     prose.retain(|field| !chosen.contains(field));
-    let all = names(&[&chosen[..], &prose].concat());
-    Ok((chosen, all))
+    let names = names(&[&chosen[..], &prose].concat());
+    Ok(TextFields { chosen, names })
 }

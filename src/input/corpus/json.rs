@@ -99,7 +99,7 @@ impl<'a> Object<'a> {
     fn read(&mut self, json: &'a str, paths: &[impl AsRef<str>]) -> serde_json::Result<()> {
         for_each_entry(json, |key, value| {
             if paths.iter().any(|path| rest_of(path.as_ref(), &key).is_some()) {
-                self.0.retain(|entry| entry.0 != key);
+                self.0.retain(|(earlier, _)| *earlier != key);
                 self.0.push((key, value));
             }
         })
@@ -107,8 +107,8 @@ impl<'a> Object<'a> {
 
     /// The field that a path starts with. Of `a` and `a.b`, the longer key wins.
     pub fn holder(&self, path: &str) -> Option<(&str, &'a str)> {
-        let holders = self.0.iter().filter(|entry| rest_of(path, &entry.0).is_some());
-        holders.max_by_key(|entry| entry.0.len()).map(|(key, json)| (&**key, *json))
+        let holders = self.0.iter().filter(|(key, _)| rest_of(path, key).is_some());
+        holders.max_by_key(|(key, _)| key.len()).map(|(key, json)| (&**key, *json))
     }
 
     pub fn field(&self, path: &str) -> Field<'a> {
@@ -121,7 +121,8 @@ impl<'a> Object<'a> {
     }
 }
 
-/// Within a list, a number picks an item, and any other name is taken from each item.
+/// The value at a path. Within a list, a number picks an item, and any other name is taken from each
+/// item.
 fn at_path<'a>(json: &'a str, path: &str, depth: usize) -> Field<'a> {
     match json.as_bytes()[0] {
         _ if path.is_empty() => Field::Json(json.into()),
@@ -151,10 +152,12 @@ fn of_each<'a>(list: &'a str, path: &str, depth: usize) -> Field<'a> {
         Field::Json(json) => values.extend([if values.is_empty() { "[" } else { "," }, &json]),
         other => is_missed |= matches!(other, Field::Missing),
     });
-    match values.is_empty() {
-        true if is_missed => Field::Missing,
-        true => Field::Unreached("[]"),
-        false => Field::Json((values + "]").into()),
+    if !values.is_empty() {
+        Field::Json((values + "]").into())
+    } else if is_missed {
+        Field::Missing
+    } else {
+        Field::Unreached("[]")
     }
 }
 
@@ -167,7 +170,7 @@ pub fn for_each_entry<'a>(
     reader.end()
 }
 
-/// Returns the number of items. `list` is valid.
+/// Hands over each item of a list that is valid JSON, and returns how many there are.
 fn for_each_item<'a>(list: &'a str, take: impl FnMut(&'a str)) -> usize {
     serde_json::Deserializer::from_str(list).deserialize_seq(Items(take)).unwrap_or_default()
 }
@@ -229,7 +232,11 @@ impl TextWalk<'_> {
     fn walk(&mut self, json: &str, depth: usize) {
         match json.as_bytes()[0] {
             b'n' => (self.take)(&self.path, "".into()),
-            b'"' => string(json).into_iter().for_each(|text| (self.take)(&self.path, text)),
+            b'"' => {
+                if let Some(text) = string(json) {
+                    (self.take)(&self.path, text);
+                }
+            }
             b'[' if depth > 0 => match tokens(json) {
                 Some(text) => (self.take)(&self.path, text.into()),
                 None => _ = for_each_item(json, |item| self.walk(item, depth - 1)),

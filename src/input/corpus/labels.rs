@@ -37,13 +37,13 @@ pub struct Labelling {
 
 #[derive(Clone, Debug, Default)]
 pub struct Label {
-    /// Empty for a record that lacks the field.
+    /// None unless the user names a field for ids, and empty for a record that lacks that field.
     pub id: Option<String>,
     pub fields: Map<String, Value>,
     pub is_filtered: bool,
 }
 
-/// Null is empty, and what is no string is spelt as JSON.
+/// A value as text. Null is empty, and what is no string is spelt as JSON.
 pub fn as_text(value: &Value) -> Cow<'_, str> {
     match value {
         Value::Null => "".into(),
@@ -74,7 +74,7 @@ impl Field<'_> {
         })
     }
 
-    /// It is empty for a record that has none.
+    /// The value as an id. It is empty for a record that has none.
     pub fn to_id(&self) -> Result<String> {
         Ok(as_text(&self.to_value()?).trim().to_owned())
     }
@@ -86,6 +86,7 @@ impl Labelling {
         self.conditions.iter().map(Condition::to_string).collect()
     }
 
+    /// The names of all the fields that are looked up in a record.
     pub fn names(&self) -> impl Iterator<Item = &String> {
         self.id.iter().chain(&self.keep).chain(self.conditions.iter().map(|it| &it.field))
     }

@@ -23,12 +23,12 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// Enough for a chunk in which no word occurs twice.
+    /// A worker's memory, which is enough for a chunk in which no word occurs twice.
     pub const WORKER_MEMORY: usize = 30 * CHUNK;
     /// What a worker can hold within [`Self::WORKER_MEMORY`].
     pub const USUALLY_HELD: usize = 2 * CHUNK;
 
-    /// For reading outside a build.
+    /// The limits for reading outside a build.
     pub fn unbounded(threads: usize) -> Self {
         Self {
             chunk: CHUNK,
@@ -40,7 +40,7 @@ impl Limits {
         }
     }
 
-    /// For telling what a file is, or measuring its records.
+    /// The limits for telling what a file is, or for measuring its records.
     pub fn to_look(scratch: PathBuf) -> Self {
         Self { only_looks: true, scratch, ..Self::unbounded(1) }
     }
@@ -51,7 +51,7 @@ impl Limits {
         (len + len.min(CHUNK).max(len / 8)).min(MAX_RECORD)
     }
 
-    /// The same, unless that passes a limit.
+    /// Gives [`Self::next_size`], or an error if that passes the longest record or the budget.
     pub(super) fn grow(&self, len: usize) -> Result<usize> {
         if len >= MAX_RECORD {
             let limit = ByteSize(MAX_RECORD as u64);

@@ -11,7 +11,7 @@ pub const WINDOW: usize = 256 * KIB;
 pub struct RecordGauge {
     /// The bytes since the start of the last window in which a record ended.
     open: usize,
-    /// No record so far is longer.
+    /// A length that no record so far passes.
     pub longest: usize,
     quoting: Quoting,
 }

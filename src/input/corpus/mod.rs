@@ -25,7 +25,7 @@ pub use self::conditions::{Condition, Notation};
 pub use self::formats::{Conllu, Format, JsonRecord, is_object};
 pub use self::labels::{Label, Labelling, as_text};
 pub use self::limits::Limits;
-pub use self::reader::Opened;
+pub use self::reader::{Opened, Pause};
 pub use self::unreadable::skip_unreadable;
 use crate::run::budget::MIB;
 use crate::run::error::{Error, Result};
@@ -53,7 +53,8 @@ pub struct Options {
     /// The fields or columns that hold the text.
     #[serde(with = "one_or_several")]
     pub text: Vec<String>,
-    /// It changes no token.
+    /// The ids, kept fields and filters. They change no token, so they are not among the stored
+    /// settings.
     #[serde(skip)]
     pub labelling: Labelling,
     /// Whether the first row of a table names its columns.
@@ -151,12 +152,12 @@ pub struct Origin {
     pub is_blank: bool,
 }
 
-/// What a parser finds.
+/// Receives what a parser finds.
 pub trait Events {
-    /// Text from another place follows.
+    /// Text from another file or member follows.
     fn begin(&mut self, origin: &Origin, continues_sentence: bool) -> Result<()>;
 
-    /// The text from that place has ended, or as much of it as the chunk holds.
+    /// The text of that file or member has ended, or as much of it as the chunk holds.
     fn end(&mut self) {}
 
     /// A part starts at this line of the file, perhaps with an id of its own.
@@ -179,10 +180,10 @@ pub trait Events {
     /// Something is past a limit. It is an error, unless the user chose to skip such things.
     fn oversize(&mut self, error: Error, line: u64) -> Result<()>;
 
-    /// What the record that has just started has beside its text.
+    /// Gives the id and the fields of the record that has just started.
     fn label(&mut self, _label: Label) {}
 
-    /// `why` must not quote the record.
+    /// Counts a record that cannot be read. `why` must not quote the record.
     fn bad_record(&mut self, line: u64, bytes: usize, why: &str) {
         self.ledger().bad_record(line, bytes, why);
     }
@@ -195,7 +196,7 @@ pub trait Events {
         })
     }
 
-    /// A row or an object, which is both the format's document and its line.
+    /// Starts a row or an object, which is both the format's document and its line.
     fn record(&mut self, line: u64, id: Option<&str>) {
         self.ledger().records += 1;
         self.open(Part::Block, line, id);
@@ -222,14 +223,27 @@ impl Start {
     }
 }
 
+/// Where a chunk ends, and how the next one then starts.
+#[derive(Clone, Copy)]
+pub struct Cut {
+    end: usize,
+    next: Start,
+}
+
+impl Cut {
+    fn before_record(end: usize) -> Self {
+        Self { end, next: Start::Record }
+    }
+}
+
 /// Cuts the text of one file into whole records, and turns those into [`Events`].
 pub trait Parser: Send + Sync {
     fn describe(&self) -> Description;
 
-    /// Where to end a chunk, and how the next one then starts. None if no record ends in `bytes`.
-    fn cut(&self, bytes: &[u8], start: Start) -> Option<(usize, Start)>;
+    /// The last point in `bytes` at which a chunk can end. None if no record ends in them.
+    fn cut(&self, bytes: &[u8], start: Start) -> Option<Cut>;
 
-    /// `line` is the number of the first line of `text`.
+    /// Parses whole records. `line` is the number of the first line of `text`.
     fn parse(&self, text: &str, line: u64, start: Start, events: &mut dyn Events) -> Result<()>;
 }
 
@@ -261,11 +275,11 @@ impl Description {
 }
 
 /// Cuts before the last line that starts with one of `marks`.
-fn cut_before_line(bytes: &[u8], marks: &[&str]) -> Option<(usize, Start)> {
+fn cut_before_line(bytes: &[u8], marks: &[&str]) -> Option<Cut> {
     let mut starts = memchr::memrchr_iter(b'\n', bytes).map(|at| at + 1);
     starts
         .find(|&at| marks.iter().any(|mark| bytes[at..].starts_with(mark.as_bytes())))
-        .map(|at| (at, Start::Record))
+        .map(Cut::before_record)
 }
 
 /// Like `str::lines`, with a vectorized search.

@@ -7,7 +7,7 @@ use super::detect::detect;
 use super::formats::{Detected, Head, OpenedRows, RowSource};
 use super::long_records::{RecordGauge, WINDOW};
 use super::{
-    Events, Format, Limits, Options, Origin, Parser, Part, Start, Together, damage, newlines,
+    Cut, Events, Format, Limits, Options, Origin, Parser, Part, Start, Together, damage, newlines,
 };
 use crate::input::encoding::{self, Decoding};
 use crate::input::stream::{Content, Stream};
@@ -32,8 +32,9 @@ struct OpenFile {
     decoding: Decoding,
     origin: Origin,
     path: PathBuf,
-    /// The text field, if neither the user nor its name made it that.
-    chosen: Option<String>,
+    /// The field that is read as the text, if it was guessed rather than named by the user or called
+    /// `text`.
+    guessed_field: Option<String>,
 }
 
 impl Piece {
@@ -45,26 +46,26 @@ impl Piece {
         &self.source.origin
     }
 
-    /// Its file, if the last part of this kind goes on in the next piece.
+    /// The piece's file, if its last part of this kind goes on in the next piece.
     pub fn ends_within(&self, part: Part) -> Option<&Path> {
         let goes_on = self.next.is_some_and(|next| part == Part::File || next != Start::Record);
         goes_on.then_some(&self.source.path)
     }
 
-    pub fn parse(&self, events: &mut impl Events) -> Result<Ledger> {
+    pub fn parse(&self, events: &mut dyn Events) -> Result<Ledger> {
         let OpenFile { origin, path, .. } = &*self.source;
-        self.tell(events).map_err(|error| error.file(path))?;
-        let account = std::mem::take(events.ledger());
-        Ok(account.in_file(origin.member.as_deref().unwrap_or(Path::new(""))))
+        self.emit(events).map_err(|error| error.file(path))?;
+        let ledger = std::mem::take(events.ledger());
+        Ok(ledger.in_file(origin.member.as_deref().unwrap_or(Path::new(""))))
     }
 
-    fn tell(&self, events: &mut impl Events) -> Result<()> {
+    fn emit(&self, events: &mut dyn Events) -> Result<()> {
         let Self { bytes, line, start, source, .. } = self;
         events.begin(&source.origin, *start == Start::InSentence)?;
         if *start == Start::File {
             events.ledger().files += 1;
             events.open(Part::File, 1, source.path.to_str());
-            if let Some(field) = &source.chosen {
+            if let Some(field) = &source.guessed_field {
                 events.ledger().record(Event::ChosenFields, 1, None, field);
             }
         }
@@ -98,10 +99,18 @@ pub struct Reader {
     input: Input,
     source: Arc<OpenFile>,
     keeps_together: Together,
+    /// The bytes after the last cut, with which the next piece starts.
     carried: Vec<u8>,
     line: u64,
     /// How the next piece starts, if there is one.
     next: Option<Start>,
+}
+
+/// The writer of live input has fallen silent, and may be waiting for answers.
+#[derive(Clone, Copy)]
+pub struct Pause {
+    /// The largest part that is known to have ended before the silence.
+    pub ended: Option<Part>,
 }
 
 /// A file that can be read, or what it is instead.
@@ -157,7 +166,7 @@ impl Reader {
             member: member.map(|name| Path::new("/").join(name).into()),
             is_blank,
         };
-        let chosen = origin
+        let guessed_field = origin
             .description
             .fields
             .first()
@@ -165,7 +174,7 @@ impl Reader {
                 options.text.is_empty() && *name != "text" && !options.usual_text.contains(name)
             })
             .cloned();
-        let source = Arc::new(OpenFile { parser, decoding, origin, path, chosen });
+        let source = Arc::new(OpenFile { parser, decoding, origin, path, guessed_field });
         Ok(Opened::Readable(Self {
             input,
             source,
@@ -186,15 +195,19 @@ impl Reader {
         if let Input::Rows(rows) = &self.input { Some(rows.progress()) } else { None }
     }
 
-    /// Whether live input is silent. If so, the largest part that is known to have ended.
-    pub fn pause(&self) -> Option<Option<Part>> {
+    /// None unless the input is live and silent.
+    pub fn pause(&self) -> Option<Pause> {
         let Input::Text(stream) = &self.input else { return None };
         let has_lines = self.origin().description.format.spec().has_line_records;
-        stream.is_silent(Default::default()).then(|| match self.next.filter(|_| has_lines)? {
-            Start::Record => Some(Part::Block),
-            Start::Line => Some(Part::Line),
+        if !stream.is_silent(Default::default()) {
+            return None;
+        }
+        let ended = match self.next {
+            Some(Start::Record) if has_lines => Some(Part::Block),
+            Some(Start::Line) if has_lines => Some(Part::Line),
             _ => None,
-        })
+        };
+        Some(Pause { ended })
     }
 
     pub fn piece(&mut self, limits: &Limits) -> Result<Option<Piece>> {
@@ -205,6 +218,7 @@ impl Reader {
         Ok(Some(Piece { bytes, line, start, next: self.next, source: self.source.clone() }))
     }
 
+    /// Reads about a chunk of whole records, and carries the rest over to the next piece.
     fn records(&mut self, start: Start, limits: &Limits) -> Result<Vec<u8>> {
         let mut bytes = std::mem::take(&mut self.carried);
         let mut len = limits.chunk;
@@ -215,16 +229,18 @@ impl Reader {
                 limits.grow(limits.held).map_err(|error| error.line(self.line))?;
             }
             if ended && limits.log_bytes.is_some() {
-                let end = self.source.parser.cut(&bytes, start).filter(|cut| !cut.1.is_in_line());
-                bytes.truncate(end.map_or(0, |cut| cut.0));
+                let end =
+                    self.source.parser.cut(&bytes, start).filter(|cut| !cut.next.is_in_line());
+                bytes.truncate(end.map_or(0, |cut| cut.end));
                 return Ok(bytes);
             } else if ended {
                 return Ok(bytes);
             } else if let Some(cut) = self.source.parser.cut(&bytes, start) {
                 // Live input that has paused is answered as it stands.
-                let better = (bytes.len() >= len).then(|| self.cut_between_wholes(&bytes, start));
-                let (at, next) = better.flatten().unwrap_or(cut);
-                self.carried = bytes.split_off(at);
+                let better =
+                    if bytes.len() >= len { self.cut_between_wholes(&bytes, start) } else { None };
+                let Cut { end, next } = better.unwrap_or(cut);
+                self.carried = bytes.split_off(end);
                 self.next = Some(next);
                 return Ok(bytes);
             }
@@ -233,7 +249,7 @@ impl Reader {
     }
 
     /// The last cut in plain text that is within nothing that has to stay together.
-    fn cut_between_wholes(&self, bytes: &[u8], start: Start) -> Option<(usize, Start)> {
+    fn cut_between_wholes(&self, bytes: &[u8], start: Start) -> Option<Cut> {
         let Together { blocks, markup, block_quotes } = self.keeps_together;
         if self.origin().description.format != Format::Plain || !blocks && !markup {
             return None;
@@ -246,8 +262,10 @@ impl Reader {
         };
         let ends = || memchr::memrchr_iter(b'\n', bytes).filter(is_outside);
         let cut = |end: usize| self.source.parser.cut(&bytes[..=end], start);
-        let after_block = || ends().filter_map(cut).find(|cut| cut.1 == Start::Record);
-        blocks.then(after_block).flatten().or_else(|| cut(ends().next()?))
+        if blocks && let Some(cut) = ends().filter_map(cut).find(|cut| cut.next == Start::Record) {
+            return Some(cut);
+        }
+        cut(ends().next()?)
     }
 
     /// Reads to the end, and returns a length that no record passes.

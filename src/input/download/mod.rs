@@ -19,10 +19,11 @@ use crate::run::progress::Measure;
 use crate::run::redaction::without_secrets;
 use crate::store::{folder_of, sync};
 
-/// In a row, without getting further than before.
+/// How many attempts in a row may fail without getting further than before.
 const ATTEMPTS: u32 = 6;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(120);
+/// An attempt fails if the server sends nothing for this long.
 const SILENCE: Duration = Duration::from_secs(60);
 /// How often a wait looks whether the build was told to stop.
 const TICK: Duration = Duration::from_millis(100);
@@ -41,22 +42,23 @@ struct Version {
 }
 
 /// Why an attempt failed.
-enum Setback {
-    Passing { why: String, pause: Option<Duration> },
+enum AttemptError {
+    Transient { why: String, pause: Option<Duration> },
     Final(Error),
 }
 
-impl From<Error> for Setback {
+impl From<Error> for AttemptError {
     fn from(error: Error) -> Self {
         Self::Final(error)
     }
 }
 
-fn passing(why: impl ToString) -> Setback {
-    Setback::Passing { why: why.to_string(), pause: None }
+fn transient(why: impl ToString) -> AttemptError {
+    AttemptError::Transient { why: why.to_string(), pause: None }
 }
 
-/// The client quotes the address that a redirect leads to, which is often signed with a token.
+/// Words a client's error without addresses. The client quotes the address that a redirect leads to,
+/// which is often signed with a token.
 fn describe(cause: ureq::Error) -> String {
     use ureq::Error::{BadUri, Http, Protocol, RequireHttpsOnly};
     match cause {
@@ -71,17 +73,20 @@ fn describe(cause: ureq::Error) -> String {
 }
 
 /// A file, whole or in part, with its version in a file beside it.
-struct Copy(PathBuf);
+struct LocalCopy {
+    path: PathBuf,
+}
 
-impl Copy {
+impl LocalCopy {
     fn version_path(&self) -> PathBuf {
-        self.0.with_file_name(format!(".{}.json", self.0.file_name().unwrap_or_default().display()))
+        let name = self.path.file_name().unwrap_or_default();
+        self.path.with_file_name(format!(".{}.json", name.display()))
     }
 
     fn version(&self) -> Option<Version> {
         serde_json::from_slice(&fs::read(self.version_path()).ok()?)
             .ok()
-            .filter(|_| self.0.exists())
+            .filter(|_| self.path.exists())
     }
 
     fn set_version(&self, version: &Version) -> Result<()> {
@@ -91,12 +96,13 @@ impl Copy {
     }
 
     fn len(&self) -> u64 {
-        self.0.metadata().map_or(0, |metadata| metadata.len())
+        self.path.metadata().map_or(0, |metadata| metadata.len())
     }
 
     fn forget(&self) {
         // Without its version a copy is never used, so it is no loss if either fails.
-        let _ = (fs::remove_file(self.version_path()), fs::remove_file(&self.0));
+        let _ = fs::remove_file(self.version_path());
+        let _ = fs::remove_file(&self.path);
     }
 }
 
@@ -145,12 +151,12 @@ impl Remote {
     /// copy has to do, this returns the reason.
     pub fn fetch(&self, run: &Run, cache: &Path) -> Result<Option<String>> {
         let path = self.path(cache);
-        let whole = Copy(path.clone());
-        let part = Copy(path.with_file_name("part"));
+        let whole = LocalCopy { path: path.clone() };
+        let part = LocalCopy { path: path.with_file_name("part") };
         let folder = path.parent().unwrap_or(cache);
         fs::create_dir_all(folder).cannot("create the folder", folder)?;
         if let Some(checksum) = self.checksum.as_ref().filter(|_| whole.version().is_some()) {
-            if checksum.mismatch(run, &whole.0)?.is_none() {
+            if checksum.mismatch(run, &whole.path)?.is_none() {
                 return Ok(None);
             }
             whole.forget();
@@ -160,8 +166,8 @@ impl Remote {
         loop {
             let (why, pause) = match self.attempt(run, &whole, &part) {
                 Ok(()) => return Ok(None),
-                Err(Setback::Final(error)) => return Err(error.file(self.name())),
-                Err(Setback::Passing { why, pause }) => (why, pause),
+                Err(AttemptError::Final(error)) => return Err(error.file(self.name())),
+                Err(AttemptError::Transient { why, pause }) => (why, pause),
             };
             failures = if part.len() > furthest { 1 } else { failures + 1 };
             furthest = furthest.max(part.len());
@@ -187,31 +193,33 @@ impl Remote {
         }
     }
 
-    fn attempt(&self, run: &Run, whole: &Copy, part: &Copy) -> Result<(), Setback> {
+    fn attempt(&self, run: &Run, whole: &LocalCopy, part: &LocalCopy) -> Result<(), AttemptError> {
         let mut request = agent().get(&self.url).header("Accept-Encoding", "identity");
         // Only a strong validator, or a checksum, can vouch that two parts belong together.
         let begun = part.version().filter(|_| part.len() > 0);
         let validator = begun
             .clone()
             .and_then(|v| v.etag.filter(|etag| !etag.starts_with("W/")).or(v.modified));
-        let have = if validator.is_some() || begun.is_some() && self.checksum.is_some() {
+        let resume_at = if validator.is_some() || begun.is_some() && self.checksum.is_some() {
             part.len()
         } else {
             0
         };
-        let known = whole.version().filter(|_| have == 0).unwrap_or_default();
-        let range = (have > 0).then(|| format!("bytes={have}-"));
+        let known = whole.version().filter(|_| resume_at == 0).unwrap_or_default();
+        let range = (resume_at > 0).then(|| format!("bytes={resume_at}-"));
         let headers = [
             ("Range", range),
             ("If-Range", validator),
             ("If-None-Match", known.etag),
             ("If-Modified-Since", known.modified),
         ];
-        for (name, value) in headers.into_iter().filter_map(|(name, value)| Some((name, value?))) {
-            request = request.header(name, value);
+        for (name, value) in headers {
+            if let Some(value) = value {
+                request = request.header(name, value);
+            }
         }
         let response = wait(run, &in_background(move |send| _ = send(request.call())))?
-            .map_err(|cause| passing(describe(cause)))?;
+            .map_err(|cause| transient(describe(cause)))?;
         let header = |name: &str| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
         let version = Version { etag: header("etag"), modified: header("last-modified") };
         let range = header("content-range").unwrap_or_default();
@@ -224,19 +232,19 @@ impl Remote {
                 (0, response.body().content_length())
             }
             StatusCode::PARTIAL_CONTENT
-                if is_same && range.starts_with(&format!("bytes {have}-")) =>
+                if is_same && range.starts_with(&format!("bytes {resume_at}-")) =>
             {
-                (have, range.rsplit('/').next().and_then(|total| total.parse().ok()))
+                (resume_at, range.rsplit('/').next().and_then(|total| total.parse().ok()))
             }
             StatusCode::PARTIAL_CONTENT | StatusCode::RANGE_NOT_SATISFIABLE => {
                 part.forget();
-                return Err(passing("the server did not go on where the download stopped"));
+                return Err(transient("the server did not go on where the download stopped"));
             }
             status if status.is_server_error() || matches!(status.as_u16(), 408 | 429) => {
                 let pause = header("retry-after")
                     .and_then(|seconds| seconds.parse().ok())
                     .map(Duration::from_secs);
-                return Err(Setback::Passing {
+                return Err(AttemptError::Transient {
                     why: format!("the server answered {status}"),
                     pause,
                 });
@@ -253,20 +261,17 @@ impl Remote {
             Measure::Bytes,
         );
         run.progress.advance(start);
-        save(run, response, &part.0)?;
+        save(run, response, &part.path)?;
         if total.is_some_and(|total| total != part.len()) {
-            return Err(passing("the file came incomplete"));
+            return Err(transient("the file came incomplete"));
         }
         Ok(self.accept(run, whole, part)?)
     }
 
-    fn accept(&self, run: &Run, whole: &Copy, part: &Copy) -> Result<()> {
-        if let Some(mismatch) = self
-            .checksum
-            .as_ref()
-            .map(|checksum| checksum.mismatch(run, &part.0))
-            .transpose()?
-            .flatten()
+    /// Checks a finished download, and puts it in the place of the earlier copy.
+    fn accept(&self, run: &Run, whole: &LocalCopy, part: &LocalCopy) -> Result<()> {
+        if let Some(checksum) = &self.checksum
+            && let Some(mismatch) = checksum.mismatch(run, &part.path)?
         {
             part.forget();
             return Err(Error::data(mismatch)
@@ -274,14 +279,15 @@ impl Remote {
         }
         let version = part.version().unwrap_or_default();
         whole.forget();
-        fs::rename(&part.0, &whole.0).cannot("write", &whole.0)?;
-        sync(folder_of(&whole.0))?;
+        fs::rename(&part.path, &whole.path).cannot("write", &whole.path)?;
+        sync(folder_of(&whole.path))?;
         part.forget();
         whole.set_version(&version)
     }
 }
 
-/// ring is deprecated for lacking post-quantum ciphers. The alternative takes minutes to compile.
+/// The HTTP client. Its cryptography is ring's, which is deprecated for lacking post-quantum ciphers,
+/// but the alternative takes minutes to compile.
 #[allow(deprecated)]
 fn agent() -> ureq::Agent {
     let tls = ureq::tls::TlsConfig::builder()
@@ -291,7 +297,7 @@ fn agent() -> ureq::Agent {
 }
 
 /// Appends a response's body to a file.
-fn save(run: &Run, response: Response<ureq::Body>, path: &Path) -> Result<(), Setback> {
+fn save(run: &Run, response: Response<ureq::Body>, path: &Path) -> Result<(), AttemptError> {
     let mut file = File::options().append(true).create(true).open(path).cannot("create", path)?;
     let mut body = response.into_body().into_reader();
     let parts = in_background(move |send| {
@@ -299,7 +305,7 @@ fn save(run: &Run, response: Response<ureq::Body>, path: &Path) -> Result<(), Se
         while send(body.read(&mut buffer).map(|len| buffer[..len].to_vec())) {}
     });
     loop {
-        let part = wait(run, &parts)?.map_err(passing)?;
+        let part = wait(run, &parts)?.map_err(transient)?;
         if part.is_empty() {
             return Ok(file.sync_all().cannot("write", path)?);
         }
@@ -318,14 +324,14 @@ fn in_background<T: Send + 'static>(
     receiver
 }
 
-fn wait<T>(run: &Run, receiver: &Receiver<T>) -> Result<T, Setback> {
+fn wait<T>(run: &Run, receiver: &Receiver<T>) -> Result<T, AttemptError> {
     let start = Instant::now();
     loop {
         run.check()?;
         match receiver.recv_timeout(TICK) {
             Ok(value) => return Ok(value),
             Err(RecvTimeoutError::Timeout) if start.elapsed() < SILENCE => {}
-            Err(_) => return Err(passing("the server went silent")),
+            Err(_) => return Err(transient("the server went silent")),
         }
     }
 }

@@ -24,10 +24,10 @@ impl FromStr for Columns {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let names = Vec::from_iter(text.split(',').map(|name| name.trim().to_owned()));
-        (2..=3)
-            .contains(&names.len())
-            .then_some(Self(names))
-            .ok_or("expected FIRST,SECOND or FIRST,SECOND,SCORE")
+        if !(2..=3).contains(&names.len()) {
+            return Err("expected FIRST,SECOND or FIRST,SECOND,SCORE");
+        }
+        Ok(Self(names))
     }
 }
 
@@ -42,20 +42,24 @@ pub struct Choices {
     pub header: Option<bool>,
 }
 
+/// Where a file has its pairs.
 pub struct Layout {
     pub dialect: Dialect,
     /// Rows above the first pair: a title, comments, a header.
     pub skipped: usize,
     pub texts: [usize; 2],
     pub gold: Option<usize>,
-    /// The gold column's name, if that did not tell and there was a choice.
+    /// The gold column's name, if the column was one of several and its name did not say that it holds
+    /// scores.
     pub guessed_gold: Option<String>,
+    /// How many fields a row may have.
     pub widths: RangeInclusive<usize>,
+    /// Whether a blank line is a pair of empty sentences.
     pub keeps_blanks: bool,
 }
 
 impl Layout {
-    /// Tabs and no quoting; 2016 adds two columns of attribution.
+    /// SemEval's files have tabs and no quoting. Those of 2016 add two columns of attribution.
     pub const SEMEVAL: Self = Self {
         dialect: Dialect { quotes: false, ..Dialect::new(b'\t') },
         skipped: 0,
@@ -66,6 +70,7 @@ impl Layout {
         keeps_blanks: true,
     };
 
+    /// The layout of the STS Benchmark.
     fn benchmark() -> Self {
         Self { texts: [5, 6], gold: Some(4), widths: 7..=9, keeps_blanks: false, ..Self::SEMEVAL }
     }
@@ -79,7 +84,7 @@ impl Layout {
             );
         }
         let is_benchmark = first.len() >= 7
-            && [0, 3, 4].map(|c| number(first[c]).is_some()) == [false, true, true];
+            && [0, 3, 4].map(|column| number(first[column]).is_some()) == [false, true, true];
         if is_benchmark && choices.columns.is_none() {
             return Ok(Self::benchmark());
         }
@@ -89,12 +94,14 @@ impl Layout {
         let ends_in_scores = |sample: &Sample| {
             sample.columns == 3 && sample.column(2, 1).all(|score| parse_score(score).is_some())
         };
-        let is_table = |s: &Sample| {
-            s.columns > 1 && (has_tabs || s.regularity > 0.8 && (is_tight(s) || ends_in_scores(s)))
+        let is_table = |sample: &Sample| {
+            sample.columns > 1
+                && (has_tabs
+                    || sample.regularity > 0.8 && (is_tight(sample) || ends_in_scores(sample)))
         };
         let is_word_set = |sample: &Sample| ends_in_scores(sample) && sample.rows.len() > 1;
         let unquoted = Sample::take(head, is_all, Self::SEMEVAL.dialect)
-            .filter(|s| has_tabs && s.regularity == 1.0);
+            .filter(|sample| has_tabs && sample.regularity == 1.0);
         let sample = unquoted
             .or_else(|| {
                 Sample::best(head, is_all, if has_tabs { b"\t" } else { b";," }).filter(is_table)
@@ -144,7 +151,7 @@ impl<'a> SampledTable<'a> {
         2 * self.values(column).filter_map(number).count() > self.values(column).count()
     }
 
-    /// Whether it says of each pair that it is a duplicate, or that it is not.
+    /// Whether the column says of each pair that it is a duplicate, or that it is not.
     fn is_verdict(&self, column: usize) -> bool {
         let mut scores = self.values(column).map(parse_score).peekable();
         (column > 1 || self.is_gold_name(column))
@@ -163,29 +170,32 @@ impl<'a> SampledTable<'a> {
         self.has_header && GOLD_NAMES.iter().any(|name| self.names[column].contains(name))
     }
 
-    /// A short pair must never be lost as a header, so labels alone are not enough.
+    /// Whether the first row is a header. A short pair must never be lost as one, so labels alone are
+    /// not enough.
     fn first_row_stands_out(&self) -> bool {
-        let tops_numbers = |c: usize| {
-            (self.is_numeric(c) || self.is_verdict(c) && parse_score(&self.names[c]).is_none())
-                && (c == 0 || !self.names[c].is_empty())
+        let tops_numbers = |column: usize| {
+            (self.is_numeric(column)
+                || self.is_verdict(column) && parse_score(&self.names[column]).is_none())
+                && (column == 0 || !self.names[column].is_empty())
         };
-        let is_numbered = |c: usize| {
-            let stems =
-                |(x, y)| self.names[c].strip_suffix(x).zip(self.names.get(c + 1)?.strip_suffix(y));
+        let is_numbered = |column: usize| {
+            let stems = |(x, y)| {
+                self.names[column].strip_suffix(x).zip(self.names.get(column + 1)?.strip_suffix(y))
+            };
             [('1', '2'), ('a', 'b')]
                 .into_iter()
                 .filter_map(stems)
-                .any(|(a, b)| a == b && (self.is_text_name(c) || a == "s"))
+                .any(|(a, b)| a == b && (self.is_text_name(column) || a == "s"))
         };
-        let tops_sentences = |c: usize| {
+        let tops_sentences = |column: usize| {
             let words = |text: &str| text.split_whitespace().count();
-            words(&self.names[c]) <= 2
-                && self.values(c).next().is_some()
-                && self.values(c).all(|v| words(v) > words(&self.names[c]))
+            words(&self.names[column]) <= 2
+                && self.values(column).next().is_some()
+                && self.values(column).all(|v| words(v) > words(&self.names[column]))
         };
         let is_csv = self.sample.dialect.delimiter != b'\t';
         self.sample.starts_with_labels()
-            && (!self.columns(|c| tops_numbers(c) || is_numbered(c)).is_empty()
+            && (!self.columns(|column| tops_numbers(column) || is_numbered(column)).is_empty()
                 || self.names.iter().any(|name| name == "hypothesis")
                 || is_csv && self.columns(tops_sentences).len() == self.sample.columns)
     }
@@ -214,16 +224,18 @@ impl<'a> SampledTable<'a> {
         })
     }
 
+    /// Whether the table has tabs and no header.
     fn is_bare(&self) -> bool {
         !self.has_header && self.sample.dialect.delimiter == b'\t'
     }
 
+    /// The index of the column that the user gives by its name or its number.
     fn find(&self, name: &str) -> Result<usize> {
         let numbered = name
             .parse()
             .ok()
             .and_then(|n: usize| n.checked_sub(1))
-            .filter(|&c| c < self.sample.columns);
+            .filter(|&column| column < self.sample.columns);
         numbered
             .or_else(|| self.names.iter().position(|known| *known == name.to_lowercase()))
             .ok_or_else(|| {
@@ -232,20 +244,23 @@ impl<'a> SampledTable<'a> {
             })
     }
 
-    /// By the first rule that leaves exactly two columns.
+    /// The columns of the texts, by the first rule that leaves exactly two.
     fn texts(&self) -> Result<[usize; 2]> {
-        let words = self.columns(|c| !self.is_numeric(c) && self.values(c).next().is_some());
-        let lacks_texts = words.iter().filter(|&&c| !self.is_verdict(c)).nth(1).is_none();
+        let words =
+            self.columns(|column| !self.is_numeric(column) && self.values(column).next().is_some());
+        let lacks_texts = words.iter().filter(|&&column| !self.is_verdict(column)).nth(1).is_none();
         let is_id = |name: &str| name.trim_end_matches(['1', '2', 'a', 'b', '_']).ends_with("id");
         let rules = [
             self.columns(|_| true),
-            self.columns(|c| self.has_header && self.is_text_name(c)),
-            self.columns(|c| self.has_header && lacks_texts && is_id(&self.names[c])),
+            self.columns(|column| self.has_header && self.is_text_name(column)),
+            self.columns(|column| self.has_header && lacks_texts && is_id(&self.names[column])),
             words.clone(),
-            self.columns(|c| self.is_bare() && words == [0, 1, 2, 3] && c < 2),
-            self.columns(|c| words.contains(&c) && is_prose(self.values(c))),
-            self.columns(|c| self.sample.columns == 3 && self.is_verdict(2) && c < 2),
-            self.columns(|c| self.sample.columns == 3 && self.has_header && !self.is_gold_name(c)),
+            self.columns(|column| self.is_bare() && words == [0, 1, 2, 3] && column < 2),
+            self.columns(|column| words.contains(&column) && is_prose(self.values(column))),
+            self.columns(|column| self.sample.columns == 3 && self.is_verdict(2) && column < 2),
+            self.columns(|column| {
+                self.sample.columns == 3 && self.has_header && !self.is_gold_name(column)
+            }),
         ];
         rules.into_iter().find_map(|columns| columns.try_into().ok()).ok_or_else(|| {
             Error::data(format!(
@@ -257,20 +272,25 @@ impl<'a> SampledTable<'a> {
         })
     }
 
-    /// By the first rule that leaves exactly one column. Row numbers are never taken unasked.
+    /// The column of the gold score, by the first rule that leaves exactly one. Row numbers are never
+    /// taken unasked.
     fn gold(&self, texts: [usize; 2]) -> Option<usize> {
-        let is_score = |c: usize| !texts.contains(&c) && (self.is_numeric(c) || self.is_verdict(c));
-        let counts_up = |c: usize| {
-            let numbers = self.values(c).map(|value| value.parse::<u32>().ok().map(u64::from));
-            self.values(c).nth(2).is_some()
+        let is_score = |column: usize| {
+            !texts.contains(&column) && (self.is_numeric(column) || self.is_verdict(column))
+        };
+        let counts_up = |column: usize| {
+            let numbers = self.values(column).map(|value| value.parse::<u32>().ok().map(u64::from));
+            self.values(column).nth(2).is_some()
                 && numbers.is_sorted_by(|a, b| a.is_some() && a.map(|a| a + 1) == *b)
         };
-        let is_id = |c: usize| counts_up(c) || self.has_header && self.names[c].ends_with("id");
+        let is_id = |column: usize| {
+            counts_up(column) || self.has_header && self.names[column].ends_with("id")
+        };
         let rules = [
-            self.columns(|c| is_score(c) && self.is_gold_name(c)),
-            self.columns(|c| is_score(c) && c == 2 && self.sample.columns == 3),
-            self.columns(|c| is_score(c) && !is_id(c)),
-            self.columns(|c| is_score(c) && !is_id(c) && c > texts[1]),
+            self.columns(|column| is_score(column) && self.is_gold_name(column)),
+            self.columns(|column| is_score(column) && column == 2 && self.sample.columns == 3),
+            self.columns(|column| is_score(column) && !is_id(column)),
+            self.columns(|column| is_score(column) && !is_id(column) && column > texts[1]),
         ];
         rules.into_iter().find(|columns| columns.len() == 1).map(|columns| columns[0])
     }

@@ -31,8 +31,9 @@ pub struct Pairs {
     pub lines: Lines,
     layout: Layout,
     annotated: Option<Annotated>,
-    /// Blank lines that are pairs only if another follows, and that pair.
+    /// The numbers of the blank lines that have been read. They are pairs only if another pair follows.
     blanks: std::ops::Range<u64>,
+    /// The pair that follows those blank lines.
     after_blanks: Option<Result<Pair>>,
 }
 
@@ -51,7 +52,7 @@ impl Pairs {
         Self::with(lines, layout)
     }
 
-    /// SemEval's own layout, whatever the lines look like.
+    /// Opens a file in SemEval's own layout, whatever its lines look like.
     pub fn open_semeval(path: &Path) -> Result<Self> {
         Self::with(Lines::open(path)?, Layout::SEMEVAL)
     }
@@ -79,7 +80,10 @@ impl Pairs {
         else {
             return Ok(None);
         };
-        Ok(dialect.rows(&row, true).next().map(|row| row.0.into_iter().map(String::from).collect()))
+        Ok(dialect
+            .rows(&row, true)
+            .next()
+            .map(|(row, _)| row.into_iter().map(String::from).collect()))
     }
 
     /// The next pair. Between plain pairs a blank line is a pair of empty sentences, so that lines
@@ -95,7 +99,8 @@ impl Pairs {
             && self.lines.is_silent(Default::default())
     }
 
-    /// The inner error is a row's own, after which the next can be read.
+    /// Like [`Self::read`], but a fault in one row is the inner error, after which the next row can be
+    /// read.
     pub fn read_or_fault(&mut self) -> Result<Option<Result<Pair>>> {
         if let Some(annotated) = &mut self.annotated {
             return Ok(annotated.read(&mut self.lines)?.map(Ok));
@@ -109,8 +114,8 @@ impl Pairs {
             if !is_blank || (self.layout.keeps_blanks && fields.len() > 1) {
                 self.after_blanks = Some(self.pair(fields, line));
             } else if self.layout.keeps_blanks {
-                self.blanks =
-                    if self.blanks.is_empty() { line } else { self.blanks.start }..line + 1;
+                let first = if self.blanks.is_empty() { line } else { self.blanks.start };
+                self.blanks = first..line + 1;
             }
         }
         Ok(self

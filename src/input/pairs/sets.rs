@@ -25,12 +25,12 @@ pub struct Set {
     pub name: String,
     pub file: PathBuf,
     pub task: Task,
-    /// With their gold scores.
+    /// The pairs, each with its gold score.
     pub pairs: Vec<(Pair, f64)>,
     pub ledger: Ledger,
 }
 
-/// Where a set is.
+/// The file or the files that hold a set.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum SetSource {
     SemEval {
@@ -43,7 +43,8 @@ pub enum SetSource {
 }
 
 impl SetSource {
-    /// `files` are what one path stands for. A folder with SemEval's files stands for those alone.
+    /// The sets among the files that one path stands for. A folder with SemEval's files stands for
+    /// those alone.
     pub fn among(files: Vec<Found>) -> Vec<Self> {
         let is_input =
             |path: &Path| file_name(path).contains(".input.") && file_name(path).ends_with(".txt");
@@ -70,7 +71,7 @@ impl SetSource {
         match self {
             Self::SemEval { input, .. } => {
                 let name = file_name(input);
-                let name = name.split_once(".input.").map_or("", |parts| parts.1);
+                let name = name.split_once(".input.").map_or("", |(_, rest)| rest);
                 name.trim_end_matches(".txt").trim_start_matches("surprise.").to_owned()
             }
             Self::Table(Found { path, .. }) | Self::Beside(path) => {
@@ -86,24 +87,24 @@ impl SetSource {
         }
     }
 
-    /// None for a folder's file of another kind, which is entered in `skipped`.
+    /// Reads the whole set. None for a folder's file of another kind, which is entered in `skipped`.
     pub fn read(&self, choices: &Choices, skipped: &mut Ledger) -> Result<Option<Set>> {
         let mut pairs = Vec::new();
         let set = self.visit(choices, skipped, |pair, gold| pairs.push((pair, gold)))?;
         Ok(set.map(|set| Set { pairs, ..set }))
     }
 
-    /// The same, but the pairs are handed to `take`, and the set comes without them.
+    /// Like [`Self::read`], but the pairs are handed to `take`, and the set comes without them.
     pub fn visit(
         &self,
         choices: &Choices,
         skipped: &mut Ledger,
-        take: impl FnMut(Pair, f64),
+        mut take: impl FnMut(Pair, f64),
     ) -> Result<Option<Set>> {
         let why = match self {
             Self::Beside(_) => "beside SemEval's files, a table must be named by itself",
             Self::Table(Found { how: How::Stray(stray), .. }) => stray.describe(),
-            _ => match self.open(choices).and_then(|pairs| pairs.visit(self.name(), take)) {
+            _ => match self.open(choices).and_then(|pairs| pairs.visit(self.name(), &mut take)) {
                 // A fault this early means another kind of file. A later one is a fault in a set.
                 Err(error)
                     if matches!(self, Self::Table(Found { how: How::Listed, .. }))
@@ -169,14 +170,14 @@ impl Iterator for ScoredPairs {
 }
 
 impl ScoredPairs {
-    /// A table is a word set if nearly all its texts are single words.
-    fn visit(mut self, name: String, mut take: impl FnMut(Pair, f64)) -> Result<Set> {
+    /// Hands every pair to `take`. A table is a word set if nearly all its texts are single words.
+    fn visit(mut self, name: String, take: &mut dyn FnMut(Pair, f64)) -> Result<Set> {
         let mut pairs = 0;
-        let mut of_words = 0;
+        let mut word_pairs = 0;
         for next in &mut self {
             let (pair, gold) = next?;
             pairs += 1;
-            of_words += usize::from(is_one_word(&pair.first) && is_one_word(&pair.second));
+            word_pairs += usize::from(is_one_word(&pair.first) && is_one_word(&pair.second));
             take(pair, gold);
         }
         let file = self.reader.lines.path().to_owned();
@@ -185,7 +186,7 @@ impl ScoredPairs {
                 .file(file)
                 .remedy(LAYOUTS));
         }
-        let task = if self.gold.is_none() && of_words * 10 >= pairs * 9 {
+        let task = if self.gold.is_none() && word_pairs * 10 >= pairs * 9 {
             Task::Words
         } else {
             Task::Sentences

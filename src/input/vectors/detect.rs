@@ -22,9 +22,12 @@ pub fn no_vectors() -> Error {
     Error::data("there are no word vectors in this file").remedy(FORMATS)
 }
 
-/// Returns the stream at its first row, and the rows that its header promises.
+/// Returns the stream at its first row, the rows' layout, and the number of rows that the header
+/// promises.
 pub fn start(mut stream: Stream, options: &Options) -> Result<(Stream, Layout, Option<u64>)> {
-    if let Some((_, kind, remedy)) = MISTAKES.iter().find(|kind| stream.head.starts_with(kind.0)) {
+    if let Some((_, kind, remedy)) =
+        MISTAKES.iter().find(|(start, ..)| stream.head.starts_with(start))
+    {
         return Err(Error::data(format!("this is {kind}")).remedy(*remedy));
     }
     let encoding = options.encoding.as_deref().map(encoding::by_label).transpose();
@@ -36,12 +39,14 @@ pub fn start(mut stream: Stream, options: &Options) -> Result<(Stream, Layout, O
     };
     let mut decoding = Decoding::Utf8;
     if !is_binary {
-        (stream, decoding) = match stream.into_text(encoding)? {
-            Content::Text(text) => (text.stream, text.decoding),
+        let text = match stream.into_text(encoding)? {
+            Content::Text(text) => text,
             Content::Binary(kind) => {
                 return Err(Error::data(format!("this is {kind}")).remedy(FORMATS));
             }
         };
+        stream = text.stream;
+        decoding = text.decoding;
         stream.fill_head(MAX_ROW)?;
     }
     let header = Header::of(&stream.head).filter(|_| options.format != Some(Format::Glove));
@@ -63,6 +68,7 @@ pub fn start(mut stream: Stream, options: &Options) -> Result<(Stream, Layout, O
     Ok((stream, layout, header.map(|header| header.rows)))
 }
 
+/// A first line that gives the numbers of rows and dimensions.
 struct Header {
     rows: u64,
     dim: u64,
@@ -78,7 +84,8 @@ impl Header {
         numbers.next().is_none().then_some(Self { rows, dim, bytes: line.len() })
     }
 
-    /// Floats as bytes are not text for long. A key of a text file need not be, but its numbers are.
+    /// Whether the rows after this header are binary. Floats as bytes do not look like text for long.
+    /// The keys of a text file need not look like text either, but its numbers do.
     fn is_of_binary(&self, head: &[u8]) -> bool {
         let body = &head[self.bytes..];
         let is_text = |byte: &u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
@@ -105,7 +112,8 @@ fn widths(head: &[u8]) -> BTreeMap<usize, usize> {
 }
 
 fn dimensions(header: Option<&Header>, widths: &BTreeMap<usize, usize>) -> Result<usize> {
-    let commonest = widths.iter().rev().max_by_key(|width| width.1).map(|width| *width.0 as u64);
+    let commonest =
+        widths.iter().rev().max_by_key(|&(_, lines)| lines).map(|(&width, _)| width as u64);
     let dim = header.map(|header| header.dim).or(commonest).unwrap_or(0);
     if dim == 0 {
         return Err(no_vectors());

@@ -35,7 +35,7 @@ pub enum Format {
     Glove,
 }
 
-/// What is `None` is detected.
+/// How to read a file of vectors. What is `None` is detected.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Options {
     pub format: Option<Format>,
@@ -47,9 +47,9 @@ pub struct Options {
 pub struct Reader {
     stream: Stream,
     pub layout: Layout,
-    /// What the header says, if there is one.
+    /// The number of rows that the header gives, if there is a header.
     promised: Option<u64>,
-    /// Those read so far.
+    /// The number of rows read so far.
     pub rows: u64,
     /// The line of a text file, or the row of a binary one, that the next batch starts with.
     line: u64,
@@ -61,7 +61,7 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// What a thread takes to parse a batch, with two more that wait for their turn.
+    /// The memory that a thread takes to parse a batch, with two more that wait for their turn.
     pub const WORKER_MEMORY: usize = 20 * MIB;
 
     pub fn open(
@@ -100,7 +100,7 @@ impl Reader {
         self.stream.path.clone()
     }
 
-    /// What decompression takes.
+    /// The memory that decompression takes.
     pub fn memory(&self) -> usize {
         self.stream.memory
     }

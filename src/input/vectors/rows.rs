@@ -14,24 +14,25 @@ pub struct Layout {
     pub format: Format,
     pub dim: usize,
     pub(super) decoding: Decoding,
-    /// Of a binary file's keys.
+    /// The encoding of a binary file's keys, if the user names one.
     pub(super) encoding: Option<&'static Encoding>,
 }
 
 pub struct Batch {
     pub(super) bytes: Vec<u8>,
-    /// Of its first row.
+    /// The line of its first row.
     pub(super) line: u64,
 }
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Rows {
-    /// With their lines, or in a binary file their numbers from 1.
+    /// The keys, each with its line, or in a binary file with its row's number from 1.
     pub keys: Vec<(Box<str>, u64)>,
     pub values: Vec<f32>,
     pub ledger: Ledger,
 }
 
+/// The size of a run of whole rows.
 #[derive(Default)]
 pub(super) struct Cut {
     pub bytes: usize,
@@ -104,8 +105,8 @@ impl Layout {
         let mut line = batch.line;
         rows.values.reserve(rest.len() / 4);
         while let Some(len) = self.row_len(rest, true) {
-            let row;
-            (row, rest) = rest.split_at(len);
+            let (row, later) = rest.split_at(len);
+            rest = later;
             if !self.is_blank(row) {
                 self.parse_row(row, line, &mut rows)?;
             }
@@ -137,7 +138,7 @@ impl Layout {
         Ok(())
     }
 
-    /// word2vec cuts long keys at a byte, which may be inside a character.
+    /// Decodes a key. word2vec cuts long keys at a byte, which may be inside a character.
     fn decode<'a>(&self, key: &'a [u8], line: u64, ledger: &mut Ledger) -> Cow<'a, str> {
         let is_cut = str::from_utf8(key).is_err_and(|error| error.error_len().is_none());
         let key = match self.encoding {

@@ -20,16 +20,22 @@ use crate::models::{Artifact, Header, is_model};
 use crate::run::error::{Error, Result};
 use crate::store::Container;
 
+struct ArtifactFile {
+    path: PathBuf,
+    blake3: String,
+}
+
 /// One of the two things that are compared.
 #[derive(Default)]
 pub struct Side {
     name: String,
-    /// Each with its file and its hash.
-    artifacts: BTreeMap<String, (PathBuf, String)>,
-    /// Those of the corpora and the gates. Artifacts have their own.
+    /// The artifacts by their names.
+    artifacts: BTreeMap<String, ArtifactFile>,
+    /// The settings of the corpora. Artifacts have theirs in their headers.
     settings: Value,
+    /// The figures of the corpora and the gates.
     metrics: Value,
-    /// By their paths. None for an artifact without its manifest.
+    /// The input files by their paths. None for an artifact without its manifest.
     inputs: Option<BTreeMap<String, InputRecord>>,
 }
 
@@ -39,7 +45,7 @@ pub struct Diff {
     pub b: String,
     pub settings: Vec<Change>,
     pub metrics: Vec<Change>,
-    /// With the sizes on each side. None if one side's are not known.
+    /// The input files that differ, with their sizes on each side. None if one side's are not known.
     pub inputs: Option<Vec<Change>>,
     pub only_a: Vec<String>,
     pub only_b: Vec<String>,
@@ -58,12 +64,11 @@ pub struct ModelDiff {
 }
 
 impl Side {
-    /// `file` says where each artifact is.
+    /// A release as one side. `file` says where the artifact of each name is.
     pub fn of_release(manifest: &Manifest, file: impl Fn(&str) -> PathBuf) -> Self {
-        let artifacts = manifest
-            .artifacts
-            .iter()
-            .map(|(name, it)| (name.clone(), (file(name), it.blake3.clone())));
+        let artifacts = manifest.artifacts.iter().map(|(name, it)| {
+            (name.clone(), ArtifactFile { path: file(name), blake3: it.blake3.clone() })
+        });
         let mut side = Self {
             name: manifest.release.clone(),
             artifacts: artifacts.collect(),
@@ -92,7 +97,7 @@ impl Side {
                 manifest.inputs_of(artifact).map(|input| (input.path.clone(), input.clone())),
             );
             for (name, corpus) in
-                manifest.corpora.iter().filter(|it| artifact.corpora.contains(it.0))
+                manifest.corpora.iter().filter(|(name, _)| artifact.corpora.contains(name))
             {
                 let ledger = &corpus.ledger;
                 let events = corpus.ledger.events.iter();
@@ -109,7 +114,8 @@ impl Side {
     }
 
     fn of_artifact(path: &Path, name: &str) -> Result<Self> {
-        let artifacts = [(name.into(), (path.into(), verify(path)?.remove(0).blake3))].into();
+        let file = ArtifactFile { path: path.into(), blake3: verify(path)?.remove(0).blake3 };
+        let artifacts = BTreeMap::from([(name.into(), file)]);
         let mut side = Self { name: path.display().to_string(), artifacts, ..Self::default() };
         if let Some((manifest, record)) = Manifest::beside(path) {
             side.add_origins(&manifest, [&record].into_iter());
@@ -125,7 +131,9 @@ impl Side {
                 .remedy("name a release folder or an artifact"));
         }
         let Some(file) = paths.iter().rfind(|path| !path.is_dir()) else {
-            paths.iter().try_for_each(|path| verify(path).map(drop))?;
+            for path in paths {
+                verify(path)?;
+            }
             return Ok([Self::of_folder(paths[0])?, Self::of_folder(paths[1])?]);
         };
         let name = file.file_stem().unwrap_or_default().to_string_lossy();
@@ -139,28 +147,31 @@ impl Side {
         Ok([open(paths[0])?, open(paths[1])?])
     }
 
-    /// The most that a comparison maps of one of its artifacts.
+    /// The most bytes that a comparison maps of any one of this side's artifacts.
     pub fn memory(&self) -> Result<usize> {
         let is_read = |name: &str| name.starts_with("word") || name.starts_with("topic");
-        self.artifacts
-            .values()
-            .try_fold(0, |most, (path, _)| Ok(Container::open(path)?.bytes_of(is_read)?.max(most)))
+        let mut most = 0;
+        for artifact in self.artifacts.values() {
+            most = Container::open(&artifact.path)?.bytes_of(is_read)?.max(most);
+        }
+        Ok(most)
     }
 }
 
 impl Diff {
-    /// Beside [`Side::memory`].
+    /// The memory that a comparison takes beside each side's [`Side::memory`].
     pub const MEMORY: usize = 24 << 20;
 
-    /// Lists of words have at most `top` entries.
+    /// Compares two sides. Lists of words have at most `top` entries.
     pub fn of(a: &Side, b: &Side, top: usize) -> Result<Self> {
         let mut identical = Vec::new();
         let mut models = Vec::new();
-        for (name, (before, hash)) in &a.artifacts {
-            match b.artifacts.get(name) {
-                Some((_, other)) if other == hash => identical.push(name.clone()),
-                Some((after, _)) => models.push(ModelDiff::of(name, [before, after], top)?),
-                None => {}
+        for (name, before) in &a.artifacts {
+            let Some(after) = b.artifacts.get(name) else { continue };
+            if after.blake3 == before.blake3 {
+                identical.push(name.clone());
+            } else {
+                models.push(ModelDiff::of(name, [&before.path, &after.path], top)?);
             }
         }
         let only = |own: &Side, other: &Side| {
@@ -181,13 +192,15 @@ impl Diff {
         })
     }
 
-    /// For a page that is published with `b`. A word that only the earlier side has may come from text that
-    /// has since been left out.
+    /// Removes the words that only the earlier side has, for a page that is published with `b`. Such a
+    /// word may come from text that has since been left out.
     pub fn with_only_the_words_of(mut self, b: &Side) -> Result<Self> {
         for model in &mut self.models {
-            model.words.iter_mut().for_each(|words| words.top_lost.clear());
+            if let Some(words) = &mut model.words {
+                words.top_lost.clear();
+            }
             let Some(topics) = &mut model.topics else { continue };
-            let vocabulary = Artifact::open(&b.artifacts[&model.name].0)?.vocabulary;
+            let vocabulary = Artifact::open(&b.artifacts[&model.name].path)?.vocabulary;
             for earlier in topics.pairs.iter_mut().map(|pair| &mut pair.a).chain(&mut topics.only_a)
             {
                 earlier.words.retain(|word| vocabulary.id(word).is_ok_and(|id| id.is_some()));
@@ -212,10 +225,10 @@ impl ModelDiff {
         };
         let a = Container::open(paths[0])?;
         let b = Container::open(paths[1])?;
-        let before = describe(&a)?;
-        let after = describe(&b)?;
-        let settings = changes(&before.0, &after.0);
-        let metrics = figures(&before.1, &after.1);
+        let (settings_before, metrics_before) = describe(&a)?;
+        let (settings_after, metrics_after) = describe(&b)?;
+        let settings = changes(&settings_before, &settings_after);
+        let metrics = figures(&metrics_before, &metrics_after);
         let diff = Self { name: name.into(), settings, metrics, ..Self::default() };
         if !is_model(a.kind()) || !is_model(b.kind()) {
             return Ok(diff);

@@ -10,9 +10,9 @@ use crate::run::error::Result;
 #[derive(Serialize)]
 pub struct Matching {
     pub mean_similarity: f64,
-    /// The least alike first.
+    /// The matched topics, the least alike first.
     pub pairs: Vec<Pair>,
-    /// What is left over where one model has more.
+    /// The topics that are left over where one model has more.
     pub only_a: Vec<Brief>,
     pub only_b: Vec<Brief>,
 }
@@ -24,6 +24,7 @@ pub struct Pair {
     pub b: Brief,
 }
 
+/// A topic by its number and its first words.
 #[derive(Serialize)]
 pub struct Brief {
     pub topic: usize,
@@ -36,9 +37,10 @@ fn brief(topic: &Topic) -> Brief {
 
 impl Matching {
     pub fn of(a: &Artifact, b: &Artifact) -> Result<Option<Self>> {
-        let (Contents::Topics(_), Contents::Topics(_)) = (a.contents(), b.contents()) else {
+        let has_topics = |model: &Artifact| matches!(model.contents(), Contents::Topics(_));
+        if !has_topics(a) || !has_topics(b) {
             return Ok(None);
-        };
+        }
         Ok(Some(Self::between(&heaviest(a)?, &heaviest(b)?)))
     }
 
@@ -62,8 +64,8 @@ impl Matching {
         let mut pairs = Vec::from_iter(partners.iter().enumerate().map(pair));
         pairs.sort_by(|x, y| x.similarity.total_cmp(&y.similarity));
         let only_b = (0..b.len())
-            .filter(|place| !partners.contains(place))
-            .map(|place| brief(&b[place]))
+            .filter(|index| !partners.contains(index))
+            .map(|index| brief(&b[index]))
             .collect();
         Self {
             mean_similarity: share(total) / a.len().max(1) as f64,

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::release::manifest::InputRecord;
 
-/// A side that lacks the key has null.
+/// A key's value on each side. A side that lacks the key has null.
 #[derive(Serialize)]
 pub struct Change {
     pub key: String,
@@ -15,7 +15,8 @@ pub struct Change {
     pub b: Value,
 }
 
-/// Test sets and regressors go by their names. Any other list is one value.
+/// Enters every leaf of `value` under its dotted key. Lists of test sets and regressors go by their
+/// items' names, and any other list is one value.
 fn flatten(key: String, value: &Value, leaves: &mut BTreeMap<String, Value>) {
     let below = |part: &str| if key.is_empty() { part.to_owned() } else { format!("{key}.{part}") };
     let name = |item: &Value| {
@@ -23,17 +24,22 @@ fn flatten(key: String, value: &Value, leaves: &mut BTreeMap<String, Value>) {
     };
     match value {
         Value::Object(fields) => {
-            fields.iter().for_each(|(part, value)| flatten(below(part), value, leaves))
+            for (part, value) in fields {
+                flatten(below(part), value, leaves);
+            }
         }
-        Value::Array(items) if items.first().and_then(name).is_some() => items
-            .iter()
-            .for_each(|item| flatten(below(&name(item).unwrap_or_default()), item, leaves)),
+        Value::Array(items) if items.first().and_then(name).is_some() => {
+            for item in items {
+                flatten(below(&name(item).unwrap_or_default()), item, leaves);
+            }
+        }
         leaf => _ = leaves.insert(key, leaf.clone()),
     }
 }
 
 pub fn changes(a: &Value, b: &Value) -> Vec<Change> {
-    let (mut before, mut after) = Default::default();
+    let mut before = BTreeMap::new();
+    let mut after = BTreeMap::new();
     flatten(String::new(), a, &mut before);
     flatten(String::new(), b, &mut after);
     let change = |key: &String| {
@@ -52,15 +58,22 @@ pub fn figures(a: &Value, b: &Value) -> Vec<Change> {
 pub fn inputs(a: &BTreeMap<String, InputRecord>, b: &BTreeMap<String, InputRecord>) -> Vec<Change> {
     let alone = |own: &BTreeMap<String, InputRecord>, other: &BTreeMap<String, InputRecord>| {
         let mut counts = BTreeMap::<String, usize>::new();
-        let files = own.iter().filter(|file| !other.contains_key(file.0));
-        files.for_each(|file| *counts.entry(file.1.blake3.clone()).or_default() += 1);
+        for (path, file) in own {
+            if !other.contains_key(path) {
+                *counts.entry(file.blake3.clone()).or_default() += 1;
+            }
+        }
         counts
     };
     let mut gone = alone(a, b);
     let mut come = alone(b, a);
     // Each file that went can stand for one that came with its hash, and the other way round.
     let has_moved = |file: &InputRecord, others: &mut BTreeMap<String, usize>| {
-        others.get_mut(&file.blake3).filter(|left| **left > 0).map(|left| *left -= 1).is_some()
+        let Some(left) = others.get_mut(&file.blake3).filter(|left| **left > 0) else {
+            return false;
+        };
+        *left -= 1;
+        true
     };
     let change = |key: &String| {
         let is_change = match (a.get(key), b.get(key)) {

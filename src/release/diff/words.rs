@@ -14,7 +14,7 @@ const COMPARED: usize = 1000;
 pub struct Words {
     pub gained: usize,
     pub lost: usize,
-    /// The commonest of each.
+    /// The commonest of the words that were gained, and below of those that were lost.
     pub top_gained: Vec<String>,
     pub top_lost: Vec<String>,
 }
@@ -22,9 +22,9 @@ pub struct Words {
 #[derive(Serialize)]
 pub struct Moves {
     pub compared: usize,
-    /// The share of its ten nearest that a word keeps.
+    /// The mean share of its ten nearest neighbours that a word keeps.
     pub mean_kept: f64,
-    /// Those that keep the least.
+    /// The words that keep the fewest of their neighbours.
     pub moved: Vec<Move>,
 }
 
@@ -38,21 +38,23 @@ pub struct Move {
 
 impl Words {
     pub fn of(a: &Artifact, b: &Artifact, top: usize) -> Result<Self> {
-        let only = |own: &Artifact, other: &Artifact| {
+        let only = |own: &Artifact, other: &Artifact| -> Result<(usize, Vec<String>)> {
             let mut count = 0;
             let mut first = Vec::new();
             for id in (0..own.vocabulary.len() as u32).map(WordId) {
                 let word = own.vocabulary.word(id)?;
                 if other.vocabulary.id(word)?.is_none() {
-                    first.extend((count < top).then(|| word.to_owned()));
+                    if count < top {
+                        first.push(word.to_owned());
+                    }
                     count += 1;
                 }
             }
             Ok((count, first))
         };
-        only(b, a).and_then(|(gained, top_gained)| {
-            only(a, b).map(|(lost, top_lost)| Self { gained, lost, top_gained, top_lost })
-        })
+        let (gained, top_gained) = only(b, a)?;
+        let (lost, top_lost) = only(a, b)?;
+        Ok(Self { gained, lost, top_gained, top_lost })
     }
 }
 
@@ -73,12 +75,12 @@ impl Moves {
         }
         let a = CommonWords::of(a, &in_a)?;
         let b = CommonWords::of(b, &in_b)?;
-        let compare = |place: usize| {
-            let before = a.nearest(place, NEIGHBORS);
-            let after = b.nearest(place, NEIGHBORS);
+        let compare = |index: usize| {
+            let before = a.nearest(index, NEIGHBORS);
+            let after = b.nearest(index, NEIGHBORS);
             let kept =
                 before.iter().filter(|it| after.contains(it)).count() as f64 / before.len() as f64;
-            Move { word: b.words[place].clone(), kept, a: a.spell(&before), b: b.spell(&after) }
+            Move { word: b.words[index].clone(), kept, a: a.spell(&before), b: b.spell(&after) }
         };
         let mut moved: Vec<_> =
             (0..in_b.len().min(COMPARED)).into_par_iter().map(compare).collect();

@@ -18,7 +18,7 @@ pub type Point = (f64, f64);
 type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
 type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
-/// With a margin, also around a single value.
+/// The range of an axis that holds these values, with a margin even around a single one.
 fn span(values: impl Iterator<Item = f64> + Clone) -> Option<Range<f64>> {
     let low = values.clone().reduce(f64::min)?;
     let high = values.reduce(f64::max)?;
@@ -26,19 +26,20 @@ fn span(values: impl Iterator<Item = f64> + Clone) -> Option<Range<f64>> {
     (high - low).is_finite().then_some(low - margin..high + margin)
 }
 
-/// `names`, if there are any, stand for the whole numbers along the bottom.
+/// Draws the axes for these points, and lets `draw` add the data. `names`, if there are any, stand for
+/// the whole numbers along the bottom.
 fn chart(
     titles: [&str; 2],
     points: &[Point],
     names: &[String],
-    draw: impl FnOnce(&mut Chart) -> Drawn,
+    draw: &dyn Fn(&mut Chart) -> Drawn,
 ) -> Option<String> {
     let across = if names.is_empty() {
-        span(points.iter().map(|it| it.0))?
+        span(points.iter().map(|&(x, _)| x))?
     } else {
         -0.5..names.len() as f64 - 0.5
     };
-    let up = span(points.iter().map(|it| it.1))?;
+    let up = span(points.iter().map(|&(_, y)| y))?;
     let mut svg = String::new();
     let area = SVGBackend::with_string(&mut svg, (440, 280)).into_drawing_area();
     let mut builder = ChartBuilder::on(&area);
@@ -80,50 +81,61 @@ fn dots(chart: &mut Chart, points: &[Point], radius: u32, opacity: f64) -> Drawn
         .map(drop)
 }
 
-/// None if there are no points.
+/// A line through the points. None if there are none.
 pub fn curve(titles: [&str; 2], points: &[Point]) -> Option<String> {
     let points = Vec::from_iter(points.iter().copied().step_by(points.len().div_ceil(1000).max(1)));
-    chart(titles, &points, &[], |chart| {
+    chart(titles, &points, &[], &|chart| {
         chart.draw_series(LineSeries::new(points.clone(), DATA.stroke_width(2)))?;
         dots(chart, if points.len() <= 30 { &points } else { &[] }, 3, 1.0)
     })
 }
 
 pub fn scatter(titles: [&str; 2], points: &[Point]) -> Option<String> {
-    chart(titles, points, &[], |chart| {
+    chart(titles, points, &[], &|chart| {
         dots(chart, points, 2, if points.len() > 300 { 0.3 } else { 0.7 })
     })
 }
 
+/// A trial that has a score, with its value of the key that is plotted.
+struct Outcome<'a> {
+    setting: &'a Value,
+    score: f64,
+    trial: usize,
+}
+
 /// Each trial's first metric by its value of one key. A few values are spaced evenly, with a line through their means.
 pub fn by_setting(ranking: &Ranking, key: &str) -> Option<String> {
-    let mut trials = Vec::from_iter(
-        ranking
-            .trials
-            .iter()
-            .filter_map(|it| Some((&it.settings[key], it.score(0)?.mean, it.trial))),
-    );
+    let mut trials = Vec::from_iter(ranking.trials.iter().filter_map(|it| {
+        Some(Outcome { setting: &it.settings[key], score: it.score(0)?.mean, trial: it.trial })
+    }));
     let number = |value: &Value| value.as_f64().unwrap_or_default();
-    trials.sort_by(|a, b| number(a.0).total_cmp(&number(b.0)).then(a.2.cmp(&b.2)));
+    trials.sort_by(|a, b| {
+        number(a.setting).total_cmp(&number(b.setting)).then(a.trial.cmp(&b.trial))
+    });
     let metric = ranking.metric_names().remove(0);
     let mut values = Vec::<&Value>::new();
-    trials.iter().for_each(|it| values.extend((!values.contains(&it.0)).then_some(it.0)));
-    if values.len() > 6 && values.iter().all(|value| value.is_number()) {
-        let points = Vec::from_iter(trials.iter().map(|it| (number(it.0), it.1)));
-        return chart([key, &metric], &points, &[], |chart| dots(chart, &points, 4, 0.7));
+    for trial in &trials {
+        if !values.contains(&trial.setting) {
+            values.push(trial.setting);
+        }
     }
-    let scores =
-        |value: &Value| Vec::from_iter(trials.iter().filter(|it| it.0 == value).map(|it| it.1));
-    let places = || (0..).map(f64::from).zip(&values);
+    if values.len() > 6 && values.iter().all(|value| value.is_number()) {
+        let points = Vec::from_iter(trials.iter().map(|it| (number(it.setting), it.score)));
+        return chart([key, &metric], &points, &[], &|chart| dots(chart, &points, 4, 0.7));
+    }
+    let scores = |value: &Value| {
+        Vec::from_iter(trials.iter().filter(|it| it.setting == value).map(|it| it.score))
+    };
+    let positions = || (0..).map(f64::from).zip(&values);
     let points = Vec::from_iter(
-        places().flat_map(|(x, value)| scores(value).into_iter().map(move |y| (x, y))),
+        positions().flat_map(|(x, value)| scores(value).into_iter().map(move |y| (x, y))),
     );
-    let means = places().map(|(x, value)| (x, mean(&scores(value))));
+    let means = Vec::from_iter(positions().map(|(x, value)| (x, mean(&scores(value)))));
     let names = Vec::from_iter(
         values.iter().map(|value| shown(value).chars().take(48 / values.len()).collect()),
     );
-    chart([key, &metric], &points, &names, |chart| {
-        chart.draw_series(LineSeries::new(means, DATA.stroke_width(2)))?;
+    chart([key, &metric], &points, &names, &|chart| {
+        chart.draw_series(LineSeries::new(means.clone(), DATA.stroke_width(2)))?;
         dots(chart, &points, 4, 0.5)
     })
 }

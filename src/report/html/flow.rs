@@ -8,13 +8,13 @@ use crate::release::manifest::StageRecord;
 pub struct Flow {
     /// The column and row of each stage.
     cells: Vec<[usize; 2]>,
-    /// The places of a stage and of one that reads it.
+    /// The indices of a stage and of one that reads it.
     edges: Vec<[usize; 2]>,
     columns: usize,
     rows: usize,
 }
 
-/// Each stage comes after its inputs.
+/// Lays out stages, each of which comes after its inputs in the list.
 pub fn lay_out(stages: &[StageRecord]) -> Flow {
     let mut flow = Flow::default();
     for (to, stage) in stages.iter().enumerate() {

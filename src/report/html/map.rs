@@ -4,8 +4,8 @@
 const NEAREST: usize = 6;
 const STEPS: usize = 200;
 
-/// `likeness` has a row for each of `len` topics. The places are from 0 to 1.
-pub fn places(likeness: &[f32], len: usize) -> Vec<[f32; 2]> {
+/// The topics' coordinates, from 0 to 1. `likeness` has a row for each of the `len` topics.
+pub fn coordinates(likeness: &[f32], len: usize) -> Vec<[f32; 2]> {
     let mut links = Vec::new();
     for (own, row) in likeness.chunks_exact(len.max(1)).enumerate() {
         let mut others = Vec::from_iter((0..len).filter(|&other| other != own));
@@ -35,10 +35,10 @@ pub fn places(likeness: &[f32], len: usize) -> Vec<[f32; 2]> {
     for axis in 0..2 {
         let (low, high) = points
             .iter()
-            .fold((f32::MAX, f32::MIN), |ends, it| (ends.0.min(it[axis]), ends.1.max(it[axis])));
-        points.iter_mut().for_each(|it| {
-            it[axis] = if high > low { (it[axis] - low) / (high - low) } else { 0.5 }
-        });
+            .fold((f32::MAX, f32::MIN), |(low, high), it| (low.min(it[axis]), high.max(it[axis])));
+        for point in &mut points {
+            point[axis] = if high > low { (point[axis] - low) / (high - low) } else { 0.5 };
+        }
     }
     points
 }
@@ -75,9 +75,10 @@ mod tests {
     fn each_topic_lies_nearest_to_one_of_its_own_group() {
         let likeness =
             Vec::from_iter((0..40 * 40).map(|at| if at / 40 % 5 == at % 5 { 0.5 } else { 0.01 }));
-        let places = super::places(&likeness, 40);
-        let distance =
-            |a: usize, b: usize| (places[a][0] - places[b][0]).hypot(places[a][1] - places[b][1]);
+        let coordinates = super::coordinates(&likeness, 40);
+        let distance = |a: usize, b: usize| {
+            (coordinates[a][0] - coordinates[b][0]).hypot(coordinates[a][1] - coordinates[b][1])
+        };
         for own in 0..40 {
             let nearest = (0..40)
                 .filter(|&it| it != own)

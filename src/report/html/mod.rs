@@ -24,7 +24,8 @@ use crate::run::error::Result;
 use crate::run::ledger::Ledger;
 use crate::store::Container;
 
-/// Those that end in `.html` escape all that they are given. The others are given nothing.
+/// The templates by their names. Those that end in `.html` escape all that they are given, and the
+/// others are given nothing.
 const TEMPLATES: [(&str, &str); 7] = [
     ("page.html", include_str!("../templates/page.html")),
     ("sweep.html", include_str!("../templates/sweep.html")),
@@ -41,17 +42,19 @@ pub struct Page {
     portraits: Vec<Portrait>,
     pub predictions: Vec<Predictions>,
     changes: Option<Diff>,
-    /// Why there are none, though there was an earlier release.
+    /// Why `changes` is missing, though there was an earlier release.
     no_changes: Option<String>,
     sweep: Option<Value>,
 }
 
 impl Page {
     pub fn portray(&mut self, name: &str, artifact: Container) -> Result<()> {
-        Portrait::of(name, artifact).map(|portrait| self.portraits.push(portrait))
+        self.portraits.push(Portrait::of(name, artifact)?);
+        Ok(())
     }
 
-    /// An earlier release that cannot be compared must not hold this one up. `file` says where each new artifact is.
+    /// Adds the changes since an earlier release. If that cannot be compared, the page says why, since
+    /// it must not hold this release up. `file` says where each new artifact is.
     pub fn compare(
         &mut self,
         run: &Run,

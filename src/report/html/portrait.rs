@@ -15,38 +15,40 @@ const MAPPED_TOPICS: usize = 400;
 #[derive(Default, Serialize)]
 pub struct Portrait {
     name: String,
-    /// Each a title and a chart.
+    /// Each curve's title and its chart as SVG.
     curves: Vec<(&'static str, String)>,
+    /// Some words, each with its nearest neighbours.
     neighbors: Vec<(String, Vec<String>)>,
-    /// How many words they were sought among.
+    /// How many words the neighbours were sought among.
     searched: usize,
-    topics: Vec<Shown>,
+    topics: Vec<ShownTopic>,
 }
 
 #[derive(Serialize)]
-struct Shown {
+struct ShownTopic {
     topic: usize,
     weight: f64,
     coherence: f32,
     words: Vec<String>,
-    /// On the map, from 0 to 1, and a size of which the largest is 1.
+    /// The topic's x and y on the map, from 0 to 1, and its size, of which the largest is 1.
     spot: Option<[f32; 3]>,
 }
 
 impl Portrait {
     pub fn of(name: &str, file: Container) -> Result<Self> {
         let mut portrait = Self { name: name.into(), curves: curves(&file)?, ..Self::default() };
-        let Some(model) = is_model(file.kind()).then(|| Artifact::within(file)).transpose()? else {
+        if !is_model(file.kind()) {
             return Ok(portrait);
-        };
+        }
+        let model = Artifact::within(file)?;
         if let Some(limit) = CommonWords::limit(&model) {
             let common = CommonWords::of(&model, &Vec::from_iter((0..limit as u32).map(WordId)))?;
             // The very commonest words tell little.
-            let places = (limit / 25..limit / 2)
+            let indices = (limit / 25..limit / 2)
                 .step_by((limit / 2 / SAMPLE_WORDS).max(1))
                 .take(SAMPLE_WORDS);
-            portrait.neighbors = places
-                .map(|at| (common.words[at].clone(), common.spell(&common.nearest(at, 8))))
+            portrait.neighbors = indices
+                .map(|index| (common.words[index].clone(), common.spell(&common.nearest(index, 8))))
                 .collect();
             portrait.searched = limit;
         } else if let Contents::Topics(_) = model.contents() {
@@ -79,15 +81,16 @@ fn curves(file: &Container) -> Result<Vec<(&'static str, String)>> {
     Ok(curves.into_iter().filter_map(|(title, chart)| Some((title, chart?))).collect())
 }
 
-fn topics(model: &Artifact) -> Result<Vec<Shown>> {
+fn topics(model: &Artifact) -> Result<Vec<ShownTopic>> {
     let topics = heaviest(model)?;
     let mapped = &topics[..topics.len().min(MAPPED_TOPICS)];
     let largest = topics.first().map_or(1.0, |it| it.weight);
-    let places = map::places(&likeness(mapped, mapped), mapped.len());
-    let show = |(at, mut topic): (usize, Topic)| {
+    let coordinates = map::coordinates(&likeness(mapped, mapped), mapped.len());
+    let show = |(index, mut topic): (usize, Topic)| {
         topic.words.truncate(15);
-        let spot = places.get(at).map(|&[x, y]| [x, y, (topic.weight / largest).sqrt() as f32]);
-        Shown {
+        let spot =
+            coordinates.get(index).map(|&[x, y]| [x, y, (topic.weight / largest).sqrt() as f32]);
+        ShownTopic {
             topic: topic.topic,
             weight: topic.weight,
             coherence: topic.coherence,

@@ -25,17 +25,18 @@ pub struct Predictions {
 struct Miss {
     set: String,
     line: u64,
-    /// With only the words that the release has itself.
+    /// The pair's texts, with only the words that the release has itself.
     texts: [String; 2],
     gold: f64,
     score: f64,
-    /// From the gold score to its set's least-squares line, since a cosine has another scale.
+    /// The distance from the gold score to its set's least-squares line, since a cosine has another
+    /// scale.
     distance: f64,
 }
 
 impl Predictions {
-    /// `pairs_at` is given a set's index and those of some of its pairs, and returns these with their indices.
-    /// None if no pair counts.
+    /// Plots the scores and finds the worst misses. None if no pair counts. `pairs_at` is given a set's
+    /// index and the indices of some of its pairs, and returns those pairs with their indices.
     pub fn new(
         model: &str,
         pair_scorer: &PairScorer,

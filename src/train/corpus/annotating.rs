@@ -24,7 +24,7 @@ pub struct Annotating<'a> {
     pub splits: bool,
     /// Whether the annotation that CoNLL-U comes with is thrown away.
     pub overwrites: bool,
-    /// To give each word its base form and synsets.
+    /// With WordNet, each word is given its base form and its synsets.
     pub wordnet: Option<WordNet<'a>>,
 }
 
@@ -32,12 +32,12 @@ pub struct Annotating<'a> {
 #[derive(Default)]
 struct Draft {
     text: String,
-    /// Each with the length of the text at its end.
+    /// The documents and sentences in order, each with the length of `text` at its end.
     marks: Vec<(Mark, usize)>,
 }
 
 enum Mark {
-    /// With its own id, and the line that it starts on.
+    /// A document starts, perhaps with an id of its own, on this line.
     Document(Option<String>, u64),
     Sentence,
     /// A sentence of CoNLL-U, which has its own ids.
@@ -46,7 +46,7 @@ enum Mark {
 
 /// A sentence, with the ids that it has to be given.
 pub struct Written<'a> {
-    /// On the first sentence of a document.
+    /// The document's id, if this is the first sentence of a document.
     pub document: Option<&'a str>,
     pub id: Option<String>,
     pub lines: &'a str,
@@ -71,13 +71,16 @@ impl Annotating<'_> {
             let mut empty = None;
             let mut empties = Ledger::default();
             let mut count_empty = |line: Option<u64>| {
-                line.iter().for_each(|_| empties.record(Event::EmptyDocuments, 1, line, ""))
+                if line.is_some() {
+                    empties.record(Event::EmptyDocuments, 1, line, "");
+                }
             };
-            let number = |(draft, account): (Draft, Ledger)| {
-                ledger.merge(account.in_file(&path));
+            let number = |(draft, chunk_ledger): (Draft, Ledger)| {
+                ledger.merge(chunk_ledger.in_file(&path));
                 let mut start = 0;
                 for (mark, end) in draft.marks {
-                    let lines = &draft.text[std::mem::replace(&mut start, end)..end];
+                    let lines = &draft.text[start..end];
+                    start = end;
                     if let Mark::Document(own, line) = mark {
                         count_empty(empty.replace(line));
                         documents += 1;
@@ -101,16 +104,15 @@ impl Annotating<'_> {
     }
 
     fn draft(self, chunk: &Chunk) -> Result<(Draft, Ledger)> {
-        let (draft, pending, given, ledger) = Default::default();
         let mut drafter = Drafter {
             job: self,
-            draft,
+            draft: Draft::default(),
             unit: Unit::Line,
             is_one_sentence: false,
             line: 0,
-            pending,
-            given,
-            ledger,
+            pending: String::new(),
+            given: Vec::new(),
+            ledger: Ledger::default(),
         };
         let ledger = chunk.parse(&mut drafter)?;
         drafter.end_sentence();
@@ -122,11 +124,12 @@ struct Drafter<'a> {
     job: Annotating<'a>,
     draft: Draft,
     unit: Unit,
-    /// Whether the format says that the open part is one.
+    /// Whether the format says that the open part is one sentence.
     is_one_sentence: bool,
     line: u64,
-    /// Text, and the words of a tagged corpus, that wait for the end of their sentence.
+    /// Running text that waits for the end of its sentence.
     pending: String,
+    /// The words of a tagged corpus that wait for the end of their sentence.
     given: Vec<Word<'static>>,
     ledger: Ledger,
 }
@@ -140,7 +143,7 @@ impl Drafter<'_> {
         self.mark(Mark::Document(id.map(|id| id.replace(char::is_control, " ")), self.line));
     }
 
-    fn add(&mut self, sentence: Sentence, mark: Mark) {
+    fn add(&mut self, mut sentence: Sentence, mark: Mark) {
         let Annotating { models, rewriter, wordnet, .. } = self.job;
         if sentence.words.is_empty() {
             return;
@@ -149,16 +152,18 @@ impl Drafter<'_> {
             self.document(None);
         }
         let original = sentence.text();
-        let mut sentence = sentence;
+
         let mut is_rewritten = false;
         if !rewriter.is_idle() {
             models.without_parser().annotate(&mut sentence.words);
             is_rewritten = rewriter.rewrite(&mut sentence);
         }
         models.annotate(&mut sentence.words);
-        wordnet.iter().for_each(|&wordnet| {
-            sentence.words.iter_mut().for_each(|word| add_synsets(word, wordnet))
-        });
+        if let Some(wordnet) = wordnet {
+            for word in &mut sentence.words {
+                add_synsets(word, wordnet);
+            }
+        }
         write(&sentence, &original, is_rewritten, &mut self.draft.text)
             .expect("a string takes any text");
         self.mark(mark);
@@ -182,8 +187,11 @@ fn write(
     out: &mut String,
 ) -> std::fmt::Result {
     let is_text = |comment: &str| comment[1..].split('=').next().map(str::trim) == Some("text");
-    let mut kept = sentence.comments.iter().filter(|comment| !(is_rewritten && is_text(comment)));
-    kept.try_for_each(|comment| writeln!(out, "{comment}"))?;
+    for comment in &sentence.comments {
+        if !(is_rewritten && is_text(comment)) {
+            writeln!(out, "{comment}")?;
+        }
+    }
     if is_rewritten {
         writeln!(out, "# original_text = {original}\n# text = {}", sentence.text())?;
     } else if !sentence.comments.iter().any(|comment| is_text(comment)) {
@@ -227,7 +235,10 @@ impl Events for Drafter<'_> {
     }
 
     fn word(&mut self, Tagged { word, .. }: Tagged, _: u64) -> Result<()> {
-        self.given.extend((!word.trim().is_empty()).then(|| Word::new(word.trim().to_owned())));
+        let word = word.trim();
+        if !word.is_empty() {
+            self.given.push(Word::new(word.to_owned()));
+        }
         Ok(())
     }
 

@@ -44,7 +44,8 @@ impl FileTraits {
         self.has_members |= other.has_members;
     }
 
-    /// Once these are the traits of all the files.
+    /// Refuses the first key that no file can use. Call it once the traits of all the files have been
+    /// added.
     pub fn check(self, options: &Options) -> Result<()> {
         let labelling = &options.labelling;
         let keys = [
@@ -54,9 +55,14 @@ impl FileTraits {
             ("encoding", options.encoding.is_some() && !self.has_encoding, "has a choice of one"),
             ("members", !options.members.is_empty() && !self.has_members, "is an archive"),
         ];
-        keys.into_iter().find(|key| key.1).map_or(Ok(()), |(key, _, need)| {
-            Err(Error::usage(format!("`{key}` cannot apply, since no file {need}"))
-                .remedy(format!("leave `{key}` out, or set `format` if the files were misread")))
-        })
+        for (key, is_useless, need) in keys {
+            if is_useless {
+                return Err(Error::usage(format!("`{key}` cannot apply, since no file {need}"))
+                    .remedy(format!(
+                        "leave `{key}` out, or set `format` if the files were misread"
+                    )));
+            }
+        }
+        Ok(())
     }
 }

@@ -17,13 +17,14 @@ use crate::text::{Packed, Tagged, Tokens, sentences};
 const MAX_ANNOTATED: usize = MIB;
 
 impl Reading {
+    /// Parses and tokenizes a chunk, hands its documents to `out`, and returns its ledger.
     pub fn read(&self, chunk: &Chunk, out: &mut impl Documents) -> Result<Ledger> {
         let gives_lines = |origin: &Origin| {
             origin.description.fields.is_empty() && !origin.description.is_tagged()
                 || origin.description.splits_records()
         };
         let is_cleaned_ahead = self.view.cleaning.spans_lines() && chunk.origins().any(gives_lines);
-        let ahead = is_cleaned_ahead.then(|| cleaned_lines(self, chunk)).transpose()?;
+        let ahead = if is_cleaned_ahead { Some(cleaned_lines(self, chunk)?) } else { None };
         let (lines, removed) = ahead.unzip();
         let mut ledger = chunk.parse(&mut Cutter {
             reading: self,
@@ -42,11 +43,12 @@ impl Reading {
     }
 }
 
+/// Where the tokens stand within a sentence.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Sentence {
-    /// The next token starts one.
+    /// The next token starts a sentence.
     Ended,
-    /// The format has started one, which has no token yet.
+    /// The format has started a sentence, which has no token yet.
     Opened,
     Running,
 }
@@ -209,11 +211,15 @@ impl<D: Documents> Events for Cutter<'_, D> {
         Ok(())
     }
 
-    /// The annotator adds what is missing.
+    /// Takes the sentence whole if there is an annotator, which then adds what is missing.
     fn takes_conllu(&mut self, block: &str, line: u64) -> Result<bool> {
         let Some(models) = self.models else { return Ok(false) };
-        let too_long = || Err(Error::data("it is longer than 1 MiB"));
-        match if block.len() > MAX_ANNOTATED { too_long() } else { Annotated::parse(block, line) } {
+        let parsed = if block.len() > MAX_ANNOTATED {
+            Err(Error::data("it is longer than 1 MiB"))
+        } else {
+            Annotated::parse(block, line)
+        };
+        match parsed {
             Ok(sentence) => self.annotate(models, sentence, line).map(|()| true),
             Err(why) => {
                 self.ledger.record(Event::UnannotatedSentences, 1, Some(line), why.problem());

@@ -72,7 +72,7 @@ pub struct Place {
 pub trait Documents {
     fn document(&mut self, place: Place, id: Option<&str>);
 
-    /// What the open document has beside its text.
+    /// Gives the id and the fields of the open document.
     fn label(&mut self, _label: Label) {}
 
     /// The open document could not be read, or not all of it.
@@ -172,7 +172,7 @@ impl Reading {
         Ok(())
     }
 
-    /// The document of text from this place.
+    /// What counts as a document in the text of this file or member.
     pub fn unit(&self, origin: &Origin) -> Unit {
         let natural =
             if origin.description.natural == Part::Line { Unit::Line } else { Unit::Block };
@@ -181,6 +181,7 @@ impl Reading {
         self.document.filter(is_possible).unwrap_or(natural)
     }
 
+    /// Refuses something that is past a limit, or counts it if the user chose to skip such things.
     pub fn oversize(&self, error: Error, line: u64, ledger: &mut Ledger) -> Result<()> {
         if self.options.oversize == Oversize::Refuse {
             return Err(error

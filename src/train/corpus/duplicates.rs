@@ -36,13 +36,14 @@ fn finish(hasher: &blake3::Hasher) -> u128 {
 /// One shard: the text of the documents that it shares with its neighbours, and the others' hashes.
 #[derive(Default)]
 struct Hashed {
-    /// None if no document starts here.
+    /// The text before the first document that starts here. None if no document starts here.
     first: Option<Vec<u8>>,
     hashes: Vec<u128>,
+    /// The text of the document that is open at the shard's end.
     last: Vec<u8>,
 }
 
-/// A hash for each document.
+/// Writes a hash for each document to a file at `path`, and opens that.
 fn hash_documents(
     run: &Run,
     workers: usize,

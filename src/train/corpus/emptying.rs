@@ -14,7 +14,8 @@ use crate::run::progress::Measure;
 use crate::store::{Container, Writer};
 
 pub const NEED: Need = Need { fixed: 4 * MIB, per_worker: Limits::WORKER_MEMORY + 8 * MIB };
-/// In a hash set, at its emptiest, while it holds its old table beside its new one.
+/// The memory for each hash in a set at its emptiest, while the set holds its old table beside its new
+/// one.
 const BYTES_PER_HASH: usize = 80;
 
 /// A bit for each document, from 0.
@@ -42,9 +43,12 @@ impl Marks {
 
     pub fn add(&mut self, other: &Self) {
         self.0.resize(self.0.len().max(other.0.len()), 0);
-        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own |= other);
+        for (own, other) in self.0.iter_mut().zip(&other.0) {
+            *own |= other;
+        }
     }
 
+    /// Enters the number of marked documents, and the first of them, in the ledger.
     pub fn account(&self, event: Event, ledger: &mut Ledger) {
         if let Some(first) = (0..64 * self.0.len()).find(|&document| self.has(document)) {
             let count = self.0.iter().map(|bits| u64::from(bits.count_ones())).sum();
@@ -60,8 +64,8 @@ pub enum Keep {
     Last,
 }
 
-/// Marks the others. `file` has a hash for each document, which is 0 for one that equals no other.
-/// They are compared in as many parts as the budget asks for.
+/// Marks all but one of each group of equal documents. `file` has a hash for each document, which is 0
+/// for one that equals no other. The hashes are compared in as many parts as the budget asks for.
 pub fn repeats(run: &Run, file: &Container, keep: Keep) -> Result<Marks> {
     let hashes = file.section::<u128>("hashes")?;
     let mut marks = Marks::new(hashes.len());

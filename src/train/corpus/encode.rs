@@ -16,12 +16,12 @@ use crate::run::progress::Measure;
 use crate::store::{Spool, Writer};
 use crate::text::View;
 
-/// What becomes of the place of a pruned token.
+/// What becomes of the gap that a pruned token leaves.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Gaps {
-    /// Its neighbours become each other's.
+    /// The tokens on either side become neighbours.
     Close,
-    /// It ends the sentence.
+    /// The gap ends the sentence.
     Break,
 }
 
@@ -100,7 +100,7 @@ fn translate(shard: &StoredShard, ids: &WordTable, gaps: Gaps) -> Result<Transla
     const PRUNED: WordId = WordId(u32::MAX);
     let stored = shard.words()?;
     let mut global = Vec::new();
-    let mut words = WordCount::read_all(&stored).map(|it| it.0).peekable();
+    let mut words = WordCount::read_all(&stored).map(|(word, _)| word).peekable();
     while words.peek().is_some() {
         global.extend(ids.find_all(words.by_ref().take(TOGETHER)).map(|id| id.unwrap_or(PRUNED)));
     }
@@ -134,17 +134,26 @@ struct Stream {
     kept: u64,
     read: u64,
     sentence_pending: bool,
-    /// Where the open document started, after pruning and before.
-    open: (u64, u64),
+    /// Where the open document started, among the tokens that are kept.
+    open_kept: u64,
+    /// Where the open document started, among all the tokens that were read.
+    open_read: u64,
     emptied: u64,
     first_emptied: Option<u64>,
 }
 
 impl Stream {
     fn new(offsets: Spool<u64>) -> Self {
-        let open = (0, 0);
-        let first_emptied = None;
-        Self { offsets, kept: 0, read: 0, sentence_pending: true, open, emptied: 0, first_emptied }
+        Self {
+            offsets,
+            kept: 0,
+            read: 0,
+            sentence_pending: true,
+            open_kept: 0,
+            open_read: 0,
+            emptied: 0,
+            first_emptied: None,
+        }
     }
 
     fn append(&mut self, mut part: Translated, out: &mut Writer) -> Result<()> {
@@ -162,11 +171,12 @@ impl Stream {
     }
 
     fn start_document(&mut self, kept: u64, read: u64) -> Result<()> {
-        if kept == self.open.0 && read > self.open.1 {
+        if kept == self.open_kept && read > self.open_read {
             self.emptied += 1;
             self.first_emptied.get_or_insert(self.offsets.len() as u64);
         }
-        self.open = (kept, read);
+        self.open_kept = kept;
+        self.open_read = read;
         self.offsets.push(kept)
     }
 }

@@ -11,8 +11,8 @@ use crate::run::error::{Error, Result};
 use crate::run::ledger::Ledger;
 use crate::text::Tagged;
 
-/// Each text that the parser gives, once cleaned, as a line in which `\r` stands for a break. Also returns
-/// the account of what was removed.
+/// Cleans a chunk's lines together. Each text that the parser gives becomes one line of the result, in
+/// which `\r` stands for a break. Also returns the ledger of what was removed.
 pub fn cleaned_lines(reading: &Reading, chunk: &Chunk) -> Result<(String, Ledger)> {
     let mut collector = Collector {
         reading,
@@ -44,19 +44,21 @@ pub fn cleaned_lines(reading: &Reading, chunk: &Chunk) -> Result<(String, Ledger
 struct Collector<'a> {
     reading: &'a Reading,
     unit: Unit,
-    /// In plain text a script may hold blank lines. In other formats markup ends with its article or speech.
+    /// Whether the format is plain text, where an HTML script may hold blank lines. In other formats
+    /// markup ends with its article or speech.
     is_plain: bool,
-    /// Lines that wait to be cleaned together, with their numbers in the file.
+    /// The lines that wait to be cleaned together.
     pending: String,
+    /// The numbers of the pending lines in the file.
     numbers: Vec<u64>,
-    /// The indices of those among them that start a document.
+    /// The indices of the pending lines that start a document.
     document_starts: Vec<u32>,
     cleaned: String,
     member: Option<Arc<Path>>,
     /// The first line of the last document, if an earlier message takes up the rest of it.
     last_reply: Option<u64>,
     removed: Ledger,
-    /// The second parse keeps the account of all else.
+    /// Takes the parser's own entries, which are dropped since the second parse makes them again.
     unused: Ledger,
 }
 

@@ -5,11 +5,11 @@ use crate::run::error::Result;
 
 #[derive(Clone, Debug, Default)]
 pub struct Outline {
-    /// The empty ones too.
+    /// The number of documents, with the empty ones.
     pub documents: usize,
     pub tokens: usize,
     pub words: usize,
-    /// The pairs of a word and a document that holds it.
+    /// The number of pairs of a word and a document that holds it.
     pub cells: usize,
     /// Each count that occurs, from the largest, with how many words have it.
     counts: Vec<(usize, usize)>,
@@ -36,7 +36,7 @@ impl Outline {
         self.counts.iter().map(|&(count, words)| words * of_count(count)).sum()
     }
 
-    /// About what the corpus's file takes.
+    /// About how many bytes the corpus's file takes.
     pub fn bytes(&self) -> usize {
         4 * self.tokens + 8 * self.documents + self.vocabulary_bytes()
     }

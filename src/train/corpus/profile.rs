@@ -30,15 +30,18 @@ pub struct Profile {
     pub words: u64,
     /// The share of all the tokens' bytes that are in strings such as base64 and hashes.
     pub gibberish: f64,
-    /// Those of the commonest words, and the share of all the tokens' bytes that each has.
+    /// The buckets of the commonest words.
     buckets: Vec<u16>,
+    /// The share of all the tokens' bytes that each of those buckets has.
     shares: Vec<f32>,
 }
 
 pub struct WordCounts {
-    /// By bucket.
+    /// The number of tokens in each bucket.
     tokens: Vec<u64>,
+    /// The bytes of the tokens in each bucket.
     bytes: Vec<u64>,
+    /// The [`BITS`] bits that the words' hashes set.
     seen: Vec<u64>,
     gibberish_bytes: u64,
 }
@@ -51,7 +54,7 @@ struct HashedWord {
     is_gibberish: bool,
 }
 
-/// A long token in which letters and digits take turns.
+/// Whether a token is long, and letters and digits take turns in it.
 fn is_gibberish(word: &[u8]) -> bool {
     let turns = word.windows(2).filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit());
     word.len() >= 12 && word.iter().all(u8::is_ascii_alphanumeric) && turns.count() >= 2

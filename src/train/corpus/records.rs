@@ -16,7 +16,7 @@ use crate::run::ledger::{Event, Ledger};
 use crate::store::{Container, Section, Writer};
 use crate::text::{Packed, excerpt};
 
-/// It is stored tersely, since a document may be a single letter.
+/// One document's record. It is stored tersely, since a document may be a single letter.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Record {
@@ -44,7 +44,7 @@ pub enum Id {
     Position,
     /// Empty for a record that lacks one.
     Given(String),
-    /// The name of its file, and then this name of an archive's member.
+    /// The id is the name of the document's file, followed by this name of an archive's member.
     File(String),
 }
 
@@ -61,21 +61,22 @@ pub struct Summary {
 /// The records of one chunk. Only the first and the last can go on in another.
 #[derive(Default)]
 struct Recorder {
-    /// The rest of the one that the chunk before left open, once another has started.
+    /// The rest of the record that the chunk before left open, once another has started.
     first: Option<Record>,
+    /// The records that start and end in this chunk, as JSON lines.
     lines: Vec<u8>,
     open: Record,
     excerpt: usize,
-    /// With it a document is a file, whose path is no part of what is cached.
+    /// Whether a document is a file, whose path is no part of what is cached.
     by_files: bool,
-    /// With it a record is left out unless it can be read and gets a label.
+    /// Whether a record is left out unless it can be read and gets a label.
     needs_label: bool,
     /// Whether the open document's text has come as it was written.
     has_text: bool,
 }
 
 impl Record {
-    /// Keeps a little more than `limit` bytes.
+    /// Appends to the text, of which a little more than `limit` bytes are kept.
     fn add_text(&mut self, text: &str, separator: &str, limit: usize) {
         let text = text.trim();
         let separator = if self.text.is_empty() { "" } else { separator };
@@ -106,7 +107,9 @@ impl Documents for Recorder {
         let open = &mut self.open;
         open.fields = fields;
         open.is_filtered = is_filtered;
-        id.into_iter().for_each(|id| open.id = Id::Given(id));
+        if let Some(id) = id {
+            open.id = Id::Given(id);
+        }
     }
 
     fn bad_record(&mut self, _: u64, _: &str) {
@@ -138,7 +141,7 @@ impl Documents for Recorder {
     }
 }
 
-/// Each record keeps the first `excerpt` bytes of its text.
+/// Writes the records of one file. Each keeps the first `excerpt` bytes of its text.
 pub fn write(
     run: &Run,
     workers: usize,
@@ -173,23 +176,32 @@ pub fn write(
     out.begin::<u8>("records")?;
     let mut close = |open: Option<Record>, later: &[u8]| {
         let mut line = Vec::new();
-        open.into_iter().for_each(|record| add_line(record, excerpt, &mut line));
+        if let Some(record) = open {
+            add_line(record, excerpt, &mut line);
+        }
         let lengths = later.split(|&byte| byte == b'\n').map(<[u8]>::len);
         longest = lengths.fold(longest.max(line.len()), usize::max);
         out.append(&line).and_then(|()| out.append(later))
     };
-    let merge =
-        |(Recorder { first, lines, open: last, .. }, account, field): (_, _, Option<String>)| {
-            ledger.merge(account);
-            text_fields.extend(field.filter(|_| text_fields.is_empty()));
-            if let Some(open) = &mut open {
-                let rest = first.as_ref().unwrap_or(&last);
-                open.add_text(&rest.text, "\n", excerpt);
-                open.has_tokens |= rest.has_tokens;
-                open.is_bad |= rest.is_bad;
-            }
-            if first.is_some() { close(open.replace(last), &lines) } else { Ok(()) }
-        };
+    let merge = |(Recorder { first, lines, open: last, .. }, chunk_ledger, field): (
+        _,
+        _,
+        Option<String>,
+    )| {
+        ledger.merge(chunk_ledger);
+        if text_fields.is_empty()
+            && let Some(field) = field
+        {
+            text_fields.push(field);
+        }
+        if let Some(open) = &mut open {
+            let rest = first.as_ref().unwrap_or(&last);
+            open.add_text(&rest.text, "\n", excerpt);
+            open.has_tokens |= rest.has_tokens;
+            open.is_bad |= rest.is_bad;
+        }
+        if first.is_some() { close(open.replace(last), &lines) } else { Ok(()) }
+    };
     run.ordered(workers, chunks, || Ok(()), read, merge)?;
     close(open, &[])?;
     out.finish("records", &Summary { ledger, text_fields, longest })
@@ -267,7 +279,7 @@ impl Lines {
 }
 
 impl Id {
-    /// `position` counts from 0.
+    /// The id as users see it. `position` is the document's index, from 0.
     pub fn text(&self, position: usize) -> Cow<'_, str> {
         match self {
             Self::Position => (position + 1).to_string().into(),

@@ -15,12 +15,19 @@ use crate::run::error::Result;
 
 #[derive(Clone, Default)]
 pub struct Sample {
-    /// How often each word was seen, and its count in the whole by that.
-    words: HashMap<Box<[u8]>, (u64, f64)>,
+    words: HashMap<Box<[u8]>, Frequency>,
     documents: f64,
     cells: f64,
-    /// What the shards of the whole would take.
+    /// The bytes that the shards of the whole text would take.
     pub shard_bytes: f64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Frequency {
+    /// How often the sample has the word.
+    seen: u64,
+    /// How often the whole text is estimated to have it.
+    count: f64,
 }
 
 impl Sample {
@@ -51,22 +58,22 @@ impl Sample {
         self.shard_bytes +=
             (2 * shard.tokens.len() + 4 * shard.starts.len() + shard.words.len()) as f64;
         for (word, seen) in WordCount::read_all(&shard.words) {
-            self.add_word(word, (seen.count.into(), seen.count.into()));
+            self.add_word(word, seen.count.into(), seen.count.into());
             self.cells += f64::from(seen.documents);
         }
     }
 
-    fn add_word(&mut self, word: &[u8], (seen, count): (u64, f64)) {
-        let sums = self.words.entry(word.into()).or_default();
-        *sums = (sums.0 + seen, sums.1 + count);
+    fn add_word(&mut self, word: &[u8], seen: u64, count: f64) {
+        let frequency = self.words.entry(word.into()).or_default();
+        frequency.seen += seen;
+        frequency.count += count;
     }
 
-    /// This and another, which stands for `scale` times as much text as it did.
+    /// Adds another sample, which then stands for `scale` times as much text as it did.
     pub fn with(mut self, other: &Self, scale: f64) -> Self {
-        other
-            .words
-            .iter()
-            .for_each(|(word, &(seen, count))| self.add_word(word, (seen, scale * count)));
+        for (word, frequency) in &other.words {
+            self.add_word(word, frequency.seen, scale * frequency.count);
+        }
         self.documents += scale * other.documents;
         self.cells += scale * other.cells;
         self.shard_bytes += scale * other.shard_bytes;
@@ -74,21 +81,27 @@ impl Sample {
     }
 
     pub fn outline(&self, pruning: &Pruning) -> Outline {
-        let (seen, tokens) =
-            self.words.values().fold((0, 0.0), |sums, it| (sums.0 + it.0, sums.1 + it.1));
+        let mut seen = 0;
+        let mut tokens = 0.0;
+        for frequency in self.words.values() {
+            seen += frequency.seen;
+            tokens += frequency.count;
+        }
         let scale = tokens / seen.max(1) as f64;
         let least = pruning.min_count.max(pruning.min_documents) as f64;
         let is_whole = scale < 1.001;
-        let known = self.words.iter().filter(|(word, (seen, _))| {
-            (is_whole || *seen > 1) && !pruning.stop_words.contains(&*String::from_utf8_lossy(word))
+        let known = self.words.iter().filter(|(word, frequency)| {
+            (is_whole || frequency.seen > 1)
+                && !pruning.stop_words.contains(&*String::from_utf8_lossy(word))
         });
-        let mut counts =
-            Vec::from_iter(known.map(|(_, &(_, count))| (count, 1)).filter(|it| it.0 >= least));
-        counts.sort_by(|a, b| b.0.total_cmp(&a.0));
+        // Each estimated count, with how many words have it.
+        let counts = known.map(|(_, frequency)| frequency.count).filter(|&count| count >= least);
+        let mut counts = Vec::from_iter(counts.map(|count| (count, 1)));
+        counts.sort_by(|(a, _), (b, _)| b.total_cmp(a));
         counts.drain(..pruning.drop_top.min(counts.len()));
 
         let distinct = self.words.len() as f64;
-        let once = self.words.values().filter(|it| it.0 == 1).count();
+        let once = self.words.values().filter(|it| it.seen == 1).count();
         let beta = (once as f64 / distinct).min(0.9);
         let mut words = counts.len();
         let mut count = 2.0 * scale;

@@ -34,7 +34,7 @@ impl WordCount {
         self.count += count;
     }
 
-    /// Most words occur once, and then two numbers say all.
+    /// Appends a word and its counts to `bytes`. Most words occur once, and then two numbers say all.
     #[inline(always)]
     pub fn write(&self, word: &[u8], bytes: &mut Vec<u8>) {
         varint::write(bytes, word.len() as u64);
@@ -55,7 +55,10 @@ impl WordCount {
 
     #[inline(always)]
     fn read<'a>(bytes: &mut &'a [u8]) -> Option<(&'a [u8], Self)> {
-        let len = (!bytes.is_empty()).then(|| varint::read(bytes))?;
+        if bytes.is_empty() {
+            return None;
+        }
+        let len = varint::read(bytes);
         let word = bytes.split_off(..len as usize)?;
         let mut number = || varint::read(bytes) as u32;
         let count = number();
@@ -70,17 +73,17 @@ impl WordCount {
 
 #[derive(Default)]
 pub struct Shard {
-    /// One for each token if the shard has few enough words, and else two.
+    /// The tokens: one `u16` for each if the shard has few enough words, and else two.
     pub tokens: Vec<u16>,
     /// The token at which each document starts.
     pub starts: Vec<u32>,
-    /// As [`WordCount::write`] writes them, in the order of their ids.
+    /// The words with their counts as [`WordCount::write`] writes them, in the order of their ids.
     pub words: Vec<u8>,
     /// All words taken as one, which tells how many documents hold any.
     pub any_word: WordCount,
     /// The first document here that is known to be empty.
     pub first_empty: Option<Place>,
-    /// The last document.
+    /// Where the last document starts.
     pub last: Place,
 }
 
@@ -90,8 +93,8 @@ pub struct ShardBuilder {
     shard: Shard,
     tokens: Vec<Token>,
     words: WordTable,
-    sightings: Vec<WordCount>,
-    /// Short tokens whose slots are on their way into the cache, with their places in the shard.
+    counts: Vec<WordCount>,
+    /// Short tokens whose slots are on their way into the cache, with their indices in `tokens`.
     waiting: Vec<(Key, u32)>,
 }
 
@@ -101,6 +104,7 @@ impl ShardBuilder {
         self.tokens.len()
     }
 
+    /// Gives the waiting tokens their word ids.
     #[inline(never)]
     fn resolve(&mut self) {
         for (key, at) in self.waiting.drain(..) {
@@ -121,13 +125,13 @@ impl ShardBuilder {
         let mut shard = std::mem::take(&mut self.shard);
         let mut start = 0;
         let words = &mut self.words;
-        let sightings = &mut self.sightings;
-        sightings.resize(words.len(), WordCount::default());
+        let counts = &mut self.counts;
+        counts.resize(words.len(), WordCount::default());
         for (end, document) in
             shard.starts.iter().copied().chain([self.tokens.len() as u32]).zip(0..)
         {
             for token in &self.tokens[start as usize..end as usize] {
-                sightings[token.word().index()].add(document, 1);
+                counts[token.word().index()].add(document, 1);
             }
             if end > start {
                 shard.any_word.add(document, end - start);
@@ -140,8 +144,8 @@ impl ShardBuilder {
             bytemuck::cast_slice(&self.tokens).to_vec()
         };
         shard.words.reserve(words.text_len() + 6 * words.len());
-        for (word, sighting) in words.words().zip(sightings.drain(..)) {
-            sighting.write(word, &mut shard.words);
+        for (word, count) in words.words().zip(counts.drain(..)) {
+            count.write(word, &mut shard.words);
         }
         words.clear();
         self.tokens.clear();

@@ -67,7 +67,7 @@ impl ShardWriter {
 /// What a stored shard holds, in order.
 pub enum Replayed<'a> {
     Document,
-    /// With whether it starts a sentence.
+    /// A token, and whether it starts a sentence.
     Token(&'a str, bool),
 }
 
@@ -122,7 +122,8 @@ impl StoredShard {
         self.to.starts - self.from.starts
     }
 
-    /// For [`WordCount::read_all`], which gives them in the order of their local ids.
+    /// The words with their counts, which [`WordCount::read_all`] gives in the order of their local
+    /// ids.
     pub fn words(&self) -> Result<Window<u8>> {
         self.window("words", self.from.words..self.to.words)
     }
@@ -154,7 +155,9 @@ impl StoredShard {
             for token in &tokens[std::mem::replace(&mut from, to)..to] {
                 take(Replayed::Token(&words[token.word().index()], token.starts_sentence()));
             }
-            start.iter().for_each(|_| take(Replayed::Document));
+            if start.is_some() {
+                take(Replayed::Document);
+            }
         }
         Ok(())
     }

@@ -17,7 +17,8 @@ const WORD_MASK: u128 = (1 << WORD_BITS) - 1;
 pub struct Key(u128);
 
 pub struct ShortWords {
-    /// Zero where empty. At most half are in use, so that most look-ups take one step.
+    /// Each slot has a word and its id, or is zero. At most half are in use, so that most look-ups take
+    /// one step.
     slots: Vec<u128>,
     len: usize,
     hasher: RandomState,

@@ -23,11 +23,13 @@ const MAX_SHARD_TOKENS: usize = 1 << 18;
 struct State {
     chunks: usize,
     ledger: Ledger,
-    /// The open document while it has no token, as it would be entered. The next shard may give it some.
+    /// The entry that the open document would get as an empty one, while it has no token. The next
+    /// shard may give it some.
     empty: Ledger,
 }
 
-/// Nothing is kept unless `is_intact` says that the chunks came from the file that was meant.
+/// Tokenizes one file's chunks into shards, going on from the checkpoint if there is one. Nothing is
+/// kept unless `is_intact` says that the chunks came from the file that was meant.
 pub fn write(
     run: &Run,
     workers: usize,
@@ -36,7 +38,7 @@ pub fn write(
     create: impl Fn() -> Result<Writer>,
     mut checkpoint: Checkpoint,
 ) -> Result<()> {
-    let mut state: State = checkpoint.load().map(|saved| saved.0).unwrap_or_default();
+    let mut state: State = checkpoint.load().map(|(state, _)| state).unwrap_or_default();
     let mut chunks = chunks.peekable();
     if state.chunks > 0 {
         run.progress.note(&format!("going on after {} tokens", state.ledger.tokens));
@@ -55,20 +57,22 @@ pub fn write(
     loop {
         let mut writer = ShardWriter::new(create()?, &run.scratch)?;
         if state.chunks > 0 {
-            shards::read(&[checkpoint.path()])
-                .try_for_each(|shard| writer.append(&shard?.load()?))?;
+            for shard in shards::read(&[checkpoint.path()]) {
+                writer.append(&shard?.load()?)?;
+            }
         }
-        let append = |(shards, account): (Vec<Shard>, Ledger)| {
+        let append = |(shards, ledger): (Vec<Shard>, Ledger)| {
             state.chunks += 1;
-            state.ledger.merge(account);
-            shards.iter().try_for_each(|shard| {
+            state.ledger.merge(ledger);
+            for shard in &shards {
                 state.count_empty_documents(shard);
-                writer.append(shard)
-            })
+                writer.append(shard)?;
+            }
+            Ok(())
         };
-        let some = checkpoint.until_due(&mut chunks);
+        let until_due = checkpoint.until_due(&mut chunks);
         let builder = || Ok(ShardBuilder::default());
-        run.uninterrupted().ordered(workers, some, builder, tokenize, append)?;
+        run.uninterrupted().ordered(workers, until_due, builder, tokenize, append)?;
         let has_ended = chunks.peek().is_none();
         is_intact()?;
         if has_ended {
@@ -134,7 +138,7 @@ impl State {
 }
 
 fn empty_documents(first: &Place, count: usize) -> Ledger {
-    let mut account = Ledger::default();
-    account.record(Event::EmptyDocuments, count as u64, Some(first.line), "");
-    account.in_file(first.member.as_deref().unwrap_or(Path::new("")))
+    let mut ledger = Ledger::default();
+    ledger.record(Event::EmptyDocuments, count as u64, Some(first.line), "");
+    ledger.in_file(first.member.as_deref().unwrap_or(Path::new("")))
 }

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::applicable::FileTraits;
 use super::documents::{Documents, Place, Reading, Unit};
-use crate::input::corpus::{Chunk, Label, Limits, Part};
+use crate::input::corpus::{Chunk, Label, Limits, Part, Pause};
 use crate::input::files::Found;
 use crate::run::Run;
 use crate::run::error::Result;
@@ -14,7 +14,7 @@ use crate::text::Packed;
 /// A document comes as a start, any number of runs of tokens, and an end.
 pub enum Piece<'a> {
     Start(Heading),
-    /// To be joined to the run before as it is.
+    /// A run of tokens, which is to be joined to the run before as it is.
     Tokens(&'a str),
     End,
     /// The input's writer may be waiting for the answers so far.
@@ -35,7 +35,7 @@ pub struct Heading {
 pub struct Transcriber<'a> {
     pub reading: &'a Reading,
     pub sentence_break: u8,
-    /// With one, the receiver may use rayon.
+    /// How many threads tokenize. If it is one, the receiver may use rayon.
     pub workers: usize,
 }
 
@@ -46,16 +46,17 @@ struct Transcript {
     starts: Vec<Start>,
 }
 
+/// Where a document starts in a transcript's text.
 #[derive(Default)]
 struct Start {
     at: usize,
     id: Option<String>,
-    /// Few documents have more.
-    more: Option<Box<More>>,
+    /// Few documents have these, so they are boxed.
+    details: Option<Box<Details>>,
 }
 
 #[derive(Default)]
-struct More {
+struct Details {
     label: Label,
     fault: Option<(u64, String)>,
 }
@@ -66,22 +67,26 @@ impl Transcript {
         self.text.push(if starts_sentence { self.sentence_break } else { b' ' });
     }
 
-    fn more(&mut self) -> Option<&mut More> {
-        Some(self.starts.last_mut()?.more.get_or_insert_default())
+    fn details(&mut self) -> Option<&mut Details> {
+        Some(self.starts.last_mut()?.details.get_or_insert_default())
     }
 }
 
 impl Documents for Transcript {
     fn document(&mut self, _: Place, id: Option<&str>) {
-        self.starts.push(Start { at: self.text.len(), id: id.map(str::to_owned), more: None });
+        self.starts.push(Start { at: self.text.len(), id: id.map(str::to_owned), details: None });
     }
 
     fn label(&mut self, label: Label) {
-        self.more().into_iter().zip([label]).for_each(|(more, label)| more.label = label);
+        if let Some(details) = self.details() {
+            details.label = label;
+        }
     }
 
     fn bad_record(&mut self, line: u64, why: &str) {
-        self.more().into_iter().for_each(|more| more.fault = Some((line, why.into())));
+        if let Some(details) = self.details() {
+            details.fault = Some((line, why.into()));
+        }
     }
 
     fn token(&mut self, token: &str, starts_sentence: bool) {
@@ -106,14 +111,16 @@ struct TranscriptJoiner<F> {
 }
 
 impl<F: FnMut(Piece) -> Result<()>> TranscriptJoiner<F> {
-    fn tell(&mut self, transcript: Transcript) -> Result<()> {
+    fn append(&mut self, transcript: Transcript) -> Result<()> {
         let text = simdutf8::basic::from_utf8(&transcript.text).expect("tokens are text");
         let mut from = 0;
-        for Start { at, id, more } in transcript.starts {
-            self.tokens(&text[std::mem::replace(&mut from, at)..at])?;
+        for Start { at, id, details } in transcript.starts {
+            self.tokens(&text[from..at])?;
+            from = at;
             self.end()?;
             self.documents += 1;
-            let More { label, fault } = more.map_or_else(More::default, |more| *more);
+            let Details { label, fault } =
+                details.map_or_else(Details::default, |details| *details);
             if !label.is_filtered {
                 let position =
                     || if self.has_ids { String::new() } else { self.documents.to_string() };
@@ -129,11 +136,17 @@ impl<F: FnMut(Piece) -> Result<()>> TranscriptJoiner<F> {
         let Some(has_tokens) = self.open.as_mut().filter(|_| !run.is_empty()) else {
             return Ok(());
         };
-        (self.take)(Piece::Tokens(&run[usize::from(!std::mem::replace(has_tokens, true))..]))
+        // A document's first token comes without its separator.
+        let run = if *has_tokens { run } else { &run[1..] };
+        *has_tokens = true;
+        (self.take)(Piece::Tokens(run))
     }
 
     fn end(&mut self) -> Result<()> {
-        self.open.take().map_or(Ok(()), |_| (self.take)(Piece::End))
+        if self.open.take().is_some() {
+            (self.take)(Piece::End)?;
+        }
+        Ok(())
     }
 }
 
@@ -149,7 +162,7 @@ impl Transcriber<'_> {
         let mut ledger = Ledger::default();
         let mut joiner = TranscriptJoiner { take, documents: 0, has_ids, open: None };
         let mut traits = FileTraits::default();
-        for (at, file) in files.iter().enumerate() {
+        for (index, file) in files.iter().enumerate() {
             let Some(chunks) =
                 self.reading.open(file, Limits::unbounded(run.threads), &mut ledger)?
             else {
@@ -158,7 +171,7 @@ impl Transcriber<'_> {
             let path = chunks.path.clone();
             traits.add(FileTraits::of(&chunks));
             // This check can come before any output, unless the last file is skipped.
-            if at + 1 == files.len() {
+            if index + 1 == files.len() {
                 traits.check(&self.reading.options).map_err(|error| error.file(&path))?;
             }
             let transcribe = |_: &mut (), chunk: Chunk| {
@@ -167,21 +180,28 @@ impl Transcriber<'_> {
                     text: Vec::new(),
                     starts: Vec::new(),
                 };
-                let account = self.reading.read(&chunk, &mut transcript)?;
-                Ok((transcript, account, chunk.pause.map(|ended| self.is_whole(&chunk, ended))))
+                let chunk_ledger = self.reading.read(&chunk, &mut transcript)?;
+                Ok((
+                    transcript,
+                    chunk_ledger,
+                    chunk.pause.map(|pause| self.is_whole(&chunk, pause)),
+                ))
             };
             run.ordered(
                 self.workers,
                 chunks,
                 || Ok(()),
                 transcribe,
-                |(transcript, account, pause)| {
-                    ledger.merge(account.in_file(&path));
-                    joiner.tell(transcript)?;
+                |(transcript, chunk_ledger, pause)| {
+                    ledger.merge(chunk_ledger.in_file(&path));
+                    joiner.append(transcript)?;
                     if pause == Some(true) {
                         joiner.end()?;
                     }
-                    pause.map_or(Ok(()), |_| (joiner.take)(Piece::Pause))
+                    if pause.is_some() {
+                        (joiner.take)(Piece::Pause)?;
+                    }
+                    Ok(())
                 },
             )?;
         }
@@ -191,9 +211,9 @@ impl Transcriber<'_> {
         joiner.end().map(|()| ledger)
     }
 
-    /// Whether the chunk's last document is, given the part that has ended.
-    fn is_whole(self, chunk: &Chunk, ended: Option<Part>) -> bool {
-        chunk.origins().last().zip(ended).is_some_and(|(origin, ended)| {
+    /// Whether the chunk's last document is known to have ended before this pause.
+    fn is_whole(self, chunk: &Chunk, pause: Pause) -> bool {
+        chunk.origins().last().zip(pause.ended).is_some_and(|(origin, ended)| {
             match self.reading.unit(origin) {
                 Unit::Line | Unit::Sentence => true,
                 Unit::Block => ended == Part::Block,

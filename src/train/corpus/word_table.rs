@@ -19,7 +19,7 @@ pub struct WordTable {
 #[derive(Default)]
 struct Spellings {
     text: Vec<u8>,
-    /// Where each ends in `text`.
+    /// Where each word ends in `text`.
     ends: Vec<usize>,
 }
 
@@ -43,7 +43,7 @@ impl WordTable {
         self.short.get_or_insert(key, |word| self.spellings.add(word))
     }
 
-    /// For a word that has no key.
+    /// The id of a word that is too long to have a key. A new word gets the next id.
     pub fn add_long(&mut self, word: &[u8]) -> WordId {
         self.long.get(word).copied().unwrap_or_else(|| {
             let id = self.spellings.add(word);
@@ -59,7 +59,7 @@ impl WordTable {
         words.map(|word| (Packed::new(word).and_then(|it| self.announce(it)), word)).collect()
     }
 
-    /// The ids of about [`TOGETHER`] words.
+    /// The ids of about [`TOGETHER`] words. New words get the next ids.
     pub fn add_all<'a>(&mut self, words: impl Iterator<Item = &'a [u8]>) -> Vec<WordId> {
         let announced = self.announce_all(words).into_iter();
         let add = |(key, word)| match key {
@@ -69,7 +69,7 @@ impl WordTable {
         announced.map(add).collect()
     }
 
-    /// The same, without adding any.
+    /// Like [`Self::add_all`], but an unknown word gives None.
     pub fn find_all<'a>(
         &self,
         words: impl Iterator<Item = &'a [u8]>,
@@ -84,19 +84,19 @@ impl WordTable {
         self.spellings.ends.len()
     }
 
-    /// Of all the words together.
+    /// The bytes of all the words together.
     pub fn text_len(&self) -> usize {
         self.spellings.text.len()
     }
 
-    /// In the order of their ids.
+    /// The words, in the order of their ids.
     pub fn words(&self) -> impl Iterator<Item = &[u8]> {
         let Spellings { text, ends } = &self.spellings;
         let mut start = 0;
         ends.iter().map(move |&end| &text[std::mem::replace(&mut start, end)..end])
     }
 
-    /// Keeps the memory.
+    /// Forgets all words, and keeps the memory.
     pub fn clear(&mut self) {
         self.short.clear();
         self.long.clear();

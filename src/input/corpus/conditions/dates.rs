@@ -89,7 +89,7 @@ impl DateFormat {
 }
 
 impl Date {
-    /// A number is none; see [`Period::of_number`].
+    /// Reads a text as a date. A plain number is left to [`Period::of_number`].
     pub fn of(text: &str) -> Self {
         let in_format = |format: &&str| Period::in_format(text, format);
         let compact = || Period::in_format(text, "%Y%m%d").filter(|_| text.contains('T'));
@@ -127,8 +127,8 @@ impl Period {
         }
     }
 
-    /// By its digits: a year, `20260131` with or without a time, or the time since 1970 in seconds,
-    /// milliseconds, microseconds or nanoseconds.
+    /// Reads a number as a date, by how many digits it has: a year, `20260131` with or without a time,
+    /// or the time since 1970 in seconds, milliseconds, microseconds or nanoseconds.
     pub fn of_number(text: &str) -> Option<Self> {
         let number = Number::plain(text)?.as_real();
         let since_1970 = |per_second: f64| {
@@ -147,7 +147,7 @@ impl Period {
     }
 
     fn of_month(text: &str) -> Option<Self> {
-        let (year, month) = text.split_once(['-', '/']).filter(|parts| parts.0.len() == 4)?;
+        let (year, month) = text.split_once(['-', '/']).filter(|(year, _)| year.len() == 4)?;
         Self::months(NaiveDate::from_ymd_opt(year.parse().ok()?, month.parse().ok()?, 1)?, 1)
     }
 

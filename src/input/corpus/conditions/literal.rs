@@ -56,7 +56,7 @@ fn is_true_or_false(text: &str) -> bool {
 }
 
 impl Literal {
-    /// For `=` and `!=`. In quotes it is no number, truth or null, but it may be a date.
+    /// A value for `=` and `!=`. In quotes it is no number, truth or null, but it may be a date.
     pub fn to_match(text: &str, is_quoted: bool) -> Result<Self, String> {
         let is_range = text.starts_with(|c: char| c.is_ascii_digit()) && text.contains("..");
         let problem = match text {
@@ -77,7 +77,7 @@ impl Literal {
         Ok(Self { text: text.into(), is_quoted, number, period })
     }
 
-    /// For `<`, `<=`, `>` and `>=`, where a number or a date in quotes stays one.
+    /// A value for `<`, `<=`, `>` and `>=`, where a number or a date in quotes stays one.
     pub fn to_order_by(text: &str, is_quoted: bool) -> Result<Self, String> {
         let (number, period) = match Number::readings(text, None)[..] {
             [] => (None, Self::period(text)?),
@@ -159,7 +159,8 @@ impl Literal {
         })
     }
 
-    /// `accepts` is given the order of the record's value to this.
+    /// Judges a record's value by its order. `accepts` is given the order of that value to this
+    /// literal.
     pub fn orders(
         &self,
         value: &Scalar,
@@ -182,8 +183,9 @@ impl Literal {
         Ok(accepts(own.cmp(&self.text)).into())
     }
 
-    /// None unless both are numbers or both are dates. A value with several readings is an error
-    /// only if they lead to different answers.
+    /// Whether `accepts` takes the order of a value to this literal. None unless both are numbers or
+    /// both are dates. A value with several readings is an error only if they lead to different
+    /// answers.
     fn compare_typed(
         &self,
         value: &Scalar,
@@ -192,7 +194,8 @@ impl Literal {
     ) -> Result<Option<bool>> {
         let as_number = self.compare_numbers(value, notation, &accepts)?;
         let Some(period) = self.period else { return Ok(as_number) };
-        let (own, by_date) = (value.text(), |own: Period| accepts(own.compare(period)));
+        let own = value.text();
+        let by_date = |own: Period| accepts(own.compare(period));
         if let Some(own) = notation.date_format.as_ref().and_then(|format| format.read(own)) {
             return Ok(Some(by_date(own)));
         }

@@ -22,7 +22,7 @@ pub use self::numbers::DecimalMark;
 use super::json::{Field, Scalar};
 use crate::run::error::{Error, Result};
 
-/// Each before those that it starts with.
+/// The signs of comparison. Each comes before the shorter signs that it starts with.
 const SIGNS: [&str; 9] = ["==", "!=", "!~", "<=", ">=", "=", "~", "<", ">"];
 const QUOTES: [char; 2] = ['"', '\''];
 /// Typographic quotes and the brackets of a list, which would otherwise become part of a value.
@@ -38,7 +38,8 @@ pub struct Condition {
     written: Written,
 }
 
-/// A condition as the user gave it. It travels to a worker so, since its display loses quotes within values.
+/// A condition as the user gave it. A worker gets it in this form, since its display loses the quotes
+/// within values.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 enum Written {
     Text(String),
@@ -69,7 +70,7 @@ enum Test {
     Pattern(Regex),
 }
 
-/// How the records write what they leave open themselves.
+/// How the records write their numbers and dates, where the values themselves leave that open.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
 pub struct Notation {
     /// The decimal mark of the numbers that --where compares [default: detected]
@@ -105,7 +106,7 @@ impl FromStr for Condition {
             Some((_, rest)) if rest.trim_start().starts_with(['|', ',']) => {
                 Err("only the whole of a pattern can be in quotes, as in 'spam|private'".into())
             }
-            _ => alone(value),
+            _ => single_value(value),
         };
         let test = match sign {
             "~" | "!~" => whole().and_then(|pattern| {
@@ -117,15 +118,13 @@ impl FromStr for Condition {
             _ if value.contains(['<', '>']) && quoted(value).is_none() => {
                 Err("a range needs two conditions, as in `n > 1` and `n < 100`".into())
             }
-            _ => whole().and_then(|text| Literal::to_order_by(text, text != value)).and_then(
-                |literal| match field.parse::<f64>().is_ok()
-                    && !literal.is_typed()
-                    && !literal.is_quoted
-                {
-                    true => Err("the field has to come first, or the value to be in quotes".into()),
-                    false => Ok(Test::Order(literal)),
-                },
-            ),
+            _ => whole().and_then(|text| {
+                let literal = Literal::to_order_by(text, text != value)?;
+                if field.parse::<f64>().is_ok() && !literal.is_typed() && !literal.is_quoted {
+                    return Err("the field has to come first, or the value to be in quotes".into());
+                }
+                Ok(Test::Order(literal))
+            }),
         };
         let test = test.map_err(|problem| format!("in `{text}`, {problem}"))?;
         Ok(Self { field, sign, test, written: Written::Text(text.to_owned()) })
@@ -137,7 +136,8 @@ fn quoted(text: &str) -> Option<(&str, &str)> {
     QUOTES.into_iter().find_map(|quote| text.strip_prefix(quote)?.split_once(quote))
 }
 
-fn alone(value: &str) -> Result<&str, String> {
+/// Refuses a value that seems to hold further conditions.
+fn single_value(value: &str) -> Result<&str, String> {
     if [" and ", " or ", " AND ", " OR ", " & ", "&&", "||"].iter().any(|word| value.contains(word))
     {
         return Err(
@@ -160,9 +160,9 @@ fn alternatives(mut rest: &str) -> Result<Vec<Literal>, String> {
             after
         } else {
             let (bare, after) = rest.split_at(rest.find('|').unwrap_or(rest.len()));
-            let bare = alone(bare)?.trim();
+            let bare = single_value(bare)?.trim();
             if bare.is_empty() || bare.starts_with(STRAY_OPENERS) || bare.contains([',', ';']) {
-                return Err(alone(rest).err().unwrap_or_else(unclear));
+                return Err(single_value(rest).err().unwrap_or_else(unclear));
             }
             literals.push(Literal::to_match(bare, false)?);
             after
@@ -170,7 +170,7 @@ fn alternatives(mut rest: &str) -> Result<Vec<Literal>, String> {
         match after.trim_start().strip_prefix('|') {
             Some(more) => rest = more.trim_start(),
             None if after.trim().is_empty() => return Ok(literals),
-            None => return Err(alone(after).err().unwrap_or_else(unclear)),
+            None => return Err(single_value(after).err().unwrap_or_else(unclear)),
         }
     }
 }
@@ -189,7 +189,8 @@ impl std::fmt::Display for Condition {
 }
 
 impl Condition {
-    /// Each value comes with whether it was written in quotes.
+    /// The condition that a field equals one of these values. Each comes with whether it was written in
+    /// quotes.
     pub fn any_of(field: String, values: &[(String, bool)]) -> Result<Self, String> {
         let literals = values.iter().map(|(text, is_quoted)| Literal::to_match(text, *is_quoted));
         let test = Test::AnyOf(literals.collect::<Result<_, _>>()?);
@@ -197,7 +198,8 @@ impl Condition {
         Ok(Self { field, sign: "=", test, written })
     }
 
-    /// A list has to have one item that fits, or for `!=` and `!~` none.
+    /// Whether a record's field meets the condition. A list has to have one item that fits, or for `!=`
+    /// and `!~` none.
     pub fn judge(&self, field: &Field, notation: &Notation) -> Result<Verdict> {
         let mut best = Ok(Verdict::Fails);
         field.for_each_scalar(&mut |value| {

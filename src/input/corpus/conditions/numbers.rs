@@ -67,9 +67,11 @@ impl DecimalMark {
         needed.all(|mark| mark == first).then_some(first)
     }
 
-    /// The other mark, a space or an apostrophe may stand between groups of three digits.
+    /// Reads a number with this decimal mark. The other mark, a space or an apostrophe may stand
+    /// between groups of three digits.
     fn read(self, text: &str) -> Option<Number> {
-        let (decimal, grouping) = if self == Self::Point { ('.', ',') } else { (',', '.') };
+        let decimal = if self == Self::Point { '.' } else { ',' };
+        let grouping = if self == Self::Point { ',' } else { '.' };
         let (whole, fraction) = text.split_at(text.find(decimal).unwrap_or(text.len()));
         let separators = [grouping, ' ', '\u{a0}', '\u{202f}', '\'', '’'];
         let mut groups = whole.trim_start_matches(['-', '+']).split(separators);

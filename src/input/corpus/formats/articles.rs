@@ -4,7 +4,7 @@ use super::wikitext::{self, Namespaces};
 use crate::input::corpus::{Events, Part, lines};
 use crate::run::error::Result;
 
-/// Each paragraph that has a word is a line.
+/// Hands on each paragraph that has a word, as a line.
 pub fn paragraphs<'a>(
     paragraphs: impl Iterator<Item = &'a str>,
     line: u64,

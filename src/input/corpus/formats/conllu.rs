@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::{Detected, Recognition, Spec};
-use crate::input::corpus::{Description, Events, Format, Parser, Part, Start, lines, newlines};
+use crate::input::corpus::{
+    Cut, Description, Events, Format, Parser, Part, Start, lines, newlines,
+};
 use crate::run::error::Result;
 use crate::text::Tagged;
 use crate::text::conllu::{block_len, columns};
@@ -50,10 +52,10 @@ impl Parser for Conllu {
         Description::of(Format::Conllu, if self.has_documents { Part::Block } else { Part::Line })
     }
 
-    fn cut(&self, bytes: &[u8], _: Start) -> Option<(usize, Start)> {
+    fn cut(&self, bytes: &[u8], _: Start) -> Option<Cut> {
         let mut ends = memchr::memrchr_iter(b'\n', bytes);
         ends.find(|&at| bytes[..at].ends_with(b"\n") || bytes[..at].ends_with(b"\n\r"))
-            .map(|at| (at + 1, Start::Record))
+            .map(|at| Cut::before_record(at + 1))
     }
 
     fn parse(
@@ -69,8 +71,8 @@ impl Parser for Conllu {
         let mut rest = text;
         let mut line = first_line;
         while let Some(len) = block_len(rest.as_bytes(), true) {
-            let block;
-            (block, rest) = rest.split_at(len);
+            let (block, later) = rest.split_at(len);
+            rest = later;
             parse_sentence(block, line, events)?;
             line += newlines(block.as_bytes());
         }
@@ -81,7 +83,8 @@ impl Parser for Conllu {
 fn parse_sentence(block: &str, first_line: u64, events: &mut dyn Events) -> Result<()> {
     let mut is_taken = None;
     let mut id = None;
-    for (line, number) in lines(block).zip(first_line..).filter(|line| !line.0.trim().is_empty()) {
+    for (line, number) in lines(block).zip(first_line..).filter(|(line, _)| !line.trim().is_empty())
+    {
         if let Some(comment) = line.strip_prefix('#') {
             let value = comment.split_once('=').map(|(_, value)| value.trim());
             if is_new_document(line) {

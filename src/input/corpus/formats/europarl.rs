@@ -6,7 +6,7 @@ use super::language_marks::spoken;
 use super::plain::Plain;
 use super::{Detected, Head, Recognition, Spec};
 use crate::input::corpus::{
-    Description, Events, Format, Options, Parser, Part, Start, cut_before_line, lines,
+    Cut, Description, Events, Format, Options, Parser, Part, Start, cut_before_line, lines,
 };
 use crate::run::error::Result;
 
@@ -47,7 +47,7 @@ impl Parser for Europarl {
         Description::of(Format::Europarl, Part::Block)
     }
 
-    fn cut(&self, bytes: &[u8], _: Start) -> Option<(usize, Start)> {
+    fn cut(&self, bytes: &[u8], _: Start) -> Option<Cut> {
         cut_before_line(bytes, &OPENERS)
     }
 
@@ -72,8 +72,9 @@ impl Parser for Europarl {
             if line.trim().is_empty() {
                 continue;
             }
-            if !std::mem::replace(&mut is_open, true) {
+            if !is_open {
                 events.open(Part::Block, number, None);
+                is_open = true;
             }
             events.ledger().records += 1;
             events.open(Part::Line, number, None);

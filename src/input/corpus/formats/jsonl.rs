@@ -7,10 +7,10 @@ use std::sync::Arc;
 use serde::de::IgnoredAny;
 
 use super::{Detected, ExtensionRole, Head, Recognition, Spec, articles};
-use crate::input::corpus::field::{self, Candidate};
+use crate::input::corpus::field::{self, Candidate, TextFields};
 use crate::input::corpus::json::{self, Field, Object};
 use crate::input::corpus::labels::Labelling;
-use crate::input::corpus::{Description, Events, Format, Options, Parser, Part, Start, lines};
+use crate::input::corpus::{Cut, Description, Events, Format, Options, Parser, Part, Start, lines};
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Event;
 
@@ -28,10 +28,11 @@ const SAMPLE_VALUES: usize = 1 << 15;
 const SAMPLE_VALUE_BYTES: usize = 64 << 10;
 
 pub struct JsonLines {
-    /// Those that are read, and then the others with text.
+    /// The names of the fields that are read, and then of the others with text.
     fields: Vec<String>,
+    /// How many of `fields` are read.
     read: usize,
-    /// All that is looked up in a record.
+    /// The paths of all the fields that are looked up in a record.
     paths: Vec<String>,
     labelling: Labelling,
     is_wikiextractor: bool,
@@ -74,7 +75,7 @@ impl JsonLines {
         first.first() == Some(&true) || are_most && !head.trim_start().starts_with('[')
     }
 
-    /// `head` holds at least one whole line.
+    /// Chooses the text fields by the first records. `head` holds at least one whole line.
     pub fn new(head: &str, options: &Options) -> Result<Self> {
         let mut records = lines(head).filter_map(valid_object).peekable();
         let Some(first) = records.peek() else {
@@ -91,20 +92,23 @@ impl JsonLines {
         let (seen, unseen): (Vec<_>, Vec<_>) = options.expected_text().iter().partition(is_seen);
         let unseen = unseen.into_iter().filter(|_| !seen.is_empty());
         candidates.extend(unseen.map(|name| Candidate { name: name.clone(), values: Vec::new() }));
-        let (read, fields) = field::choose(&candidates, options)?;
-        let mut parser = Self { is_wikiextractor, ..Self::of(fields, read.len(), options) };
-        parser.paths.extend(is_wikiextractor.then(|| "id".into()));
+        let TextFields { chosen, names } = field::choose(&candidates, options)?;
+        let mut parser = Self { is_wikiextractor, ..Self::of(names, chosen.len(), options) };
+        if is_wikiextractor {
+            parser.paths.push("id".into());
+        }
         Ok(parser)
     }
 
-    /// For a co-process whose first line tells nothing.
+    /// A parser that reads the expected fields, for input whose first line is not whole or tells
+    /// nothing.
     pub fn unseen(options: &Options) -> Self {
         let names = options.expected_text();
         let fields = if names.is_empty() { vec!["text".into()] } else { names.to_vec() };
         Self::of(fields.clone(), fields.len(), options)
     }
 
-    /// The first `read` of `fields` hold the text.
+    /// A parser that takes the text from the first `read` of `fields`.
     pub fn of(fields: Vec<String>, read: usize, options: &Options) -> Self {
         let labelling = options.labelling.clone();
         let paths = fields[..read].iter().chain(labelling.names()).cloned().collect();
@@ -127,7 +131,9 @@ impl JsonLines {
                 events,
             )
         };
-        if let (Ok(texts), true) = (&texts, self.is_wikiextractor) {
+        if self.is_wikiextractor
+            && let Ok(texts) = &texts
+        {
             events.ledger().records += 1;
             let text = Vec::from_iter(texts.iter().flatten().map(String::as_str)).join("\n");
             let id = record.holder("id").map(|(_, id)| id.trim_matches('"'));
@@ -162,11 +168,15 @@ impl JsonLines {
         id_in(line).or_else(|| {
             let key = format!("\"{name}\"");
             let at = line.find(&key).filter(|&at| Some(at) == line.rfind(&key))?;
-            line.trim_end().ends_with('}').then(|| id_in(&format!("{{{}", &line[at..])))?
+            if !line.trim_end().ends_with('}') {
+                return None;
+            }
+            id_in(&format!("{{{}", &line[at..]))
         })
     }
 }
 
+/// Whether a record is an article as WikiExtractor writes it.
 fn is_article(record: &str) -> bool {
     const KEYS: [&str; 4] = ["id", "title", "text", "url"];
     let object = Object::parse(record, &KEYS).unwrap_or_default();
@@ -180,7 +190,7 @@ fn candidates<'a>(
     options: &Options,
 ) -> Vec<Candidate> {
     let mut candidates = Vec::<Candidate>::new();
-    let mut places = HashMap::<String, usize>::new();
+    let mut indices = HashMap::<String, usize>::new();
     let is_expected = |name: &str| {
         name == "text" || options.expected_text().iter().any(|it| it.eq_ignore_ascii_case(name))
     };
@@ -188,12 +198,12 @@ fn candidates<'a>(
     for record in records {
         json::for_each_text(record.trim(), "", None, &mut |name, text| {
             let has_room = candidates.len() < MAX_CANDIDATES && name.len() <= 1024;
-            if !places.contains_key(name) && (has_room || is_expected(name)) {
-                places.insert(name.into(), candidates.len());
+            if !indices.contains_key(name) && (has_room || is_expected(name)) {
+                indices.insert(name.into(), candidates.len());
                 candidates.push(Candidate { name: name.into(), values: Vec::new() });
             }
             values += 1;
-            if let Some(field) = places.get(name).map(|&place| &mut candidates[place])
+            if let Some(field) = indices.get(name).map(|&index| &mut candidates[index])
                 && (values <= SAMPLE_VALUES || field.values.is_empty())
             {
                 field.values.push(text[..text.floor_char_boundary(SAMPLE_VALUE_BYTES)].into());
@@ -268,7 +278,7 @@ impl JsonRecord {
     }
 }
 
-/// Python writes `NaN`, `Infinity` and halves of surrogate pairs, none of which JSON has.
+/// Makes valid JSON of what Python writes: `NaN`, `Infinity` and halves of surrogate pairs.
 fn mend(mut line: &str) -> String {
     let mut mended = String::with_capacity(line.len());
     let mut in_string = false;
@@ -299,8 +309,8 @@ impl Parser for JsonLines {
         Description { format, natural: Part::Block, fields: self.fields.clone() }
     }
 
-    fn cut(&self, bytes: &[u8], _: Start) -> Option<(usize, Start)> {
-        memchr::memrchr(b'\n', bytes).map(|at| (at + 1, Start::Record))
+    fn cut(&self, bytes: &[u8], _: Start) -> Option<Cut> {
+        memchr::memrchr(b'\n', bytes).map(|at| Cut::before_record(at + 1))
     }
 
     fn parse(&self, text: &str, first_line: u64, _: Start, events: &mut dyn Events) -> Result<()> {
@@ -308,9 +318,9 @@ impl Parser for JsonLines {
             lines(text).zip(first_line..).filter(|(line, _)| !line.trim().is_empty())
         {
             let record = Object::parse(line, &self.paths);
-            let mended = (record.is_err() || has_surrogates(line))
-                .then(|| mend(line))
-                .filter(|it| it != line);
+            let needs_mending = record.is_err() || has_surrogates(line);
+            let mended =
+                if needs_mending { Some(mend(line)).filter(|it| it != line) } else { None };
             let again =
                 mended.as_deref().and_then(|mended| Object::parse(mended, &self.paths).ok());
             if again.is_some() {

@@ -8,7 +8,8 @@ const LANGUAGES: [&str; 25] = [
     "MT", "NL", "PL", "PT", "RO", "SK", "SL", "SV", "GR",
 ];
 
-/// The line release shows in its split possessives, or else in its marks of languages.
+/// Whether a text is Europarl's line release, which shows in its split possessives or in its marks of
+/// languages.
 pub fn is_line_release(head: &str) -> bool {
     let possessives =
         head.match_indices("' s ").filter(|(at, _)| head[..*at].ends_with(char::is_alphabetic));

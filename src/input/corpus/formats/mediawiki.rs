@@ -9,7 +9,9 @@ use memchr::memmem;
 
 use super::wikitext::{self, Namespaces};
 use super::{Detected, Recognition, Spec, articles};
-use crate::input::corpus::{Description, Events, Format, Parser, Part, Start, lines, newlines};
+use crate::input::corpus::{
+    Cut, Description, Events, Format, Parser, Part, Start, lines, newlines,
+};
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Event;
 
@@ -48,8 +50,8 @@ impl Parser for MediaWiki {
         Description::of(Format::Mediawiki, Part::Block)
     }
 
-    fn cut(&self, bytes: &[u8], _: Start) -> Option<(usize, Start)> {
-        memmem::rfind(bytes, b"</page>").map(|at| (at + "</page>".len(), Start::Record))
+    fn cut(&self, bytes: &[u8], _: Start) -> Option<Cut> {
+        memmem::rfind(bytes, b"</page>").map(|at| Cut::before_record(at + "</page>".len()))
     }
 
     fn parse(&self, mut xml: &str, mut line: u64, _: Start, events: &mut dyn Events) -> Result<()> {
@@ -75,9 +77,9 @@ impl MediaWiki {
         let revision = |at: Option<usize>| page.split_at(at.unwrap_or(0));
         let (about, _) = revision(memmem::find(page.as_bytes(), b"<revision"));
         let (_, last) = revision(memmem::rfind(page.as_bytes(), b"<revision"));
-        let (Some(title), Some(text)) =
-            (element(page, "<title").map(decode_html_entities), element(last, "<text"))
-        else {
+        let title = element(page, "<title").map(decode_html_entities);
+        let text = element(last, "<text");
+        let (Some(title), Some(text)) = (title, text) else {
             events.bad_record(line, page.len(), "a page without a title or a text");
             return Ok(());
         };

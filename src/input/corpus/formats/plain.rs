@@ -5,7 +5,7 @@ use std::sync::Arc;
 use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
 
 use super::{Detected, ExtensionRole, Head, Spec, language_marks};
-use crate::input::corpus::{CHUNK, Description, Events, Format, Parser, Part, Start, lines};
+use crate::input::corpus::{CHUNK, Cut, Description, Events, Format, Parser, Part, Start, lines};
 use crate::input::strays;
 use crate::run::error::Result;
 
@@ -38,14 +38,15 @@ impl Parser for Plain {
         )
     }
 
-    fn cut(&self, bytes: &[u8], start: Start) -> Option<(usize, Start)> {
+    fn cut(&self, bytes: &[u8], start: Start) -> Option<Cut> {
         let Some(end) = memchr::memrchr(b'\n', bytes) else {
-            return (!self.is_europarl).then(|| cut_in_line(bytes)).flatten();
+            return if self.is_europarl { None } else { cut_in_line(bytes) };
         };
         let previous = memchr::memrchr(b'\n', &bytes[..end]);
         let is_whole = previous.is_some() || !start.is_in_line();
         let last = String::from_utf8_lossy(&bytes[previous.map_or(0, |at| at + 1)..end]);
-        Some((end + 1, if is_whole && is_blank(&last) { Start::Record } else { Start::Line }))
+        let next = if is_whole && is_blank(&last) { Start::Record } else { Start::Line };
+        Some(Cut { end: end + 1, next })
     }
 
     fn parse(
@@ -79,10 +80,10 @@ impl Parser for Plain {
     }
 }
 
-/// A stop between a long word and a capital surely ends a sentence, and a space between two letters
-/// surely does not. At either, the tokens are the same as without the cut. Text that has neither is
-/// cut between tokens as well as bytes can tell.
-fn cut_in_line(bytes: &[u8]) -> Option<(usize, Start)> {
+/// Cuts a line that is longer than a chunk. A stop between a long word and a capital surely ends a
+/// sentence, and a space between two letters surely does not. At either, the tokens are the same as
+/// without the cut. Text that has neither is cut between tokens as well as bytes can tell.
+fn cut_in_line(bytes: &[u8]) -> Option<Cut> {
     let ends_sentence = |&at: &usize| {
         let is_long = bytes[..at]
             .last_chunk::<7>()
@@ -90,7 +91,7 @@ fn cut_in_line(bytes: &[u8]) -> Option<(usize, Start)> {
         is_long && bytes.get(at + 2).is_some_and(u8::is_ascii_uppercase)
     };
     if let Some(at) = memchr::memmem::rfind_iter(bytes, ". ").find(ends_sentence) {
-        return Some((at + 2, Start::InLine));
+        return Some(Cut { end: at + 2, next: Start::InLine });
     }
     let is_continuation = |byte: u8| byte & 0xc0 == 0x80;
     let is_letter = |c: char| {
@@ -106,7 +107,7 @@ fn cut_in_line(bytes: &[u8]) -> Option<(usize, Start)> {
             && after.is_some_and(|it| it.valid().starts_with(is_letter))
     };
     if let Some(at) = memchr::memrchr_iter(b' ', bytes).find(between_words) {
-        return Some((at + 1, Start::InSentence));
+        return Some(Cut { end: at + 1, next: Start::InSentence });
     }
     // A short run of text may yet go on to a better place.
     if bytes.len() < CHUNK {
@@ -118,7 +119,7 @@ fn cut_in_line(bytes: &[u8]) -> Option<(usize, Start)> {
         .or_else(|| last(&|b| b.is_ascii() && !b.is_ascii_alphanumeric() && !b"'_.,".contains(&b)))
         .or_else(|| last(&|b| b".,".contains(&b)))
         .or_else(|| last(&|b| !is_continuation(b)));
-    Some((at.unwrap_or(bytes.len()), Start::InLine))
+    Some(Cut { end: at.unwrap_or(bytes.len()), next: Start::InLine })
 }
 
 fn is_blank(line: &str) -> bool {

@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use super::{Detected, ExtensionRole, Head, Spec, plain};
 use crate::input::corpus::conditions::{DecimalMark, Notation};
-use crate::input::corpus::field::{self, Candidate};
+use crate::input::corpus::field::{self, Candidate, TextFields};
 use crate::input::corpus::json::Field;
 use crate::input::corpus::labels::Labelling;
-use crate::input::corpus::{Description, Events, Format, Options, Parser, Part, Start, newlines};
+use crate::input::corpus::{
+    Cut, Description, Events, Format, Options, Parser, Part, Start, newlines,
+};
 use crate::input::delimited::{self, Dialect, Sample, is_prose};
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Event;
@@ -35,11 +37,13 @@ struct TableParser {
     /// The rows above the header.
     preamble: usize,
     header: Option<Vec<String>>,
+    /// The columns that are read as the text.
     texts: Vec<usize>,
+    /// The names of those columns, and then of the others that hold prose.
     fields: Vec<String>,
     labelling: Labelling,
     /// The column of each field that `labelling` names.
-    places: HashMap<String, usize>,
+    indices: HashMap<String, usize>,
     /// How the column of each condition writes its numbers and dates.
     notations: HashMap<String, Notation>,
 }
@@ -74,7 +78,8 @@ fn is_likely(sample: &Sample) -> bool {
         sample.rows[0].iter().skip(1).all(|label| !label.is_empty() && !label.starts_with(' '));
     // As the Leipzig corpora are: a key, a tab and a sentence on every line.
     let is_keyed = sample.dialect.delimiter == b'\t'
-        && (sample.preamble, sample.regularity) == (0, 1.0)
+        && sample.preamble == 0
+        && sample.regularity == 1.0
         && sample.column(0, 0).all(|key| !key.is_empty())
         && (0..sample.columns).any(|column| is_prose(sample.column(column, 0)));
     is_regular && (is_keyed || is_tight && has_header(sample, false))
@@ -86,18 +91,25 @@ fn is_likely(sample: &Sample) -> bool {
 fn has_header(sample: &Sample, is_known: bool) -> bool {
     let columns = 0..sample.columns;
     let first = |column: usize| sample.rows[0][column].trim();
-    let tops_prose = |c: usize| is_prose(sample.column(c, 1)) && !is_prose([first(c)].into_iter());
-    let is_usual = |c: usize| {
-        USUAL_NAMES.contains(&first(c).to_lowercase().trim_end_matches('s')) && tops_prose(c)
+    let tops_prose = |column: usize| {
+        is_prose(sample.column(column, 1)) && !is_prose([first(column)].into_iter())
     };
-    let differs = |c: usize| tops_prose(c) || sample.column(c, 1).next().and_then(number).is_some();
-    let comes_again = |c: usize| {
+    let is_usual = |column: usize| {
+        USUAL_NAMES.contains(&first(column).to_lowercase().trim_end_matches('s'))
+            && tops_prose(column)
+    };
+    let differs = |column: usize| {
+        tops_prose(column) || sample.column(column, 1).next().and_then(number).is_some()
+    };
+    let comes_again = |column: usize| {
         sample.rows[1..].iter().any(|row| {
-            row[c] == sample.rows[0][c] && *row != sample.rows[0] && !first(c).is_empty()
+            row[column] == sample.rows[0][column]
+                && *row != sample.rows[0]
+                && !first(column).is_empty()
         })
     };
     let is_plausible = columns.clone().any(differs)
-        || is_known && !columns.clone().any(|c| is_prose([first(c)].into_iter()));
+        || is_known && !columns.clone().any(|column| is_prose([first(column)].into_iter()));
     columns.clone().any(is_usual)
         || sample.starts_with_labels() && !columns.clone().any(comes_again) && is_plausible
 }
@@ -135,11 +147,11 @@ impl TableParser {
                 error
             }
         };
-        let (texts, fields) =
+        let TextFields { chosen: texts, names: fields } =
             field::choose(&candidates, &Options { text: text.collect(), ..options.clone() })
                 .map_err(advise)?;
         // Labels must not change which rows are records, so they do not make a header.
-        let place = |name: &String| {
+        let index = |name: &String| {
             let found = numbered(name).map_or_else(
                 || field::find(candidates.iter().map(|it| &*it.name), name, "column"),
                 Ok,
@@ -154,9 +166,9 @@ impl TableParser {
             Ok((name.clone(), found.map_err(advise)?))
         };
         let labelling = options.labelling.clone();
-        let places: HashMap<_, _> = labelling.names().map(place).collect::<Result<_>>()?;
+        let indices: HashMap<_, _> = labelling.names().map(index).collect::<Result<_>>()?;
         let notation = |name: &String| {
-            let in_column = || DecimalMark::shown_by(sample.column(places[name], 0));
+            let in_column = || DecimalMark::shown_by(sample.column(indices[name], 0));
             let in_table =
                 || DecimalMark::shown_by(sample.rows.iter().flatten().map(|cell| cell.trim()));
             let decimal_mark = labelling.notation.decimal_mark.or_else(in_column).or_else(in_table);
@@ -168,7 +180,17 @@ impl TableParser {
         };
         let notations = labelling.conditions.iter().map(|it| notation(&it.field)).collect();
         let Sample { dialect, columns, preamble, .. } = *sample;
-        Ok(Self { dialect, columns, preamble, header, texts, fields, labelling, places, notations })
+        Ok(Self {
+            dialect,
+            columns,
+            preamble,
+            header,
+            texts,
+            fields,
+            labelling,
+            indices,
+            notations,
+        })
     }
 
     /// Stands for a table whose first rows have not been read. It only describes itself.
@@ -178,12 +200,12 @@ impl TableParser {
 
     /// The id in a row of the wrong width, if no text comes between it and one end of the row.
     fn id_of_broken<'r>(&self, row: &'r [Cow<str>]) -> Option<&'r str> {
-        let place = self.places[self.labelling.id.as_ref()?];
-        let cell = if self.texts.iter().all(|&text| place < text) {
+        let index = self.indices[self.labelling.id.as_ref()?];
+        let cell = if self.texts.iter().all(|&text| index < text) {
             // The last cell may be cut short.
-            row[..row.len() - 1].get(place)
-        } else if self.texts.iter().all(|&text| place > text) {
-            row.get(place + row.len().checked_sub(self.columns)?)
+            row[..row.len() - 1].get(index)
+        } else if self.texts.iter().all(|&text| index > text) {
+            row.get(index + row.len().checked_sub(self.columns)?)
         } else {
             None
         };
@@ -202,7 +224,7 @@ impl Parser for TableParser {
     }
 
     /// Only a scan from the start can tell a row's end from a newline inside quotes.
-    fn cut(&self, bytes: &[u8], start: Start) -> Option<(usize, Start)> {
+    fn cut(&self, bytes: &[u8], start: Start) -> Option<Cut> {
         let mut end = 0;
         let mut rows = 0;
         let mut fields = Vec::new();
@@ -210,7 +232,7 @@ impl Parser for TableParser {
             end += len;
             rows += 1;
         }
-        (rows > self.rows_to_skip(start)).then_some((end, Start::Record))
+        (rows > self.rows_to_skip(start)).then_some(Cut::before_record(end))
     }
 
     fn parse(
@@ -221,7 +243,9 @@ impl Parser for TableParser {
         events: &mut dyn Events,
     ) -> Result<()> {
         if self.texts.len() > 1 {
-            self.fields.iter().for_each(|name| events.ledger().note_field(name, true));
+            for name in &self.fields {
+                events.ledger().note_field(name, true);
+            }
         }
         for (index, (mut row, len)) in self.dialect.rows(text, true).enumerate() {
             let line = next_line;
@@ -245,7 +269,7 @@ impl Parser for TableParser {
             }
             if row.len() == self.columns {
                 events.record(line, None);
-                let cell = |name: &str| Field::Cell(&row[self.places[name]]);
+                let cell = |name: &str| Field::Cell(&row[self.indices[name]]);
                 self.labelling.apply(cell, |name| &self.notations[name], line, events)?;
                 self.texts.iter().try_for_each(|&column| events.paragraphs(&row[column], line))?;
             } else if self.columns == 1 {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::{Detected, Recognition, Spec};
 use crate::input::corpus::{
-    Description, Events, Format, Parser, Part, Start, attribute, cut_before_line, lines,
+    Cut, Description, Events, Format, Parser, Part, Start, attribute, cut_before_line, lines,
 };
 use crate::run::error::Result;
 use crate::text::Tagged;
@@ -22,6 +22,7 @@ pub const SPEC: Spec = Spec {
 };
 
 struct Wacky {
+    /// Whether a token has six columns, rather than three.
     is_parsed: bool,
     /// In three columns, the lemma can come before the tag too.
     lemma_first: bool,
@@ -39,7 +40,7 @@ fn is_sentence(line: &str) -> bool {
     line.starts_with("<s>") && !line.contains('\t') || line.starts_with("<s ")
 }
 
-/// A token can itself be `<`, but it has columns.
+/// Whether a line is a tag. A token can itself be `<`, but it has columns.
 fn is_tag(line: &str) -> bool {
     line.starts_with('<') && (is_text(line) || is_sentence(line) || !line.contains('\t'))
 }
@@ -111,7 +112,7 @@ impl Parser for Wacky {
         Description::of(Format::Wacky, if self.has_texts { Part::Block } else { Part::Line })
     }
 
-    fn cut(&self, bytes: &[u8], _: Start) -> Option<(usize, Start)> {
+    fn cut(&self, bytes: &[u8], _: Start) -> Option<Cut> {
         let marked = cut_before_line(bytes, &["<s>\n", "<s>\r\n", "<s ", "<text ", "<text>"]);
         let ends_sentence = |line: &[u8]| {
             str::from_utf8(line)
@@ -125,7 +126,7 @@ impl Parser for Wacky {
         marked.or_else(|| {
             lines
                 .find(|&(end, start)| ends_sentence(&bytes[start + 1..end]))
-                .map(|(end, _)| (end + 1, Start::Record))
+                .map(|(end, _)| Cut::before_record(end + 1))
         })
     }
 

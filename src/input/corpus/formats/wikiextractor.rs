@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::jsonl::{self, JsonLines};
 use super::{Detected, Head, Recognition, Spec, articles};
 use crate::input::corpus::{
-    Description, Events, Format, Options, Parser, Part, Start, attribute, cut_before_line, newlines,
+    Cut, Description, Events, Format, Options, Parser, Part, Start, attribute, cut_before_line,
+    newlines,
 };
 use crate::run::error::{Error, Result};
 
@@ -34,7 +35,7 @@ impl Parser for WikiExtractor {
         Description::of(Format::Wikiextractor, Part::Block)
     }
 
-    fn cut(&self, bytes: &[u8], _: Start) -> Option<(usize, Start)> {
+    fn cut(&self, bytes: &[u8], _: Start) -> Option<Cut> {
         cut_before_line(bytes, &["<doc "])
     }
 

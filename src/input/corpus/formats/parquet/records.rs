@@ -13,7 +13,7 @@ use crate::run::error::{Error, Result, suggest};
 
 pub struct Records {
     rows: RowIter<'static>,
-    /// By column. The library gives such times as plain numbers.
+    /// Whether each column holds times in nanoseconds, which the library gives as plain numbers.
     counts_nanoseconds: Vec<bool>,
 }
 
@@ -33,7 +33,9 @@ pub fn projection<'a>(
             Error::usage(format!("there is no column `{name}`"))
                 .remedy(suggest(name, all.iter().map(|it| it.name())))
         })?;
-        chosen.extend((!chosen.contains(column)).then(|| column.clone()));
+        if !chosen.contains(column) {
+            chosen.push(column.clone());
+        }
     }
     Ok(chosen)
 }
@@ -65,7 +67,7 @@ impl Records {
     }
 }
 
-/// Times are written as in RFC 3339, so that they compare as text.
+/// A field as JSON. Times are written as in RFC 3339, so that they compare as text.
 fn json(field: &Field, counts_nanoseconds: bool) -> Value {
     let time = match *field {
         Field::Long(count) if counts_nanoseconds => Some(DateTime::from_timestamp_nanos(count)),

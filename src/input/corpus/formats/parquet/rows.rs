@@ -11,11 +11,11 @@ use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 
 use super::records::{Records, projection};
-use crate::input::corpus::field::{self, Candidate};
+use crate::input::corpus::field::{self, Candidate, TextFields};
 use crate::input::corpus::formats::jsonl::JsonLines;
 use crate::input::corpus::formats::{OpenedRows, RowSource};
 use crate::input::corpus::{
-    Description, Events, Format, Options, Parser, Part, Start, lines, newlines,
+    Cut, Description, Events, Format, Options, Parser, Part, Start, lines, newlines,
 };
 use crate::run::error::{Error, Result};
 
@@ -45,11 +45,11 @@ struct Column {
 
 struct RowParser {
     fields: Vec<String>,
-    /// For [`RowReader::Records`].
+    /// The parser of the JSON lines that [`RowReader::Records`] gives.
     records: Option<JsonLines>,
 }
 
-/// The library trusts parts of a file, and can panic on a damaged one.
+/// Runs a call of the Parquet library, which trusts parts of a file and can panic on a damaged one.
 fn guarded<T>(read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
     let outcome = catch_unwind(AssertUnwindSafe(read))
         .unwrap_or_else(|_| Err(ParquetError::General("it is inconsistent".into())));
@@ -86,7 +86,7 @@ pub fn open(file: File, options: &Options) -> Result<OpenedRows> {
             values,
         });
     }
-    let (chosen, fields) = field::choose(&candidates, options)?;
+    let TextFields { chosen, names: fields } = field::choose(&candidates, options)?;
     let (source, records) = match chosen[..] {
         [text] if options.labelling.is_idle() => {
             reader.rewind(columns[text]);
@@ -167,10 +167,8 @@ impl Column {
         }
         let mut values = values.iter();
         for (at, level) in levels.into_iter().enumerate() {
-            let value = (level == filled)
-                .then(|| values.next())
-                .flatten()
-                .map_or(&[][..], |value| value.data());
+            let value = if level == filled { values.next() } else { None };
+            let value = value.map_or(&[][..], |value| value.data());
             lines.extend(value.iter().map(|&byte| if byte == b'\n' { BREAK } else { byte }));
             // The items of a list are tokens, or else lines.
             let between = if value.contains(&b' ') { BREAK } else { b' ' };
@@ -189,8 +187,8 @@ impl Parser for RowParser {
         Description { format: Format::Parquet, natural: Part::Block, fields: self.fields.clone() }
     }
 
-    fn cut(&self, bytes: &[u8], _: Start) -> Option<(usize, Start)> {
-        memchr::memrchr(b'\n', bytes).map(|at| (at + 1, Start::Record))
+    fn cut(&self, bytes: &[u8], _: Start) -> Option<Cut> {
+        memchr::memrchr(b'\n', bytes).map(|at| Cut::before_record(at + 1))
     }
 
     fn parse(

@@ -16,15 +16,21 @@ use crate::run::error::{Error, Result};
 pub const MAX_NESTING: usize = 100;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Open {
+enum Markup {
     Template,
     Link,
 }
 
+/// A template or a link that has yet to close.
+struct Open {
+    kind: Markup,
+    /// The length that the output had when it opened.
+    start: usize,
+}
+
 struct Stripper<'a> {
     out: String,
-    /// With the length that `out` had.
-    open: Vec<(Open, usize)>,
+    open: Vec<Open>,
     namespaces: &'a Namespaces,
     tags: Tags,
 }
@@ -61,11 +67,13 @@ impl Stripper<'_> {
     fn markup(&mut self, text: &str) -> Result<usize> {
         let run = |test: fn(&u8) -> bool| text.bytes().take_while(test).count();
         Ok(match text.as_bytes() {
-            [b'{', b'{', ..] => self.push(Open::Template)?,
-            [b'[', b'[', ..] => self.push(Open::Link)?,
+            [b'{', b'{', ..] => self.push(Markup::Template)?,
+            [b'[', b'[', ..] => self.push(Markup::Link)?,
             [b'}', b'}', ..] => {
-                if let Some(depth) = self.open.iter().rposition(|open| open.0 == Open::Template) {
-                    self.out.truncate(self.open[depth].1);
+                if let Some(depth) =
+                    self.open.iter().rposition(|open| open.kind == Markup::Template)
+                {
+                    self.out.truncate(self.open[depth].start);
                     self.open.truncate(depth);
                 }
                 self.space(2)
@@ -89,7 +97,7 @@ impl Stripper<'_> {
                 self.space(5 + usize::from(text[5..].starts_with(';')))
             }
             [b':', b'/', b'/', ..] | [b'[', b'/', b'/', ..] => {
-                let floor = self.open.last().map_or(0, |open| open.1);
+                let floor = self.open.last().map_or(0, |open| open.start);
                 let scheme =
                     self.out.bytes().rev().take(6).take_while(u8::is_ascii_alphabetic).count();
                 self.out.truncate(
@@ -117,18 +125,20 @@ impl Stripper<'_> {
         len
     }
 
-    fn push(&mut self, open: Open) -> Result<usize> {
+    fn push(&mut self, kind: Markup) -> Result<usize> {
         if self.open.len() == MAX_NESTING {
             return Err(Error::data(format!(
                 "templates and links are nested more than {MAX_NESTING} deep"
             )));
         }
-        self.open.push((open, self.out.len()));
+        self.open.push(Open { kind, start: self.out.len() });
         Ok(2)
     }
 
     fn close_link(&mut self) -> bool {
-        let Some((_, start)) = self.open.pop_if(|open| open.0 == Open::Link) else { return false };
+        let Some(Open { start, .. }) = self.open.pop_if(|open| open.kind == Markup::Link) else {
+            return false;
+        };
         let shown = self.namespaces.shown(&self.out[start..]);
         self.out.truncate(start + shown.end);
         self.out.drain(start..start + shown.start);
@@ -144,7 +154,7 @@ impl Stripper<'_> {
     fn without_unclosed_templates(&self) -> String {
         let mut kept = String::with_capacity(self.out.len());
         let mut from = 0;
-        for &(_, start) in self.open.iter().filter(|open| open.0 == Open::Template) {
+        for &Open { start, .. } in self.open.iter().filter(|open| open.kind == Markup::Template) {
             if start >= from {
                 let line: Range<usize> =
                     start..self.out[start..].find('\n').map_or(self.out.len(), |len| start + len);
@@ -156,7 +166,8 @@ impl Stripper<'_> {
     }
 }
 
-/// Templates often open or close a table, so stray rows go too, and a heading ends any table.
+/// Drops the tables. Templates often open or close a table, so stray rows go too, and a heading ends
+/// any table.
 fn without_tables(text: &str) -> String {
     let mut kept = String::with_capacity(text.len());
     let mut depth = 0usize;

@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-/// What is inside these is not prose.
+/// The tags whose content is not prose.
 const OPAQUE: [&str; 21] = [
     "ref",
     "references",
@@ -26,12 +26,13 @@ const OPAQUE: [&str; 21] = [
     "includeonly",
     "categorytree",
 ];
-/// These can stand inside a word.
+/// The tags that can stand inside a word.
 const INLINE: [&str; 27] = [
     "b", "i", "u", "s", "em", "strong", "sub", "sup", "small", "big", "span", "font", "tt", "code",
     "var", "abbr", "cite", "q", "del", "ins", "strike", "kbd", "samp", "mark", "bdi", "wbr",
     "nowiki",
 ];
+/// The tags that part words.
 const BLOCK: [&str; 30] = [
     "br",
     "p",
@@ -92,11 +93,8 @@ impl Tags {
         let opens = !inside.starts_with('/') && !inside.ends_with('/');
         if let Some(name) = among(&OPAQUE) {
             out.push(' ');
-            return len
-                + opens
-                    .then(|| self.closing(name, &text[len..]))
-                    .flatten()
-                    .map_or(0, |(_, end)| end);
+            let closing = if opens { self.closing(name, &text[len..]) } else { None };
+            return len + closing.map_or(0, |(_, end)| end);
         }
         match (among(&INLINE), among(&BLOCK)) {
             (Some("nowiki"), _) if opens => {
@@ -129,7 +127,9 @@ impl Tags {
                 rest.trim_start().strip_prefix('>').filter(|_| found.eq_ignore_ascii_case(name))?;
             Some((start, text.len() - rest.len()))
         });
-        self.unclosed.extend(found.is_none().then_some(name));
+        if found.is_none() {
+            self.unclosed.push(name);
+        }
         found
     }
 }
