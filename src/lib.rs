@@ -44,11 +44,13 @@ mod store;
 mod text;
 
 #[cfg(feature = "train")]
+mod build;
+#[cfg(feature = "train")]
+mod config;
+#[cfg(feature = "train")]
 mod eval;
 #[cfg(feature = "train")]
 mod input;
-#[cfg(feature = "train")]
-mod pipeline;
 #[cfg(feature = "train")]
 mod release;
 #[cfg(feature = "train")]
@@ -59,15 +61,17 @@ mod train;
 #[cfg(feature = "cli")]
 mod cli;
 #[cfg(feature = "cli")]
+mod experiments;
+#[cfg(feature = "cli")]
 mod export;
 #[cfg(feature = "python")]
 mod python;
 
+#[cfg(feature = "train")]
+pub use build::{Build, Outcome};
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as cli_main;
 pub use models::{Artifact, Embedding, Neighbor, Topic};
-#[cfg(feature = "train")]
-pub use pipeline::{Build, Outcome};
 pub use run::error::{Error, ErrorKind, Result};
 pub use scoring::{Scorer, SimilarDocument};

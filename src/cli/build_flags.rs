@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use super::output::LOGS_JSON;
 use super::{Connect, json_log, progress, signals};
-use crate::pipeline::{Build, MAX_THREADS};
+use crate::build::Build;
+use crate::config::MAX_THREADS;
 use crate::run::budget::ByteSize;
 use crate::run::error::Result;
 

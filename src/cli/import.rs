@@ -118,13 +118,19 @@ impl Args {
             if self.corpus.is_empty() { None } else { Some(count_words(run, &self.corpus)?) };
         run.budget.require(import::need(corpus.as_ref()).least(), "to import vectors")?;
         let out = Writer::create(&self.artifact, &run.scratch)?;
-        import::write(run, (self.file.as_path(), &options), (corpus.as_ref(), None), &settings, out)
+        import::ImportVectors { options, settings }.write(
+            run,
+            &self.file,
+            corpus.as_ref(),
+            None,
+            out,
+        )
     }
 }
 
 /// Reads the text that the word frequencies come from.
 fn count_words(run: &Run, patterns: &[PathBuf]) -> Result<Corpus> {
-    let (corpus, ledger) = crate::pipeline::read_corpus(run, patterns)?;
+    let (corpus, ledger) = crate::build::read_corpus(run, patterns)?;
     log_remarks(&ledger);
     Ok(corpus)
 }

@@ -54,6 +54,6 @@ impl Man {
 
 impl Schema {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        out.json_object(&crate::pipeline::schema())
+        out.json_object(&crate::config::schema())
     }
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::json;
 
-use crate::pipeline::{Outcome, Status};
+use crate::build::{Outcome, Status};
 use crate::release::manifest::GateRecord;
 use crate::run::error::{Error, IoContext, Result};
 use crate::store::{self, check_destination};

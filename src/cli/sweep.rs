@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use super::Connect;
 use super::build_flags::BuildFlags;
 use super::output::{Output, log};
-use crate::pipeline::sweep::Sweep;
+use crate::experiments::Sweep;
 use crate::release::manifest::REPORT;
 use crate::run::error::Result;
 

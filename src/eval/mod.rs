@@ -6,6 +6,7 @@ mod analogies;
 mod baseline;
 mod duplicates;
 pub mod held_out;
+pub mod metrics;
 pub mod treebanks;
 
 use std::path::{Path, PathBuf};

@@ -4,10 +4,6 @@ use crate::annotator::{Annotator, Rewriter};
 use crate::lexicon::spelling::Speller;
 use crate::run::error::{Error, Result};
 
-/// The name of [`super::Kind::Annotator`].
-#[cfg(feature = "train")]
-pub const KIND: &str = "annotator";
-
 /// The error for what an artifact was built without.
 pub fn lacks(annotator: &Annotator, what: &str, key: &str) -> Error {
     Error::usage(format!("this artifact has no {what}"))

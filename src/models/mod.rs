@@ -83,17 +83,8 @@ fn opener(kind: Kind) -> Option<Open> {
     }
 }
 
-/// The name of [`Kind::Scorer`].
-#[cfg(feature = "train")]
-pub const SCORER: &str = "scorer";
-
 /// Whether an artifact of this kind opens as an [`Artifact`].
 #[cfg(feature = "train")]
 pub fn is_model(kind: &str) -> bool {
     Kind::named(kind).and_then(opener).is_some()
-}
-
-#[cfg(feature = "train")]
-pub fn has_vectors(kind: &str) -> bool {
-    Kind::named(kind).is_some_and(Kind::has_vectors)
 }

@@ -11,9 +11,9 @@ use serde_json::json;
 
 use super::dask::{self, Dask};
 use super::errors::raised;
+use crate::build::Build;
 use crate::cli;
-use crate::pipeline::Build;
-use crate::pipeline::sweep::Sweep;
+use crate::experiments::Sweep;
 use crate::run::error::Error;
 
 /// How soon Python's signal handlers run during a build.

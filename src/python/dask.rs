@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::errors::from_dask;
 
-use crate::pipeline::cluster::worker::Worker;
+use crate::build::cluster::worker::Worker;
 use crate::run::budget::ByteSize;
 use crate::run::cluster::{Cluster, Done, Ended, Task};
 use crate::run::error::{Details, Error, ErrorKind, Result};

@@ -1,6 +1,6 @@
 //! Checks every checksum of an artifact or a release.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::manifest::Manifest;
 use crate::run::error::{Error, Result};

@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::input::corpus::Labelling;
+use super::inputs::{CorpusDocuments, Inputs};
+use super::stage::{Descriptor, Stage};
 use crate::math::span::{self, Span};
 use crate::models::index::{Description, Document, Reason, id_mark, sketch};
 use crate::models::{Artifact, Contents, WordId};
@@ -17,20 +18,32 @@ use crate::run::progress::Measure;
 use crate::store::{Container, Spool, Writer};
 use crate::train::corpus::Corpus;
 use crate::train::corpus::emptying::Marks;
-use crate::train::corpus::records::{self, Id, Record, RecordFile};
+use crate::train::corpus::records::{self, Id, Record};
 
 /// A unit of work has at most this many tokens, unless one document has more.
 const SPAN: usize = 1 << 16;
 
-/// What is known of the documents of one of a model's corpora.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct CorpusDocuments {
-    pub records: Vec<RecordFile>,
-    pub labelling: Labelling,
-    pub excerpt: usize,
-    /// The shards from which some were left out, and those from which duplicates were.
-    pub selected: Option<PathBuf>,
-    pub deduplicated: Option<PathBuf>,
+/// The stage after a model's artifact, which copies that and adds a row for each document.
+#[derive(Serialize, Deserialize)]
+pub struct AddDocuments;
+
+#[typetag::serde]
+impl Stage for AddDocuments {
+    fn descriptor(&self) -> Descriptor {
+        Descriptor { reads_records: true, ..Descriptor::new("documents", 1) }
+    }
+
+    fn settings(&self) -> Value {
+        json!({})
+    }
+
+    fn need(&self, _: &Run, inputs: &Inputs) -> Result<Need> {
+        need(&inputs.corpus()?, &inputs.previous, &inputs.documents)
+    }
+
+    fn run(&self, run: &Run, inputs: &Inputs, out: Writer) -> Result<()> {
+        write(run, &inputs.corpus()?, &inputs.previous, &inputs.documents, out)
+    }
 }
 
 /// A document that gets a row.
@@ -54,7 +67,7 @@ struct Part {
 }
 
 /// `model` may not be built yet.
-pub fn need(corpus: &Corpus, model: &Path, sources: &[CorpusDocuments]) -> Result<Need> {
+fn need(corpus: &Corpus, model: &Path, sources: &[CorpusDocuments]) -> Result<Need> {
     let is_mapped = |name: &str| !["cells", "row_offsets"].contains(&name);
     let mapped = Container::open(model).map_or(Ok(0), |file| file.bytes_of(is_mapped))?;
     let longest =
@@ -99,11 +112,9 @@ fn embed(
     span: &Span,
     entries: Vec<Option<Entry>>,
 ) -> Result<Part> {
-    let (offsets, tokens, mut part) = (
-        span.offsets(&corpus.offsets)?,
-        corpus.tokens.window(span.items.clone())?,
-        Part::default(),
-    );
+    let offsets = span.offsets(&corpus.offsets)?;
+    let tokens = corpus.tokens.window(span.items.clone())?;
+    let mut part = Part::default();
     for ((range, position), entry) in span::ranges(&offsets).zip(span.rows.clone()).zip(entries) {
         let Some(Entry { mut document, has_tokens }) = entry else { continue };
         let own = &tokens[range.start - span.items.start..range.end - span.items.start];
@@ -132,14 +143,15 @@ fn embed(
     Ok(part)
 }
 
-pub fn write(
+fn write(
     run: &Run,
     corpus: &Corpus,
     path: &Path,
     sources: &[CorpusDocuments],
     mut out: Writer,
 ) -> Result<()> {
-    let (model, documents) = (Artifact::open(path)?, corpus.offsets.len() - 1);
+    let model = Artifact::open(path)?;
+    let documents = corpus.offsets.len() - 1;
     if documents > u32::MAX as usize {
         return Err(Error::usage("a model holds at most 4 billion documents")
             .remedy("leave `documents` out"));
@@ -150,7 +162,8 @@ pub fn write(
     let words: Vec<_> = words.collect::<Result<_>>()?;
     out.copy_all(&model.file, |_| true)?;
 
-    let (mut entries, scratch) = (entries(sources)?, &run.scratch);
+    let mut entries = entries(sources)?;
+    let scratch = &run.scratch;
     let rows = (MIB / longest_record(sources)?.max(model.dimensions().min(4096))).clamp(1, 256);
     let spans = Span::cut(&corpus.offsets, rows, SPAN)?;
     let work = spans.iter().map(|span| {
@@ -162,11 +175,14 @@ pub fn write(
                 .damaged("it has more documents than there are records")),
         }
     });
-    let (mut texts, mut offsets, mut tokens) =
-        (Spool::new(scratch), Spool::new(scratch), Spool::new(scratch));
-    let (mut positions, mut sketches, mut scales) =
-        (Spool::new(scratch), Spool::new(scratch), Spool::new(scratch));
-    let (mut ids, mut without_vector) = (Vec::with_capacity(documents), 0);
+    let mut texts = Spool::new(scratch);
+    let mut offsets = Spool::new(scratch);
+    let mut tokens = Spool::new(scratch);
+    let mut positions = Spool::new(scratch);
+    let mut sketches = Spool::new(scratch);
+    let mut scales = Spool::new(scratch);
+    let mut ids = Vec::with_capacity(documents);
+    let mut without_vector = 0;
     run.progress.step("embedding", corpus.tokens.len() as u64, Measure::Tokens);
     offsets.push(0)?;
     out.begin::<f32>("index_vectors")?;
@@ -199,7 +215,8 @@ pub fn write(
     out.spooled("index_documents", texts)?;
     out.spooled("index_offsets", offsets)?;
     out.section("index_ids", &ids)?;
-    let (description, mut header) = (describe(sources)?, model.header.clone());
+    let description = describe(sources)?;
+    let mut header = model.header.clone();
     out.json("index", &description)?;
 
     let first =

@@ -32,7 +32,8 @@ impl Header {
 impl Frequencies {
     pub fn of(corpus: &Corpus) -> Result<Self> {
         let Vocabulary { counts, documents, .. } = &corpus.vocabulary;
-        let (counts, documents) = (counts.load()?.to_vec(), documents.load()?.to_vec());
+        let counts = counts.load()?.to_vec();
+        let documents = documents.load()?.to_vec();
         Ok(Self::Counted { statistics: corpus.statistics, counts, documents })
     }
 }

@@ -5,16 +5,19 @@ use std::path::Path;
 
 use foldhash::fast::RandomState;
 use hashbrown::hash_table::{Entry, HashTable};
-use serde::Serialize;
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
+use super::inputs::Inputs;
 use super::space::{self, Storage};
+use super::stage::{Descriptor, Stage, merged};
 use crate::annotator::Annotator;
 use crate::input::stream::Allowance;
 use crate::input::vectors::{Options, Reader, Rows};
 use crate::models::vocabulary::{Vocabulary, Word};
 use crate::models::weighting::Frequencies;
-use crate::models::{Header, Statistics, VectorWriter};
+use crate::models::{Header, Kind, Statistics, VectorWriter};
 use crate::run::Run;
 use crate::run::budget::{MIB, Need};
 use crate::run::error::{Error, Result};
@@ -28,12 +31,49 @@ use crate::train::corpus::Corpus;
 /// The memory of a word apart from its text, with room for its lists to double.
 const BYTES_PER_WORD: usize = 160;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Settings {
+    /// Only this many of the file's first words are read.
+    ///
+    /// Default: all
+    #[schemars(range(min = 1))]
     pub max_words: Option<usize>,
+    /// Whether two words of a query are joined where the file has them as `New_York`.
     pub phrases: bool,
     #[serde(flatten)]
     pub storage: Storage,
+}
+
+/// The role of the file that [`ImportVectors`] reads.
+pub const VECTORS: &str = "vectors";
+
+#[derive(Serialize, Deserialize)]
+pub struct ImportVectors {
+    pub options: Options,
+    pub settings: Settings,
+}
+
+#[typetag::serde]
+impl Stage for ImportVectors {
+    fn descriptor(&self) -> Descriptor {
+        Descriptor::new("artifact", 2)
+    }
+
+    fn settings(&self) -> Value {
+        merged(&[json!({ "kind": Kind::Import }), json!(self.options), json!(self.settings)])
+    }
+
+    fn need(&self, _: &Run, inputs: &Inputs) -> Result<Need> {
+        let corpus = inputs.corpus.as_deref().map(Corpus::open).transpose()?;
+        Ok(need(corpus.as_ref()))
+    }
+
+    fn run(&self, run: &Run, inputs: &Inputs, out: Writer) -> Result<()> {
+        let corpus = inputs.corpus.as_deref().map(Corpus::open).transpose()?;
+        let file = &inputs.files(VECTORS)[0];
+        self.write(run, file, corpus.as_ref(), inputs.annotator.as_deref(), out)
+    }
 }
 
 pub fn need(corpus: Option<&Corpus>) -> Need {
@@ -41,73 +81,91 @@ pub fn need(corpus: Option<&Corpus>) -> Need {
     Need { fixed: counts + 16 * MIB, per_worker: Reader::WORKER_MEMORY }
 }
 
-/// `corpus` tells how common the words are. Without it, their order does. Its annotator is kept
-/// for `lemma::pos` keys.
-pub fn write(
-    run: &Run,
-    (file, options): (&Path, &Options),
-    (corpus, annotator): (Option<&Corpus>, Option<&Path>),
-    settings: &Settings,
-    mut out: Writer,
-) -> Result<()> {
-    let allowance = Allowance { memory: run.budget.usable() / 8, threads: run.threads };
-    let reader = Reader::open(file, options, allowance, &run.scratch)?;
-    let (path, dim) = (reader.path(), reader.layout.dim);
-    run.progress.step("importing", file.metadata().map_or(0, |file| file.len()), Measure::Bytes);
-    let mut vectors = VectorWriter::new(&mut out, settings.storage.precision)?;
-    let keys = copy_rows(run, reader, need(corpus), settings.max_words, &mut vectors);
-    let Keys { mut words, ledger, .. } = keys.map_err(|error| error.file(&path))?;
-    let norms = vectors.finish()?;
-    if norms.len() > 1 && norms.iter().all(|&norm| norm == 0.0) {
-        return Err(Error::data("all the vectors are zeros")
-            .file(&path)
-            .remedy("export them again"));
-    }
+impl ImportVectors {
+    /// `corpus` tells how common the words are. Without it, their order does. Its annotator is kept
+    /// for `lemma::pos` keys.
+    pub fn write(
+        &self,
+        run: &Run,
+        file: &Path,
+        corpus: Option<&Corpus>,
+        annotator: Option<&Path>,
+        mut out: Writer,
+    ) -> Result<()> {
+        let Self { options, settings } = self;
+        let allowance = Allowance { memory: run.budget.usable() / 8, threads: run.threads };
+        let reader = Reader::open(file, options, allowance, &run.scratch)?;
+        let path = reader.path();
+        let dim = reader.layout.dim;
+        run.progress.step(
+            "importing",
+            file.metadata().map_or(0, |file| file.len()),
+            Measure::Bytes,
+        );
+        let mut vectors = VectorWriter::new(&mut out, settings.storage.precision)?;
+        let keys = copy_rows(run, reader, need(corpus), settings.max_words, &mut vectors);
+        let Keys { mut words, ledger, .. } = keys.map_err(|error| error.file(&path))?;
+        let norms = vectors.finish()?;
+        if norms.len() > 1 && norms.iter().all(|&norm| norm == 0.0) {
+            return Err(Error::data("all the vectors are zeros")
+                .file(&path)
+                .remedy("export them again"));
+        }
 
-    let is_key = |word: &Word| Pos::SUFFIXES.iter().any(|suffix| word.text.ends_with(suffix));
-    let token = if words.iter().all(is_key) { Form::LemmaPos } else { Form::Word };
-    let (tokenizer, phrases) = (Tokenizer::default().verbatim(), settings.phrases);
-    let cleaning = corpus.map(|corpus| corpus.view.cleaning.clone()).unwrap_or_default();
-    let view =
-        View { tokenizer, cleaning, token, phrases, lowercase_fallback: true, ..View::default() };
-    let rows = words.len() as u64;
-    let statistics = corpus.map_or_else(Statistics::default, |corpus| corpus.statistics);
-    let mut header =
-        Header::new(view, Statistics { words_kept: rows, ..statistics }, json!(settings));
-    if let Some(corpus) = corpus {
-        count(&mut words, corpus)?;
-    }
-    let counts = Vec::from_iter(words.iter().map(|word| word.count));
-    let documents = Vec::from_iter(words.iter().map(|word| word.documents));
-    let (frequencies, source) = match corpus {
-        Some(_) => (Frequencies::Counted { statistics, counts, documents }, "corpus"),
-        None if is_alphabetical(&words) => (Frequencies::Equal, "equal"),
-        None => (Frequencies::ByRank, "rank"),
-    };
-    out.section("weights", &settings.storage.composition.weights(&frequencies, &norms))?;
-    Vocabulary::write(&words, &mut out)?;
-    if let Some(path) = annotator.filter(|_| token == Form::LemmaPos) {
-        Annotator::open(path)?.copy_tagger(&mut out)?;
-    }
+        let is_key = |word: &Word| Pos::SUFFIXES.iter().any(|suffix| word.text.ends_with(suffix));
+        let token = if words.iter().all(is_key) { Form::LemmaPos } else { Form::Word };
+        let tokenizer = Tokenizer::default().verbatim();
+        let phrases = settings.phrases;
+        let cleaning = corpus.map(|corpus| corpus.view.cleaning.clone()).unwrap_or_default();
+        let view = View {
+            tokenizer,
+            cleaning,
+            token,
+            phrases,
+            lowercase_fallback: true,
+            ..View::default()
+        };
+        let rows = words.len() as u64;
+        let statistics = corpus.map_or_else(Statistics::default, |corpus| corpus.statistics);
+        let mut header =
+            Header::new(view, Statistics { words_kept: rows, ..statistics }, json!(settings));
+        if let Some(corpus) = corpus {
+            count(&mut words, corpus)?;
+        }
+        let counts = Vec::from_iter(words.iter().map(|word| word.count));
+        let documents = Vec::from_iter(words.iter().map(|word| word.documents));
+        let (frequencies, source) = match corpus {
+            Some(_) => (Frequencies::Counted { statistics, counts, documents }, "corpus"),
+            None if is_alphabetical(&words) => (Frequencies::Equal, "equal"),
+            None => (Frequencies::ByRank, "rank"),
+        };
+        out.section("weights", &settings.storage.composition.weights(&frequencies, &norms))?;
+        Vocabulary::write(&words, &mut out)?;
+        if let Some(path) = annotator.filter(|_| token == Form::LemmaPos) {
+            Annotator::open(path)?.copy_tagger(&mut out)?;
+        }
 
-    let counted = words.iter().filter(|word| word.count > 0).count();
-    header.warnings = doubts(&words, dim, corpus.map(|_| counted));
-    header.model = space::plain(dim, settings.storage.precision);
-    header.metrics = json!({
-        "frequencies": source,
-        "words_in_corpus": corpus.map(|_| counted),
-    });
-    header.ledger = (!ledger.events.is_empty()).then_some(ledger);
-    out.finish("import", &header)
+        let counted = words.iter().filter(|word| word.count > 0).count();
+        header.warnings = doubts(&words, dim, corpus.map(|_| counted));
+        header.model = space::plain(dim, settings.storage.precision);
+        header.metrics = json!({
+            "frequencies": source,
+            "words_in_corpus": corpus.map(|_| counted),
+        });
+        header.ledger = (!ledger.events.is_empty()).then_some(ledger);
+        out.finish(&Kind::Import.name(), &header)
+    }
 }
 
-/// Collations differ over case, accents and signs, so a few words may be out of place. In a file by frequency
-/// only the rarest words, whose counts are equal, can be in order.
+/// A file by frequency may have its ties in alphabetical order, so words are compared with distant ones. Collations
+/// differ over case, accents and signs, so a few of those may be out of place.
 fn is_alphabetical(words: &[Word]) -> bool {
     let first = &words[..words.len().min(1000)];
-    let falls = first.windows(2).filter(|it| it[0].text.to_lowercase() > it[1].text.to_lowercase());
+    let distant = first.iter().zip(&first[first.len() / 2..]);
+    let falls =
+        distant.filter(|(early, late)| early.text.to_lowercase() > late.text.to_lowercase());
     first.len() > 100
-        && (first.is_sorted_by(|a, b| a.text <= b.text) || falls.count() <= first.len() / 20)
+        && (first.is_sorted_by(|a, b| a.text <= b.text) || falls.count() <= first.len() / 40)
 }
 
 /// `counted` is how many of the words a corpus had.
@@ -170,8 +228,11 @@ fn copy_rows(
     // The rest of the budget is left for the keys, whose number cannot be taken on trust.
     need.fixed += reader.memory().max(run.budget.usable() / 8);
     let workers = run.threads.min(1 + run.budget.usable() / 8 / need.per_worker);
-    let (most, layout) = (max_words.unwrap_or(usize::MAX).min(i32::MAX as usize), reader.layout);
-    let (mut keys, mut read, mut has_ended) = (Keys::default(), 0, false);
+    let most = max_words.unwrap_or(usize::MAX).min(i32::MAX as usize);
+    let layout = reader.layout;
+    let mut keys = Keys::default();
+    let mut read = 0;
+    let mut has_ended = false;
     // Repeated keys do not count, so it can take more rows than words.
     while keys.words.len() < most && !has_ended {
         let goal = reader.rows + (most - keys.words.len()) as u64;

@@ -1,15 +1,19 @@
 //! From files to artifacts: the stages of a build, each beside its kernel.
 
 pub mod annotator;
+pub mod cache;
 pub mod corpus;
 pub mod documents;
 mod from_corpus;
 pub mod import;
+pub mod inputs;
+pub mod job;
 pub mod lda;
 pub mod matrix;
 pub mod pmi;
 pub mod scorer;
 pub mod space;
+pub mod stage;
 pub mod svd;
 pub mod tfidf;
 pub mod word2vec;

@@ -1,15 +1,49 @@
-//! Writes a PMI matrix as a model.
+//! The stage that writes a PMI matrix as a model.
 
-use serde_json::json;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use super::corpus::Corpus;
-use crate::math::sparse::Sparse;
-use crate::models::Header;
+use super::corpus::{Corpus, Outline};
+use super::inputs::Inputs;
+use super::matrix::stages::{Contexts, Matrix};
+use super::stage::{Descriptor, Stage, artifact_cost, artifact_settings};
+use crate::math::sparse::{Shape, Sparse};
 use crate::models::weighting::{Composition, Frequencies};
+use crate::models::{Header, Kind};
+use crate::run::Run;
+use crate::run::budget::Cost;
 use crate::run::error::Result;
 use crate::store::Writer;
 
-pub fn write(
+#[derive(Serialize, Deserialize)]
+pub struct WritePmi {
+    pub contexts: Contexts,
+    pub composition: Composition,
+}
+
+#[typetag::serde]
+impl Stage for WritePmi {
+    fn descriptor(&self) -> Descriptor {
+        Descriptor::new("artifact", 1)
+    }
+
+    fn settings(&self) -> Value {
+        artifact_settings(Kind::Pmi, self.composition)
+    }
+
+    fn cost(&self, corpus: &Outline) -> Option<Cost> {
+        let (shape, cells) = Matrix::Contexts(self.contexts).size(corpus);
+        Some(artifact_cost(corpus, Sparse::bytes(shape, cells)))
+    }
+
+    fn run(&self, _: &Run, inputs: &Inputs, out: Writer) -> Result<()> {
+        inputs.write_artifact(Kind::Pmi, json!(self.composition), out, &|corpus, header, out| {
+            write(corpus, &Sparse::open(&inputs.previous()?)?, self.composition, header, out)
+        })
+    }
+}
+
+fn write(
     corpus: &Corpus,
     matrix: &Sparse,
     composition: Composition,
@@ -18,16 +52,16 @@ pub fn write(
 ) -> Result<()> {
     let mut norms = Vec::new();
     matrix.for_each_row(|row| {
-        norms
-            .push(row.iter().map(|cell| f64::from(cell.value * cell.value)).sum::<f64>().sqrt()
-                as f32);
+        let squares: f64 = row.iter().map(|cell| f64::from(cell.value * cell.value)).sum();
+        norms.push(squares.sqrt() as f32);
         Ok(())
     })?;
     if matrix.cells() == 0 {
         header.warnings.push("the matrix is all zeros, so different texts all score 0; use more text or a lower `shift`".into());
     }
     matrix.copy_to(out)?;
-    header.metrics = json!({ "rows": matrix.shape.rows, "columns": matrix.shape.columns, "cells": matrix.cells() });
+    let Shape { rows, columns } = matrix.shape;
+    header.metrics = json!({ "rows": rows, "columns": columns, "cells": matrix.cells() });
     out.section("norms", &norms)?;
     out.section("weights", &composition.weights(&Frequencies::of(corpus)?, &norms))
 }

@@ -1,16 +1,21 @@
 //! Writes word vectors as a model. From an SVD, a word's vector is its row of singular vectors times Σ^power.
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use smart_default::SmartDefault;
 
-use super::corpus::Corpus;
-use super::svd::{Factors, Report};
+use super::corpus::{Corpus, Outline};
+use super::inputs::Inputs;
+use super::matrix::stages::Matrix;
+use super::stage::{Descriptor, Stage, artifact_cost, artifact_settings};
+use super::svd::{Factors, MAX_RANK, Report};
 use crate::models::space::Parameters;
 use crate::models::tfidf::TfIdf;
 use crate::models::weighting::{Composition, Frequencies, Weighting};
-use crate::models::{Header, Precision, VectorWriter};
+use crate::models::{Header, Kind, Precision, VectorWriter};
 use crate::run::Run;
-use crate::run::budget::MIB;
+use crate::run::budget::{Cost, MIB};
 use crate::run::error::Result;
 use crate::run::progress::Measure;
 use crate::store::Writer;
@@ -18,20 +23,82 @@ use crate::store::Writer;
 /// A word with no larger entry in any singular vector lies outside the space, and gets zeros.
 const NOISE: f32 = 1e-9;
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, SmartDefault, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Settings {
+    /// The length of the vectors. A matrix of lower rank gives a narrower model and a warning.
+    ///
+    /// Default: 250, or `rank` if that is less
+    #[default = 250]
+    #[schemars(range(min = 1, max = MAX_RANK))]
     pub dim: usize,
+    /// The vectors are scaled by the singular values to this power.
+    #[default = 0.5]
+    #[schemars(range(min = -1, max = 2))]
     pub power: f64,
     #[serde(flatten)]
     pub storage: Storage,
 }
 
-/// How vectors are kept, and summed.
-#[derive(Clone, Copy, Debug, Serialize)]
+/// How vectors are stored, and how they are summed into a text's vector.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Storage {
+    /// How each number of a vector is stored.
     pub precision: Precision,
     #[serde(flatten)]
     pub composition: Composition,
+}
+
+impl Storage {
+    /// What it takes to write a vector of this length for each word.
+    pub fn cost(self, corpus: &Outline, dim: usize) -> Cost {
+        let bytes = match self.precision {
+            Precision::F32 => 4,
+            Precision::F16 => 2,
+            Precision::Int8 => 1,
+        };
+        artifact_cost(corpus, corpus.words * dim * bytes)
+    }
+}
+
+/// Writes the factors of a matrix as the artifact of an `lsa` or a `wordspace` model.
+#[derive(Serialize, Deserialize)]
+pub struct WriteSpace {
+    pub matrix: Matrix,
+    pub settings: Settings,
+}
+
+impl WriteSpace {
+    fn kind(&self) -> Kind {
+        match self.matrix {
+            Matrix::Documents(_) => Kind::Lsa,
+            Matrix::Contexts(_) => Kind::Wordspace,
+        }
+    }
+}
+
+#[typetag::serde]
+impl Stage for WriteSpace {
+    fn descriptor(&self) -> Descriptor {
+        Descriptor::new("artifact", 1)
+    }
+
+    fn settings(&self) -> Value {
+        artifact_settings(self.kind(), self.settings)
+    }
+
+    fn cost(&self, corpus: &Outline) -> Option<Cost> {
+        Some(self.settings.storage.cost(corpus, self.settings.dim))
+    }
+
+    fn run(&self, run: &Run, inputs: &Inputs, out: Writer) -> Result<()> {
+        let factors = Factors::open(&inputs.previous)?;
+        let scheme = if let Matrix::Documents(scheme) = self.matrix { Some(scheme) } else { None };
+        inputs.write_artifact(self.kind(), json!(self.settings), out, &|corpus, header, out| {
+            write(run, corpus, &factors, scheme, &self.settings, header, out)
+        })
+    }
 }
 
 /// The `model` of a header, for vectors that are not from an SVD.
@@ -40,7 +107,7 @@ pub fn plain(dim: usize, precision: Precision) -> Value {
 }
 
 /// `scheme` is the weighting of the matrix, if that was tf-idf.
-pub fn write(
+fn write(
     run: &Run,
     corpus: &Corpus,
     factors: &Factors,
@@ -49,14 +116,16 @@ pub fn write(
     header: &mut Header,
     out: &mut Writer,
 ) -> Result<()> {
-    let (report, words) = (&factors.report, corpus.vocabulary.len());
+    let report = &factors.report;
+    let words = corpus.vocabulary.len();
     let (rank, Storage { precision, composition }) =
         (report.singular_values.len(), settings.storage);
     let sigmas = &report.singular_values[..settings.dim.min(rank)];
     let powers = Vec::from_iter(sigmas.iter().map(|&s| libm::pow(s, settings.power) as f32));
 
     run.progress.step("writing", words as u64, Measure::Words);
-    let (mut vectors, mut vector) = (VectorWriter::new(out, precision)?, Vec::new());
+    let mut vectors = VectorWriter::new(out, precision)?;
+    let mut vector = Vec::new();
     let step = (MIB / 2).div_ceil(rank);
     for first in (0..words).step_by(step) {
         run.check()?;

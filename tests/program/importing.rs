@@ -201,3 +201,12 @@ fn the_words_of_an_alphabetical_file_weigh_the_same() {
     import(&project, rows, "").says(&["alphabetical"]).ok();
     assert_eq!(score(&project, "aardvark zebra", "cat"), 1.0);
 }
+
+#[test]
+fn a_file_by_frequency_is_not_alphabetical_though_its_ties_are() {
+    let project = Project::empty();
+    let words = (0..3).flat_map(|tie| (100..300).map(move |number| format!("w{number}x{tie}")));
+    let rows = String::from_iter(words.map(|word| format!("{word} 1.0 1.0\n")));
+    import(&project, format!("the 1.0 0.0\n{rows}zebra 0.0 1.0\n"), "").ok();
+    assert!(score(&project, "the zebra", "zebra") > 0.99);
+}

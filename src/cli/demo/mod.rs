@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::output::Output;
+use crate::build::Build;
 use crate::models::{Artifact, Neighbor, Topic};
-use crate::pipeline::Build;
 use crate::run::error::{Error, IoContext, Result};
 
 const CORPUS: &str = include_str!("corpus.txt");

@@ -21,7 +21,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use self::chunks::{Chunk, Chunks};
-pub use self::conditions::{Condition, Notation};
+pub use self::conditions::{Condition, DecimalMark, Notation};
 pub use self::formats::{Conllu, Format, JsonRecord, is_object};
 pub use self::labels::{Label, Labelling, as_text};
 pub use self::limits::Limits;

@@ -8,6 +8,7 @@ mod oracle;
 mod parser;
 mod perceptron;
 mod segmenter;
+pub mod stages;
 mod tagger;
 #[cfg(test)]
 mod tests;

@@ -143,7 +143,9 @@ impl Drafter<'_> {
         self.mark(Mark::Document(id.map(|id| id.replace(char::is_control, " ")), self.line));
     }
 
-    fn add(&mut self, mut sentence: Sentence, mark: Mark) {
+    fn add(&mut self, sentence: Sentence, mark: Mark) {
+        // The words will borrow their tags from the models, so this binding has a shorter lifetime.
+        let mut sentence = sentence;
         let Annotating { models, rewriter, wordnet, .. } = self.job;
         if sentence.words.is_empty() {
             return;

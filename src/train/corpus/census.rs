@@ -10,7 +10,9 @@ use std::path::PathBuf;
 
 use foldhash::fast::RandomState;
 use rayon::prelude::*;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
 use super::shard::WordCount;
 use super::shards::{self, StoredShard};
@@ -38,14 +40,30 @@ const TABLES: usize = 4;
 const MAX_WAVE: usize = 128;
 
 /// The rules apply in the order of the fields.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, SmartDefault, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Pruning {
-    /// In lower case. They match in any case.
+    /// They are in lower case, and match in any case. A pipeline has keys of its own that choose them.
+    #[schemars(skip)]
     pub stop_words: BTreeSet<String>,
+    /// Only the words that occur this often are kept.
+    #[default = 5]
+    #[schemars(range(min = 1))]
     pub min_count: u64,
+    /// Only the words that are in this many documents are kept.
+    #[default = 1]
+    #[schemars(range(min = 1))]
     pub min_documents: u64,
+    /// The words that are in a larger share of the documents are dropped.
+    #[default = 1.0]
+    #[schemars(range(max = 1), extend("exclusiveMinimum" = 0))]
     pub max_document_share: f64,
+    /// This many of the commonest words that are left are dropped.
     pub drop_top: usize,
+    /// This many of the commonest words after those are kept.
+    ///
+    /// Default: all
+    #[schemars(range(min = 1))]
     pub max_words: Option<usize>,
 }
 
@@ -63,12 +81,6 @@ impl Pruning {
 /// What it takes to count and number the words, if so many are kept.
 pub fn least_memory(words: usize) -> usize {
     LEAST_MEMORY.max(2 * (BYTES_PER_KEPT_WORD + 16) * words)
-}
-
-impl Default for Pruning {
-    fn default() -> Self {
-        Self { min_count: 5, ..Self::NONE }
-    }
 }
 
 pub struct Census {
@@ -107,7 +119,8 @@ impl Tally {
 }
 
 pub fn take(run: &Run, files: &[PathBuf], pruning: &Pruning) -> Result<Census> {
-    let (mut all, mut base) = (Tally::default(), 0);
+    let mut all = Tally::default();
+    let mut base = 0;
     for shard in shards::read(files) {
         let shard = shard?;
         if shard.any_word.count > 0 {
@@ -118,11 +131,13 @@ pub fn take(run: &Run, files: &[PathBuf], pruning: &Pruning) -> Result<Census> {
     let need = Need { fixed: run.budget.usable() / 2, per_worker: WORKER_MEMORY };
     run.budget.require(LEAST_MEMORY, "to count the words")?;
     let workers = run.workers(need, "to count the words")?.min(1 + (all.count >> 22) as usize);
-    let (allowance, hasher) = ((need.fixed - 8 * MIB) / (TABLES * workers), RandomState::default());
+    let allowance = (need.fixed - 8 * MIB) / (TABLES * workers);
+    let hasher = RandomState::default();
     let counter = Counter { run, files, pruning, all, workers, allowance, hasher };
 
     let mut census = Census { words: Vec::new(), all, distinct: 0 };
-    let (mut overflow_words, mut overflow_bytes) = (0, 0);
+    let mut overflow_words = 0;
+    let mut overflow_bytes = 0;
     let most = pruning.max_words.map(|most| most.saturating_add(pruning.drop_top));
     let mut parts = vec![Part { index: 0, of: 1 }];
     while let Some(part) = parts.pop() {
@@ -146,8 +161,8 @@ pub fn take(run: &Run, files: &[PathBuf], pruning: &Pruning) -> Result<Census> {
         }
     }
     if overflow_words > 0 {
-        let (words, bytes) =
-            (overflow_words + census.words.len(), overflow_bytes + census.memory());
+        let words = overflow_words + census.words.len();
+        let bytes = overflow_bytes + census.memory();
         let kept = (bytes.div_ceil(words) + 8) * words.min(most.unwrap_or(words));
         let task = "for the words that are kept; `min_count` or `max_words` can keep fewer";
         run.budget.require(2 * kept.max(need.fixed + 1), task)?;
@@ -217,9 +232,11 @@ impl Counter<'_> {
     /// None if the part does not fit.
     fn count(&self, part: Part) -> Result<Option<Vec<CountTable>>> {
         let mut tables = Vec::from_iter((0..TABLES * self.workers).map(|_| CountTable::default()));
-        let (mut shards, mut base) = (shards::read(self.files).peekable(), 0);
+        let mut shards = shards::read(self.files).peekable();
+        let mut base = 0;
         while shards.peek().is_some() {
-            let (mut wave, mut bytes) = (Vec::new(), 0);
+            let mut wave = Vec::new();
+            let mut bytes = 0;
             while wave.len() < MAX_WAVE.min(WAVE_SHARDS * self.workers)
                 && bytes < WAVE_BYTES * self.workers
                 && let Some(shard) = shards.next().transpose()?
@@ -244,7 +261,8 @@ impl Counter<'_> {
         wave: &[(StoredShard, u64)],
         tables: &mut [CountTable],
     ) -> Result<bool> {
-        let (run, count) = (self.run, tables.len());
+        let run = self.run;
+        let count = tables.len();
         let stored: Vec<_> =
             wave.par_iter().map(|it| run.spread(|| it.0.words())).collect::<Result<_>>()?;
         let dealt: Vec<_> =

@@ -25,15 +25,19 @@ pub fn write(
     selection: Selection,
     out: Writer,
 ) -> Result<()> {
-    let (folder, mut marks, mut unsampled) =
-        (run.temporary_folder()?, Marks::default(), Marks::default());
-    let (path, mut documents, mut ledger) = (folder.path().join("ids"), 0, Ledger::default());
+    let folder = run.temporary_folder()?;
+    let mut marks = Marks::default();
+    let mut unsampled = Marks::default();
+    let path = folder.path().join("ids");
+    let mut documents = 0;
+    let mut ledger = Ledger::default();
     let mut ids = Writer::temporary(&path, &run.scratch)?;
     ids.begin::<u128>("hashes")?;
     let mut has_ids = false;
     for record in records::read(files) {
         // A record is in the sample by its id, so it stays there as the corpus grows.
-        let (record, mut hasher) = (record?, blake3::Hasher::new());
+        let record = record?;
+        let mut hasher = blake3::Hasher::new();
         let has_id = matches!(&record.id, Id::Given(id) if !id.is_empty());
         let key = if has_id { &record.id } else { &Id::Position }.text(documents);
         let digest = hasher.update(&selection.seed.to_le_bytes()).update(key.as_bytes()).finalize();

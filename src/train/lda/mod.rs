@@ -10,11 +10,14 @@ mod gibbs;
 mod plan;
 mod priors;
 mod quality;
+pub mod stages;
 #[cfg(test)]
 mod tests;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use smart_default::SmartDefault;
 
 use self::chain::Chain;
 use self::counts::Counts;
@@ -35,25 +38,56 @@ const HEAT: f64 = 5.0;
 /// It ends with sweeps over twice its sample: one for every so many before.
 const SWEEPS_TO_DOUBLE: usize = 8;
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, SmartDefault, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Settings {
+    /// How many topics there are.
+    #[default = 300]
+    #[schemars(range(min = 1, max = MAX_TOPICS))]
     pub topics: usize,
+    /// How often the sampler passes over the corpus. Raising it continues the chain.
+    #[default = 200]
+    #[schemars(range(min = 1, max = 1_000_000))]
     pub sweeps: usize,
-    /// Sweeps over a sample of the documents, before the first over all.
+    /// Sweeps over a [sample](methods.md#lda) of the documents before those over all. The default takes as long
+    /// as 20 sweeps over all. With 0, the chain starts at random.
+    #[default = 64]
+    #[schemars(range(max = 1_000_000))]
     pub warm_up: usize,
-    /// For each topic.
+    /// The prior of each topic in a document. Short documents want less, or `optimize_alpha`.
+    ///
+    /// Default: 50 / `topics`
+    #[schemars(range(min = 1e-6, max = 10_000))]
     pub alpha: f64,
+    /// The prior of each word in a topic.
+    #[default = 0.01]
+    #[schemars(range(min = 1e-6, max = 10_000))]
     pub beta: f64,
+    /// Whether an alpha is learned for each topic.
     pub optimize_alpha: bool,
+    /// Whether beta is learned.
     pub optimize_beta: bool,
-    /// Sweeps between optimizations, and before the first.
+    /// The sweeps between two optimizations of the priors.
+    #[default = 10]
+    #[schemars(range(min = 1))]
     pub optimize_every: usize,
+    /// The sweeps before the first optimization.
+    #[default = 20]
     pub burn_in: usize,
+    /// The sweeps between two points of the likelihood trace.
+    #[default = 10]
+    #[schemars(range(min = 1))]
     pub trace_every: usize,
-    /// Shorter documents are left out.
+    /// Documents with fewer tokens after pruning are left out.
+    #[default = 1]
+    #[schemars(range(min = 1))]
     pub min_tokens: usize,
-    /// The share of documents that is kept out of training, to measure perplexity on.
+    /// The share of the documents that is kept out of training, to measure perplexity on.
+    #[default = 0.01]
+    #[schemars(range(min = 0), extend("exclusiveMaximum" = 1))]
     pub held_out: f64,
+    /// The pipeline's seed, which is no key of the model's table.
+    #[schemars(skip)]
     pub seed: u64,
 }
 
@@ -113,7 +147,8 @@ pub fn train(
     if (state.warmed, state.sweeps, state.batches) > (0, 0, 0) {
         run.progress.note(&format!("going on after {} sweeps", state.sweeps));
     }
-    let (documents, tokens) = (chain.text.plan.documents, chain.text.plan.tokens as u64);
+    let documents = chain.text.plan.documents;
+    let tokens = chain.text.plan.tokens as u64;
     state.warm_up(run, &mut chain, settings, &mut checkpoint)?;
     let left = tokens.saturating_mul((settings.sweeps - state.sweeps) as u64);
     run.progress.step("sampling", left, Measure::Tokens);
@@ -149,8 +184,8 @@ impl State {
         checkpoint: &mut Checkpoint,
     ) -> Result<()> {
         let plan = &chain.text.plan;
-        let (samples, sweeps) =
-            (plan.samples, settings.warm_up + settings.warm_up / SWEEPS_TO_DOUBLE);
+        let samples = plan.samples;
+        let sweeps = settings.warm_up + settings.warm_up / SWEEPS_TO_DOUBLE;
         let batches = |sweep: usize| samples[usize::from(sweep >= settings.warm_up)];
         let tokens =
             |sweep| plan.batches[..batches(sweep)].last().map_or(0, |it| it.tokens.end as u64);
@@ -199,8 +234,8 @@ impl State {
     }
 
     fn trace(&mut self, run: &Run, evidence: &Evidence, tokens: u64) {
-        let (sweep, log_likelihood) =
-            (self.sweeps, evidence.log_likelihood(&self.priors) / tokens as f64);
+        let sweep = self.sweeps;
+        let log_likelihood = evidence.log_likelihood(&self.priors) / tokens as f64;
         run.progress.note(&format!("sweep {sweep}: log-likelihood {log_likelihood:.4} a token"));
         self.trace.push(TracePoint { sweep, log_likelihood });
     }

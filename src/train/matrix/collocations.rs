@@ -7,7 +7,9 @@
 use std::path::PathBuf;
 
 use foldhash::HashSet;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
 use super::cooccurrence;
 use crate::math::sparse::Sparse;
@@ -23,9 +25,16 @@ use crate::train::corpus::{Corpus, emptying, phrases};
 /// In a hash set, apart from its text.
 const BYTES_PER_PHRASE: usize = 96;
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, SmartDefault, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Settings {
+    /// How often a pair must occur to be a phrase.
+    #[default = 10]
+    #[schemars(range(min = 1))]
     pub phrase_min_count: u64,
+    /// The NPMI that a pair must reach to be a phrase.
+    #[default = 0.5]
+    #[schemars(range(min = -1, max = 1))]
     pub phrase_threshold: f64,
 }
 
@@ -81,8 +90,11 @@ fn select(
     counts: &Sparse,
     settings: Settings,
 ) -> Result<HashSet<Box<str>>> {
-    let (vocabulary, tokens) = (&corpus.vocabulary, corpus.statistics.tokens_read as f64);
-    let (totals, mut phrases, mut first) = (vocabulary.counts.load()?, HashSet::default(), 0);
+    let vocabulary = &corpus.vocabulary;
+    let tokens = corpus.statistics.tokens_read as f64;
+    let totals = vocabulary.counts.load()?;
+    let mut phrases = HashSet::default();
+    let mut first = 0;
     // Joining rewrites shards, as removing duplicates does.
     let mut memory = emptying::NEED.least() + 32 * vocabulary.len();
     counts.for_each_row(|row| {
@@ -90,7 +102,8 @@ fn select(
             .iter()
             .filter(|cell| cell.column % 2 == 1 && cell.value >= settings.phrase_min_count as f32)
         {
-            let (second, both) = (cell.column / 2, f64::from(cell.value) / tokens);
+            let second = cell.column / 2;
+            let both = f64::from(cell.value) / tokens;
             let apart =
                 totals[first as usize] as f64 / tokens * (totals[second as usize] as f64 / tokens);
             if libm::log(both / apart) / -libm::log(both) >= settings.phrase_threshold {

@@ -6,7 +6,9 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
 use super::counter::{BAND_CELLS, Counter};
 use super::segment::{self, merge};
@@ -24,12 +26,19 @@ use crate::train::corpus::{Corpus, Outline};
 pub(super) const BYTES_PER_TOKEN: usize = 8;
 const MAX_STRETCH: usize = 1 << 26;
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, SmartDefault, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Settings {
+    /// How many tokens on each side are a word's context, within a sentence.
+    #[default = 3]
+    #[schemars(range(min = 1, max = 100))]
     pub window: usize,
     /// How many of the commonest words serve as contexts.
+    #[default = 20_000]
+    #[schemars(range(min = 1, max = 1 << 30))]
     pub features: usize,
-    /// Keeps the sides apart: column 2f is feature f on the left, and 2f + 1 on the right.
+    /// Whether the sides are kept apart: column 2f is then feature f on the left, and 2f + 1 on the right.
+    #[default = true]
     pub directional: bool,
 }
 
@@ -74,7 +83,8 @@ impl Settings {
 
     /// Stretches that keep `hands` at work equally long, where each has `memory` bytes.
     fn stretches(&self, corpus: &Outline, hands: usize, memory: usize) -> Vec<Range<usize>> {
-        let (tokens, spare) = (corpus.tokens, memory - self.worker_memory(corpus));
+        let tokens = corpus.tokens;
+        let spare = memory - self.worker_memory(corpus);
         let rounds = tokens.div_ceil(hands * (spare / BYTES_PER_TOKEN).min(MAX_STRETCH));
         let len = tokens.div_ceil(hands * rounds).max(Self::min_stretch(corpus));
         (0..tokens).step_by(len).map(|start| start..tokens.min(start + len)).collect()
@@ -83,20 +93,23 @@ impl Settings {
 
 pub fn write(run: &Run, corpus: &Corpus, settings: &Settings, out: Writer) -> Result<()> {
     let outline = &corpus.outline;
-    let (need, tokens) = (settings.cost(outline).need, outline.tokens);
+    let need = settings.cost(outline).need;
+    let tokens = outline.tokens;
     let workers = run.workers(need, "to count co-occurrences")?;
-    let (memory, counter) =
-        (run.budget.usable() - need.fixed, Counter::new(run, corpus, settings)?);
+    let memory = run.budget.usable() - need.fixed;
+    let counter = Counter::new(run, corpus, settings)?;
     if let Some(workers) = &run.workers {
         let cuts = settings.stretches(outline, workers.cluster.slots()?.len().max(1), memory);
         return stretches::write(run, workers, (corpus, *settings), cuts, out);
     }
-    let (spill, spilled) = (Scratch::<u8>::create(&run.scratch)?, AtomicUsize::new(0));
+    let spill = Scratch::<u8>::create(&run.scratch)?;
+    let spilled = AtomicUsize::new(0);
     let keep = |segment: &[u8]| {
         let start = spilled.fetch_add(segment.len(), Relaxed);
         spill.write(start, segment).map(|()| start..start + segment.len())
     };
-    let (tally, mut index) = (|| Ok(counter.tally()), Vec::new());
+    let tally = || Ok(counter.tally());
+    let mut index = Vec::new();
 
     run.progress.step("counting", tokens as u64, Measure::Tokens);
     let cuts = settings.stretches(outline, workers, memory / workers).into_iter().map(Ok);

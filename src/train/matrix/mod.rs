@@ -5,6 +5,7 @@ pub mod cooccurrence;
 mod counter;
 pub mod pmi;
 mod segment;
+pub mod stages;
 pub mod stretches;
 mod tally;
 pub mod tfidf;

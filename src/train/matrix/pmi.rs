@@ -4,7 +4,9 @@
 //!
 //! Smoothing with a < 1 keeps rare contexts from dominating (Levy, Goldberg and Dagan 2015).
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
 use crate::math::span::Span;
 use crate::math::sparse::{Cell, Rows, Shape, Sparse, SparseWriter};
@@ -14,11 +16,19 @@ use crate::run::error::Result;
 use crate::run::progress::Measure;
 use crate::store::{Container, Writer};
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, SmartDefault, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Settings {
-    /// Drops the cells that are not above zero.
+    /// Whether the cells that are not above zero are dropped.
+    #[default = true]
     pub positive: bool,
+    /// The power that the contexts' counts are raised to. The usual alternative is 0.75.
+    #[default = 1.0]
+    #[schemars(range(max = 1), extend("exclusiveMinimum" = 0))]
     pub smoothing: f64,
+    /// Its logarithm is subtracted from every cell.
+    #[default = 1.0]
+    #[schemars(range(min = 1, max = 1_000_000))]
     pub shift: f64,
 }
 
@@ -48,7 +58,8 @@ pub fn write(run: &Run, file: &Container, settings: &Settings, mut out: Writer) 
         for row in counts.block(&span)?.rows() {
             let share = 1.0 / row.iter().map(|cell| f64::from(cell.value)).sum::<f64>();
             // Every ratio is written, and overwritten unless it is kept: a branch would mispredict.
-            let (start, mut kept) = (rows.cells.len(), 0);
+            let start = rows.cells.len();
+            let mut kept = 0;
             rows.cells.extend_from_slice(row);
             let ratios = &mut rows.cells[start..];
             for &Cell { column, value } in row {

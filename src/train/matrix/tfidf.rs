@@ -33,7 +33,9 @@ impl Idf {
 /// Adds the counts of up to `N` tokens, sorted without a branch: a word's place is the number of lesser tokens.
 #[inline(always)]
 fn count_few<const N: usize>(tokens: &[Token], cells: &mut Vec<Cell>) {
-    let (mut words, mut places, mut counts) = ([0; N], [0; N], [0; N]);
+    let mut words = [0; N];
+    let mut places = [0; N];
+    let mut counts = [0; N];
     words.iter_mut().zip(tokens).for_each(|(word, token)| *word = token.word().0 as i32);
     for token in tokens {
         let word = token.word().0 as i32;
@@ -42,7 +44,8 @@ fn count_few<const N: usize>(tokens: &[Token], cells: &mut Vec<Cell>) {
             counts[lane] += i32::from(word == words[lane]);
         }
     }
-    let (mut sorted, mut len) = ([Cell { column: 0, value: 0.0 }; N], 0);
+    let mut sorted = [Cell { column: 0, value: 0.0 }; N];
+    let mut len = 0;
     for ((word, place), count) in words.iter().zip(&places).zip(&counts).take(tokens.len()) {
         sorted[*place as usize % N] = Cell { column: *word as u32, value: *count as f32 };
     }
@@ -72,13 +75,16 @@ pub fn write(run: &Run, corpus: &Corpus, scheme: TfIdf, mut out: Writer) -> Resu
 /// Returns the number of cells.
 pub fn write_sections(run: &Run, corpus: &Corpus, scheme: TfIdf, out: &mut Writer) -> Result<u64> {
     let workers = run.workers(cost(&corpus.outline).need, "for the tf-idf matrix")?;
-    let (idf, words) = (scheme.idf.weights(corpus)?, corpus.vocabulary.len());
+    let idf = scheme.idf.weights(corpus)?;
+    let words = corpus.vocabulary.len();
     let weigh = |tally: &mut Tally, span: Span| {
-        let (from, len) = (span.items.start, span.items.len().min(SPAN_TOKENS));
+        let from = span.items.start;
+        let len = span.items.len().min(SPAN_TOKENS);
         let tokens = corpus.tokens.window(from..from + len)?;
         let mut rows = Rows::with_capacity(len);
         for document in span::ranges(&span.offsets(&corpus.offsets)?) {
-            let (start, cells) = (rows.cells.len(), &mut rows.cells);
+            let start = rows.cells.len();
+            let cells = &mut rows.cells;
             match tokens.get(document.start - from..document.end - from) {
                 Some(few) if few.len() <= 32 => {
                     dispatch!(Level::new(), _simd => count_few::<32>(few, cells))

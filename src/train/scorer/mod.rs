@@ -9,6 +9,7 @@ mod least_squares;
 mod measuring;
 mod network;
 mod regression;
+pub mod stages;
 mod svr;
 mod table;
 #[cfg(test)]

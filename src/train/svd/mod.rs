@@ -8,6 +8,7 @@
 mod dense;
 mod kernel;
 mod product;
+pub mod stage;
 mod stripe;
 #[cfg(test)]
 mod tests;
@@ -18,7 +19,9 @@ use std::path::Path;
 
 use nalgebra::DMatrix;
 use rand::RngExt;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
 use self::dense::{Eigen, Tall};
 use self::product::Operand;
@@ -32,20 +35,35 @@ use crate::run::random::{self, Purpose};
 use crate::run::{Run, machine};
 use crate::store::{Checkpoint, Container, Section, Writer};
 
+pub const MAX_RANK: usize = 4096;
 /// Eigenvalues of AᵀA below this share of the largest are lost in f32's rounding, and count as 0.
 const NOISE: f64 = 1e-6;
 /// The shift after the second pass, the third and the later ones, as shares of the smallest estimate. A half
 /// is safe for ever. Early estimates are low, and the first passes have damped what a larger share lets grow.
 const SHIFTS: [f64; 3] = [0.95, 0.7, 0.5];
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, SmartDefault, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Settings {
+    /// How many singular vectors the SVD computes. With it fixed, a change of `dim` only truncates them.
+    ///
+    /// Default: `dim`
+    #[schemars(range(min = 1, max = MAX_RANK))]
     pub rank: usize,
-    /// The least number of extra columns in Q.
+    /// The least number of columns beyond `rank`. Their sum is rounded up to a multiple of 32.
+    #[default = 32]
+    #[schemars(range(min = 1, max = MAX_RANK))]
     pub oversample: usize,
-    /// Stop when no wanted σ² moves by more than this share of the first unwanted one.
+    /// The SVD stops when no wanted σ² moves by more than this share of the first unwanted one.
+    #[default = 0.07]
+    #[schemars(range(min = 0, max = 1))]
     pub tolerance: f64,
+    /// The most passes over the matrix. Reaching it gives a warning.
+    #[default = 20]
+    #[schemars(range(min = 2, max = 1000))]
     pub max_passes: usize,
+    /// The pipeline's seed, which is no key of the model's table.
+    #[schemars(skip)]
     pub seed: u64,
 }
 
@@ -91,7 +109,8 @@ impl Factors {
 
 /// For a matrix with about so many cells.
 pub fn cost((shape, cells): (Shape, usize), side: Side, settings: &Settings) -> Cost {
-    let (short, is_wide) = (shape.rows.min(shape.columns), shape.columns > shape.rows);
+    let short = shape.rows.min(shape.columns);
+    let is_wide = shape.columns > shape.rows;
     let width = settings.width(short);
     let per_worker = product::memory(short, width).max(dense::memory(width));
     let small = 8 * width * width * size_of::<f64>();
@@ -124,10 +143,8 @@ pub fn write(
     let matrix =
         if is_wide { transpose::transpose(run, matrix, folder.path())? } else { matrix.clone() };
     machine::release_memory();
-    let (weights, operand) = (
-        squared_column_norms(run, workers, &matrix)?,
-        Operand::of(run, workers, matrix, folder.path())?,
-    );
+    let weights = squared_column_norms(run, workers, &matrix)?;
+    let operand = Operand::of(run, workers, matrix, folder.path())?;
     machine::release_memory();
     let (mut vectors, report) =
         Solver { run, workers, matrix: &operand, weights, settings }.solve(&mut checkpoint)?;
@@ -148,7 +165,8 @@ pub fn write(
 }
 
 fn squared_column_norms(run: &Run, workers: usize, matrix: &Sparse) -> Result<Vec<f64>> {
-    let (spans, columns) = (matrix.spans()?, matrix.shape.columns);
+    let spans = matrix.spans()?;
+    let columns = matrix.shape.columns;
     let squares = |_: &mut (), spans: &[Span]| {
         let mut sums = vec![0.0; columns];
         for span in spans {
@@ -193,7 +211,8 @@ struct Solver<'a> {
 impl Solver<'_> {
     /// The right singular vectors.
     fn solve(&self, checkpoint: &mut Checkpoint) -> Result<(Tall, Report)> {
-        let (columns, run) = (self.weights.len(), self.run);
+        let columns = self.weights.len();
+        let run = self.run;
         let width = self.settings.width(columns);
         if self.weights.iter().all(|&weight| weight == 0.0) {
             return Err(Error::data("the matrix is all zeros, so there is nothing to factorize")
@@ -231,8 +250,11 @@ impl Solver<'_> {
 
     /// Ends a pass, whatever signal comes. `q` becomes the next Q, or with the report the singular vectors.
     fn advance(&self, q: &mut Tall, z: &Tall, state: &mut State) -> Result<Option<Report>> {
-        let (run, workers, settings) = (&self.run.uninterrupted(), self.workers, self.settings);
-        let (passes, shift) = (state.passes + 1, state.shift);
+        let run = &self.run.uninterrupted();
+        let workers = self.workers;
+        let settings = self.settings;
+        let passes = state.passes + 1;
+        let shift = state.shift;
         let squares = z.gram(run, workers, z)?;
         let eigen = Eigen::above(&squares, NOISE * NOISE);
         let values = Vec::from_iter(eigen.values.iter().map(|value| value.sqrt() + shift));

@@ -10,12 +10,15 @@ mod network;
 mod noise;
 mod plan;
 mod schedule;
+pub mod stages;
 #[cfg(test)]
 mod tests;
 
 use rand::RngExt;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use smart_default::SmartDefault;
 
 use self::network::Network;
 use self::plan::Planner;
@@ -39,20 +42,51 @@ pub enum Architecture {
     Cbow,
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, SmartDefault, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Settings {
+    /// Whether each context word predicts the centre word by itself, or their mean does.
+    #[default(Architecture::Skipgram)]
     pub architecture: Architecture,
+    /// The length of the vectors. Training takes 8 × `dim` bytes a word.
+    #[default = 300]
+    #[schemars(range(min = 1, max = 4096))]
     pub dim: usize,
+    /// The most tokens on each side, within a document.
+    #[default = 5]
+    #[schemars(range(min = 1, max = 100))]
     pub window: usize,
+    /// How many words are drawn as negative examples for each window.
+    #[default = 5]
+    #[schemars(range(min = 1, max = 100))]
     pub negatives: usize,
-    /// Words with a larger share of the tokens are thinned out. Zero keeps all.
+    /// Words with a larger share of the tokens are thinned out. With 0, all are kept.
+    #[default = 0.001]
+    #[schemars(range(min = 0), extend("exclusiveMaximum" = 1))]
     pub sample: f64,
     /// Negatives are drawn by their counts to this power.
+    #[default = 0.75]
+    #[schemars(range(min = -1, max = 1))]
     pub smoothing: f64,
+    /// How often training passes over the corpus.
+    #[default = 5]
+    #[schemars(range(min = 1, max = 100_000))]
     pub epochs: usize,
+    /// The rate at the start. It falls evenly to `min_learning_rate`.
+    ///
+    /// Default: 0.025, or 0.05 for `cbow`
+    #[schemars(range(max = 1), extend("exclusiveMinimum" = 0))]
     pub learning_rate: f64,
+    /// The rate at the end.
+    ///
+    /// Default: 0.0001, or `learning_rate` if that is less
+    #[default = 0.0001]
+    #[schemars(range(min = 0, max = 1))]
     pub min_learning_rate: f64,
+    /// Whether the bytes are the same at any number of threads. That is slower, and uses at most 8 threads.
     pub reproducible: bool,
+    /// The pipeline's seed, which is no key of the model's table.
+    #[schemars(skip)]
     pub seed: u64,
 }
 
@@ -101,7 +135,8 @@ struct State {
 }
 
 pub fn cost(corpus: &Outline, settings: &Settings) -> Cost {
-    let (plan, pieces) = (schedule::need(settings), corpus.tokens / plan::PIECE);
+    let plan = schedule::need(settings);
+    let pieces = corpus.tokens / plan::PIECE;
     let tables = corpus.words * 8 * settings.stride();
     let need =
         Need { fixed: tables + 112 * corpus.words + pieces * 32 + plan.fixed + 8 * MIB, ..plan };
@@ -115,9 +150,12 @@ pub fn train(
     mut checkpoint: Checkpoint,
     mut out: Writer,
 ) -> Result<()> {
-    let (words, dim, stride) = (corpus.vocabulary.len(), settings.dim, settings.stride());
+    let words = corpus.vocabulary.len();
+    let dim = settings.dim;
+    let stride = settings.stride();
     let workers = run.workers(cost(&corpus.outline, settings).need, "to train word2vec")?;
-    let (mut inputs, mut outputs) = (start(words, settings)?, Buffer::zeroed(words * stride)?);
+    let mut inputs = start(words, settings)?;
+    let mut outputs = Buffer::zeroed(words * stride)?;
     let mut state = State::default();
     if let Some((saved, file)) = checkpoint.load() {
         state = saved;
@@ -125,7 +163,8 @@ pub fn train(
         file.sized("inputs", inputs.len())?.copy_to(&mut inputs)?;
         file.sized("outputs", outputs.len())?.copy_to(&mut outputs)?;
     }
-    let (planner, tokens) = (Planner::new(corpus, settings)?, corpus.tokens.len());
+    let planner = Planner::new(corpus, settings)?;
+    let tokens = corpus.tokens.len();
     let left = tokens
         .saturating_mul(settings.epochs - state.epochs.len())
         .saturating_sub(state.pieces * plan::PIECE);
@@ -187,9 +226,11 @@ pub fn write(
     header: &mut Header,
     out: &mut Writer,
 ) -> Result<()> {
-    let (words, epochs) = (corpus.vocabulary.len(), trained.meta::<Vec<Epoch>>()?);
+    let words = corpus.vocabulary.len();
+    let epochs = trained.meta::<Vec<Epoch>>()?;
     let rows = trained.sized::<f32>("vectors", words * dim)?;
-    let (mut vectors, step) = (VectorWriter::new(out, storage.precision)?, MIB / 2 / dim * dim);
+    let mut vectors = VectorWriter::new(out, storage.precision)?;
+    let step = MIB / 2 / dim * dim;
     for first in (0..rows.len()).step_by(step) {
         let mut part = rows.window(first..rows.len().min(first + step))?.to_vec();
         part.chunks_exact_mut(dim).try_for_each(|row| vectors.push(row))?;

@@ -1,0 +1,64 @@
+//! Runs a plan here or on a cluster, and starts it over where that mends a failure.
+
+use std::collections::BTreeSet;
+
+use super::cluster::Remote;
+use super::context::BuildContext;
+use super::plan::Plan;
+use super::threads;
+use crate::config::Pipeline;
+use crate::eval::metrics::Metric;
+use crate::release;
+use crate::run::error::{Error, ErrorKind, IoContext, Result};
+
+pub struct Runner {
+    pub context: BuildContext,
+    /// The cluster that the stages run on, if they do not run here.
+    pub remote: Option<Remote>,
+}
+
+impl Runner {
+    /// Runs the stages that are not cached, and then `finish`. The output folder must be locked.
+    pub fn build<T>(
+        &self,
+        pipeline: &Pipeline,
+        only: &[String],
+        metrics: &[&Metric],
+        finish: impl Fn(&Plan) -> Result<T>,
+    ) -> Result<T> {
+        let context = &self.context;
+        let BuildContext { run, out, inventory, .. } = context;
+        let mut plan = Plan::new(context, pipeline, only, metrics, true)?;
+        inventory.save(run, &out.cache())?;
+        let mut removed = BTreeSet::new();
+        loop {
+            let executed = match &self.remote {
+                Some(remote) => remote.execute(context, std::slice::from_mut(&mut plan), &Err),
+                None => threads::execute(context, &mut plan),
+            };
+            let outcome = executed.and_then(|()| finish(&plan));
+            let error = outcome.as_ref().err();
+            let is_damage = error.is_some_and(|error| error.kind() == ErrorKind::Damaged);
+            match error.and_then(Error::path) {
+                Some(path)
+                    if is_damage
+                        && path.starts_with(out.cache())
+                        && removed.insert(path.to_owned()) =>
+                {
+                    let note = format!("{} is damaged, and is built again", path.display());
+                    run.progress.note(&note);
+                    std::fs::remove_file(path).cannot("remove", path)?;
+                }
+                // A file that grew while it was read is read again, as a log.
+                Some(path) if inventory.find_logs(run, path) => {
+                    plan = Plan::new(context, pipeline, only, metrics, true)?
+                }
+                _ => {
+                    let jobs = plan.graph.stages.iter().map(|stage| &stage.job);
+                    jobs.flat_map(|job| job.cached_paths()).for_each(release::touch);
+                    return outcome;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! The keys that choose a model's corpora and its words.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::kind::Context;
+use crate::config::field::Text;
+use crate::config::recipe::Recipe;
+use crate::config::stop_words::StopWordKeys;
+use crate::models::Kind;
+use crate::run::error::Result;
+use crate::text::View;
+use crate::train::corpus::census::Pruning;
+use crate::train::corpus::stages::NumberWords;
+use crate::train::matrix::collocations;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct WordKeys {
+    /// The name of the corpus that the model is trained on, or a list of names.
+    #[schemars(example = &"NAME")]
+    corpus: Vec<Text>,
+    /// Whether [pairs of words](methods.md#phrases) such as `new_york` are joined, in the build and in every query.
+    #[serde(default)]
+    phrases: bool,
+    #[serde(flatten)]
+    collocations: collocations::Settings,
+    // These come before `pruning`, which would otherwise take `stop_words` for its own field of that name.
+    #[serde(flatten)]
+    stop_words: StopWordKeys,
+    #[serde(flatten)]
+    pruning: Pruning,
+}
+
+impl WordKeys {
+    /// Gives the recipe its corpora and its vocabulary.
+    pub fn add_to(self, context: &Context, recipe: &mut Recipe) -> Result<()> {
+        let view = add_corpora(&self.corpus, context, recipe)?;
+        if !self.phrases {
+            let keys = ["phrase_min_count", "phrase_threshold"];
+            context.table.refuse_idle_keys(&keys, &["phrases"], "`phrases = true`")?;
+        }
+        let stop_words = self.stop_words.words(view.tokenizer, recipe.kind == Kind::Lda)?;
+        let pruning = Pruning { stop_words, ..self.pruning };
+        let phrases = self.phrases.then_some(self.collocations);
+        recipe.vocabulary = Some(Arc::new(NumberWords { view, pruning, phrases }));
+        Ok(())
+    }
+}
+
+/// Gives the recipe the corpora of these names, and returns how they are all tokenized.
+pub fn add_corpora(names: &[Text], context: &Context, recipe: &mut Recipe) -> Result<View> {
+    let known = context.corpora.iter().map(|corpus| corpus.name.as_str());
+    for name in names {
+        let index = known.clone().position(|known| known == name.as_str());
+        recipe.corpora.push(index.ok_or_else(|| name.not_among(name.as_str(), known.clone()))?);
+    }
+    let error = |problem| context.table.error_at("corpus", problem);
+    let corpora = recipe.corpora.iter().map(|&index| &context.corpora[index]);
+    let Some(view) = corpora.clone().next().map(|first| &first.reading.view) else {
+        return Err(error("the list is empty").remedy("name a [corpus.NAME] table"));
+    };
+    if corpora.clone().any(|corpus| corpus.reading.view != *view) {
+        let keys = "`language`, `stem`, `lowercase`, `clean`, `token` and `pos`";
+        return Err(error("these corpora are tokenized in different ways")
+            .remedy(format!("give them the same {keys}; a model has one tokenizer")));
+    }
+    // Where tags are needed, a corpus without an annotator has its own. Otherwise it is cut in another way.
+    let annotators = corpora.map(|corpus| &corpus.annotator);
+    let mut annotators = annotators.filter(|annotator| annotator.is_some() || !view.needs_tags());
+    if annotators.next().is_some_and(|first| annotators.any(|other| other != first)) {
+        return Err(error("these corpora have different annotators")
+            .remedy("give them the same; a model has one"));
+    }
+    Ok(view.clone())
+}

@@ -1,0 +1,67 @@
+//! A model or a scorer as a chain of stages, of which the last writes its artifact.
+
+use std::sync::Arc;
+
+use super::files::UsedArtifact;
+use crate::models::Kind;
+use crate::train::cache::Input;
+use crate::train::corpus::stages::NumberWords;
+use crate::train::scorer::stages::ScorerSettings;
+use crate::train::stage::Stage;
+
+pub struct Recipe {
+    pub name: String,
+    pub kind: Kind,
+    /// The indices of its corpora among the pipeline's.
+    pub corpora: Vec<usize>,
+    /// The stage that turns those corpora into token ids. A model without a corpus has none.
+    pub vocabulary: Option<Arc<NumberWords>>,
+    pub steps: Vec<RecipeStep>,
+    /// What the stages of a scorer share.
+    pub scorer: Option<Arc<ScorerSettings>>,
+}
+
+/// A stage, with what it reads beside the corpus and the output of the stage before it.
+pub struct RecipeStep {
+    pub stage: Arc<dyn Stage>,
+    /// The user's files, each with its role.
+    pub files: Vec<(&'static str, Input)>,
+    pub artifacts: Vec<UsedArtifact>,
+}
+
+impl Recipe {
+    pub fn new(name: &str, kind: Kind) -> Self {
+        Self {
+            name: name.to_owned(),
+            kind,
+            corpora: Vec::new(),
+            vocabulary: None,
+            steps: Vec::new(),
+            scorer: None,
+        }
+    }
+
+    /// Appends a stage to the chain.
+    pub fn add(&mut self, stage: impl Stage + 'static) -> &mut RecipeStep {
+        let step = RecipeStep { stage: Arc::new(stage), files: Vec::new(), artifacts: Vec::new() };
+        self.steps.push(step);
+        self.steps.last_mut().expect("one was just added")
+    }
+
+    /// Whether one of its stages reads the artifact of this model.
+    pub fn uses(&self, model: &str) -> bool {
+        let mut artifacts = self.steps.iter().flat_map(|step| &step.artifacts);
+        artifacts.any(|used| matches!(used, UsedArtifact::Model(name) if name == model))
+    }
+
+    pub fn reads_records(&self) -> bool {
+        self.steps.iter().any(|step| step.stage.descriptor().reads_records)
+    }
+}
+
+impl RecipeStep {
+    pub fn reading(&mut self, role: &'static str, files: &[Input]) -> &mut Self {
+        self.files.extend(files.iter().map(|file| (role, file.clone())));
+        self
+    }
+}

@@ -1,0 +1,112 @@
+//! A figure of one model, which a gate holds against its limits or a sweep ranks by.
+
+mod kind;
+mod pairs;
+mod stored;
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use self::kind::Source;
+pub use self::kind::{MetricKind, Subject};
+pub use self::stored::PERPLEXITY;
+use super::held_out::{HeldOut, Scored, scoring_need};
+use crate::models::{Header, Kind, Statistics};
+use crate::run::budget::{MIB, Need};
+use crate::run::error::Result;
+use crate::run::{Run, machine};
+use crate::scoring::PairScorer;
+use crate::store::Container;
+
+pub const KINDS: &[MetricKind] = &[
+    pairs::STS,
+    pairs::WORD_SIMILARITY,
+    stored::CROSS_VALIDATION,
+    stored::COHERENCE,
+    stored::PERPLEXITY,
+    stored::TOKENS,
+];
+
+pub struct Metric {
+    pub subject: Subject,
+    pub kind: &'static MetricKind,
+    /// The pairs that it is measured on, if its kind needs some.
+    pub sets: Vec<HeldOut>,
+}
+
+pub struct Measured {
+    /// None where the figure is undefined.
+    pub value: Option<f64>,
+    /// What scored the metric's sets, and its scores for each of them.
+    pub scores: Option<(PairScorer, Vec<Scored>)>,
+}
+
+impl Metric {
+    /// The name of the model or scorer that is measured.
+    pub fn model(&self) -> &str {
+        &self.subject.name
+    }
+
+    /// Whether both are the same figure of the same model, though perhaps on other data.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.model() == other.model() && self.kind.name == other.kind.name
+    }
+
+    /// Keeps a model from gaining by not knowing the hard words.
+    pub fn count_unknown_pairs(&mut self) {
+        self.sets.iter_mut().for_each(|set| set.counts_all = true);
+    }
+
+    /// What a refusal says that the memory is needed for.
+    pub fn task(&self) -> String {
+        format!("to evaluate {}", self.model())
+    }
+
+    /// What it takes to measure an artifact of which queries can touch `mapped` bytes.
+    pub fn need(&self, mapped: usize) -> Need {
+        let Source::Pairs { bytes_per_pair, .. } = self.kind.source else { return Need::default() };
+        let most = |of_set: fn(&HeldOut) -> usize| self.sets.iter().map(of_set).max().unwrap_or(0);
+        let pairs: usize = self.sets.iter().map(|set| set.pairs).sum();
+        let held = mapped + bytes_per_pair * pairs;
+        let need = if self.subject.kind == Kind::Scorer {
+            scoring_need(held, self.subject.corrects_spelling, most(|set| set.most_words))
+        } else {
+            Need { fixed: held + 7 * MIB, per_worker: MIB }
+        };
+        Need { per_worker: need.per_worker + 64 * most(|set| set.longest), ..need }
+    }
+
+    pub fn measure(&self, run: &Run, artifact: &Path) -> Result<Measured> {
+        let file = Container::open(artifact)?;
+        let Source::Pairs { summarize, .. } = self.kind.source else {
+            let Header { corpus, metrics, .. } = file.meta()?;
+            return Ok(Measured { value: self.stored(&corpus, &metrics), scores: None });
+        };
+        machine::release_memory();
+        let workers = run.workers(self.need(queried_bytes(&file)?), &self.task())?;
+        let pair_scorer = PairScorer::open(artifact)?;
+        let mut all = Vec::new();
+        for set in &self.sets {
+            let scored = set.score(run, workers, &pair_scorer)?;
+            let unknown = set.pairs - scored.gold.len();
+            if unknown > 0 {
+                let file = artifact.display();
+                let note = format!("pairs of {} that {file} does not know: {unknown}", set.name);
+                run.progress.note(&note);
+            }
+            all.push(scored);
+        }
+        Ok(Measured { value: summarize(&all), scores: Some((pair_scorer, all)) })
+    }
+
+    /// The figure among those that a header or a manifest has of an artifact. One that needs pairs is not there.
+    pub fn stored(&self, corpus: &Statistics, metrics: &Value) -> Option<f64> {
+        if let Source::Stored(read) = self.kind.source { read(corpus, metrics) } else { None }
+    }
+}
+
+/// Scoring pairs touches all of an artifact but its documents.
+pub fn queried_bytes(artifact: &Container) -> Result<usize> {
+    artifact.bytes_of(|section| !section.starts_with("index"))
+}

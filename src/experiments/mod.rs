@@ -1,0 +1,7 @@
+//! Sweeps: a pipeline built under many settings, which are then ranked.
+
+mod file;
+mod grid;
+mod sweep;
+
+pub use sweep::Sweep;

@@ -1,0 +1,144 @@
+//! A stage together with its inputs and outputs: all that a thread or a worker needs to run it.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::cache::{self, Entry, Resource};
+use super::corpus::read_files::ReadFiles;
+use super::inputs::Inputs;
+use super::stage::{Phase, Stage};
+use crate::run::Run;
+use crate::run::error::{Error, IoContext, Result};
+use crate::store::{self, Checkpoint, Writer};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Job {
+    /// Writes a file of the cache for each file of a corpus.
+    Read(Box<ReadFiles>),
+    /// Writes one file of the cache.
+    Step(Box<Step>),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Step {
+    pub stage: Arc<dyn Stage>,
+    pub inputs: Inputs,
+    pub output: Entry,
+}
+
+impl Job {
+    pub fn as_read(&self) -> Option<&ReadFiles> {
+        if let Self::Read(read) = self { Some(read) } else { None }
+    }
+
+    pub fn as_step(&self) -> Option<&Step> {
+        if let Self::Step(step) = self { Some(step) } else { None }
+    }
+
+    pub fn settings(&self) -> Value {
+        match self {
+            Self::Read(read) => read.settings(),
+            Self::Step(step) => step.stage.settings(),
+        }
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.as_step().map_or(Phase::Reading, |step| step.stage.descriptor().phase)
+    }
+
+    /// The files of the cache that it writes.
+    pub fn outputs(&self) -> impl Iterator<Item = &Entry> {
+        let files = self.as_read().into_iter().flat_map(|read| &read.files);
+        files.map(|file| &file.output).chain(self.as_step().map(|step| &step.output))
+    }
+
+    /// All that it may keep in the cache: its outputs and its checkpoint.
+    pub fn cached_paths(&self) -> impl Iterator<Item = &Path> {
+        let checkpoint = self.as_step().map(|step| &*step.inputs.checkpoint);
+        self.outputs().map(|entry| &*entry.path).chain(checkpoint)
+    }
+
+    /// The user's files that it reads beside a corpus.
+    pub fn own_files(&self) -> &[Resource] {
+        self.as_step().map_or(&[], |step| &step.inputs.files)
+    }
+
+    pub fn key(&self) -> String {
+        match self {
+            Self::Read(_) => cache::key(&self.outputs().map(|entry| &*entry.key).collect()),
+            Self::Step(step) => step.output.key.clone(),
+        }
+    }
+
+    pub fn is_cached(&self) -> bool {
+        self.outputs().all(Entry::exists)
+    }
+
+    /// The least memory that it can run in. A model's stage knows that once its vocabulary is built.
+    pub fn least_memory(&self, run: &Run) -> Result<usize> {
+        match self {
+            Self::Read(read) => Ok(read.need().least()),
+            Self::Step(step) => Ok(step.stage.need(run, &step.inputs)?.least()),
+        }
+    }
+
+    /// Smaller jobs that can run side by side, in any order, before this one. They leave it less to do.
+    pub fn parts(&self) -> Vec<Self> {
+        let batches = self.as_read().map(ReadFiles::batches).unwrap_or_default();
+        batches.into_iter().map(|batch| Self::Read(batch.into())).collect()
+    }
+
+    pub fn run(&self, run: &Run) -> Result<()> {
+        match self {
+            Self::Read(read) => read.run(run),
+            Self::Step(step) => step.run(run),
+        }
+    }
+
+    /// Fails if too much of what it has read is bad. That can only be told of all its parts together.
+    pub fn check_records(&self) -> Result<()> {
+        self.as_read().map_or(Ok(()), |read| read.ledger().map(drop))
+    }
+}
+
+impl Step {
+    /// `input_keys` are the cache keys or content hashes of all that the stage reads.
+    pub fn new(stage: Arc<dyn Stage>, inputs: Inputs, input_keys: &[&str], cache: &Path) -> Self {
+        let descriptor = stage.descriptor();
+        let entry = |settings: &Value| {
+            Entry::new(cache, descriptor.name, descriptor.version, settings, input_keys)
+        };
+        let mut settings = stage.settings();
+        let output = entry(&settings);
+        if let Some(resumable) = descriptor.resumable_setting {
+            settings[resumable] = Value::Null;
+        }
+        let checkpoint = entry(&settings).checkpoint();
+        Self { stage, inputs: Inputs { checkpoint, ..inputs }, output }
+    }
+
+    /// The output gets its name in the cache only once the user's files are known to have been as they were hashed.
+    fn run(&self, run: &Run) -> Result<()> {
+        let files = &self.inputs.files;
+        let watches = Vec::from_iter(files.iter().filter_map(Resource::watch));
+        let folder = run.temporary_folder()?;
+        let unchecked = folder.path().join("output");
+        let outcome = self.stage.run(run, &self.inputs, Writer::create(&unchecked, &run.scratch)?);
+
+        let files_are_intact = watches.iter().try_for_each(|watch| watch.check(run));
+        let is_resumable = self.stage.descriptor().resumable_setting.is_some();
+        if files_are_intact.is_err() || outcome.is_ok() && !is_resumable {
+            Checkpoint::discard(&self.inputs.checkpoint);
+        }
+        let path = &self.output.path;
+        let with_known_names = |error: Error| {
+            files.iter().fold(error.rename(&unchecked, path), |error, file| file.name_in(error))
+        };
+        files_are_intact.and(outcome).map_err(with_known_names)?;
+        std::fs::rename(&unchecked, path).cannot("write", path)?;
+        store::sync(store::folder_of(path))
+    }
+}

@@ -1,0 +1,100 @@
+//! A stage is a value: it has its settings, its version and its cost, and it runs on any thread or worker.
+//!
+//! Each stage stands beside the code that it runs. Its cache key, the forecast of `--dry-run` and its task on a
+//! cluster all come from it.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::corpus::Outline;
+use super::inputs::Inputs;
+use crate::models::Kind;
+use crate::run::Run;
+use crate::run::budget::{Cost, MIB, Need};
+use crate::run::error::Result;
+use crate::store::Writer;
+
+/// A stage that writes one file of the cache. Put `#[typetag::serde]` on each implementation, so that a worker
+/// can read it back.
+#[typetag::serde]
+pub trait Stage: Send + Sync {
+    fn descriptor(&self) -> Descriptor;
+
+    /// All that the output depends on, apart from the inputs. It goes into the cache key and the manifest.
+    fn settings(&self) -> Value;
+
+    /// The memory and disk that the stage takes, if the sizes of its corpus tell that.
+    fn cost(&self, _corpus: &Outline) -> Option<Cost> {
+        None
+    }
+
+    /// The memory that the stage takes with these inputs. A stage that has no [`Self::cost`] must say so itself.
+    fn need(&self, _run: &Run, inputs: &Inputs) -> Result<Need> {
+        let cost = self.cost(&inputs.corpus()?.outline);
+        Ok(cost.expect("a stage has a cost, or a need of its own").need)
+    }
+
+    fn run(&self, run: &Run, inputs: &Inputs, out: Writer) -> Result<()>;
+}
+
+/// What a build has to know of a stage to cache and schedule it.
+#[derive(Clone, Copy)]
+pub struct Descriptor {
+    pub name: &'static str,
+    /// Raise it whenever the stage would write other bytes from the same inputs and settings.
+    pub version: u32,
+    pub phase: Phase,
+    /// Such a stage's bytes depend on the processor's SIMD path.
+    pub computes_in_floats: bool,
+    /// Whether it hands out tasks of its own on a cluster, and waits for them.
+    pub hands_out_tasks: bool,
+    /// Whether it needs the ids, fields and texts of its corpora.
+    pub reads_records: bool,
+    /// A setting that may be raised to go on from the stage's last checkpoint, which is therefore kept.
+    pub resumable_setting: Option<&'static str>,
+}
+
+impl Descriptor {
+    /// A stage of a model that computes in floats.
+    pub const fn new(name: &'static str, version: u32) -> Self {
+        Self {
+            name,
+            version,
+            phase: Phase::Models,
+            computes_in_floats: true,
+            hands_out_tasks: false,
+            reads_records: false,
+            resumable_setting: None,
+        }
+    }
+
+    /// A stage that works on a corpus's tokens before any model does.
+    pub const fn of_corpus(name: &'static str, version: u32) -> Self {
+        Self { phase: Phase::Reading, computes_in_floats: false, ..Self::new(name, version) }
+    }
+}
+
+/// The phases of a build, in their order. What each one writes tells how much memory the next will take.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    Taggers,
+    Reading,
+    Models,
+    Scorers,
+}
+
+/// One object with the fields of all the parts. A part that is no object is passed over.
+pub fn merged(parts: &[Value]) -> Value {
+    parts.iter().filter_map(|part| part.as_object().cloned()).flatten().collect()
+}
+
+/// The settings of a stage that writes a model's artifact. Two kinds may otherwise have the same.
+pub fn artifact_settings(kind: Kind, own: impl Serialize) -> Value {
+    merged(&[json!(own), json!({ "kind": kind })])
+}
+
+/// What it takes to stream `bytes` of a model into its artifact, with a few numbers for each word.
+pub fn artifact_cost(corpus: &Outline, bytes: usize) -> Cost {
+    let need = Need { fixed: 48 * corpus.words + 8 * MIB, per_worker: 0 };
+    Cost { need, output: bytes + corpus.vocabulary_bytes() + 12 * corpus.words, temporary: 0 }
+}
