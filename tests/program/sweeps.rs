@@ -114,7 +114,7 @@ fn a_wrong_sweep_is_refused_before_any_work() {
         ("[grid]\nmodel.words.windw = [1, 2]", "did you mean `window`"),
         ("[grid]\nmodel.words.window = 2", "no list of values"),
         ("[grid]\nmodel.words.window = { from = 1, to = 4 }", "`sample = 20`"),
-        ("sample = 2\n[grid]\nmodel.words.window = { from = 4, to = 1 }", "`to` must be"),
+        ("sample = 2\n[grid]\nmodel.words.window = { from = 4, to = 1 }", "less than `from`"),
         ("[grid]\nseed = [1, 2]", "`seeds`"),
         ("[grid]", "nothing to vary"),
         ("seed = 2\n[grid]\nmodel.words.dim = [2]", "did you mean `seeds`"),
