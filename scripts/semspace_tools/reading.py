@@ -23,11 +23,12 @@ def wacky(bench: Bench) -> None:
     """Each sample repeated to 500 MB."""
     folder, text = data_folder() / "formats" / "wacky", bench.work / "wacky.txt"
     six = gzip.decompress((folder / "ukwac_dep_parsed.gz").read_bytes())
-    for name, sample in [("6 columns", six), ("3 columns in Latin-1", (folder / "dewac-sample.txt").read_bytes())]:
+    three = (folder / "dewac-sample.txt").read_bytes()
+    for name, sample, encoding in [("6 columns", six, "utf-8"), ("3 columns in Latin-1", three, "latin1")]:
         with text.open("wb") as out:
             out.writelines([sample] * (500_000_000 // len(sample)))
         for form in ("word", "lemma::pos"):
-            speed = text.stat().st_size / 1e6 / bench.tokens(text, "--token", form).seconds
+            speed = text.stat().st_size / 1e6 / bench.tokens(text, "--token", form, "--encoding", encoding).seconds
             bench.bars.at_least(f"WaCky, {name}, as {form}: MB/s", speed, 150)
 
 

@@ -265,8 +265,9 @@ impl Build {
         run.budget = run.budget.holding(bytes_for_files(pipeline));
         run.checkpoint_every =
             self.checkpoint_every.or(given.checkpoint_every).unwrap_or(run.checkpoint_every);
-        let inventory =
+        let mut inventory =
             if self.rehash { Inventory::default() } else { Inventory::load(&out.cache()) };
+        inventory.downloads.user_agent = given.user_agent.clone();
         let remote = self.cluster.clone().map(|cluster| {
             let threads = self.threads.or(given.threads);
             let options = ClusterOptions::new(&run, threads, self.memory.or(given.memory));

@@ -26,6 +26,24 @@ impl Runner {
         metrics: &[&Metric],
         finish: impl Fn(&Plan) -> Result<T>,
     ) -> Result<T> {
+        let outcome = self.run_until_settled(pipeline, only, metrics, finish);
+        let downloads = &self.context.inventory.downloads;
+        match outcome.as_ref().err().map(Error::kind) {
+            // A partial build has not been through the gates.
+            None if only.is_empty() => downloads.judge(true)?,
+            Some(ErrorKind::Data | ErrorKind::Gate) => downloads.judge(false)?,
+            _ => {}
+        }
+        outcome
+    }
+
+    fn run_until_settled<T>(
+        &self,
+        pipeline: &Pipeline,
+        only: &[String],
+        metrics: &[&Metric],
+        finish: impl Fn(&Plan) -> Result<T>,
+    ) -> Result<T> {
         let context = &self.context;
         let BuildContext { run, out, inventory, .. } = context;
         let mut plan = Plan::new(context, pipeline, only, metrics, true)?;

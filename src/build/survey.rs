@@ -80,7 +80,7 @@ pub fn survey(
 
 /// The files on this machine that the inputs stand for. A download that is stale is entered in the ledger.
 fn list(
-    BuildContext { run, out, .. }: &BuildContext,
+    BuildContext { run, out, inventory, .. }: &BuildContext,
     inputs: &[Input],
     fetch: bool,
     ledger: &mut Ledger,
@@ -97,10 +97,11 @@ fn list(
                 if file.how != How::Named && file.path.canonicalize().is_ok_and(is_own) => {}
             Input::Local(file) => listed.push(Listed::new(file.clone(), None)?),
             Input::Remote(remote) => {
-                if fetch && let Some(why) = remote.fetch(run, &out.cache())? {
+                if fetch && let Some(why) = inventory.downloads.fetch(run, remote, &out.cache())? {
                     ledger.record_file(Event::StaleDownloads, Path::new(&remote.name()), &why);
                 }
-                let file = Found { path: remote.path(&out.cache()), how: How::Named };
+                let file =
+                    Found { path: inventory.downloads.path(remote, &out.cache()), how: How::Named };
                 listed.push(Listed::new(file, Some(remote.name()))?);
             }
         }

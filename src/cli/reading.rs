@@ -26,7 +26,7 @@ pub struct Input {
     /// The files' format [default: detected]
     #[arg(long)]
     format: Option<Format>,
-    /// Such as latin1 or shift_jis [default: detected]
+    /// Such as latin1 or shift_jis [default: what a file declares, else UTF-8]
     #[arg(long, value_name = "NAME", value_parser = encoding::name_of)]
     encoding: Option<String>,
     /// The field or column that holds the text; may be repeated [default: detected]
@@ -35,6 +35,9 @@ pub struct Input {
     /// Whether the first row of a table names its columns [default: detected]
     #[arg(long, value_name = "BOOL")]
     header: Option<bool>,
+    /// The name or the number of a workbook's sheet [default: the only one in use]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
     /// Read only these members of an archive; may be repeated
     #[arg(long, value_name = "GLOB")]
     members: Vec<String>,
@@ -73,6 +76,7 @@ impl Input {
         let options = Options {
             format: self.format,
             header: self.header,
+            sheet: self.sheet.clone(),
             encoding: self.encoding.clone(),
             text: self.text.clone(),
             members: self.members.clone(),

@@ -25,7 +25,7 @@ const GROUP: usize = 64;
 pub struct Args {
     /// A scorer's or a model's .ssm file
     artifact: PathBuf,
-    /// Two sentences a line with a tab between them, a CSV or TSV table, or CoNLL-U; `-` is standard input
+    /// Two sentences a line with a tab between them, a table or other records, or CoNLL-U; `-` is standard input
     pairs: PathBuf,
     #[command(flatten)]
     choices: Choices,
@@ -61,7 +61,9 @@ impl Args {
             domain: domain.map_err(|error| error.file(&self.artifact))?,
             aligns: self.explain,
         };
-        let mut pairs = Pairs::open(&self.pairs, &self.choices)?;
+        let mut pairs = Pairs::open_live(&self.pairs, &self.choices)?;
+        let goes_on = out.json && self.pairs == Path::new("-");
+        pairs.answers_blanks = goes_on;
         let path = pairs.lines.path().to_owned();
         let mut unknown = 0;
         let mut first_unknown = None;
@@ -76,7 +78,7 @@ impl Args {
             Vec::from_iter(group.into_iter().map(with_line))
         };
 
-        let mut bad = BadLines::new(out.json && self.pairs == Path::new("-"));
+        let mut bad = BadLines::new(goes_on);
         // How the input ended, once it has. The pairs before an error are still answered.
         let mut end = None;
         while end.is_none() {

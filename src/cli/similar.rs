@@ -1,14 +1,13 @@
 //! `semspace similar`: searches a model's documents, for one query or for a stream of them.
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::PathBuf;
 
 use serde::Serialize;
 
 use super::found::Found;
-use super::output::{BadLines, Output, cell, log, log_remarks};
+use super::output::{BadLines, Output, cell, log};
 use crate::input::corpus::{JsonRecord, is_object};
-use crate::input::lines::Lines;
+use crate::input::queries::Queries;
 use crate::models::Artifact;
 use crate::models::index::Index;
 use crate::run::error::{Error, Result};
@@ -23,7 +22,7 @@ const MAX_HITS: usize = 1 << 20;
 /// Print the model's documents that are nearest to a text, or to one of them
 ///
 /// Without --text, --id or --all, each line of standard input is a query, and gets a line: a text, a JSON record
-/// with the corpus's text fields or `text`, or {"id": …}.
+/// with the corpus's text fields or `text`, or {"id": …}. So does each row of a table with a header.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example: semspace similar out/current/tickets.ssm --text 'The printer jams' --top 5"
@@ -65,12 +64,6 @@ struct Answer<'a> {
     similar: Vec<Found>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
-}
-
-/// A line of standard input.
-struct QueryLine {
-    number: u64,
-    text: String,
 }
 
 impl Args {
@@ -146,35 +139,36 @@ impl Args {
     }
 
     fn each_line(&self, search: &Search, out: &mut Output) -> Result<()> {
-        let mut lines = Lines::open_live(Path::new("-"))?;
+        let mut queries = Queries::of_standard_input(&search.index.description.text_fields)?;
         let mut bad = BadLines::new(out.json);
         let size = BATCH.min(MAX_HITS / self.top.max(1) + 1);
-        while let Some(first) = lines.read()? {
-            let mut batch = vec![QueryLine { number: lines.number, text: first }];
-            while batch.len() < size && !lines.is_silent(Duration::ZERO) {
-                let Some(text) = lines.read()? else { break };
-                batch.push(QueryLine { number: lines.number, text });
+        while let Some(first) = queries.read()? {
+            let mut batch = vec![(queries.lines.number, first)];
+            while batch.len() < size && !queries.lines.is_silent() {
+                let Some(query) = queries.read()? else { break };
+                batch.push((queries.lines.number, query));
             }
             // The queries share one scan. If any is bad, each is answered alone, to find out which.
-            if let Ok(answers) = self.answer_lines(search, &batch, out.json) {
+            let all: Option<Vec<&str>> =
+                batch.iter().map(|(_, query)| query.as_deref().ok()).collect();
+            if let Some(Ok(answers)) = all.map(|all| self.answer_lines(search, &all, out.json)) {
                 out.text(&answers)?;
             } else {
-                for one in batch.chunks(1) {
-                    match self.answer_lines(search, one, out.json) {
+                for (line, query) in batch {
+                    match query.and_then(|query| self.answer_lines(search, &[&query], out.json)) {
                         Ok(answer) => out.text(&answer)?,
-                        Err(error) => bad.report(error.at(lines.path(), one[0].number), out)?,
+                        Err(error) => bad.report(error.at(queries.lines.path(), line), out)?,
                     }
                 }
             }
             out.flush()?;
         }
-        log_remarks(&lines.ledger.clone().in_file(lines.path()));
         bad.finish()
     }
 
     /// The output for these queries, a line for each.
-    fn answer_lines(&self, search: &Search, lines: &[QueryLine], json: bool) -> Result<String> {
-        let queries = lines.iter().map(|line| parse_query(&search.index, &line.text));
+    fn answer_lines(&self, search: &Search, lines: &[&str], json: bool) -> Result<String> {
+        let queries = lines.iter().map(|line| parse_query(&search.index, line));
         let (targets, ids): (Vec<_>, Vec<_>) = queries.collect::<Result<_>>()?;
         let ids = Vec::from_iter(ids.iter().map(Option::as_deref));
         let line = |answer: Answer| {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use smart_default::SmartDefault;
 
-use super::field::Text;
+use super::field::{NameOrNumber, Text};
 use super::files::{FileEntry, UsedArtifact, WHAT_TO_NAME, encoding_name};
 use super::keys::{NAME_OR_PATH, PATH};
 use super::records::RecordKeys;
@@ -58,9 +58,13 @@ struct FormatKeys {
     ///
     /// Default: detected
     header: Option<bool>,
-    /// The label of the files' encoding, such as `latin1`, `koi8-r` or `shift_jis`.
+    /// The name of a workbook's sheet, or its number from 1.
     ///
-    /// Default: detected
+    /// Default: the only one in use
+    sheet: Option<NameOrNumber>,
+    /// The label of the files' [encoding](inputs.md#encodings), such as `latin1`, `koi8-r` or `shift_jis`.
+    ///
+    /// Default: what a file declares, else UTF-8
     encoding: Option<Text>,
     /// Whether a document is emptied if its tokens equal those of an earlier one in this corpus.
     deduplicate: bool,
@@ -194,6 +198,7 @@ impl FormatKeys {
             format: self.format,
             encoding: encoding_name(self.encoding.as_ref())?,
             header: self.header,
+            sheet: self.sheet.as_ref().map(ToString::to_string),
             members: self.members.iter().map(glob).collect::<Result<_>>()?,
             oversize: self.oversize,
             ..Options::default()

@@ -35,6 +35,10 @@ pub struct MachineKeys {
     ///
     /// Default: `"10min"`
     checkpoint_every: Option<Text>,
+    /// The `User-Agent` of [downloads](inputs.md#downloads). Wikimedia asks for contact details in it.
+    ///
+    /// Default: `semspace/VERSION`
+    user_agent: Option<Text>,
 }
 
 #[derive(Default)]
@@ -43,6 +47,7 @@ pub struct Machine {
     pub threads: Option<usize>,
     pub memory: Option<ByteSize>,
     pub checkpoint_every: Option<Duration>,
+    pub user_agent: Option<String>,
 }
 
 impl Machine {
@@ -52,7 +57,14 @@ impl Machine {
             let parsed = text.parse::<humantime::Duration>().map(Duration::from);
             parsed.map_err(|error| error.remedy("write it as in \"90s\" or \"10min\""))
         };
+        let header = |text: Text| match text.as_str() {
+            line if line.contains(char::is_control) => {
+                Err(text.error("this is more than one line of text"))
+            }
+            line => Ok(line.to_owned()),
+        };
         Ok(Self {
+            user_agent: keys.user_agent.map(header).transpose()?,
             out: keys.out.as_ref().map(Text::path),
             threads: keys.threads,
             memory: keys.memory.as_ref().map(Text::parse).transpose()?,

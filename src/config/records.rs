@@ -23,7 +23,7 @@ pub struct RecordKeys {
     ///
     /// Default: the format's own, else the position from 1
     id: Option<NameOrNumber>,
-    /// Fields to carry along. Parquet's times become text, as in `2026-03-02T10:00:00Z`.
+    /// Fields to carry along. Times in Parquet, Arrow and mail become text, as in `2026-03-02T10:00:00Z`.
     keep: Vec<NameOrNumber>,
     /// Conditions, which a record must all meet to be taken.
     #[serde(rename = "where")]

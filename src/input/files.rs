@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::strays::Stray;
+use super::strays::{self, Stray};
 use crate::run::error::{Error, Result, suggest};
 
 /// A file that the user's paths stand for.
@@ -86,21 +86,51 @@ fn walk(root: &Path) -> Result<Vec<Found>> {
     let mut found = Vec::new();
     let mut entries =
         walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+    let starts_with = |path: &Path, mark: u8| {
+        path != root && path.file_name().is_some_and(|name| name.as_encoded_bytes()[0] == mark)
+    };
     while let Some(entry) = entries.next() {
-        let entry = entry.map_err(|e| {
-            let path = e.path().unwrap_or(root).to_owned();
-            Error::io("list", &path, e.into())
-        })?;
-        if entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".") {
-            if entry.file_type().is_dir() {
-                entries.skip_current_dir();
+        match entry {
+            Ok(entry) if starts_with(entry.path(), b'.') => {
+                if entry.file_type().is_dir() {
+                    entries.skip_current_dir();
+                }
+                found.push(Found { path: entry.into_path(), how: How::Stray(Stray::Hidden) });
             }
-            found.push(Found { path: entry.into_path(), how: How::Stray(Stray::Hidden) });
-        } else if entry.file_type().is_file() {
-            found.push(Found { path: entry.into_path(), how: How::Listed });
+            Ok(entry) if entry.file_type().is_file() => {
+                let how = if is_undelivered(entry.path()) {
+                    How::Stray(Stray::Backup)
+                } else {
+                    How::Listed
+                };
+                found.push(Found { path: entry.into_path(), how });
+            }
+            Ok(_) => {}
+            Err(cause) => {
+                let path = cause.path().unwrap_or(root).to_owned();
+                // An editor's lock is a hidden link that leads nowhere.
+                if !starts_with(&path, b'.') {
+                    return Err(Error::io("list", &path, cause.into()));
+                }
+                found.push(Found { path, how: How::Stray(Stray::Hidden) });
+            }
+        }
+    }
+    // Spark and pyarrow leave out whatever starts with an underscore, but among texts that is an ordinary name.
+    if found.iter().any(|file| strays::ending(&file.path) == "parquet") {
+        for file in &mut found {
+            let mut below_root = file.path.ancestors().take_while(|&part| part != root);
+            if below_root.any(|part| starts_with(part, b'_')) {
+                file.how = How::Stray(Stray::Bookkeeping);
+            }
         }
     }
     Ok(found)
+}
+
+/// Whether a file is in the folder where a Maildir's messages are written before they are whole.
+fn is_undelivered(file: &Path) -> bool {
+    file.parent().is_some_and(|it| it.ends_with("tmp") && it.with_file_name("cur").is_dir())
 }
 
 fn non_empty(found: Vec<Found>, path: &Path) -> Result<Vec<Found>> {

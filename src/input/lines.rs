@@ -1,8 +1,8 @@
 //! Small line-based files, such as sentence pairs and word lists, a decoded line at a time.
 
 use std::path::Path;
-use std::time::Duration;
 
+use super::encoding;
 use super::stream::{Allowance, Stream, Text};
 use crate::run::budget::{ByteSize, MIB};
 use crate::run::error::{Error, Result};
@@ -27,30 +27,26 @@ impl Lines {
         Self::new(Stream::open(path, Allowance::ONE_THREAD)?)
     }
 
-    /// Opens a file for a caller that answers each line of standard input before the next has come.
-    pub fn open_live(path: &Path) -> Result<Self> {
-        Self::new(Stream::open_live(path, Allowance::ONE_THREAD)?)
-    }
-
-    /// Whether live input has no line to read, after this long.
-    pub fn is_silent(&self, wait: Duration) -> bool {
-        memchr::memchr(b'\n', &self.buffer[self.start..]).is_none()
-            && self.text.stream.is_silent(wait)
-    }
-
     pub fn new(stream: Stream) -> Result<Self> {
         let path = stream.path.clone();
-        let text = stream.into_text(None)?.text(&path)?;
-        let ledger = Ledger::default();
-        Ok(Self {
+        stream.into_text(None)?.text(&path).map(Self::of_text)
+    }
+
+    pub fn of_text(text: Text) -> Self {
+        Self {
             text,
             buffer: Vec::new(),
             start: 0,
             ended: false,
             number: 0,
             next_number: 1,
-            ledger,
-        })
+            ledger: Ledger::default(),
+        }
+    }
+
+    /// Whether the input is live, and has no line to read for now.
+    pub fn is_silent(&self) -> bool {
+        memchr::memchr(b'\n', &self.buffer[self.start..]).is_none() && self.text.stream.is_silent()
     }
 
     pub fn path(&self) -> &Path {
@@ -69,20 +65,25 @@ impl Lines {
 
     /// The next line, without its ending.
     pub fn read(&mut self) -> Result<Option<String>> {
-        let line = |bytes: &[u8], is_all: bool| {
-            memchr::memchr(b'\n', bytes)
-                .map(|at| at + 1)
-                .or((is_all && !bytes.is_empty()).then_some(bytes.len()))
-        };
-        Ok(self.read_record(line)?.map(|line| line.trim_end_matches(['\r', '\n']).to_owned()))
+        let line = self.read_record(line_len)?;
+        Ok(line.map(|line| line.trim_end_matches(['\r', '\n']).to_owned()))
     }
 
     /// The next record of any number of lines. `measure` gets the unread bytes and whether they
     /// are all, and gives the length of the record that they start with if it can tell.
     pub fn read_record(
         &mut self,
-        mut measure: impl FnMut(&[u8], bool) -> Option<usize>,
+        measure: impl FnMut(&[u8], bool) -> Option<usize>,
     ) -> Result<Option<String>> {
+        self.read_record_or_fault(measure)?.transpose()
+    }
+
+    /// Like [`Self::read_record`], but a record that does not decode is the inner error, after which the next one
+    /// can be read.
+    pub fn read_record_or_fault(
+        &mut self,
+        mut measure: impl FnMut(&[u8], bool) -> Option<usize>,
+    ) -> Result<Option<Result<String>>> {
         self.number = self.next_number;
         let len = loop {
             let rest = &self.buffer[self.start..];
@@ -103,6 +104,16 @@ impl Lines {
         let bytes = &self.buffer[self.start..][..len];
         self.start += len;
         self.next_number += memchr::memchr_iter(b'\n', bytes).count().max(1) as u64;
-        Ok(Some(self.text.decoding.decode(bytes, self.number, &mut self.ledger).into_owned()))
+        let text = self.text.decoding.decode(bytes);
+        if encoding::is_marked(&text) {
+            return Ok(Some(Err(encoding::undecodable().at(self.path(), self.number))));
+        }
+        Ok(Some(Ok(text.into_owned())))
     }
+}
+
+/// The length of the line that `bytes` starts with, if it is whole.
+pub fn line_len(bytes: &[u8], is_all: bool) -> Option<usize> {
+    let ended = memchr::memchr(b'\n', bytes).map(|at| at + 1);
+    ended.or((is_all && !bytes.is_empty()).then_some(bytes.len()))
 }

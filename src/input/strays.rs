@@ -1,13 +1,13 @@
 //! Files that lie among a corpus's own but are no part of it.
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 /// What a server sent where a file was expected.
 pub const ERROR_ANSWER: &str = "a server's error message";
-pub const HTML: &str = "HTML";
 /// Text without the records that its name promises.
 pub const NO_RECORDS: &str = "text that is not the records that its name promises";
 pub const NO_FIELDS: &str = "text without the fields that the corpus names";
@@ -42,10 +42,33 @@ const NOTICES: [&str; 9] = [
     "sha256sums",
     "sha512sums",
 ];
-const PROGRAMS: [&str; 16] = [
-    "toml", "ini", "cfg", "conf", "yaml", "yml", "prom", "sh", "py", "ipynb", "sbatch", "lock",
-    "md5", "sha1", "sha256", "sha512",
+const PROGRAMS: [&str; 21] = [
+    "css", "scss", "js", "mjs", "map", "toml", "ini", "cfg", "conf", "yaml", "yml", "prom", "sh",
+    "py", "ipynb", "sbatch", "lock", "md5", "sha1", "sha256", "sha512",
 ];
+
+/// What Spark, Hugging Face's datasets and mail servers keep beside their data.
+const BOOKKEEPING: [&str; 17] = [
+    "_success",
+    "_metadata",
+    "_common_metadata",
+    "_committed_*",
+    "_started_*",
+    "dataset_info.json",
+    "dataset_infos.json",
+    "dataset_dict.json",
+    "state.json",
+    "cache-*.arrow",
+    "dovecot.index*",
+    "dovecot-*",
+    "courierimap*",
+    "maildirfolder",
+    "maildirsize",
+    "*.msf",
+    "table_of_contents",
+];
+/// Folders of files that are still being written, or that only describe the others.
+const WORKING_FOLDERS: [&str; 3] = ["_temporary", "_delta_log", "_spark_metadata"];
 
 /// Why a file that was not named outright is skipped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -55,6 +78,7 @@ pub enum Stray {
     Secret,
     /// The pipeline, the log or the metrics of the build that finds it.
     Own,
+    Bookkeeping,
     Notice,
     Program,
     Log,
@@ -72,11 +96,20 @@ impl Stray {
             let mut extensions = name.split('.').skip(1);
             extensions.any(|it| it.trim_end_matches(|c: char| !c.is_alphabetic()) == wanted)
         };
-        let is_of_an_editor = name.ends_with('~') || name.starts_with('#') && name.ends_with('#');
+        let is_of_an_editor = name.ends_with('~')
+            || name.starts_with("~$")
+            || name.starts_with('#') && name.ends_with('#');
         let is_numbered = !ending.contains(char::is_alphabetic) || ending.starts_with("log");
         let is_of_a_job = name == "nohup.out" || stem.starts_with("slurm-") && ending == "out";
+        let is_named = |pattern: &&str| match pattern.split_once('*') {
+            Some((start, end)) => name.starts_with(start) && name.ends_with(end),
+            None => name == *pattern,
+        };
+        let is_working_folder = |part: &OsStr| WORKING_FOLDERS.iter().any(|folder| part == *folder);
         if is_of_an_editor || is_in(&BACKUPS) || has_extension("bak") || has_extension("backup") {
             Some(Self::Backup)
+        } else if BOOKKEEPING.iter().any(is_named) || path.iter().any(is_working_folder) {
+            Some(Self::Bookkeeping)
         } else if is_in(&SECRET_ENDINGS) || SECRET_STEMS.contains(&stem) || has_extension("env") {
             Some(Self::Secret)
         } else if NOTICES.contains(&stem) && ["", "md", "txt", "rst"].contains(&&*ending) {
@@ -105,6 +138,7 @@ impl Stray {
             Self::Backup => "a backup or an unfinished copy",
             Self::Secret => "a file of secrets",
             Self::Own => "a file of this build",
+            Self::Bookkeeping => "a program's own file beside its data",
             Self::Notice => "a notice about the other files",
             Self::Program => "a script or its settings",
             Self::Log => "a log",

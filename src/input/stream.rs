@@ -1,22 +1,23 @@
 //! An input as a stream of bytes, decompressed, and then as a stream of text.
 
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read, Write};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, Write};
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
 
 use encoding_rs::{Encoding, UTF_8};
 
 pub use super::compression::Allowance;
 use super::compression::{self, Bytes, Compressed, Compression};
 use super::encoding::{self, Decoding};
-use super::pipe::{PATIENCE, Pipe, is_lone_header};
+use super::foreign;
+use super::pipe::Pipe;
 use crate::run::error::{Error, IoContext, Result};
 
 /// How much of a stream is looked at to tell what it is.
-const HEAD: usize = 64 << 10;
+pub const HEAD: usize = 64 << 10;
 /// A download that was compressed again in transit has two layers.
 const MAX_LAYERS: usize = 3;
 
@@ -40,7 +41,7 @@ pub struct Stream {
     /// The first bytes, which have been taken from `rest`.
     pub head: Vec<u8>,
     /// Whether there is no more than the head.
-    is_all: bool,
+    pub is_all: bool,
     rest: Bytes,
     /// The least memory that the decoders need.
     pub memory: usize,
@@ -48,6 +49,8 @@ pub struct Stream {
     pub position: Position,
     /// Whether these are the bytes of the file at `path`.
     is_file: bool,
+    /// The temporary file that the bytes have been copied to.
+    copy: Option<File>,
     /// Standard input, if `rest` reads it live and with no decoder between.
     pipe: Option<Pipe>,
 }
@@ -67,63 +70,75 @@ impl Stream {
         Self::new(path, Box::new(File::open(path).cannot("open", path)?.take(len)), allowance)
     }
 
-    /// Like [`Self::open`], but standard input gives the lines that it has when its writer is silent.
+    /// Like [`Self::open`], but a pipe on standard input is read live. Its head is then its first line alone, however
+    /// much has come, so that nothing that is told from the head depends on the writer's timing.
     pub fn open_live(path: &Path, allowance: Allowance) -> Result<Self> {
-        if path != Path::new("-") {
+        let is_redirected = || File::from(io::stdin().as_fd().try_clone_to_owned()?).metadata();
+        if path != Path::new("-") || is_redirected().is_ok_and(|input| input.is_file()) {
             return Self::open(path, allowance);
         }
         let path = Path::new("standard input");
         let pipe = Pipe::of_standard_input().cannot("read", path)?;
-        Self::start(path, Box::new(pipe.clone()), Some(pipe), allowance)
+        let mut stream = Self { pipe: Some(pipe.clone()), ..Self::unread(path, Box::new(pipe)) };
+        stream.add_line_to_head()?;
+        if stream.head.iter().any(foreign::is_control)
+            || Compression::detect(&stream.head).is_some()
+        {
+            stream.fill_head(HEAD)?;
+        }
+        stream.decompressed(allowance)
     }
 
     pub fn new(path: &Path, bytes: Bytes, allowance: Allowance) -> Result<Self> {
-        Self::start(path, bytes, None, allowance)
+        let mut stream = Self::unread(path, bytes);
+        stream.fill_head(HEAD)?;
+        stream.decompressed(allowance)
     }
 
-    fn start(path: &Path, bytes: Bytes, pipe: Option<Pipe>, allowance: Allowance) -> Result<Self> {
-        let path = path.to_owned();
+    /// A stream of bytes that are not compressed. Its head is empty until it is filled.
+    pub fn unread(path: &Path, bytes: Bytes) -> Self {
         let position = Position::default();
-        let head = Vec::new();
-        let rest = Box::new(Counted { bytes, position: position.clone() });
-        let mut stream = Self {
-            path,
-            head,
+        Self {
+            path: path.to_owned(),
+            head: Vec::new(),
             is_all: false,
-            rest,
+            rest: Box::new(Counted { bytes, position: position.clone() }),
             memory: 0,
             compression: None,
             position,
             is_file: false,
-            pipe,
-        };
-        stream.fill_head(HEAD)?;
-        for _ in 0..MAX_LAYERS {
-            let Some(compression) = Compression::detect(&stream.head) else { break };
-            let memory = compression.memory(&stream.head);
-            let allowance = Allowance { memory: memory.max(allowance.memory), ..allowance };
-            stream.compression = Some(compression);
-            stream.rest = compression
-                .decoder(stream.take_all(), allowance)
-                .map_err(|cause| stream.error(cause).file(&stream.path))?;
-            stream.memory += memory;
-            stream.fill_head(HEAD)?;
+            copy: None,
+            pipe: None,
         }
-        Ok(stream)
     }
 
-    /// Whether live input has nothing to read, after this long.
-    pub fn is_silent(&self, wait: Duration) -> bool {
-        self.head.is_empty() && self.pipe.as_ref().is_some_and(|pipe| pipe.is_silent(wait))
+    fn decompressed(mut self, allowance: Allowance) -> Result<Self> {
+        for _ in 0..MAX_LAYERS {
+            let Some(compression) = Compression::detect(&self.head) else { break };
+            let memory = compression.memory(&self.head);
+            let allowance = Allowance { memory: memory.max(allowance.memory), ..allowance };
+            self.compression = Some(compression);
+            self.rest = compression
+                .decoder(self.take_all(), allowance)
+                .map_err(|cause| self.error(cause).file(&self.path))?;
+            self.memory += memory;
+            self.fill_head(HEAD)?;
+        }
+        Ok(self)
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.pipe.is_some()
+    }
+
+    /// Whether the input is live, and has nothing to read for now.
+    pub fn is_silent(&self) -> bool {
+        self.head.is_empty() && self.pipe.as_ref().is_some_and(Pipe::is_silent)
     }
 
     /// Appends to `buffer` until it holds `len` bytes, and says whether the stream ended first. Live input
     /// stops sooner, if it has given the end of a line and is silent.
     pub fn fill(&mut self, buffer: &mut Vec<u8>, len: usize) -> Result<bool> {
-        self.fill_within(buffer, len, Duration::ZERO)
-    }
-
-    fn fill_within(&mut self, buffer: &mut Vec<u8>, len: usize, wait: Duration) -> Result<bool> {
         let wanted = len.saturating_sub(buffer.len());
         let mut checked = buffer.len();
         let mut has_line = false;
@@ -131,10 +146,10 @@ impl Stream {
         buffer.extend(self.head.drain(..wanted.min(self.head.len())));
         // A head that grew for a long record must not stay beside its copy.
         self.head.shrink_to(HEAD);
-        while self.pipe.is_some() && buffer.len() < len {
+        while self.is_live() && buffer.len() < len {
             has_line |= buffer[checked..].contains(&b'\n');
             checked = buffer.len();
-            if has_line && self.is_silent(wait) {
+            if has_line && self.is_silent() {
                 return Ok(false);
             }
             buffer.resize(len.min(checked + HEAD), 0);
@@ -150,32 +165,67 @@ impl Stream {
         Ok(buffer.len() < len)
     }
 
+    /// Reads until the head holds `len` bytes, or the stream ends.
     pub fn fill_head(&mut self, len: usize) -> Result<()> {
-        let mut head = std::mem::take(&mut self.head);
-        self.is_all = self.fill_within(&mut head, len, PATIENCE)?;
-        if self.pipe.is_some() && !self.is_all && is_lone_header(&head) {
-            self.is_all = self.fill_within(&mut head, len, PATIENCE)?;
-        }
-        self.head = head;
+        let wanted = len.saturating_sub(self.head.len());
+        self.head.reserve_exact(wanted);
+        let read = self.rest.by_ref().take(wanted as u64).read_to_end(&mut self.head);
+        read.map_err(|cause| self.error(cause))?;
+        self.is_all = self.head.len() < len;
         Ok(())
     }
 
+    /// Fills the head, and goes on until it holds a whole line.
+    pub fn fill_head_with_a_line(&mut self) -> Result<()> {
+        self.fill_head(HEAD)?;
+        while !self.is_all && !self.head.contains(&b'\n') {
+            self.fill_head(2 * self.head.len())?;
+        }
+        Ok(())
+    }
+
+    /// Adds the next line of live input to a head that is not yet full, and says whether it did.
+    pub fn add_line_to_head(&mut self) -> Result<bool> {
+        let room = HEAD.saturating_sub(self.head.len());
+        let Some(pipe) = self.pipe.as_ref().filter(|_| room > 0 && !self.is_all) else {
+            return Ok(false);
+        };
+        let read = pipe.lock().by_ref().take(room as u64).read_until(b'\n', &mut self.head);
+        let read = read.cannot("read", &self.path)?;
+        self.is_all = read == 0 || read < room && !self.head.ends_with(b"\n");
+        Ok(true)
+    }
+
     /// The bytes as a file, for formats that are read out of order. What is not a plain file is copied
-    /// to the folder `scratch`.
-    pub fn into_file(mut self, scratch: &Path) -> Result<File> {
+    /// to the folder `scratch`, once. The head stays, but the stream cannot be read on.
+    pub fn as_file(&mut self, scratch: &Path) -> Result<File> {
         if self.is_file {
             return File::open(&self.path).cannot("open", &self.path);
         }
-        let mut file = tempfile::tempfile_in(scratch).cannot("create a temporary file", scratch)?;
-        let mut part = Vec::new();
-        loop {
-            let ended = self.fill(&mut part, HEAD)?;
-            file.write_all(&part).cannot("write a temporary file", scratch)?;
-            part.clear();
-            if ended {
-                return Ok(file);
+        let action = "write a temporary file";
+        if self.copy.is_none() {
+            let mut copy = tempfile::tempfile_in(scratch).cannot(action, scratch)?;
+            let head = self.head.clone();
+            let mut part = Vec::new();
+            let mut ended = false;
+            while !ended {
+                ended = self.fill(&mut part, HEAD)?;
+                copy.write_all(&part).cannot(action, scratch)?;
+                part.clear();
             }
+            self.head = head;
+            self.copy = Some(copy);
         }
+        let mut copy =
+            self.copy.as_ref().expect("it was made").try_clone().cannot(action, scratch)?;
+        copy.rewind().cannot(action, scratch)?;
+        Ok(copy)
+    }
+
+    /// The size of the stream, if that is known without reading it.
+    pub fn known_len(&self) -> Option<u64> {
+        let of_file = || Some(self.path.metadata().ok().filter(|_| self.is_file)?.len());
+        self.is_all.then_some(self.head.len() as u64).or_else(of_file)
     }
 
     /// Everything unread, for a decoder to take over.
@@ -212,21 +262,25 @@ impl Stream {
         error.file(&self.path)
     }
 
-    /// Starts to read the stream as text, in the given encoding or else the one that it has.
+    /// Starts to read the stream as text. Its encoding is that of its byte order mark, or else the given one, or
+    /// else the one that XML declares, or else UTF-8.
     pub fn into_text(mut self, given: Option<&'static Encoding>) -> Result<Content> {
-        let mut decoding = if given.is_some() { Decoding::Utf8 } else { Decoding::Detected };
-        if let Some(other) = given.or_else(|| encoding::utf16(&self.head)).filter(|&e| e != UTF_8) {
+        let marked = Encoding::for_bom(&self.head).map(|(encoding, _)| encoding);
+        let encoding = marked.or(given).or_else(|| encoding::declared_by_xml(&self.head));
+        let mut decoding = Decoding::Utf8;
+        // Other encodings would change the signature of a binary file.
+        let is_signed =
+            foreign::binary_kind(&self.head).is_some_and(|it| it != foreign::BINARY_DATA);
+        if encoding.is_some_and(|it| it != UTF_8) && (marked.is_some() || !is_signed) {
             let mut builder = encoding_rs_io::DecodeReaderBytesBuilder::new();
-            builder.encoding(Some(other)).bom_override(true).strip_bom(true);
+            builder.encoding(encoding).strip_bom(true);
             self.rest = Box::new(builder.build(self.take_all()));
+            self.is_file = false;
             self.fill_head(HEAD)?;
             decoding = Decoding::Transcoded;
         }
-        if let Some(kind) = encoding::binary_kind(&self.head) {
+        if let Some(kind) = foreign::binary_kind(&self.head) {
             return Ok(Content::Binary(kind));
-        }
-        if decoding == Decoding::Detected {
-            encoding::check_detectable(&self.head).map_err(|error| error.file(&self.path))?;
         }
         if self.head.starts_with("\u{feff}".as_bytes()) {
             self.head.drain(..3);
@@ -256,9 +310,7 @@ impl Content {
     pub fn text(self, path: &Path) -> Result<Text> {
         match self {
             Self::Text(text) => Ok(text),
-            Self::Binary(kind) => Err(Error::data(format!("this is {kind}, not text"))
-                .file(path)
-                .remedy("name a text file, which may be compressed")),
+            Self::Binary(kind) => Err(foreign::refusal(kind).file(path)),
         }
     }
 }
@@ -274,7 +326,7 @@ impl Text {
     pub fn head(&self) -> (String, bool) {
         let Stream { head, is_all, .. } = &self.stream;
         let end = memchr::memrchr(b'\n', head).filter(|_| !is_all).map_or(head.len(), |at| at + 1);
-        (self.decoding.decode(&head[..end], 1, &mut Default::default()).into_owned(), *is_all)
+        (self.decoding.decode(&head[..end]).into_owned(), *is_all)
     }
 }
 

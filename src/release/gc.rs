@@ -1,4 +1,4 @@
-//! Removes old releases, candidates and cache entries, and nothing that semspace did not make.
+//! Removes old releases, candidates, cache entries and downloads, and nothing that semspace did not make.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -27,7 +27,7 @@ pub struct Report {
     pub warnings: Vec<String>,
 }
 
-/// A release, a candidate or a cache entry.
+/// A release, a candidate, a cache entry, or the folder of a download.
 struct Item {
     path: PathBuf,
     bytes: u64,
@@ -104,9 +104,18 @@ fn read_shelf(out: &Out, name: &str, limits: &Limits, report: &mut Report) -> Re
 /// Whether a file is named as a stage's output is.
 fn is_entry(path: &Path) -> bool {
     let stem = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".ssc"));
-    let is_key = |key: &str| key.len() == 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
     stem.and_then(|stem| stem.rsplit_once('-')).is_some_and(|(_, key)| is_key(key))
         && path.is_file()
+}
+
+fn is_key(key: &str) -> bool {
+    key.len() == 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// Whether a folder is named as that of a download is.
+fn is_download(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.split('-').next().is_some_and(is_key) && path.is_dir() && !path.is_symlink()
 }
 
 /// Removes what the limits do not keep, or with `is_dry` only lists it. No build can run meanwhile.
@@ -118,8 +127,16 @@ pub fn collect(out: &Out, limits: &Limits, is_dry: bool) -> Result<Report> {
     }
     let Shelf { mut items, oldest_kept } = read_shelf(out, RELEASES, limits, &mut report)?;
     items.extend(read_shelf(out, CANDIDATES, limits, &mut report)?.items);
-    for path in shelf::entries(&out.cache())?.into_iter().filter(|path| is_entry(path)) {
-        let (bytes, time) = size_and_time(&path)?;
+    let entries = shelf::entries(&out.cache())?.into_iter().filter(|path| is_entry(path));
+    let downloads = shelf::entries(&out.cache().join("downloads"))?
+        .into_iter()
+        .filter(|path| is_download(path));
+    for path in entries.chain(downloads) {
+        // A build writes to the folder of each download that it has used.
+        let files = if path.is_dir() { shelf::entries(&path)? } else { vec![path.clone()] };
+        let facts: Vec<_> = files.iter().map(|file| size_and_time(file)).collect::<Result<_>>()?;
+        let bytes = facts.iter().map(|&(bytes, _)| bytes).sum();
+        let time = facts.iter().map(|&(_, time)| time).max().unwrap_or(UNIX_EPOCH);
         let is_surplus = oldest_kept.is_some_and(|oldest_kept| time < oldest_kept);
         items.push(Item { path, bytes, time, is_surplus, is_protected: false });
     }

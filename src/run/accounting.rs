@@ -9,10 +9,13 @@ use super::ledger::{Entry, Event, Ledger};
 /// The share of bad records that is tolerated, unless the user sets another.
 pub const MAX_BAD_SHARE: f64 = 0.01;
 
+/// Why a record is bad, if its bytes are not text in the file's encoding.
+pub const UNDECODABLE: &str = "some bytes do not decode, as UTF-8 or as `encoding` says";
+
 impl Event {
     fn describe(self) -> &'static str {
         match self {
-            Self::RepairedBytes => "undecodable bytes repaired",
+            Self::RepairedBytes => "broken characters replaced",
             Self::LegacyBytes => "bytes read as Windows-1252",
             Self::SkippedFiles => "files skipped",
             Self::UnchosenMembers => "members of archives that are hidden, links or not chosen",
@@ -45,6 +48,7 @@ impl Event {
             Self::CleanedMarkup => "bytes that the rule `html` removed",
             Self::CleanedQuotes => "bytes that the rule `quotes` removed",
             Self::CleanedAddresses => "bytes that the rule `addresses` removed",
+            Self::RecordsWithoutText => "records of a crawl that are no page or text skipped",
             Self::CleanedPatterns => "bytes that `clean_patterns` removed",
         }
     }
@@ -108,9 +112,8 @@ impl Ledger {
         };
         let problem =
             format!("{count} of {} records are bad, and this is the first: {why}", self.records);
-        let remedy = format!(
-            "mend them, check `{key}`, or raise `max_bad_share` (now {max_share}) to skip them"
-        );
+        let cure = cure(first).map_or(format!("mend them, check `{key}`"), str::to_owned);
+        let remedy = format!("{cure}, or raise `max_bad_share` (now {max_share}) to skip them");
         Err(Error::data(problem).file(&first.file).line(first.line.unwrap_or(1)).remedy(remedy))
     }
 
@@ -137,8 +140,13 @@ impl Ledger {
         let Some((first, what)) = cause.filter(|_| is_over(self.lost_bytes, self.bytes)) else {
             return Ok(());
         };
-        let problem =
-            format!("{} of {} bytes are lost, first here in {what}", self.lost_bytes, self.bytes);
+        let cause =
+            if first.detail.is_empty() { String::new() } else { format!(": {}", first.detail) };
+        let problem = format!(
+            "{} of {} bytes are lost, first here in {what}{cause}",
+            self.lost_bytes, self.bytes
+        );
+        let remedy = cure(first).map_or(remedy, str::to_owned);
         Err(Error::data(problem).file(&first.file).line(first.line.unwrap_or(1)).remedy(remedy))
     }
 
@@ -181,6 +189,12 @@ impl Ledger {
     pub fn remarks(&self) -> impl Iterator<Item = String> {
         self.events.iter().map(|(event, entry)| format!("{}: {entry}", event.describe()))
     }
+}
+
+/// What mends records that are bad for want of the right encoding.
+fn cure(first: &Entry) -> Option<&'static str> {
+    (first.detail == UNDECODABLE)
+        .then_some("name the file's encoding, as in `encoding = \"latin1\"` or --encoding latin1")
 }
 
 impl fmt::Display for Entry {

@@ -7,12 +7,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "train")]
-pub use super::accounting::MAX_BAD_SHARE;
+pub use super::accounting::{MAX_BAD_SHARE, UNDECODABLE};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Event {
     RepairedBytes,
+    /// Only the manifests of 0.1.0 have it.
     LegacyBytes,
     SkippedFiles,
     UnchosenMembers,
@@ -46,6 +47,7 @@ pub enum Event {
     CleanedQuotes,
     CleanedAddresses,
     CleanedPatterns,
+    RecordsWithoutText,
 }
 
 /// How often an event happened, and where it first did.

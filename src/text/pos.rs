@@ -55,6 +55,9 @@ impl Pos {
             | "HYPH" | "NFP" | "SPACE" | "_SP" => Self::Other,
             "ADD" | "AFX" | "GW" | "XX" | "FM" | "ITJ" | "XY" | "TRUNC" | "PTKA" | "PTKANT"
             | "-LRB-" | "-RRB-" => Self::Other,
+            // TreeTagger's French and Italian tags, which may go on after a colon. French `PRP` comes as `PRP:`.
+            _ if tag.starts_with("PRP:") => Self::Adposition,
+            _ if let Some(pos) = Self::from_romance_tag(tag) => pos,
             _ => match tag.as_bytes() {
                 b"VERB" | [b'V', b'B' | b'V' | b'H' | b'A' | b'M' | b'D', ..] => Self::Verb,
                 marks
@@ -66,6 +69,20 @@ impl Pos {
                 }
                 _ => return None,
             },
+        })
+    }
+
+    fn from_romance_tag(tag: &str) -> Option<Self> {
+        Some(match tag.split(':').next()? {
+            "NOM" | "NAM" | "NPR" => Self::Noun,
+            "VER" | "VER2" | "AUX" => Self::Verb,
+            "ADV" | "NEG" => Self::Adverb,
+            "PRO" | "CLI" | "WH" => Self::Pronoun,
+            "DET" => Self::Determiner,
+            "PRE" | "ARTPRE" => Self::Adposition,
+            "CON" | "CHE" => Self::Conjunction,
+            "ABR" | "INT" | "PUN" | "PON" | "NOCAT" => Self::Other,
+            _ => return None,
         })
     }
 }

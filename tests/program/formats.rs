@@ -1,61 +1,11 @@
 //! Corpus formats and archives, on fixtures written here.
 
-use std::io::{Cursor, Write};
-use std::sync::Arc;
-
-use parquet::data_type::{ByteArray, ByteArrayType};
-use parquet::file::writer::SerializedFileWriter;
-
 use crate::support::*;
+use crate::writers::*;
 
-fn tokens(contents: impl AsRef<[u8]>, flags: &str) -> Ran {
-    let project = Project::empty();
-    project.write("input", contents);
-    project.run(&format!("tokens input {flags}"))
-}
-
-fn tar(members: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut archive = tar::Builder::new(Vec::new());
-    for (name, bytes) in members {
-        let mut header = tar::Header::new_gnu();
-        header.set_size(bytes.len() as u64);
-        archive.append_data(&mut header, name, *bytes).unwrap();
-    }
-    archive.into_inner().unwrap()
-}
-
-fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, bytes) in members {
-        let method =
-            [zip::CompressionMethod::Deflated, zip::CompressionMethod::Bzip2][name.len() % 2];
-        archive
-            .start_file(*name, zip::write::SimpleFileOptions::default().compression_method(method))
-            .unwrap();
-        archive.write_all(bytes).unwrap();
-    }
-    archive.finish().unwrap().into_inner()
-}
-
-/// Columns `key` and `body`, in row groups of 100.
-fn parquet(rows: &[Option<&str>]) -> Vec<u8> {
-    let schema = "message m { required binary key (UTF8); optional binary body (UTF8); }";
-    let schema = Arc::new(parquet::schema::parser::parse_message_type(schema).unwrap());
-    let mut file = SerializedFileWriter::new(Vec::new(), schema, Default::default()).unwrap();
-    for rows in rows.chunks(100) {
-        let mut group = file.next_row_group().unwrap();
-        let levels = Vec::from_iter(rows.iter().map(|row| i16::from(row.is_some())));
-        let bodies = Vec::from_iter(rows.iter().flatten().map(|&text| ByteArray::from(text)));
-        for (values, levels) in
-            [(vec![ByteArray::from("k"); rows.len()], None), (bodies, Some(&levels[..]))]
-        {
-            let mut column = group.next_column().unwrap().unwrap();
-            column.typed::<ByteArrayType>().write_batch(&values, levels, None).unwrap();
-            column.close().unwrap();
-        }
-        group.close().unwrap();
-    }
-    file.into_inner().unwrap()
+/// Columns `key` and `body`.
+fn keys_and_bodies(rows: &[Option<&str>]) -> Vec<u8> {
+    parquet(&batch([("key", strings(vec!["k"; rows.len()])), ("body", strings(rows.to_vec()))]))
 }
 
 #[test]
@@ -69,7 +19,7 @@ fn one_text_in_every_format_and_archive_gives_the_same_models() {
     let packed = COMPRESSORS[2](second);
     let members =
         [("a/1.txt", first), ("a/._1.txt", b"junk"), ("a/2.pdf", b"%PDF-"), ("a/3.xz", &packed)];
-    let table = parquet(&Vec::from_iter(lines.iter().copied().map(Some)));
+    let table = keys_and_bodies(&Vec::from_iter(lines.iter().copied().map(Some)));
     let inputs = [
         each(&|n, line| format!("{{\"n\": {n}, \"by\": \"me\", \"body\": {line:?}}}\n")).into_bytes(),
         ("\u{feff}Export;;\r\n\r\nid;body;day\r\n".to_owned() + &each(&|n, line| format!("{n};\"{line}\";2020-01-01\r\n"))).into(),
@@ -118,9 +68,12 @@ fn a_cut_archive_or_parquet_file_is_an_error() {
     let members = [("a.txt", SAMPLE.as_bytes()), ("b.txt", SAMPLE.as_bytes())];
     let between = 512 + SAMPLE.len().next_multiple_of(512);
     tokens(&tar(&members)[..between], "").fails(3, &["input", "cut short"]);
-    for whole in
-        [tar(&members), COMPRESSORS[0](&tar(&members)), zip(&members), parquet(&[Some(SAMPLE)])]
-    {
+    for whole in [
+        tar(&members),
+        COMPRESSORS[0](&tar(&members)),
+        zip(&members),
+        keys_and_bodies(&[Some(SAMPLE)]),
+    ] {
         tokens(&whole[..whole.len() * 3 / 4], "").fails(3, &["input", "cut short"]);
     }
 }
@@ -171,7 +124,7 @@ fn tagged_files() -> [Vec<u8>; 3] {
     let extra = "\t_".repeat(8);
     let s = format!("# text = x\n1-2\tThecafés{extra}\n{words}7.1\tghost{extra}\n\n");
     let conllu = format!("# newdoc id = a&b\n{s}{s}# newdoc id = c\n{s}");
-    [encoding_rs::WINDOWS_1252.encode(&three).0.into(), six.into(), conllu.into()]
+    [three.into(), six.into(), conllu.into()]
 }
 
 #[test]
@@ -230,6 +183,7 @@ fn a_dump_gives_its_articles_and_accounts_for_the_other_pages() {
             "<ns>0</ns><id>4</id>",
             "<text xml:space=\"preserve\">A&amp;nbsp;[[b|bee]]&lt;ref&gt;x&lt;/ref&gt;</text>",
         ),
+        "</mediawiki>\n".to_owned(),
     ]
     .concat();
     let ran = tokens(&dump, "--json").says(&["redirects skipped: 1", "not articles skipped: 1"]);
@@ -237,9 +191,12 @@ fn a_dump_gives_its_articles_and_accounts_for_the_other_pages() {
         ran.ok(),
         "{\"id\":\"3\",\"tokens\":[]}\n{\"id\":\"4\",\"tokens\":[\"r\",\"d\",\"a\",\"bee\"]}\n"
     );
-    tokens(&dump[..dump.len() - 30], "").fails(3, &["input:8", "cut short"]);
+    tokens(&dump[..dump.len() - 43], "").fails(3, &["input:8", "cut short"]);
     let extracted = r#"{"id": "7", "url": "https://w/wiki?curid=7", "title": "A b", "text": "x formula_2 &lt;br&gt;y <nowiki>z</nowiki>"}"#;
-    assert_eq!(tokens(extracted, "--json").ok(), "{\"id\":\"7\",\"tokens\":[\"x\",\"y\",\"z\"]}\n");
+    assert_eq!(
+        tokens(extracted, "--json").ok(),
+        "{\"id\":\"7\",\"tokens\":[\"a\",\"b\",\"x\",\"y\",\"z\"]}\n"
+    );
 }
 
 #[test]
@@ -252,7 +209,10 @@ fn the_text_field_is_found_if_it_is_the_only_candidate_and_must_be_named_otherwi
         assert_eq!(tokens(file, "--text body --document sentence").ok(), "c d\ne\n");
         tokens(file, "--text bdy").fails(2, &["did you mean `body`"]);
     }
-    assert_eq!(tokens(parquet(&[Some("a b\nc"), None, Some("d e")]), "").ok(), "a b c\n\nd e\n");
+    assert_eq!(
+        tokens(keys_and_bodies(&[Some("a b\nc"), None, Some("d e")]), "").ok(),
+        "a b c\n\nd e\n"
+    );
 }
 
 #[test]
@@ -299,9 +259,9 @@ fn prose_with_commas_and_tabs_is_not_taken_for_a_table() {
         assert_eq!(tokens(text, "").ok(), tokens(text, "--format plain").ok());
     }
     for markup in
-        ["<!DOCTYPE html><p>a", "<?xml version=\"1.0\"?><a>b</a>", "[\n{\"text\": \"a b\"}]"]
+        ["<!DOCTYPE html><p>a", "<?xml version=\"1.0\"?><a>b</a>", "{\n\"text\": \"a b\"}"]
     {
-        tokens(markup, "").fails(3, &["cannot be read as a corpus"]);
+        tokens(markup, "").fails(3, &["cannot be read"]);
     }
 }
 

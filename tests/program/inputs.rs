@@ -24,10 +24,8 @@ fn spellings(text: &str) -> Vec<Vec<u8>> {
             .replace(' ', "\u{a0}")
             .replace("nu", "n\u{ad}u")
             .into(),
-        encoding_rs::WINDOWS_1252.encode(text).0.into(),
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        utf16(text, u16::to_le_bytes),
         marked.into(),
     ];
     let (first, second) = text.as_bytes().split_at(7);
@@ -70,26 +68,26 @@ fn a_truncated_or_corrupt_stream_fails_with_its_offset_and_gives_no_model() {
 }
 
 #[test]
-fn bad_bytes_are_repaired_and_counted_with_their_place() {
+fn a_line_that_does_not_decode_is_left_out_and_counted_with_its_place() {
     let project = Project::new(LSA);
     project
         .write("corpus.txt", [SAMPLE.as_bytes(), b"na\xc3\xafve \xff\xfe caf\xc3\xa9\n"].concat());
     assert!(
         project
             .run("tokens corpus.txt")
-            .says(&["repaired: 2", "corpus.txt:287"])
+            .says(&["`encoding`", "corpus.txt:287"])
             .ok()
-            .ends_with("naïve café\n")
+            .ends_with("\n\n")
     );
-    let entry = &project.build("")["ledger"]["events"]["repaired_bytes"];
+    let entry = &project.build("")["ledger"]["events"]["bad_records"];
     assert!(
-        entry["count"] == 2 && entry["line"] == 287 && entry["file"] == "corpus.txt",
+        entry["count"] == 1 && entry["line"] == 287 && entry["file"] == "corpus.txt",
         "{entry}"
     );
 }
 
 #[test]
-fn an_encoding_that_cannot_be_told_must_be_named() {
+fn an_encoding_other_than_utf8_must_be_named() {
     let project = Project::empty();
     project.write("ru.txt", encoding_rs::KOI8_R.encode("Это совсем другая кодировка").0);
     project.run("tokens ru.txt").fails(3, &["ru.txt", "--encoding"]);

@@ -224,7 +224,7 @@ fn tab_separated_results_carry_no_formula_and_json_is_exact() {
 
 #[test]
 fn the_secrets_of_an_address_stay_out_of_manifests_errors_and_sweeps() {
-    let server = crate::downloads::Server::start(SAMPLE);
+    let server = crate::server::Server::start(SAMPLE);
     let address = server.url.replace("//", &format!("//ann:{MARKER}@")).replace("secret", MARKER);
     let project = Project::new(&format!("vars.key = 'none'{LSA}"));
     let with_variable = server.url.replace("secret", "${key}");

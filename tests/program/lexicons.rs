@@ -59,6 +59,18 @@ fn a_misspelt_word_becomes_the_nearest_suggestion_and_of_several_the_longest() {
 }
 
 #[test]
+fn dictionaries_like_the_hungarian_and_the_danish_one_are_read() {
+    let project = project("dictionary = 'small.dic'");
+    // The flags are single bytes, two of which happen to be valid UTF-8.
+    let rules = b"SET UTF-8\n# L\xe1szl\xf3\nTRY abcdefghijklmnopqrstuvwxyz\nAF 1\nAF \xcc\xaf\nSFX \xaf Y 1\nSFX \xaf 0 s .\n";
+    project.write("small.aff", rules);
+    project.write("small.dic", "3\n\"A/S\"\nthe\ngarden/1\n");
+    project.build("");
+    let found = annotate(&project, "The gardns", "--correct");
+    assert!(found.contains("# text = The gardens\n"), "{found}");
+}
+
+#[test]
 fn contractions_and_abbreviations_are_written_out() {
     let project = trained("abbreviations = { asap = 'as soon as possible', 'Dr.' = '' }");
     for (text, expected) in [

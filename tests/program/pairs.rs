@@ -62,7 +62,7 @@ fn every_layout_gives_the_same_scores_and_gold() {
     for text in &unscored {
         project.feed("eval out/current/lsa.ssm -", text).fails(3, &["gold score"]);
     }
-    for text in ["{\"a\":\"b c\",\"d\":\"e f\"}\n", "Well, it is\nYes, we can\n"] {
+    for text in ["{\"a\":\"b c\"}\n", "Well, it is\nYes, we can\n"] {
         project.feed("score out/current/lsa.ssm -", text).fails(3, &["standard input"]);
     }
 }

@@ -114,14 +114,16 @@ fn the_format_samples_give_their_known_counts_and_no_markup() {
         ("europarl/europarl-v7*", 3000, Some(3000), "6 speaker"),
         ("../ud/*dev*", 318, Some(2001), ""),
     ] {
-        let ledger =
-            &project.build(&format!("--set corpus.c.files=data/formats/{files}"))["ledger"];
+        let encoding = if files.contains("dewac") { "latin1" } else { "utf-8" };
+        let flags =
+            format!("--set corpus.c.files=data/formats/{files} --set corpus.c.encoding={encoding}");
+        let ledger = &project.build(&flags)["ledger"];
         assert!(
             ledger["documents"] == documents && sentences.is_none_or(|n| ledger["sentences"] == n),
             "{files}: {ledger}"
         );
         assert!(ledger["events"]["bad_records"].is_null(), "{files}: {ledger}");
-        let text = project.run(&format!("tokens data/formats/{files}")).ok();
+        let text = project.run(&format!("tokens data/formats/{files} --encoding {encoding}")).ok();
         let counts = markup
             .split(' ')
             .map(|word| (text.split_whitespace().filter(|&w| w == word).count(), word));

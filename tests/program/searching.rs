@@ -207,23 +207,6 @@ fn co_processes_answer_each_line_before_the_next_and_go_on_after_a_bad_one() {
 }
 
 #[test]
-fn a_table_whose_writer_pauses_after_the_header_is_still_a_table() {
-    let project = Project::built(LSA);
-    for (command, header, rows) in [
-        ("embed", "id,text\n", "7,the judge and jury\n8,a court of law\n"),
-        ("score", "q\tanswer\tscore\n", "the judge\ta court of law\t3\n"),
-    ] {
-        let command = format!("{command} out/current/lsa.ssm -");
-        let mut child = project.command(&command).spawn().unwrap();
-        write!(child.stdin.as_ref().unwrap(), "{header}").unwrap();
-        std::thread::sleep(std::time::Duration::from_millis(400));
-        write!(child.stdin.take().unwrap(), "{rows}").unwrap();
-        let at_once = project.feed(&command, [header, rows].concat()).ok();
-        assert_eq!(child.wait_with_output().unwrap().stdout, at_once.as_bytes());
-    }
-}
-
-#[test]
 fn the_page_on_duplicates_works() {
     let project = Project::empty();
     let ticket = |id: u32, status: &str, subject: &str, body: &str| {

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::input::corpus::{Description, Format, Limits, Part};
+use crate::input::corpus::{Description, Format, Limits, Part, Suggestion};
 use crate::input::files::{self, Found, How};
 use crate::run::error::{Error, IoContext, Result};
-use crate::run::ledger::Ledger;
+use crate::run::ledger::{Ledger, MAX_BAD_SHARE};
 use crate::train::corpus::documents::{Documents, Place, Reading, Unit};
 
 /// Of each thing that the user names, this many files are looked at, and this much of their text.
@@ -23,6 +23,8 @@ pub struct Survey {
     pub document: Option<Unit>,
     /// The field that is read, and then the others that could be.
     pub fields: Vec<String>,
+    #[serde(flatten)]
+    pub suggestion: Suggestion,
     pub tokens: u64,
     pub documents: u64,
     #[serde(skip)]
@@ -71,7 +73,7 @@ impl Sample {
         let mut read_bytes = 0;
         for chunk in chunks.into_iter().flatten() {
             let chunk = chunk?;
-            self.ledger.merge(reading.read(&chunk, &mut Nowhere)?);
+            self.ledger.merge(reading.read(&chunk, &mut Nowhere)?.in_file(&file.path));
             for origin in chunk.origins() {
                 if !self.descriptions.contains(&origin.description) {
                     self.descriptions.push(origin.description.clone());
@@ -103,11 +105,12 @@ pub fn survey(patterns: &[PathBuf], reading: &Reading) -> Result<Vec<Survey>> {
     for pattern in patterns {
         let mut new = Survey::of(pattern, &reading)?;
         let is_alike = |old: &&mut Survey| {
-            (old.format, old.document, old.fields.first())
-                == (new.format, new.document, new.fields.first())
+            (old.format, old.document, old.fields.first(), &old.suggestion.sheet)
+                == (new.format, new.document, new.fields.first(), &new.suggestion.sheet)
         };
         if let Some(old) = surveys.iter_mut().find(is_alike) {
             old.files.append(&mut new.files);
+            old.suggestion.restrict_to(&new.suggestion);
             old.tokens += new.tokens;
             old.documents += new.documents;
             continue;
@@ -130,6 +133,7 @@ impl Survey {
                 .remedy("save it under a name in UTF-8"));
         };
         let mut sample = Sample::take(&files, reading)?;
+        sample.ledger.check_records(MAX_BAD_SHARE)?;
         let Some(description) =
             sample.descriptions.first().filter(|_| sample.ledger.tokens > 0).cloned()
         else {
@@ -164,7 +168,10 @@ impl Survey {
         let is_uniform = sample.descriptions.iter().all(|other| {
             other.fields.is_empty() || other.fields.first() == description.fields.first()
         });
+        let mut suggestion = description.suggestion.clone();
+        sample.descriptions.iter().for_each(|other| suggestion.restrict_to(&other.suggestion));
         Ok(Self {
+            suggestion,
             name: name[..name.len().min(40)].to_owned(),
             files: vec![path.to_owned()],
             format: description.format,

@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::survey::Survey;
+use crate::input::corpus::Suggestion;
 use crate::text::View;
 use crate::train::corpus::documents::Reading;
 
@@ -141,11 +142,20 @@ fn write_corpus(text: &mut String, survey: &Survey, reading: &Reading) -> std::f
             writeln!(text, "text = {} # other fields with text: {}", toml(field), toml(others))?
         }
     }
+    let Suggestion { id, keep, sheet } = &survey.suggestion;
+    if let Some(sheet) = options.sheet.as_ref().or(sheet.as_ref()) {
+        writeln!(text, "sheet = {} # one of the workbook's sheets", toml(sheet))?;
+    }
+    // Ids need a record to be the document.
+    if let Some(id) = id.as_ref().filter(|_| survey.document.is_none()) {
+        writeln!(text, "id = {} # names each record", toml(id))?;
+    }
+    // Kept fields are published, so that is left to the user.
+    if !keep.is_empty() {
+        writeln!(text, "# keep = {} # fields to publish with each document", toml(keep))?;
+    }
     if !survey.fields.is_empty() {
-        writeln!(
-            text,
-            "# id = \"id\"\n# keep = [\"date\"] # fields to carry along\n# where = [\"date >= 2026\"]"
-        )?;
+        writeln!(text, "# where = [\"date >= 2026\"] # which records to take")?;
     }
     let View { tokenizer, cleaning, .. } = &reading.view;
     writeln!(

@@ -29,7 +29,7 @@ pub struct ImportKeys {
     format: Option<Format>,
     /// The label of the words' encoding, such as `latin1`.
     ///
-    /// Default: detected
+    /// Default: UTF-8
     encoding: Option<Text>,
     /// A glob that chooses one member of an archive.
     member: Option<String>,

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use smart_default::SmartDefault;
 
 use crate::config::field::{NameOrNumber, Text};
+use crate::config::files::encoding_name;
 use crate::config::keys::PATH;
 use crate::config::table::Table;
 use crate::input::pairs::Choices;
@@ -30,6 +31,14 @@ pub struct PairKeys {
     ///
     /// Default: detected
     header: Option<bool>,
+    /// The name or the number of the sheet in its workbooks.
+    ///
+    /// Default: the only one in use
+    sheet: Option<NameOrNumber>,
+    /// The label of the encoding of its files of pairs, such as `latin1`.
+    ///
+    /// Default: UTF-8
+    encoding: Option<Text>,
     /// The training scores that become 0 and 5. Distances take `[5, 0]`. `yes` is 1, and `no` is 0.
     ///
     /// Default: `[0, 5]`, or `[0, 1]` if no score is above 1
@@ -55,7 +64,12 @@ impl PairKeys {
                 return Err(table.error_at("gold_range", "this is no range").remedy(remedy));
             }
         };
-        let choices = Choices { columns: columns.transpose()?, header: self.header };
+        let choices = Choices {
+            columns: columns.transpose()?,
+            header: self.header,
+            sheet: self.sheet.as_ref().map(ToString::to_string),
+            encoding: encoding_name(self.encoding.as_ref())?,
+        };
         Ok(Labels { choices, gold_range, max_pairs: self.max_pairs, seed })
     }
 }

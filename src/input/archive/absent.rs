@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{ArchiveKind, Walker};
+use super::{ArchiveKind, Package, Walker};
 use crate::input::features::needs_readers;
 use crate::input::stream::Stream;
 use crate::run::error::Result;
@@ -14,5 +14,11 @@ impl Walker {
             ArchiveKind::Zip => "a zip archive",
         };
         Err(needs_readers(input).file(&self.path))
+    }
+}
+
+impl Package {
+    pub fn of(_: &mut Stream, _scratch: &Path) -> Result<Option<Self>> {
+        Ok(None)
     }
 }

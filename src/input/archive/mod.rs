@@ -11,6 +11,8 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex};
 
+#[cfg(feature = "readers")]
+pub use self::walk::{Zip, open_zip};
 use super::compression::Bytes;
 use super::stream::{Allowance, Position, Stream};
 use crate::run::error::{Error, IoContext, Result};
@@ -23,19 +25,24 @@ pub enum ArchiveKind {
 
 impl ArchiveKind {
     pub fn detect(head: &[u8]) -> Option<Self> {
-        // Office documents and e-books are zip files too.
-        let first_name = head.get(30..).unwrap_or_default();
-        let document_members =
-            [&b"mimetype"[..], b"[Content_Types]", b"_rels/", b"docProps/", b"word/", b"xl/"];
-        if head.starts_with(b"PK\x03\x04")
-            && !document_members.iter().any(|name| first_name.starts_with(name))
-        {
+        if head.starts_with(b"PK\x03\x04") {
             return Some(Self::Zip);
         }
         head.get(257..263)
             .filter(|magic| matches!(*magic, b"ustar\0" | b"ustar "))
             .map(|_| Self::Tar)
     }
+}
+
+/// A document that is a zip file on the inside.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(not(feature = "readers"), allow(dead_code))]
+pub enum Package {
+    Xlsx,
+    Ods,
+    Docx,
+    /// One that is not read. The string says what it is.
+    Other(&'static str),
 }
 
 /// A member of an archive by its name, with its bytes if it was chosen.

@@ -4,20 +4,85 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
-use super::{ArchiveKind, Message, Walker};
+use super::{ArchiveKind, Message, Package, Walker};
 use crate::input::stream::Stream;
-use crate::run::error::{Error, Result};
+use crate::run::budget::{ByteSize, MIB};
+use crate::run::error::{Error, IoContext, Result};
 
 /// The most bytes of a member that one message carries.
 const PART: usize = 256 << 10;
 
+/// A zip file may hold this many times its own size, which no real text comes near, or else this much.
+const MAX_EXPANSION: u64 = 200;
+const ALWAYS_ALLOWED: u64 = 256 * MIB as u64;
+
+pub type Zip = zip::ZipArchive<io::BufReader<File>>;
+
+/// Reads a zip file's directory, and refuses one that would expand past the limit.
+pub fn open_zip(stream: &mut Stream, scratch: &Path) -> Result<Zip> {
+    let file = stream.as_file(scratch)?;
+    let path = &stream.path;
+    let packed = file.metadata().cannot("read", path)?.len();
+    let zip =
+        Zip::new(io::BufReader::new(file)).map_err(|cause| broken(path, cause.into(), None))?;
+    let sizes = (0..zip.len()).filter_map(|index| Some(zip.by_index_data(index).ok()?.size()));
+    let unpacked = sizes.fold(0, u64::saturating_add);
+    if unpacked > ALWAYS_ALLOWED.max(MAX_EXPANSION * packed) {
+        let unpacked = ByteSize(unpacked);
+        return Err(Error::data(format!(
+            "this would expand to {unpacked}, and a zip file may hold only {MAX_EXPANSION} times its size"
+        ))
+        .file(path)
+        .remedy("if it is the right file, unpack it first"));
+    }
+    Ok(zip)
+}
+
+impl Package {
+    /// The kind of document that a stream is. None if it is no zip file, or only an archive.
+    pub fn of(stream: &mut Stream, scratch: &Path) -> Result<Option<Self>> {
+        if ArchiveKind::detect(&stream.head) != Some(ArchiveKind::Zip) {
+            return Ok(None);
+        }
+        let mut zip = open_zip(stream, scratch)?;
+        let mut media_type = String::new();
+        if let Ok(member) = zip.by_name("mimetype") {
+            // A member of this name that is no text only means that this is an archive.
+            let _ = member.take(100).read_to_string(&mut media_type);
+        }
+        let has = |name: &str| zip.index_for_name(name).is_some();
+        Ok(Some(match media_type.trim() {
+            "application/vnd.oasis.opendocument.spreadsheet" => Self::Ods,
+            "application/epub+zip" => Self::Other("an e-book"),
+            other if other.starts_with("application/") => {
+                Self::Other("an office document other than ods")
+            }
+            _ if !has("[Content_Types].xml") => return Ok(None),
+            _ if has("xl/workbook.xml") => Self::Xlsx,
+            _ if has("word/document.xml") || has("word/document2.xml") => Self::Docx,
+            _ => Self::Other("an office document other than xlsx or docx"),
+        }))
+    }
+}
+
+fn broken(path: &Path, cause: io::Error, offset: Option<u64>) -> Error {
+    cause.downcast().unwrap_or_else(|cause| {
+        let location = offset
+            .map(|offset| format!(" at or shortly before byte offset {offset}"))
+            .unwrap_or_default();
+        Error::data(format!("the archive is cut short, corrupt or encrypted{location} ({cause})"))
+            .file(path)
+            .remedy("download or pack it again")
+    })
+}
+
 impl Walker {
-    pub(super) fn walk(&self, kind: ArchiveKind, stream: Stream, scratch: &Path) -> Result<()> {
+    pub(super) fn walk(&self, kind: ArchiveKind, mut stream: Stream, scratch: &Path) -> Result<()> {
         match kind {
             ArchiveKind::Tar => self.tar(stream),
-            ArchiveKind::Zip => {
-                self.zip(stream.into_file(scratch)?).map_err(|cause| self.error(cause, None))
-            }
+            ArchiveKind::Zip => self
+                .zip(open_zip(&mut stream, scratch)?)
+                .map_err(|cause| broken(&self.path, cause, None)),
         }
     }
 
@@ -72,12 +137,11 @@ impl Walker {
         let rest = walked.and_then(|()| io::copy(&mut stream, &mut io::sink()));
         let rest = rest
             .and_then(|len| if len == 0 { Err(ErrorKind::UnexpectedEof.into()) } else { Ok(()) });
-        rest.map_err(|cause| self.error(cause, Some(self.position.get())))
+        rest.map_err(|cause| broken(&self.path, cause, Some(self.position.get())))
     }
 
     /// Walks the members in the order of their names, as a folder is read.
-    fn zip(&self, file: File) -> io::Result<()> {
-        let mut archive = zip::ZipArchive::new(io::BufReader::new(file))?;
+    fn zip(&self, mut archive: Zip) -> io::Result<()> {
         let names = archive.file_names().map(|name| name.map(|name| name.into_owned()));
         let mut names = Vec::from_iter(names.collect::<Result<Vec<_>, _>>()?.into_iter().zip(0..));
         names.sort_by(|(a, _), (b, _)| Path::new(a).cmp(Path::new(b)));
@@ -93,18 +157,5 @@ impl Walker {
             }
         }
         Ok(())
-    }
-
-    fn error(&self, cause: io::Error, offset: Option<u64>) -> Error {
-        cause.downcast().unwrap_or_else(|cause| {
-            let location = offset
-                .map(|offset| format!(" at or shortly before byte offset {offset}"))
-                .unwrap_or_default();
-            Error::data(format!(
-                "the archive is cut short, corrupt or encrypted{location} ({cause})"
-            ))
-            .file(&self.path)
-            .remedy("download or pack it again")
-        })
     }
 }

@@ -5,8 +5,11 @@ mod bzip2_blocks;
 #[cfg_attr(not(feature = "readers"), path = "absent.rs")]
 mod decoders;
 
+use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
+
+use flate2::bufread::GzDecoder;
+
 use crate::run::budget::MIB;
-use std::io::{self, BufReader, Chain, Cursor, Read};
 
 pub type Bytes = Box<dyn Read + Send>;
 
@@ -82,11 +85,40 @@ impl Compression {
 
     pub fn decoder(self, input: Compressed, allowance: Allowance) -> io::Result<Bytes> {
         match self {
-            Self::Gzip => Ok(Box::new(flate2::bufread::MultiGzDecoder::new(input))),
+            Self::Gzip => Ok(Box::new(Gzip(Some(GzDecoder::new(input))))),
             Self::Bzip2 => decoders::bzip2(input, allowance),
             Self::Xz => decoders::xz(input, allowance),
             Self::Zstd => decoders::zstd(input, allowance),
         }
+    }
+}
+
+/// The members of a gzip file, which tapes and some archivers pad with zeros. It is None after the last.
+struct Gzip(Option<GzDecoder<Compressed>>);
+
+impl Read for Gzip {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.0 {
+            let read = member.read(buffer)?;
+            if read > 0 || buffer.is_empty() {
+                return Ok(read);
+            }
+            let mut input = self.0.take().expect("it was just read").into_inner();
+            let mut is_padded = false;
+            while let zeros @ 1.. = input.fill_buf()?.iter().take_while(|&&byte| byte == 0).count()
+            {
+                input.consume(zeros);
+                is_padded = true;
+            }
+            if !input.fill_buf()?.is_empty() {
+                // Zeros between members may be what a crash left of one.
+                if is_padded {
+                    return Err(io::Error::other("zeros come between two members"));
+                }
+                self.0 = Some(GzDecoder::new(input));
+            }
+        }
+        Ok(0)
     }
 }
 

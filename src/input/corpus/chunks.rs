@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::reader::{Opened, Pause, Piece, Reader};
 use super::{Events, Limits, Options, Origin, Part, skip_unreadable};
-use crate::input::archive::{self, Member, Members};
+use crate::input::archive::{self, ArchiveKind, Member, Members, Package};
+use crate::input::foreign;
 use crate::input::strays::{self, Stray};
 use crate::input::stream::{Position, Stream};
 use crate::run::Run;
@@ -48,12 +49,12 @@ impl Chunk {
 /// The chunks of one file, in order.
 pub struct Chunks {
     pub path: PathBuf,
-    /// The memory that decompressing the file takes.
+    /// The memory that decompressing or converting the file takes.
     pub memory: usize,
     options: Options,
     limits: Limits,
     /// An archive, until its first member is asked for.
-    unopened: Option<(archive::ArchiveKind, Stream)>,
+    unopened: Option<(ArchiveKind, Stream)>,
     members: Option<Members>,
     /// Whether the user gives globs for the members, and none has matched so far.
     lacks_match: bool,
@@ -67,19 +68,21 @@ pub struct Chunks {
 
 impl Chunks {
     /// Tells the format of a single file at once, so that what is unclear shows before any work.
-    pub fn open(stream: Stream, options: &Options, limits: Limits) -> Result<Opened<Self>> {
+    pub fn open(mut stream: Stream, options: &Options, limits: Limits) -> Result<Opened<Self>> {
         let path = stream.path.clone();
         let position = stream.position.clone();
         let mut memory = stream.memory;
         let mut unopened = None;
         let mut reader = None;
-        if let Some(kind) = archive::ArchiveKind::detect(&stream.head) {
+        if let Some(kind) = ArchiveKind::detect(&stream.head)
+            && Package::of(&mut stream, &limits.scratch)?.is_none()
+        {
             // A member may be compressed too.
             memory += 10 * MIB;
             unopened = Some((kind, stream));
         } else {
             match Reader::open(stream, None, options, &limits).map_err(|error| error.file(&path))? {
-                Opened::Readable(opened) => reader = Some(opened),
+                Opened::Readable(opened) => memory = memory.max(reader.insert(opened).memory()),
                 Opened::Unreadable(kind) => return Ok(Opened::Unreadable(kind)),
             }
         }
@@ -107,7 +110,7 @@ impl Chunks {
 
     /// Whether the file is uncompressed text, so that its start can be read without its end.
     pub fn is_bare_text(&self) -> bool {
-        self.memory == 0 && self.reader.as_ref().is_some_and(|it| it.share_read().is_none())
+        self.memory == 0 && self.reader.is_some()
     }
 
     /// A length that no record passes, found without holding any.
@@ -128,14 +131,7 @@ impl Chunks {
         let mut len = 0;
         while len < self.limits.chunk / 2 && chunk.pause.is_none() {
             if let Some(reader) = &mut self.reader {
-                let piece = reader.piece(&self.limits)?;
-                if self.members.is_none()
-                    && let Some(share) = reader.share_read()
-                {
-                    let size = self.path.metadata().map_or(0, |metadata| metadata.len());
-                    self.position.set((share * size as f64) as u64);
-                }
-                if let Some(piece) = piece {
+                if let Some(piece) = reader.piece(&self.limits)? {
                     len += piece.len() + PIECE_BYTES;
                     chunk.pause = reader.pause();
                     chunk.pieces.push(piece);
@@ -174,6 +170,11 @@ impl Chunks {
                 let within = Path::new("/").join(&name);
                 if let Some(stray) = self.stray(&within) {
                     skipped.skip_file(&within, stray.describe());
+                    return Ok(true);
+                }
+                // A nested archive is not worth copying to see whether it is a document.
+                if strays::ending(&within) == "zip" {
+                    skipped.skip_file(&within, foreign::ARCHIVE);
                     return Ok(true);
                 }
                 let stream = Stream::new(&path, bytes, self.limits.allowance)?;

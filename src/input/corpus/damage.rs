@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::newlines;
-use crate::input::encoding::{is_binary, is_control};
+use crate::input::foreign::{is_binary, is_control};
 use crate::run::ledger::{Event, Ledger};
 
 /// Cuts each damaged line off where its text ends, and counts what is lost. All lines keep their numbers.
@@ -16,6 +16,16 @@ pub fn without_binary<'a>(bytes: &'a [u8], mut line: u64, ledger: &mut Ledger) -
         searched = memchr::memchr(b'\n', &bytes[zero..]).map_or(bytes.len(), |at| zero + at);
         let damaged = &bytes[start..searched];
         if !is_binary(damaged) && memchr::memmem::find(damaged, &[0; 4]).is_none() {
+            continue;
+        }
+        // UTF-16 has zeros too, but no run of them. It is not damaged, so it is made into bytes that do not decode.
+        let is_utf16 = memchr::memmem::find(damaged, &[0; 4]).is_none()
+            && 3 * memchr::memchr_iter(0, damaged).count() > damaged.len();
+        if is_utf16 {
+            line += newlines(&bytes[copied..start]);
+            kept.extend_from_slice(&bytes[copied..start]);
+            kept.extend(damaged.iter().map(|&byte| if byte == 0 { 0xff } else { byte }));
+            copied = searched;
             continue;
         }
         let before = damaged.split(is_control).next().unwrap_or_default();

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::formats::{self, Detected, Head};
 use super::{Format, Options};
-use crate::input::strays;
+use crate::input::{foreign, strays};
 use crate::run::error::Result;
 
 /// The first line that a build logs, as text or as JSON.
@@ -27,7 +27,7 @@ pub fn detect(head: &Head, options: &Options) -> Result<Detected> {
     }
     let format = options.format.or_else(|| Format::by_content(head.text));
     if format.is_none()
-        && let Some(kind) = foreign_kind(head.text)
+        && let Some(kind) = foreign::structured_kind(head.text)
     {
         return Ok(Detected::Foreign(kind));
     }
@@ -38,24 +38,4 @@ pub fn detect(head: &Head, options: &Options) -> Result<Detected> {
         Some(format) => (format.spec().open)(head, options),
         None => formats::open_table_or_plain(head, options),
     }
-}
-
-/// Says what a text is, if it is markup or JSON that no format reads.
-fn foreign_kind(head: &str) -> Option<&'static str> {
-    let start =
-        String::from_iter(head.chars().filter(|c| !c.is_whitespace()).take(16)).to_lowercase();
-    let kinds = [
-        ("<?xml", "XML that is no MediaWiki dump"),
-        ("<!doctype", strays::HTML),
-        ("<html", strays::HTML),
-        ("<head>", strays::HTML),
-        ("{\\rtf", "RTF"),
-        ("[{\"", "JSON that is not an object a line"),
-        ("[\"", "JSON that is not an object a line"),
-        ("{\"", "JSON that is not an object a line"),
-    ];
-    let is_string = |line: &str| serde_json::from_str::<String>(line).is_ok();
-    let is_strings = head.contains("\\u") && head.lines().take(20).all(is_string);
-    let known = kinds.into_iter().find(|(mark, _)| start.starts_with(mark)).map(|(_, kind)| kind);
-    known.or(is_strings.then_some("JSON that is not an object a line"))
 }

@@ -1,4 +1,8 @@
-//! Chooses the field of a record that holds its text.
+//! Chooses the field of a record that holds its text, and suggests a use for the others.
+
+use std::collections::HashSet;
+
+use serde::Serialize;
 
 use super::Options;
 use crate::input::delimited::is_prose;
@@ -81,4 +85,47 @@ pub fn choose(fields: &[Candidate], options: &Options) -> Result<TextFields> {
     prose.retain(|field| !chosen.contains(field));
     let names = names(&[&chosen[..], &prose].concat());
     Ok(TextFields { chosen, names })
+}
+
+/// What `init` proposes for a file, beside the fields of its text.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Suggestion {
+    pub id: Option<String>,
+    pub keep: Vec<String>,
+    pub sheet: Option<String>,
+}
+
+impl Suggestion {
+    const MAX_KEPT: usize = 8;
+
+    /// Drops what does not suit another file of the same corpus.
+    pub fn restrict_to(&mut self, other: &Self) {
+        self.id.take_if(|id| other.id.as_ref() != Some(id));
+        self.keep.retain(|name| other.keep.contains(name));
+    }
+
+    /// Takes the first field that is named like an id and tells the first records apart, and the short fields that
+    /// are not the text.
+    pub(super) fn among(fields: &[Candidate], text: &[String]) -> Self {
+        let others =
+            fields.iter().filter(|field| !field.name.is_empty() && !text.contains(&field.name));
+        let is_id = |field: &&Candidate| {
+            let name = field.name.to_lowercase();
+            let last_word = name.rsplit(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+            let distinct = HashSet::<_>::from_iter(field.values.iter().filter(|it| !it.is_empty()));
+            (["id", "key", "uuid", "guid", "doi", "docid", "pmid", "url"].contains(&last_word)
+                || field.name.ends_with("Id"))
+                && distinct.len() == field.values.len()
+        };
+        let id =
+            others.clone().filter(is_id).min_by_key(|field| !field.name.eq_ignore_ascii_case("id"));
+        let is_worth_keeping = |field: &&Candidate| {
+            id.is_none_or(|id| id.name != field.name && id.values != field.values)
+                && field.values.iter().any(|value| !value.is_empty())
+                && field.values.iter().all(|value| value.len() <= 200)
+        };
+        let keep =
+            others.filter(is_worth_keeping).take(Self::MAX_KEPT).map(|field| field.name.clone());
+        Self { keep: keep.collect(), id: id.map(|field| field.name.clone()), sheet: None }
+    }
 }

@@ -76,7 +76,11 @@ impl Field<'_> {
 
     /// The value as an id. It is empty for a record that has none.
     pub fn to_id(&self) -> Result<String> {
-        Ok(as_text(&self.to_value()?).trim().to_owned())
+        let value = self.to_value()?;
+        let id = as_text(&value);
+        // pandas makes floats of a column of whole numbers that has a gap.
+        let whole = id.strip_suffix(".0").filter(|_| value.is_number());
+        Ok(whole.unwrap_or(&id).trim().to_owned())
     }
 }
 

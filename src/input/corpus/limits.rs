@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use super::CHUNK;
+use crate::input::records::MAX_RECORD;
 use crate::input::stream::Allowance;
-use crate::run::budget::{ByteSize, MIB};
+use crate::run::budget::ByteSize;
 use crate::run::error::{Error, Result, Shortage};
-
-const MAX_RECORD: usize = 64 * MIB;
 
 #[derive(Clone)]
 pub struct Limits {

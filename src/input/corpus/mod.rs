@@ -13,6 +13,8 @@ mod labels;
 mod limits;
 mod long_records;
 mod reader;
+mod source;
+mod undecoded;
 mod unreadable;
 
 use std::path::Path;
@@ -22,10 +24,12 @@ use serde::{Deserialize, Serialize};
 
 pub use self::chunks::{Chunk, Chunks};
 pub use self::conditions::{Condition, DecimalMark, Notation};
-pub use self::formats::{Conllu, Format, JsonRecord, is_object};
+pub use self::field::{Candidate, Suggestion};
+pub use self::formats::{Conllu, Format, JsonLines, JsonRecord, is_object, table_with_header};
 pub use self::labels::{Label, Labelling, as_text};
 pub use self::limits::Limits;
 pub use self::reader::{Opened, Pause};
+pub use self::source::Source;
 pub use self::unreadable::skip_unreadable;
 use crate::run::budget::MIB;
 use crate::run::error::{Error, Result};
@@ -59,10 +63,13 @@ pub struct Options {
     pub labelling: Labelling,
     /// Whether the first row of a table names its columns.
     pub header: Option<bool>,
+    /// The name or the number of a workbook's sheet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sheet: Option<String>,
     /// Globs that choose among the members of an archive.
     pub members: Vec<String>,
     pub oversize: Oversize,
-    /// Where several fields could hold the text, take the longest.
+    /// Whether a pipeline is being drafted. What is in doubt is then guessed, and other fields are suggested.
     #[serde(skip)]
     pub guess: bool,
     /// The fields that a model was built from. Without `text`, those that a file has are read.
@@ -140,6 +147,7 @@ pub struct Description {
     pub natural: Part,
     /// The fields that are read, and then the others that could have been.
     pub fields: Vec<String>,
+    pub suggestion: Suggestion,
 }
 
 /// Where a run of text comes from.
@@ -150,6 +158,8 @@ pub struct Origin {
     pub member: Option<Arc<Path>>,
     /// Whether it has nothing but white space, and so could be of any format.
     pub is_blank: bool,
+    /// Whether it comes through a pipe, and is answered as it comes.
+    pub is_live: bool,
 }
 
 /// Receives what a parser finds.
@@ -210,6 +220,7 @@ pub enum Start {
     File,
     /// At a record; in plain text, after a blank line.
     Record,
+    /// At a line of plain text within a block, or at a sentence of CoNLL-U within a document.
     Line,
     /// In a line longer than a chunk, where a sentence is taken to start.
     InLine,
@@ -236,6 +247,17 @@ impl Cut {
     }
 }
 
+/// Whole records of a file.
+#[derive(Clone, Copy)]
+pub struct Passage<'a> {
+    pub text: &'a str,
+    /// The number of the first line of `text`.
+    pub line: u64,
+    pub start: Start,
+    /// Whether the file ends with it.
+    pub is_last: bool,
+}
+
 /// Cuts the text of one file into whole records, and turns those into [`Events`].
 pub trait Parser: Send + Sync {
     fn describe(&self) -> Description;
@@ -243,13 +265,12 @@ pub trait Parser: Send + Sync {
     /// The last point in `bytes` at which a chunk can end. None if no record ends in them.
     fn cut(&self, bytes: &[u8], start: Start) -> Option<Cut>;
 
-    /// Parses whole records. `line` is the number of the first line of `text`.
-    fn parse(&self, text: &str, line: u64, start: Start, events: &mut dyn Events) -> Result<()>;
+    fn parse(&self, passage: Passage, events: &mut dyn Events) -> Result<()>;
 }
 
 impl Description {
     fn of(format: Format, natural: Part) -> Self {
-        Self { format, natural, fields: Vec::new() }
+        Self { format, natural, fields: Vec::new(), suggestion: Suggestion::default() }
     }
 
     pub fn is_tagged(&self) -> bool {
@@ -265,7 +286,11 @@ impl Description {
     }
 
     pub fn is_binary(&self) -> bool {
-        self.format.spec().binary.is_some()
+        self.format.spec().converter.is_some_and(|converter| !converter.is_text)
+    }
+
+    pub fn has_sheets(&self) -> bool {
+        self.is_binary() && self.is_table()
     }
 
     /// Whether a record with fields is handed on as several lines, each of which can be a document.

@@ -4,17 +4,24 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::detect::detect;
-use super::formats::{Detected, Head, OpenedRows, RowSource};
+use super::formats::{Detected, Head};
 use super::long_records::{RecordGauge, WINDOW};
+use super::undecoded::Screen;
 use super::{
-    Cut, Events, Format, Limits, Options, Origin, Parser, Part, Start, Together, damage, newlines,
+    Cut, Events, Format, Limits, Options, Origin, Parser, Part, Passage, Source, Start, Together,
+    damage, lines, newlines,
 };
 use crate::input::encoding::{self, Decoding};
-use crate::input::stream::{Content, Stream};
+use crate::input::pipe::{self, Expected};
+use crate::input::stream::{HEAD, Stream};
 use crate::run::Run;
-use crate::run::error::{Error, Result};
+use crate::run::budget::MIB;
+use crate::run::error::Result;
 use crate::run::ledger::{Event, Ledger};
 use crate::text::html;
+
+/// A file that is only looked at is not converted if that takes more memory than this.
+const MEMORY_TO_LOOK: usize = 6 * MIB;
 
 /// Whole records of one file or member.
 pub struct Piece {
@@ -35,6 +42,8 @@ struct OpenFile {
     /// The field that is read as the text, if it was guessed rather than named by the user or called
     /// `text`.
     guessed_field: Option<String>,
+    /// Whether it was taken for plain text from its first line alone.
+    is_presumed_plain: bool,
 }
 
 impl Piece {
@@ -70,33 +79,26 @@ impl Piece {
             }
         }
         events.ledger().bytes += bytes.len() as u64;
-        let whole = if source.origin.description.is_binary() {
-            bytes.into()
-        } else {
-            damage::without_binary(bytes, *line, events.ledger())
-        };
-        let text = source.decoding.decode(&whole, *line, events.ledger());
-        source.parser.parse(&text, *line, *start, events).map(|()| events.end())
-    }
-}
-
-enum Input {
-    Text(Stream),
-    Rows(Box<dyn RowSource>),
-}
-
-impl Input {
-    /// Appends to `buffer` until it holds `len` bytes, and says whether the input ended first.
-    fn fill(&mut self, buffer: &mut Vec<u8>, len: usize) -> Result<bool> {
-        match self {
-            Self::Text(stream) => stream.fill(buffer, len),
-            Self::Rows(rows) => rows.fill(buffer, len),
+        let whole = damage::without_binary(bytes, *line, events.ledger());
+        let text = source.decoding.decode(&whole);
+        if source.is_presumed_plain {
+            let mut first_lines = lines(&text).zip(*line..pipe::MAX_LINES_OF_HEADER as u64);
+            first_lines.try_for_each(|(line, number)| pipe::check_for_late_header(line, number))?;
         }
+        let passage =
+            Passage { text: &text, line: *line, start: *start, is_last: self.next.is_none() };
+        if encoding::is_marked(&text) {
+            source.parser.parse(passage, &mut Screen::new(passage, events))?;
+        } else {
+            source.parser.parse(passage, events)?;
+        }
+        events.end();
+        Ok(())
     }
 }
 
 pub struct Reader {
-    input: Input,
+    input: Stream,
     source: Arc<OpenFile>,
     keeps_together: Together,
     /// The bytes after the last cut, with which the next piece starts.
@@ -127,45 +129,54 @@ impl Reader {
         limits: &Limits,
     ) -> Result<Opened<Self>> {
         let path = stream.path.clone();
-        let mut is_blank = false;
-        let (input, parser, decoding) = if let Some(binary) = Format::binary_reader(&stream.head) {
-            let file = stream.into_file(&limits.scratch)?;
-            let OpenedRows { rows, parser } = (binary.open)(file, options)?;
-            (Input::Rows(rows), parser, Decoding::Utf8)
-        } else {
-            let given = options
-                .encoding
-                .as_deref()
-                .map(encoding::by_label)
-                .transpose()
-                .map_err(Error::usage)?;
-            let mut text = match stream.into_text(given)? {
-                Content::Text(text) => text,
-                Content::Binary(kind) => return Ok(Opened::Unreadable(kind)),
+        let Source { mut text, converted, sheet } =
+            match Source::open(stream, options, limits, Expected::Texts)? {
+                Opened::Readable(source) => source,
+                Opened::Unreadable(kind) => return Ok(Opened::Unreadable(kind)),
             };
-            let parser = loop {
-                let (head, is_all) = text.head();
-                is_blank = is_all && head.trim().is_empty();
-                match detect(&Head { text: &head, is_all, path: &path }, options)? {
-                    Detected::Known(parser) => break parser,
-                    Detected::Foreign(kind) => return Ok(Opened::Unreadable(kind)),
-                    Detected::NeedsMore(parser) if limits.only_looks && head.len() > WINDOW => {
-                        break parser;
-                    }
-                    Detected::NeedsMore(_) => {
-                        let len =
-                            limits.grow(text.stream.head.len()).map_err(|error| error.line(1))?;
-                        text.stream.fill_head(len)?;
-                    }
+        let stays_unread =
+            converted.is_some() && limits.only_looks && text.stream.memory > MEMORY_TO_LOOK;
+        if converted.is_some() && !stays_unread {
+            text.stream.fill_head(HEAD)?;
+        }
+        let is_live = text.stream.is_live();
+        let (parser, is_blank) = loop {
+            let (head, is_all) = text.head();
+            let start = Head { text: &head, is_all, is_live, path: &path };
+            let detected = match converted {
+                Some(format) => (format.spec().open)(
+                    &start,
+                    &Options { format: Some(format), ..options.clone() },
+                ),
+                None => detect(&start, options),
+            };
+            // A name that is not found may be one that did not decode.
+            let is_named_oddly = lines(&head).take(3).any(encoding::is_marked);
+            let is_blank = is_all && head.trim().is_empty();
+            match detected
+                .map_err(|error| if is_named_oddly { encoding::undecodable() } else { error })?
+            {
+                Detected::Known(parser) => break (parser, is_blank),
+                Detected::Foreign(kind) => return Ok(Opened::Unreadable(kind)),
+                Detected::NeedsMore(parser)
+                    if stays_unread || limits.only_looks && head.len() > WINDOW =>
+                {
+                    break (parser, is_blank);
                 }
-            };
-            (Input::Text(text.stream), parser, text.decoding)
+                Detected::NeedsMore(_) if text.stream.add_line_to_head()? => {}
+                Detected::NeedsMore(_) => {
+                    let len = limits.grow(text.stream.head.len()).map_err(|error| error.line(1))?;
+                    text.stream.fill_head(len)?;
+                }
+            }
         };
-        let origin = Origin {
-            description: parser.describe(),
-            member: member.map(|name| Path::new("/").join(name).into()),
-            is_blank,
-        };
+        let mut description = parser.describe();
+        description.format = converted.unwrap_or(description.format);
+        description.suggestion.sheet = sheet;
+        let is_presumed_plain =
+            is_live && options.format.is_none() && description.format == Format::Plain;
+        let member = member.map(|name| Path::new("/").join(name).into());
+        let origin = Origin { description, member, is_blank, is_live };
         let guessed_field = origin
             .description
             .fields
@@ -174,9 +185,16 @@ impl Reader {
                 options.text.is_empty() && *name != "text" && !options.usual_text.contains(name)
             })
             .cloned();
-        let source = Arc::new(OpenFile { parser, decoding, origin, path, guessed_field });
+        let source = Arc::new(OpenFile {
+            parser,
+            decoding: text.decoding,
+            origin,
+            path,
+            guessed_field,
+            is_presumed_plain,
+        });
         Ok(Opened::Readable(Self {
-            input,
+            input: text.stream,
             source,
             keeps_together: options.keeps_together,
             carried: Vec::new(),
@@ -189,17 +207,15 @@ impl Reader {
         &self.source.origin
     }
 
-    /// The share of the rows that has been read, for a binary file, which is not read from front to
-    /// back.
-    pub fn share_read(&self) -> Option<f64> {
-        if let Input::Rows(rows) = &self.input { Some(rows.progress()) } else { None }
+    /// The memory that decompressing or converting the file takes.
+    pub fn memory(&self) -> usize {
+        self.input.memory
     }
 
     /// None unless the input is live and silent.
     pub fn pause(&self) -> Option<Pause> {
-        let Input::Text(stream) = &self.input else { return None };
         let has_lines = self.origin().description.format.spec().has_line_records;
-        if !stream.is_silent(Default::default()) {
+        if !self.input.is_silent() {
             return None;
         }
         let ended = match self.next {
@@ -224,10 +240,6 @@ impl Reader {
         let mut len = limits.chunk;
         loop {
             let ended = self.input.fill(&mut bytes, len)?;
-            // A row of Parquet comes whole, however long it is.
-            if bytes.len() > limits.held {
-                limits.grow(limits.held).map_err(|error| error.line(self.line))?;
-            }
             if ended && limits.log_bytes.is_some() {
                 let end =
                     self.source.parser.cut(&bytes, start).filter(|cut| !cut.next.is_in_line());
@@ -236,10 +248,15 @@ impl Reader {
             } else if ended {
                 return Ok(bytes);
             } else if let Some(cut) = self.source.parser.cut(&bytes, start) {
-                // Live input that has paused is answered as it stands.
+                // Live input that has paused is answered as it stands, unless a block has to be cleaned whole.
+                let is_paused = bytes.len() < len;
+                let keeps_whole = !is_paused || self.keeps_together.blocks;
                 let better =
-                    if bytes.len() >= len { self.cut_between_wholes(&bytes, start) } else { None };
+                    if keeps_whole { self.cut_between_wholes(&bytes, start) } else { None };
                 let Cut { end, next } = better.unwrap_or(cut);
+                if is_paused && self.keeps_together.blocks && next != Start::Record {
+                    continue;
+                }
                 self.carried = bytes.split_off(end);
                 self.next = Some(next);
                 return Ok(bytes);

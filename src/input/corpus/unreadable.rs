@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::Format;
-use crate::input::encoding::BINARY_DATA;
-use crate::input::strays::{self, ERROR_ANSWER, HTML, NO_RECORDS};
+use crate::input::foreign::{BINARY_DATA, HTML};
+use crate::input::strays::{self, ERROR_ANSWER, NO_RECORDS};
 use crate::run::ledger::{Event, Ledger};
 
 /// Counts a file that turned out to be `kind` as skipped, and as lost too if by its name it should have
@@ -22,7 +22,10 @@ fn is_lost(path: &Path, kind: &str) -> bool {
     }
     let is_failure = [HTML, BINARY_DATA, NO_RECORDS].contains(&kind);
     if Format::by_extension(path).is_some() {
-        return is_failure || kind.starts_with("JSON") || kind.starts_with("XML");
+        return is_failure
+            || kind.starts_with("JSON")
+            || kind.starts_with("XML")
+            || kind.contains("LFS");
     }
     match &*strays::ending(path) {
         "json" | "xml" => is_failure,

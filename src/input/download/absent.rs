@@ -25,12 +25,23 @@ impl Remote {
     pub fn name(&self) -> String {
         match self.0 {}
     }
+}
 
-    pub fn path(&self, _cache: &Path) -> PathBuf {
-        match self.0 {}
+#[derive(Default)]
+pub struct Downloads {
+    pub user_agent: Option<String>,
+}
+
+impl Downloads {
+    pub fn path(&self, remote: &Remote, _cache: &Path) -> PathBuf {
+        match remote.0 {}
     }
 
-    pub fn fetch(&self, _: &Run, _cache: &Path) -> Result<Option<String>> {
-        match self.0 {}
+    pub fn fetch(&self, _: &Run, remote: &Remote, _cache: &Path) -> Result<Option<String>> {
+        match remote.0 {}
+    }
+
+    pub fn judge(&self, _are_good: bool) -> Result<()> {
+        Ok(())
     }
 }

@@ -6,7 +6,9 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::parse_score;
+use crate::input::corpus::Candidate;
 use crate::input::delimited::{Dialect, Sample, is_prose};
+use crate::input::encoding;
 use crate::run::error::{Error, Result, suggest};
 use crate::text::numbers::number;
 
@@ -40,6 +42,21 @@ pub struct Choices {
     /// Whether the first row names the columns [default: detected]
     #[arg(long, value_name = "BOOL")]
     pub header: Option<bool>,
+    /// The name or the number of a workbook's sheet [default: the only one in use]
+    #[arg(long, value_name = "NAME")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sheet: Option<String>,
+    /// Such as latin1 or shift_jis [default: UTF-8]
+    #[arg(long, value_name = "NAME", value_parser = encoding::name_of)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub encoding: Option<String>,
+}
+
+impl Choices {
+    /// The names that the user gives for the columns.
+    pub(super) fn paths(&self) -> &[String] {
+        self.columns.as_ref().map_or(&[], |columns| &columns.0)
+    }
 }
 
 /// Where a file has its pairs.
@@ -75,14 +92,43 @@ impl Layout {
         Self { texts: [5, 6], gold: Some(4), widths: 7..=9, keeps_blanks: false, ..Self::SEMEVAL }
     }
 
+    /// The layout of the fields of records, which have no header to skip.
+    pub fn of_records(columns: &[Candidate], choices: &Choices) -> Result<Self> {
+        if columns.len() < 2 {
+            return Err(Error::data("these records do not have two fields for a pair of texts")
+                .remedy(
+                    "give each text a field, or name nested ones as in --columns pair.0,pair.1",
+                ));
+        }
+        let row =
+            |index: usize| columns.iter().map(|column| column.values[index].clone()).collect();
+        let names = columns.iter().map(|column| column.name.clone()).collect();
+        let rows = [names].into_iter().chain((0..columns[0].values.len()).map(row)).collect();
+        let sample = Sample {
+            dialect: Dialect::new(b','),
+            columns: columns.len(),
+            preamble: 0,
+            rows,
+            regularity: 1.0,
+        };
+        let choices = Choices { header: Some(true), ..choices.clone() };
+        Ok(Self { skipped: 0, ..SampledTable::new(&sample, &choices).layout(&choices)? })
+    }
+
+    /// The layout of a workbook's sheet, which has been made CSV.
+    pub fn of_sheet(head: &str, is_all: bool, choices: &Choices) -> Result<Self> {
+        let sample =
+            Sample::take(head, is_all, Dialect::new(b',')).filter(|sample| sample.columns > 1);
+        let narrow = || {
+            Error::data("this sheet does not have two columns")
+                .remedy("give each text of a pair a column")
+        };
+        SampledTable::new(&sample.ok_or_else(narrow)?, choices).layout(choices)
+    }
+
     pub fn detect(head: &str, is_all: bool, choices: &Choices) -> Result<Self> {
         let lines = Vec::from_iter(head.lines().filter(|line| !line.trim().is_empty()));
         let first = Vec::from_iter(lines.first().unwrap_or(&"").split('\t'));
-        if first[0].starts_with("{\"") {
-            return Err(
-                Error::data("pairs cannot be read from JSON").remedy("save them as TSV or CSV")
-            );
-        }
         let is_benchmark = first.len() >= 7
             && [0, 3, 4].map(|column| number(first[column]).is_some()) == [false, true, true];
         if is_benchmark && choices.columns.is_none() {
@@ -100,8 +146,10 @@ impl Layout {
                     || sample.regularity > 0.8 && (is_tight(sample) || ends_in_scores(sample)))
         };
         let is_word_set = |sample: &Sample| ends_in_scores(sample) && sample.rows.len() > 1;
-        let unquoted = Sample::take(head, is_all, Self::SEMEVAL.dialect)
-            .filter(|sample| has_tabs && sample.regularity == 1.0);
+        let unquoted = Sample::take(head, is_all, Self::SEMEVAL.dialect).filter(|sample| {
+            // A header shows a table from a program, which quotes where it has to.
+            has_tabs && sample.regularity == 1.0 && !SampledTable::new(sample, choices).has_header
+        });
         let sample = unquoted
             .or_else(|| {
                 Sample::best(head, is_all, if has_tabs { b"\t" } else { b";," }).filter(is_table)
@@ -115,7 +163,7 @@ impl Layout {
 }
 
 struct SampledTable<'a> {
-    sample: &'a Sample<'a>,
+    sample: &'a Sample,
     /// The first row in lower case, whether or not it is a header.
     names: Vec<String>,
     has_header: bool,

@@ -12,7 +12,7 @@ use crate::input::files::{Found, How};
 use crate::input::lines::Lines;
 use crate::input::strays::Stray;
 use crate::run::error::{Error, Result};
-use crate::run::ledger::{Event, Ledger};
+use crate::run::ledger::{Event, Ledger, UNDECODABLE};
 use crate::text::Pair;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,7 +108,8 @@ impl SetSource {
                 // A fault this early means another kind of file. A later one is a fault in a set.
                 Err(error)
                     if matches!(self, Self::Table(Found { how: How::Listed, .. }))
-                        && error.is_in_first_lines(2) =>
+                        && error.is_in_first_lines(2)
+                        && error.problem() != UNDECODABLE =>
                 {
                     "not scored pairs"
                 }
@@ -123,7 +124,7 @@ impl SetSource {
         let path = self.files()[0];
         if let Self::SemEval { gold, .. } = self {
             return Ok(ScoredPairs {
-                reader: Pairs::open_semeval(path)?,
+                reader: Pairs::open_semeval(path, choices)?,
                 gold: Some(Lines::open(gold)?),
             });
         }

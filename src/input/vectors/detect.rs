@@ -30,8 +30,7 @@ pub fn start(mut stream: Stream, options: &Options) -> Result<(Stream, Layout, O
     {
         return Err(Error::data(format!("this is {kind}")).remedy(*remedy));
     }
-    let encoding = options.encoding.as_deref().map(encoding::by_label).transpose();
-    let encoding = encoding.map_err(Error::usage)?;
+    let encoding = encoding::given(options.encoding.as_deref())?;
     stream.fill_head(MAX_ROW)?;
     let is_binary = match options.format {
         Some(format) => format == Format::Word2vecBinary,

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use encoding_rs::Encoding;
 
 use super::Format;
-use crate::input::encoding::Decoding;
+use crate::input::encoding::{self, Decoding};
 use crate::run::error::{Error, Result};
 use crate::run::ledger::{Event, Ledger};
 
@@ -133,24 +133,30 @@ impl Layout {
             return Err(self
                 .error(line, format_args!("{:e} is not a usable number", value.unwrap_or(&0.0))));
         }
-        let key = self.decode(key, line, &mut rows.ledger);
+        let key = self.decode(key, line, &mut rows.ledger)?;
         rows.keys.push((key.into(), line));
         Ok(())
     }
 
     /// Decodes a key. word2vec cuts long keys at a byte, which may be inside a character.
-    fn decode<'a>(&self, key: &'a [u8], line: u64, ledger: &mut Ledger) -> Cow<'a, str> {
+    fn decode<'a>(&self, key: &'a [u8], line: u64, ledger: &mut Ledger) -> Result<Cow<'a, str>> {
         let is_cut = str::from_utf8(key).is_err_and(|error| error.error_len().is_none());
         let key = match self.encoding {
-            Some(encoding) => encoding.decode_without_bom_handling(key).0,
-            None if is_cut => Decoding::Utf8.decode(key, line, ledger),
-            None => self.decoding.decode(key, line, ledger),
+            None if is_cut => {
+                ledger.record(Event::RepairedBytes, 1, Some(line), "");
+                String::from_utf8_lossy(key)
+            }
+            None => self.decoding.decode(key),
+            encoding => encoding::decode(key, encoding),
         };
-        if !key.contains(|c: char| c.is_ascii_control()) {
-            return key;
+        if encoding::is_marked(&key) {
+            let remedy = "name the words' `encoding`, such as latin1";
+            return Err(self.error(line, encoding::UNDECODABLE).remedy(remedy));
+        } else if !key.contains(|c: char| c.is_ascii_control()) {
+            return Ok(key);
         }
         ledger.record(Event::ControlsInKeys, 1, Some(line), "");
-        key.replace(|c: char| c.is_ascii_control(), "\u{fffd}").into()
+        Ok(key.replace(|c: char| c.is_ascii_control(), "\u{fffd}").into())
     }
 }
 

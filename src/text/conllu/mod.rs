@@ -11,7 +11,7 @@ mod write;
 use std::borrow::Cow;
 
 #[cfg(feature = "train")]
-pub use self::read::{block_len, columns};
+pub use self::read::{block_len, columns, word_columns};
 use super::Tagged;
 
 const NO_SPACE: &str = "SpaceAfter=No";

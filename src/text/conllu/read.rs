@@ -18,7 +18,7 @@ impl<'a> Sentence<'a> {
                 continue;
             }
             let all @ [id, form, .., misc] =
-                columns::<10>(text.trim_end_matches(' ')).ok_or_else(|| {
+                word_columns(text.trim_end_matches(' ')).ok_or_else(|| {
                     let count = text.split('\t').count();
                     fault(format!("this line has {count} columns, not 10"), number)
                 })?;
@@ -110,6 +110,12 @@ pub fn block_len(bytes: &[u8], is_all: bool) -> Option<usize> {
         |&end: &usize| bytes[std::mem::replace(&mut start, end)..end].trim_ascii_start().is_empty();
     let end = memchr::memchr_iter(b'\n', bytes).map(|offset| offset + 1).find(is_blank);
     end.or((is_all && !bytes.is_empty()).then_some(bytes.len()))
+}
+
+/// The ten columns of a word. CoNLL-U Plus has more after them.
+#[inline]
+pub fn word_columns(line: &str) -> Option<[&str; 10]> {
+    columns(line).or_else(|| columns(&line[..line.match_indices('\t').nth(9)?.0]))
 }
 
 /// The tab-separated fields of a line, if there are exactly `N`.

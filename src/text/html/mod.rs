@@ -1,5 +1,7 @@
 //! The text of HTML as it comes in records: often a fragment, and often mixed with plain prose.
 
+#[cfg(feature = "train")]
+mod page;
 mod prose;
 #[cfg(feature = "train")]
 mod spanning;
@@ -7,6 +9,8 @@ mod spanning;
 use html5gum::emitters::callback::{CallbackEmitter, CallbackEvent};
 use html5gum::{Span, Tokenizer};
 
+#[cfg(feature = "train")]
+pub use self::page::Page;
 use self::prose::with_prose_escaped;
 #[cfg(feature = "train")]
 pub use self::spanning::{spanning_markup, with_markup_on_one_line};
@@ -21,23 +25,23 @@ const QUOTE_MARK: &str = "\n> \n";
 
 /// Drops tags, comments, scripts and styles, and decodes entities.
 pub fn to_text(html: &str, drops_quotes: bool) -> String {
-    let mut page = Page { drops_quotes, ..Page::default() };
+    let mut prose = Prose { drops_quotes, ..Prose::default() };
     let mut emitter = CallbackEmitter::new(|event: CallbackEvent<'_>, _: Span<()>| {
         match event {
-            CallbackEvent::OpenStartTag { name } => page.open(&String::from_utf8_lossy(name)),
-            CallbackEvent::EndTag { name } => page.close(&String::from_utf8_lossy(name)),
-            CallbackEvent::String { value } => page.add(&String::from_utf8_lossy(value)),
+            CallbackEvent::OpenStartTag { name } => prose.open(&String::from_utf8_lossy(name)),
+            CallbackEvent::EndTag { name } => prose.close(&String::from_utf8_lossy(name)),
+            CallbackEvent::String { value } => prose.add(&String::from_utf8_lossy(value)),
             _ => {}
         }
         None::<()>
     });
     emitter.naively_switch_states(true);
     Tokenizer::new_with_emitter(&*with_prose_escaped(html), emitter).for_each(drop);
-    page.text
+    prose.text
 }
 
 #[derive(Default)]
-struct Page {
+struct Prose {
     text: String,
     drops_quotes: bool,
     open_quotes: usize,
@@ -67,7 +71,7 @@ impl Item {
     }
 }
 
-impl Page {
+impl Prose {
     fn open(&mut self, name: &str) {
         self.in_head = name == "head" || self.in_head && name != "body";
         self.is_hidden = HIDDEN.contains(&name) || self.in_head && name == "title";

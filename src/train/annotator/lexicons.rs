@@ -1,22 +1,14 @@
-//! Compiles WordNet and a Hunspell dictionary into an artifact.
+//! Compiles WordNet into an artifact.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use spellbook::Dictionary;
-
-use crate::input::encoding;
 use crate::input::wordnet::{Database, pointers};
 use crate::lexicon::links::{self, Link};
-use crate::lexicon::spelling::{HOW_TO_GET, SECTIONS};
 use crate::lexicon::wordnet::{self, Synset};
-use crate::run::budget::{ByteSize, MIB};
-use crate::run::error::{Error, IoContext, Result};
+use crate::run::error::Result;
 use crate::store::Writer;
 use crate::store::lookup::Lookup;
-
-const MAX_FILE: usize = 64 * MIB;
 
 pub fn write_wordnet(database: &Database, out: &mut Writer) -> Result<()> {
     let mut words = BTreeMap::new();
@@ -63,46 +55,6 @@ pub fn write_links(files: &[PathBuf], scratch: &Path, out: &mut Writer) -> Resul
     if !starts.is_empty() {
         out.section("links", &Lookup::slots(&starts))?;
         out.section("links_targets", &targets)?;
-    }
-    Ok(())
-}
-
-/// Stores the `.aff` and the `.dic` file as UTF-8.
-pub fn write_dictionary(paths: [&Path; 2], out: &mut Writer) -> Result<()> {
-    let refuse =
-        |at: usize, problem: String| Error::data(problem).file(paths[at]).remedy(HOW_TO_GET);
-    let mut files = [Vec::new(), Vec::new()];
-    for (at, bytes) in files.iter_mut().enumerate() {
-        let file = std::fs::File::open(paths[at]).cannot("open", paths[at])?;
-        if file.take(MAX_FILE as u64).read_to_end(bytes).cannot("read", paths[at])? == MAX_FILE {
-            return Err(refuse(at, format!("this is larger than {}", ByteSize(MAX_FILE as u64))));
-        }
-    }
-    let head = String::from_utf8_lossy(&files[0]);
-    let label = head
-        .lines()
-        .find_map(|line| line.trim_start_matches('\u{feff}').strip_prefix("SET"))
-        .unwrap_or("latin1");
-    let encoding = encoding::by_label(label.trim().trim_start_matches("microsoft-"))
-        .map_err(|problem| refuse(0, problem))?;
-    let mut texts = Vec::new();
-    for (at, bytes) in files.iter().enumerate() {
-        let (text, _, has_errors) = encoding.decode(bytes);
-        if has_errors {
-            let problem = format!("this is not {}, as the .aff file's `SET` says", encoding.name());
-            return Err(refuse(at, problem));
-        }
-        texts.push(text);
-    }
-    Dictionary::new(&texts[0], &texts[1]).map_err(|fault| {
-        let error = refuse(
-            usize::from(fault.source == spellbook::ParseDictionaryErrorSource::Dic),
-            fault.kind.to_string(),
-        );
-        error.line(fault.line_number.unwrap_or(1) as u64)
-    })?;
-    for (name, text) in SECTIONS.iter().zip(texts) {
-        out.section(name, text.as_bytes())?;
     }
     Ok(())
 }

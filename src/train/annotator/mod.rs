@@ -2,6 +2,7 @@
 
 mod abbreviations;
 mod counting;
+mod hunspell;
 mod lemmas;
 mod lexicons;
 mod oracle;
@@ -63,7 +64,7 @@ pub fn write(
     out.copy_all(annotator.file(), |_| true)?;
     out.json("abbreviations", &abbreviations::with_usual(extras.abbreviations))?;
     if let [affixes, words] = extras.dictionary {
-        lexicons::write_dictionary([affixes, words], &mut out)?;
+        hunspell::write_dictionary([affixes, words], &mut out)?;
     }
     lexicons::write_links(extras.synsets, &run.scratch, &mut out)?;
     let treebank = Treebank::read(extras.dev)?;

@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use super::snapshot::{Snapshot, Stamp};
 use crate::input::checksum::blake3_of_start;
+use crate::input::download::Downloads;
 use crate::run::Run;
 use crate::run::error::{IoContext, Result};
 use crate::store::{Container, Writer};
@@ -16,6 +17,7 @@ type Hashes = BTreeMap<String, String>;
 
 #[derive(Default)]
 pub struct Inventory {
+    pub downloads: Downloads,
     /// The hashes that the last build saved.
     earlier: Hashes,
     /// The hashes that this build will save.

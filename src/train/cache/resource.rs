@@ -58,10 +58,10 @@ impl Resource {
                 let absolute = std::path::absolute(&file.path).cannot("find", &file.path)?;
                 (file.path.clone(), absolute.display().to_string())
             }
-            Input::Remote(remote) => (remote.path(cache), remote.name()),
+            Input::Remote(remote) => (inventory.downloads.path(remote, cache), remote.name()),
         };
         let staleness = match input {
-            Input::Remote(remote) if fetch => remote.fetch(run, cache)?,
+            Input::Remote(remote) if fetch => inventory.downloads.fetch(run, remote, cache)?,
             _ => None,
         };
         let mut snapshot = None;

@@ -9,6 +9,7 @@ pub struct FileTraits {
     has_fields: bool,
     has_ids: bool,
     has_rows: bool,
+    has_sheets: bool,
     has_encoding: bool,
     has_members: bool,
 }
@@ -18,6 +19,7 @@ impl FileTraits {
         has_fields: true,
         has_ids: true,
         has_rows: true,
+        has_sheets: true,
         has_encoding: true,
         has_members: true,
     };
@@ -31,6 +33,7 @@ impl FileTraits {
             has_fields: !description.fields.is_empty(),
             has_ids: description.has_ids(),
             has_rows: description.is_table(),
+            has_sheets: description.has_sheets(),
             has_encoding: !description.is_binary(),
             has_members: false,
         }
@@ -40,6 +43,7 @@ impl FileTraits {
         self.has_fields |= other.has_fields;
         self.has_ids |= other.has_ids;
         self.has_rows |= other.has_rows;
+        self.has_sheets |= other.has_sheets;
         self.has_encoding |= other.has_encoding;
         self.has_members |= other.has_members;
     }
@@ -52,6 +56,7 @@ impl FileTraits {
             ("text", !options.text.is_empty() && !self.has_fields, "has fields"),
             ("unique", labelling.takes_own_ids && !self.has_ids, "has ids"),
             ("header", options.header.is_some() && !self.has_rows, "is a table"),
+            ("sheet", options.sheet.is_some() && !self.has_sheets, "is a workbook"),
             ("encoding", options.encoding.is_some() && !self.has_encoding, "has a choice of one"),
             ("members", !options.members.is_empty() && !self.has_members, "is an archive"),
         ];

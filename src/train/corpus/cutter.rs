@@ -20,8 +20,12 @@ impl Reading {
     /// Parses and tokenizes a chunk, hands its documents to `out`, and returns its ledger.
     pub fn read(&self, chunk: &Chunk, out: &mut impl Documents) -> Result<Ledger> {
         let gives_lines = |origin: &Origin| {
-            origin.description.fields.is_empty() && !origin.description.is_tagged()
-                || origin.description.splits_records()
+            // Where a pipe's chunks end is a matter of timing, so there a line that is a document is cleaned alone.
+            let is_cleaned_alone = origin.is_live && self.unit(origin) != Unit::Block;
+            let description = &origin.description;
+            !is_cleaned_alone
+                && (description.fields.is_empty() && !description.is_tagged()
+                    || description.splits_records())
         };
         let is_cleaned_ahead = self.view.cleaning.spans_lines() && chunk.origins().any(gives_lines);
         let ahead = if is_cleaned_ahead { Some(cleaned_lines(self, chunk)?) } else { None };
@@ -144,6 +148,7 @@ impl<D: Documents> Events for Cutter<'_, D> {
     fn begin(&mut self, origin: &Origin, continues_sentence: bool) -> Result<()> {
         self.unit = self.reading.unit(origin);
         self.place.member = origin.member.clone();
+        self.place.is_file = self.unit == Unit::File;
         self.sentence = if continues_sentence { Sentence::Running } else { Sentence::Ended };
         self.reading.check(origin)
     }

@@ -10,8 +10,8 @@ use crate::input::corpus::{
     Chunks, Label, Limits, Opened, Options, Origin, Oversize, Part, Together, skip_unreadable,
 };
 use crate::input::files::{Found, How};
-use crate::input::strays;
 use crate::input::stream::Stream;
+use crate::input::{foreign, strays};
 use crate::run::error::{Error, Result};
 use crate::run::ledger::{Event, Ledger};
 use crate::text::Packed;
@@ -65,6 +65,8 @@ pub struct Reading {
 pub struct Place {
     pub member: Option<Arc<Path>>,
     pub line: u64,
+    /// Whether the document is the whole file or member.
+    pub is_file: bool,
 }
 
 /// Receives documents. Tokens that come before the first document of a chunk belong to the last
@@ -103,16 +105,16 @@ impl Reading {
         }
         let stream = match limits.log_bytes {
             Some(len) => Stream::open_start(&file.path, len, limits.allowance),
-            None if self.is_query => Stream::open_live(&file.path, limits.allowance),
+            None if self.is_query && self.document != Some(Unit::File) => {
+                Stream::open_live(&file.path, limits.allowance)
+            }
             None => Stream::open(&file.path, limits.allowance),
         };
         let options = Options { keeps_together: self.keeps_together(), ..self.options.clone() };
         let chunks = match Chunks::open(stream?, &options, limits)? {
             Opened::Readable(chunks) => chunks,
             Opened::Unreadable(kind) if file.how == How::Named && kind != strays::ERROR_ANSWER => {
-                return Err(Error::data(format!("this is {kind}, which cannot be read as a corpus"))
-                    .file(&file.path)
-                    .remedy("if it is the right file, convert it to plain text or JSON Lines, or set `format = \"plain\"` and `clean = [\"html\"]`"));
+                return Err(foreign::refusal(kind).file(&file.path));
             }
             Opened::Unreadable(kind) => {
                 skip_unreadable(&file.path, kind, ledger);
@@ -159,9 +161,10 @@ impl Reading {
             return Err(Error::usage(
                 "this file has no fields, which `id`, `keep` and `where` need",
             )
-            .remedy("use JSON Lines, CSV, TSV or Parquet, set `format`, or leave those keys out"));
+            .remedy("use a format of records, such as CSV or JSON Lines, set `format`, or leave those keys out"));
         }
         let is_record = self.unit(origin) == Unit::Block
+            || self.unit(origin) == Unit::File && origin.description.natural == Part::File
             || self.unit(origin) == Unit::Line && !origin.description.splits_records();
         if !labelling.is_idle() && !origin.description.fields.is_empty() && !is_record {
             return Err(Error::usage(
@@ -174,8 +177,11 @@ impl Reading {
 
     /// What counts as a document in the text of this file or member.
     pub fn unit(&self, origin: &Origin) -> Unit {
-        let natural =
-            if origin.description.natural == Part::Line { Unit::Line } else { Unit::Block };
+        let natural = match origin.description.natural {
+            Part::File => Unit::File,
+            Part::Block => Unit::Block,
+            Part::Line | Part::Sentence => Unit::Line,
+        };
         // Tagged text without documents has no blocks either.
         let is_possible = |&unit: &Unit| unit != Unit::Block || !origin.description.is_tagged();
         self.document.filter(is_possible).unwrap_or(natural)

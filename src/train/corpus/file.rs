@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::applicable::FileTraits;
-use super::documents::Reading;
+use super::documents::{Reading, Unit};
 use super::sample::Sample;
 use super::{records, tokenizing};
 use crate::input::corpus::{Chunks, Format, Limits};
 use crate::input::files::{Found, How};
+use crate::input::records::partitions;
 use crate::run::Run;
 use crate::run::error::Result;
 use crate::run::ledger::{Event, Ledger};
@@ -18,7 +19,7 @@ use crate::store::{Checkpoint, Writer};
 use crate::train::cache::{self, Entry, Inventory, Snapshot, Stamp};
 
 /// Raise it whenever the same file would give other shards.
-const VERSION: u32 = 4;
+const VERSION: u32 = 5;
 /// The entries of a smaller file are not synced. Waiting for the disk would take far longer than making
 /// them again, if a power cut should damage them.
 const WORTH_A_SYNC: u64 = 1 << 20;
@@ -34,7 +35,9 @@ pub struct CorpusFile {
     snapshot: Option<Snapshot>,
     /// Whether it is read only up to the last whole record of its snapshot.
     is_log: bool,
-    /// The memory that decompressing it takes.
+    /// Whether it, or a member of it, can be one document, whose id is then its name.
+    pub may_be_a_document: bool,
+    /// The memory that decompressing or converting it takes.
     pub memory: usize,
 }
 
@@ -79,6 +82,8 @@ impl Surveyor<'_> {
         let mut snapshot = None;
         let mut is_log = false;
         let mut memory = 0;
+        let mut format = None;
+        let mut may_be_a_document = true;
         let mut traits = FileTraits::ANY;
         let awaits_download = url.is_some() && stamp.is_none();
         if !awaits_download {
@@ -92,6 +97,9 @@ impl Surveyor<'_> {
             };
             let is_bare = chunks.is_bare_text();
             memory = chunks.memory;
+            format = chunks.origin().map(|origin| origin.description.format);
+            may_be_a_document =
+                chunks.origin().is_none_or(|origin| self.reading.unit(origin) == Unit::File);
             traits = FileTraits::of(&chunks);
             drop(chunks);
 
@@ -104,11 +112,16 @@ impl Surveyor<'_> {
             }
             snapshot = Some(taken);
         }
-        let settings = json!([self.reading, Format::hinted_by(&file.path), is_log]);
+        // The path has a say in how a file is read, and the folders above Parquet give it fields.
+        let by_path = json!([format, Format::hinted_by(&file.path), partitions(&file.path)]);
+        let settings = json!([self.reading, by_path, is_log]);
         let content = snapshot.as_ref().map(|snapshot| &*snapshot.blake3).or(url.as_deref());
         let keys = Vec::from_iter(content.into_iter().chain(self.tagger_key));
         let output = Entry::new(self.cache, "shards", VERSION, &settings, &keys);
-        Ok(Some((CorpusFile { name, file, output, snapshot, is_log, memory }, traits)))
+        Ok(Some((
+            CorpusFile { name, file, output, snapshot, is_log, may_be_a_document, memory },
+            traits,
+        )))
     }
 }
 

@@ -24,7 +24,7 @@ use crate::store::Container;
 use crate::train::cache::{Entry, Snapshot};
 
 /// Raise it whenever the same file would give other records.
-const RECORDS_VERSION: u32 = 2;
+const RECORDS_VERSION: u32 = 3;
 /// The most chunks and files that a sample is taken from.
 const SAMPLE_CHUNKS: usize = 16;
 const SAMPLE_FILES: usize = 512;
@@ -148,11 +148,11 @@ impl ReadFiles {
         let names = Vec::from_iter(self.files.iter().map(|file| PathBuf::from(file.full_name())));
         let local_folder = shared_folder(names.iter().filter(|name| name.is_absolute()).collect());
         let remote_folder = shared_folder(names.iter().filter(|name| name.is_relative()).collect());
-        let documents_are_files = self.corpus.reading.document == Some(Unit::File);
         let record_file = |(file, name): (&CorpusFile, &PathBuf)| {
             let folder = if name.is_absolute() { local_folder } else { remote_folder };
             let name = name.strip_prefix(folder).unwrap_or(name);
-            let name = if documents_are_files { name.display().to_string() } else { String::new() };
+            let name =
+                if file.may_be_a_document { name.display().to_string() } else { String::new() };
             RecordFile { path: file.output.path.clone(), name }
         };
         self.files.iter().zip(&names).map(record_file).collect()
@@ -294,7 +294,9 @@ impl ReadFiles {
         let mut sample = Sample::default();
         let mut text_bytes = 0;
         let mut file_bytes = 0;
-        for file in shuffled.into_iter().take(SAMPLE_FILES) {
+        for file in
+            shuffled.into_iter().filter(|file| file.memory < run.budget.usable()).take(SAMPLE_FILES)
+        {
             if let Ok((own, bytes)) = file.sample(&reading, chunks_per_file, limits.clone()) {
                 sample = sample.with(&own, 1.0);
                 text_bytes += bytes;

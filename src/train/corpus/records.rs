@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::documents::{Documents, Place, Reading, Unit};
+use super::documents::{Documents, Place, Reading};
 use crate::input::corpus::{Chunk, Label};
 use crate::run::Run;
 use crate::run::error::Result;
@@ -67,8 +67,6 @@ struct Recorder {
     lines: Vec<u8>,
     open: Record,
     excerpt: usize,
-    /// Whether a document is a file, whose path is no part of what is cached.
-    by_files: bool,
     /// Whether a record is left out unless it can be read and gets a label.
     needs_label: bool,
     /// Whether the open document's text has come as it was written.
@@ -89,7 +87,8 @@ impl Record {
 impl Documents for Recorder {
     fn document(&mut self, place: Place, id: Option<&str>) {
         let member = place.member.map(|name| name.to_string_lossy().into_owned());
-        let id = if self.by_files {
+        // The path of a file is no part of what is cached.
+        let id = if place.is_file {
             Id::File(member.unwrap_or_default())
         } else {
             id.map_or(Id::Position, |id| Id::Given(id.into()))
@@ -149,10 +148,9 @@ pub fn write(
     (reading, excerpt): (&Reading, usize),
     mut out: Writer,
 ) -> Result<()> {
-    let by_files = reading.document == Some(Unit::File);
     let needs_label = reading.options.labelling.needs_fields();
     let read = |_: &mut (), chunk: Chunk| {
-        let mut recorder = Recorder { excerpt, by_files, needs_label, ..Recorder::default() };
+        let mut recorder = Recorder { excerpt, needs_label, ..Recorder::default() };
         let mut ledger = reading.read(&chunk, &mut recorder)?;
         ledger.events.retain(|event, _| {
             matches!(

@@ -3,6 +3,7 @@
 use super::wikitext::{self, Namespaces};
 use crate::input::corpus::{Events, Part, lines};
 use crate::run::error::Result;
+use crate::run::ledger::Event;
 
 /// Hands on each paragraph that has a word, as a line.
 pub fn paragraphs<'a>(
@@ -16,13 +17,33 @@ pub fn paragraphs<'a>(
     })
 }
 
-/// Hands on an article that WikiExtractor wrote, less the markup that it left in.
-pub fn extracted(text: &str, id: Option<&str>, line: u64, events: &mut dyn Events) -> Result<()> {
-    events.open(Part::Block, line, id);
-    // Some versions escape the tags that they leave.
-    match wikitext::strip(&html_escape::decode_html_entities(text), &Namespaces::default()) {
-        Ok(plain) => paragraphs(lines(&without_placeholders(plain)), line, events),
-        Err(error) => events.oversize(error, line),
+/// An article as WikiExtractor writes it.
+pub struct Extracted<'a> {
+    pub id: Option<&'a str>,
+    /// Some forms of its output repeat the title as the first line of the text.
+    pub title: &'a str,
+    pub text: &'a str,
+}
+
+impl Extracted<'_> {
+    /// Hands on the title and the text, less the markup that was left in. Says whether this is an article at all: a
+    /// redirect comes as a title with no text.
+    pub fn emit(self, line: u64, events: &mut dyn Events) -> Result<bool> {
+        // Some versions escape the tags that they leave.
+        let [title, text] = [self.title, self.text.trim()].map(html_escape::decode_html_entities);
+        let (first_line, rest) = text.split_once('\n').unwrap_or((&text, ""));
+        let body = if first_line.trim() == title { rest } else { &text }.trim();
+        let is_redirect = body.is_empty() || body.trim_start_matches('#').starts_with("REDIRECT");
+        if is_redirect && !title.is_empty() {
+            events.ledger().record(Event::Redirects, 1, Some(line), "");
+            return Ok(false);
+        }
+        events.open(Part::Block, line, self.id);
+        match wikitext::strip(body, &Namespaces::default()).map(without_placeholders) {
+            Ok(plain) => paragraphs([&*title].into_iter().chain(lines(&plain)), line, events)?,
+            Err(error) => events.oversize(error, line)?,
+        }
+        Ok(true)
     }
 }
 

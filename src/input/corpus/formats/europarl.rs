@@ -6,7 +6,7 @@ use super::language_marks::spoken;
 use super::plain::Plain;
 use super::{Detected, Head, Recognition, Spec};
 use crate::input::corpus::{
-    Cut, Description, Events, Format, Options, Parser, Part, Start, cut_before_line, lines,
+    Cut, Description, Events, Format, Options, Parser, Part, Passage, Start, cut_before_line, lines,
 };
 use crate::run::error::Result;
 
@@ -52,7 +52,8 @@ impl Parser for Europarl {
     }
 
     /// A document is a speech, or the title and notes between a chapter's start and its first speech.
-    fn parse(&self, text: &str, first_line: u64, _: Start, events: &mut dyn Events) -> Result<()> {
+    fn parse(&self, passage: Passage, events: &mut dyn Events) -> Result<()> {
+        let Passage { text, line: first_line, .. } = passage;
         let mut is_open = false;
         for (line, number) in lines(text).zip(first_line..) {
             let is_tag = line.starts_with('<')

@@ -4,13 +4,19 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde::de::IgnoredAny;
-
-use super::{Detected, ExtensionRole, Head, Recognition, Spec, articles};
-use crate::input::corpus::field::{self, Candidate, TextFields};
+use super::articles::{self, Extracted};
+use super::json_record::{
+    JsonRecord, has_surrogates, is_object, mend, texts, valid_object, why_invalid,
+};
+use super::{Detected, ExtensionRole, Head, Recognition, Spec};
+use crate::input::corpus::field::{self, Candidate, Suggestion, TextFields};
 use crate::input::corpus::json::{self, Field, Object};
 use crate::input::corpus::labels::Labelling;
-use crate::input::corpus::{Cut, Description, Events, Format, Options, Parser, Part, Start, lines};
+use crate::input::corpus::{
+    Cut, Description, Events, Format, Options, Parser, Part, Passage, Start, lines,
+};
+use crate::input::records::Remark;
+use crate::input::spreadsheet::without_escapes;
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Event;
 
@@ -35,14 +41,9 @@ pub struct JsonLines {
     /// The paths of all the fields that are looked up in a record.
     paths: Vec<String>,
     labelling: Labelling,
-    is_wikiextractor: bool,
-}
-
-/// Whether a line starts as an object does.
-pub fn is_object(line: &str) -> bool {
-    line.trim_start()
-        .strip_prefix('{')
-        .is_some_and(|rest| rest.trim_start().starts_with(['"', '}']))
+    /// The format that the lines are, or were converted from.
+    format: Format,
+    suggestion: Suggestion,
 }
 
 pub fn open(head: &Head, options: &Options) -> Result<Detected> {
@@ -50,8 +51,15 @@ pub fn open(head: &Head, options: &Options) -> Result<Detected> {
     if !has_whole_line {
         return Ok(Detected::NeedsMore(Arc::new(JsonLines::unseen(options))));
     }
+    let is_converted =
+        options.format.is_some_and(|it| it.spec().converter.is_some() && it != Format::Json);
     let parser = match JsonLines::new(head.text, options) {
         Err(_) if options.goes_on && !head.is_all => JsonLines::unseen(options),
+        Err(_)
+            if head.text.trim().is_empty() || is_converted && !lines(head.text).any(is_object) =>
+        {
+            JsonLines::unseen(options)
+        }
         parser => parser?,
     };
     Ok(Detected::Known(Arc::new(parser)))
@@ -77,15 +85,15 @@ impl JsonLines {
 
     /// Chooses the text fields by the first records. `head` holds at least one whole line.
     pub fn new(head: &str, options: &Options) -> Result<Self> {
-        let mut records = lines(head).filter_map(valid_object).peekable();
-        let Some(first) = records.peek() else {
+        let records = || lines(head).filter_map(valid_object);
+        let Some(first) = records().next() else {
             return Err(Error::data("none of the first lines is a JSON object")
                 .line(1)
                 .remedy("write a whole object on each line, or set `format`"));
         };
         let is_wikiextractor =
-            options.format.map_or_else(|| is_article(first), |it| it == Format::Wikiextractor);
-        let mut candidates = candidates(records, options);
+            options.format.map_or_else(|| is_article(&first), |it| it == Format::Wikiextractor);
+        let mut candidates = candidates(records(), options);
         // One of several fields may first come in a later record.
         let is_seen =
             |name: &&String| candidates.iter().any(|it| it.name.eq_ignore_ascii_case(name));
@@ -93,9 +101,16 @@ impl JsonLines {
         let unseen = unseen.into_iter().filter(|_| !seen.is_empty());
         candidates.extend(unseen.map(|name| Candidate { name: name.clone(), values: Vec::new() }));
         let TextFields { chosen, names } = field::choose(&candidates, options)?;
-        let mut parser = Self { is_wikiextractor, ..Self::of(names, chosen.len(), options) };
+        let mut parser = Self::of(names, chosen.len(), options);
         if is_wikiextractor {
-            parser.paths.push("id".into());
+            parser.format = Format::Wikiextractor;
+            parser.paths.extend(["id".into(), "title".into()]);
+        }
+        if options.guess {
+            parser.suggestion = Suggestion::among(
+                &JsonRecord::columns(records(), &[]),
+                &parser.fields[..parser.read],
+            );
         }
         Ok(parser)
     }
@@ -109,10 +124,12 @@ impl JsonLines {
     }
 
     /// A parser that takes the text from the first `read` of `fields`.
-    pub fn of(fields: Vec<String>, read: usize, options: &Options) -> Self {
+    fn of(fields: Vec<String>, read: usize, options: &Options) -> Self {
         let labelling = options.labelling.clone();
-        let paths = fields[..read].iter().chain(labelling.names()).cloned().collect();
-        Self { fields, read, paths, labelling, is_wikiextractor: false }
+        let format = options.format.unwrap_or(Format::Jsonl);
+        let named = fields[..read].iter().chain(labelling.names()).cloned();
+        let paths = named.chain(format.spec().own_id.map(str::to_owned)).collect();
+        Self { fields, read, paths, labelling, format, suggestion: Suggestion::default() }
     }
 
     fn take(
@@ -131,15 +148,29 @@ impl JsonLines {
                 events,
             )
         };
-        if self.is_wikiextractor
-            && let Ok(texts) = &texts
-        {
-            events.ledger().records += 1;
-            let text = Vec::from_iter(texts.iter().flatten().map(String::as_str)).join("\n");
-            let id = record.holder("id").map(|(_, id)| id.trim_matches('"'));
-            return articles::extracted(&text, id, number, events).and_then(|()| label(events));
+        let own = |name: &str| record.field(name).to_id().ok().filter(|value| !value.is_empty());
+        let joined = |texts: &[Option<String>]| {
+            Vec::from_iter(texts.iter().flatten().map(String::as_str)).join("\n")
+        };
+        match &texts {
+            Ok(texts) if self.format == Format::Wikiextractor => {
+                events.ledger().records += 1;
+                let title = own("title")
+                    .filter(|_| self.fields[..self.read] == ["text"])
+                    .unwrap_or_default();
+                let article =
+                    Extracted { id: own("id").as_deref(), title: &title, text: &joined(texts) }
+                        .emit(number, events);
+                return if article? { label(events) } else { Ok(()) };
+            }
+            Ok(texts) if self.format.spec().is_one_document => {
+                events.ledger().records += 1;
+                events.open(Part::Block, number, None);
+                label(events)?;
+                return articles::paragraphs(lines(&joined(texts)), number, events);
+            }
+            _ => events.record(number, self.format.spec().own_id.and_then(own).as_deref()),
         }
-        events.record(number, None);
         label(events)?;
         match texts {
             Ok(texts) => texts.iter().zip(&self.fields).try_for_each(|(text, name)| {
@@ -149,7 +180,7 @@ impl JsonLines {
                 if text.is_none() {
                     events.ledger().record(Event::MissingFields, 1, Some(number), name);
                 }
-                events.paragraphs(text.as_deref().unwrap_or_default(), number)
+                events.paragraphs(&without_escapes(text.as_deref().unwrap_or_default()), number)
             }),
             Err(why) => {
                 events.bad_record(number, line.len(), &why);
@@ -173,6 +204,20 @@ impl JsonLines {
             }
             id_in(&format!("{{{}", &line[at..]))
         })
+    }
+}
+
+fn take_remark(remark: Remark, line: u64, events: &mut dyn Events) {
+    match remark {
+        Remark::Bad { why, bytes } => {
+            events.record(line, None);
+            // The line that stands for the record is far shorter than it was.
+            events.ledger().bytes += bytes as u64;
+            events.bad_record(line, bytes, &why);
+        }
+        Remark::WithoutText { what } => {
+            events.ledger().record(Event::RecordsWithoutText, 1, Some(line), &what)
+        }
     }
 }
 
@@ -213,110 +258,33 @@ fn candidates<'a>(
     candidates
 }
 
-/// Each field's text, which is empty where it is null. At least one has to be there.
-fn texts(record: &Object, names: &[String]) -> Result<Vec<Option<String>>, String> {
-    let text = |name: &String| {
-        let Some((key, json)) = record.holder(name) else { return Ok(None) };
-        let mut joined = None::<String>;
-        json::for_each_text(json, key, Some(name), &mut |path, text| match &mut joined {
-            _ if path != name && !text.is_empty() => {}
-            Some(joined) => joined.extend(["\n", &text]),
-            None => joined = Some(text.into_owned()),
-        });
-        if joined.is_none() && names.len() == 1 {
-            Err(format!("`{name}` is not text"))
-        } else {
-            Ok(joined)
-        }
-    };
-    let texts: Vec<_> = names.iter().map(text).collect::<Result<_, String>>()?;
-    if texts.iter().all(Option::is_none) {
-        Err(format!("no field `{}`", names.join("` or `")))
-    } else {
-        Ok(texts)
-    }
-}
-
-/// The line, mended if need be, if it is an object.
-fn valid_object(line: &str) -> Option<Cow<'_, str>> {
-    let is_valid = |json: &str| is_object(json) && serde_json::from_str::<IgnoredAny>(json).is_ok();
-    if is_valid(line) && !has_surrogates(line) {
-        return Some(line.into());
-    }
-    Some(mend(line)).filter(|mended| is_valid(mended)).map(Into::into)
-}
-
-fn has_surrogates(line: &str) -> bool {
-    line.contains("\\ud") || line.contains("\\uD")
-}
-
-fn why_invalid(cause: &serde_json::Error) -> String {
-    format!("not a JSON object at column {}", cause.column())
-}
-
-/// One line of JSON, as a query to `similar` is.
-pub struct JsonRecord(String);
-
-impl JsonRecord {
-    pub fn new(line: &str) -> Self {
-        Self(mend(line))
-    }
-
-    pub fn texts(&self, names: &[String]) -> Result<Vec<String>, String> {
-        let object = Object::parse(&self.0, names).map_err(|cause| why_invalid(&cause))?;
-        Ok(texts(&object, names)?.into_iter().flatten().collect())
-    }
-
-    pub fn id(&self, path: &str) -> Option<String> {
-        let field = Object::parse(&self.0, &[path]).ok()?.field(path);
-        field.to_id().ok().filter(|_| !matches!(field, Field::Missing))
-    }
-
-    pub fn has_one_field(&self) -> bool {
-        let mut count = 0;
-        json::for_each_entry(&self.0, |_, _| count += 1).is_ok() && count == 1
-    }
-}
-
-/// Makes valid JSON of what Python writes: `NaN`, `Infinity` and halves of surrogate pairs.
-fn mend(mut line: &str) -> String {
-    let mut mended = String::with_capacity(line.len());
-    let mut in_string = false;
-    let surrogate = |text: &str| {
-        u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok().map(|unit| unit >> 10)
-    };
-    while let Some(first) = line.chars().next() {
-        let word = ["NaN", "-Infinity", "Infinity"]
-            .into_iter()
-            .find(|word| !in_string && line.starts_with(word));
-        let (len, replacement) = match (word, surrogate(line)) {
-            (Some(word), _) => (word.len(), Some("null")),
-            (_, Some(0x36)) if surrogate(&line[6..]) == Some(0x37) => (12, None),
-            (_, Some(0x36 | 0x37)) => (6, Some(" ")),
-            _ if line.starts_with("\\\\") || line.starts_with("\\\"") => (2, None),
-            _ => (first.len_utf8(), None),
-        };
-        in_string ^= first == '"';
-        mended.push_str(replacement.unwrap_or(&line[..len]));
-        line = &line[len..];
-    }
-    mended
-}
-
 impl Parser for JsonLines {
     fn describe(&self) -> Description {
-        let format = if self.is_wikiextractor { Format::Wikiextractor } else { Format::Jsonl };
-        Description { format, natural: Part::Block, fields: self.fields.clone() }
+        let Self { format, fields, suggestion, .. } = self;
+        let natural = if format.spec().is_one_document { Part::File } else { Part::Block };
+        Description {
+            format: *format,
+            natural,
+            fields: fields.clone(),
+            suggestion: suggestion.clone(),
+        }
     }
 
     fn cut(&self, bytes: &[u8], _: Start) -> Option<Cut> {
         memchr::memrchr(b'\n', bytes).map(|at| Cut::before_record(at + 1))
     }
 
-    fn parse(&self, text: &str, first_line: u64, _: Start, events: &mut dyn Events) -> Result<()> {
+    fn parse(&self, passage: Passage, events: &mut dyn Events) -> Result<()> {
+        let Passage { text, line: first_line, .. } = passage;
         for (line, number) in
             lines(text).zip(first_line..).filter(|(line, _)| !line.trim().is_empty())
         {
+            if let Some(remark) =
+                Remark::of_line(line).filter(|_| self.format.spec().converter.is_some())
+            {
+                take_remark(remark, number, events);
+                continue;
+            }
             let record = Object::parse(line, &self.paths);
             let needs_mending = record.is_err() || has_surrogates(line);
             let mended =

@@ -10,7 +10,7 @@ use memchr::memmem;
 use super::wikitext::{self, Namespaces};
 use super::{Detected, Recognition, Spec, articles};
 use crate::input::corpus::{
-    Cut, Description, Events, Format, Parser, Part, Start, lines, newlines,
+    Cut, Description, Events, Format, Parser, Part, Passage, Start, lines, newlines,
 };
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Event;
@@ -22,7 +22,15 @@ pub const SPEC: Spec = Spec {
 
 struct MediaWiki {
     namespaces: Namespaces,
+    /// What the titles of pages that are no articles start with. Older dumps have no other sign of them.
+    prefixes: Vec<String>,
+    /// Whether the pages are within a root, which has to close.
+    has_root: bool,
 }
+
+/// The namespaces of a dump that does not list its own.
+const USUAL_NAMESPACES: [&str; 8] =
+    ["User", "Wikipedia", "File", "Image", "MediaWiki", "Template", "Help", "Category"];
 
 impl MediaWiki {
     pub fn is_likely(head: &str) -> bool {
@@ -35,7 +43,20 @@ impl MediaWiki {
     pub fn new(head: &str) -> Self {
         let name =
             |key: &str| Some(element(head, &format!("<namespace key=\"{key}\""))?.to_lowercase());
-        Self { namespaces: Namespaces { file: name("6"), category: name("14") } }
+        let about = head.split("<page>").next().unwrap_or_default();
+        let listed = about
+            .match_indices("<namespace ")
+            .filter_map(|(at, _)| element(&about[at..], "<namespace "));
+        let mut prefixes =
+            Vec::from_iter(listed.filter(|name| !name.is_empty()).map(|name| format!("{name}:")));
+        if prefixes.is_empty() {
+            let with_talk = USUAL_NAMESPACES
+                .iter()
+                .flat_map(|name| [format!("{name}:"), format!("{name} talk:")]);
+            prefixes.extend(with_talk.chain(["Talk:".to_owned()]));
+        }
+        let namespaces = Namespaces { file: name("6"), category: name("14") };
+        Self { namespaces, prefixes, has_root: about.contains("<mediawiki") }
     }
 }
 
@@ -54,7 +75,8 @@ impl Parser for MediaWiki {
         memmem::rfind(bytes, b"</page>").map(|at| Cut::before_record(at + "</page>".len()))
     }
 
-    fn parse(&self, mut xml: &str, mut line: u64, _: Start, events: &mut dyn Events) -> Result<()> {
+    fn parse(&self, passage: Passage, events: &mut dyn Events) -> Result<()> {
+        let Passage { text: mut xml, mut line, is_last, .. } = passage;
         while let Some(start) = memmem::find(xml.as_bytes(), b"<page>") {
             line += newlines(&xml.as_bytes()[..start]);
             let Some(len) = memmem::find(&xml.as_bytes()[start..], b"</page>") else {
@@ -66,6 +88,13 @@ impl Parser for MediaWiki {
             self.parse_page(page, line, events)?;
             line += newlines(page.as_bytes());
             xml = &xml[start + len..];
+        }
+        if is_last && self.has_root && !xml.contains("</mediawiki>") {
+            return Err(Error::data(
+                "the dump is cut short here, since `</mediawiki>` never comes",
+            )
+            .line(line)
+            .remedy("download it again"));
         }
         Ok(())
     }
@@ -85,7 +114,10 @@ impl MediaWiki {
         };
         let is_redirect = about.contains("<redirect")
             || text.get(..9).is_some_and(|t| t.eq_ignore_ascii_case("#redirect"));
-        let is_article = element(about, "<ns>").is_none_or(|namespace| namespace.trim() == "0");
+        let is_article = match element(about, "<ns>") {
+            Some(namespace) => namespace.trim() == "0",
+            None => !self.prefixes.iter().any(|prefix| title.starts_with(prefix)),
+        };
         if is_redirect || !is_article {
             let event = if is_redirect { Event::Redirects } else { Event::OtherNamespaces };
             events.ledger().record(event, 1, Some(line), "");

@@ -1,13 +1,14 @@
 //! The formats of corpora.
 //!
 //! A format's module holds all that is particular to it: a [`Parser`](super::Parser), and a [`Spec`] that says how its
-//! files are named and recognized. A line in the table below registers it.
+//! files are named and recognized. A format whose records are converted has its converter in [`crate::input::records`]
+//! instead of a parser, and its spec in `converted`. A line in the table below registers either.
 
 mod conllu;
+mod converted;
 mod europarl;
 mod jsonl;
 mod mediawiki;
-mod parquet;
 mod plain;
 mod table;
 mod wacky;
@@ -15,6 +16,7 @@ mod wikiextractor;
 
 // What several formats share.
 mod articles;
+mod json_record;
 mod language_marks;
 mod spec;
 mod wikitext;
@@ -24,12 +26,12 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 pub use self::conllu::Conllu;
+pub use self::json_record::{JsonRecord, is_object};
+pub use self::jsonl::JsonLines;
 pub(super) use self::jsonl::is_error_answer;
-pub use self::jsonl::{JsonRecord, is_object};
-pub(super) use self::spec::{
-    Binary, Detected, ExtensionRole, Head, OpenedRows, Recognition, RowSource, Spec,
-};
+pub(super) use self::spec::{Clues, Converter, Detected, ExtensionRole, Head, Recognition, Spec};
 pub(super) use self::table::open as open_table_or_plain;
+pub use self::table::table_with_header;
 use crate::input::strays;
 
 /// Makes the enum [`Format`], and gives each variant its [`Spec`].
@@ -67,7 +69,16 @@ formats! {
     Jsonl => jsonl::SPEC,
     Csv => table::CSV,
     Tsv => table::TSV,
-    Parquet => parquet::SPEC,
+    Json => converted::JSON,
+    Parquet => converted::PARQUET,
+    Arrow => converted::ARROW,
+    Xlsx => converted::XLSX,
+    Ods => converted::ODS,
+    Warc => converted::WARC,
+    Mail => converted::MAIL,
+    Html => converted::HTML,
+    Markdown => converted::MARKDOWN,
+    Docx => converted::DOCX,
 }
 
 impl Format {
@@ -94,10 +105,23 @@ impl Format {
         Some(*format)
     }
 
-    /// The reader of the binary format that starts with these bytes.
-    pub(super) fn binary_reader(head: &[u8]) -> Option<Binary> {
-        let mut readers = Self::ALL.iter().filter_map(|format| format.spec().binary);
-        readers.find(|reader| (reader.is_likely)(head))
+    /// The format that a file is converted from, if any. A binary format goes by the file's own signature, and any
+    /// other by what the user has `named`.
+    pub(super) fn to_convert(clues: &Clues, named: Option<Self>) -> Option<(Self, Converter)> {
+        let converters =
+            Self::ALL.iter().filter_map(|&format| Some((format, format.spec().converter?)));
+        let mut likely = converters.clone().filter(|(_, converter)| (converter.is_likely)(clues));
+        let binary = likely.clone().find(|(_, converter)| !converter.is_text);
+        match named {
+            None => binary.or_else(|| likely.next()),
+            // Users call JSON Lines `json` too.
+            Some(Self::Json | Self::Jsonl) => {
+                binary.or_else(|| likely.find(|&(format, _)| format == Self::Json))
+            }
+            Some(named) => {
+                binary.or_else(|| converters.clone().find(|&(format, _)| format == named))
+            }
+        }
     }
 }
 

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
 
 use super::{Detected, ExtensionRole, Head, Spec, language_marks};
-use crate::input::corpus::{CHUNK, Cut, Description, Events, Format, Parser, Part, Start, lines};
+use crate::input::corpus::{
+    CHUNK, Cut, Description, Events, Format, Parser, Part, Passage, Start, lines,
+};
 use crate::input::strays;
 use crate::run::error::Result;
 
@@ -49,13 +51,8 @@ impl Parser for Plain {
         Some(Cut { end: end + 1, next })
     }
 
-    fn parse(
-        &self,
-        text: &str,
-        first_line: u64,
-        start: Start,
-        events: &mut dyn Events,
-    ) -> Result<()> {
+    fn parse(&self, passage: Passage, events: &mut dyn Events) -> Result<()> {
+        let Passage { text, line: first_line, start, .. } = passage;
         let mut in_block = !matches!(start, Start::File | Start::Record);
         for (line, number) in lines(text).zip(first_line..) {
             if number > first_line || !start.is_in_line() {

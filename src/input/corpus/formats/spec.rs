@@ -1,10 +1,12 @@
 //! What a format tells the rest of the program about itself.
 
-use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::input::archive::Package;
 use crate::input::corpus::{Options, Parser};
+use crate::input::records::{Conversion, Request};
+use crate::input::stream::Stream;
 use crate::run::error::Result;
 
 /// All that is known of a format before any of its files is opened.
@@ -13,8 +15,8 @@ pub struct Spec {
     pub open: Open,
     /// How a text of this format is told from its start. Without it, the user has to name the format.
     pub recognition: Option<Recognition>,
-    /// How a file is recognized and read, if the format is not text.
-    pub binary: Option<Binary>,
+    /// How a file is recognized and converted, if `open` gets it as JSON Lines or CSV.
+    pub converter: Option<Converter>,
     /// The extensions of its files, in lower case. A file that has one and cannot be read counts as lost.
     pub extensions: &'static [&'static str],
     pub extension_role: ExtensionRole,
@@ -22,6 +24,10 @@ pub struct Spec {
     pub is_tagged: bool,
     /// Whether its documents can have ids.
     pub has_ids: bool,
+    /// The field of a converted record that is its id.
+    pub own_id: Option<&'static str>,
+    /// Whether a file is one record, and so is the document.
+    pub is_one_document: bool,
     /// Whether it has delimited rows, with a header perhaps, and newlines within quotes.
     pub is_table: bool,
     /// Whether a record is known to be whole when its line ends, so that live input can be answered then.
@@ -38,11 +44,13 @@ impl Spec {
         Self {
             open,
             recognition: None,
-            binary: None,
+            converter: None,
             extensions: &[],
             extension_role: ExtensionRole::Ignored,
             is_tagged: false,
             has_ids: true,
+            own_id: None,
+            is_one_document: false,
             is_table: false,
             has_line_records: false,
             splits_records: false,
@@ -72,6 +80,8 @@ pub struct Head<'a> {
     pub text: &'a str,
     /// Whether the file has no more than `text`.
     pub is_all: bool,
+    /// Whether `text` is just the first lines of a pipe.
+    pub is_live: bool,
     pub path: &'a Path,
 }
 
@@ -80,28 +90,23 @@ pub enum Detected {
     Known(Arc<dyn Parser>),
     /// Text that would put markup in the vocabulary if it were read as plain. The string says what it is.
     Foreign(&'static str),
-    /// The first record is longer than the head. This parser can only describe the file.
+    /// The head does not hold enough whole records. This parser can only describe the file.
     NeedsMore(Arc<dyn Parser>),
 }
 
-/// The reader of a format that is not text.
 #[derive(Clone, Copy)]
-pub struct Binary {
-    pub is_likely: fn(head: &[u8]) -> bool,
-    pub open: fn(File, &Options) -> Result<OpenedRows>,
+pub struct Converter {
+    pub is_likely: fn(&Clues) -> bool,
+    pub open: fn(Stream, &Request) -> Result<Conversion>,
+    /// Whether the file is text, which can have an encoding.
+    pub is_text: bool,
 }
 
-/// An open file of a binary format, and the parser for the lines that it gives.
-pub struct OpenedRows {
-    pub rows: Box<dyn RowSource>,
-    pub parser: Arc<dyn Parser>,
-}
-
-/// Gives a binary file's rows as lines of UTF-8, so that they are cut and parsed as text is.
-pub trait RowSource: Send {
-    /// Appends rows until `buffer` holds `len` bytes, and says whether they ended first.
-    fn fill(&mut self, buffer: &mut Vec<u8>, len: usize) -> Result<bool>;
-
-    /// The share of the rows that has been read.
-    fn progress(&self) -> f64;
+/// What is known of a file before it is decoded.
+pub struct Clues<'a> {
+    pub head: &'a [u8],
+    /// The start of `head` as text.
+    pub text: &'a str,
+    pub path: &'a Path,
+    pub package: Option<Package>,
 }

@@ -1,18 +1,18 @@
 //! CSV and TSV: a row a document, with its text in some columns.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{Detected, ExtensionRole, Head, Spec, plain};
 use crate::input::corpus::conditions::{DecimalMark, Notation};
-use crate::input::corpus::field::{self, Candidate, TextFields};
+use crate::input::corpus::field::{self, Candidate, Suggestion, TextFields};
 use crate::input::corpus::json::Field;
 use crate::input::corpus::labels::Labelling;
 use crate::input::corpus::{
-    Cut, Description, Events, Format, Options, Parser, Part, Start, newlines,
+    Cut, Description, Events, Format, Options, Parser, Part, Passage, Start, newlines,
 };
-use crate::input::delimited::{self, Dialect, Sample, is_prose};
+use crate::input::delimited::{Dialect, NEVER_CLOSED, Sample, Scanner, Sequel, is_prose};
+use crate::input::spreadsheet::without_escapes;
 use crate::run::error::{Error, Result};
 use crate::run::ledger::Event;
 use crate::text::numbers::number;
@@ -30,6 +30,9 @@ pub const TSV: Spec = Spec { extensions: &["tsv"], ..CSV };
 const USUAL_NAMES: [&str; 8] =
     ["text", "body", "content", "comment", "review", "sentence", "description", "message"];
 
+/// The most rows of a pipe that are awaited while it is unclear where the text is.
+const LIVE_ROWS: usize = 20;
+
 #[derive(Default)]
 struct TableParser {
     dialect: Dialect,
@@ -46,6 +49,7 @@ struct TableParser {
     indices: HashMap<String, usize>,
     /// How the column of each condition writes its numbers and dates.
     notations: HashMap<String, Notation>,
+    suggestion: Suggestion,
 }
 
 /// Reads a text as a table if its content, its name or the user's keys say so, and else as plain text.
@@ -55,19 +59,38 @@ pub fn open(head: &Head, options: &Options) -> Result<Detected> {
     let is_expected = is_declared || !options.text.is_empty();
     let delimiters: &[u8] = match options.format {
         Some(Format::Tsv) => b"\t",
+        Some(Format::Xlsx | Format::Ods) => b",",
         _ if is_expected => b"\t;,|",
         _ => b"\t;,",
     };
     let sample = Sample::best(head.text, head.is_all, delimiters);
+    let needs_more = || Ok(Detected::NeedsMore(Arc::new(TableParser::unseen())));
     if is_expected && !head.is_all && sample.as_ref().is_none_or(|sample| sample.rows.len() < 2) {
-        return Ok(Detected::NeedsMore(Arc::new(TableParser::unseen())));
+        return needs_more();
     }
     match sample {
         Some(sample) if is_likely(&sample) || is_declared || has_named_column(&sample, options) => {
-            Ok(Detected::Known(Arc::new(TableParser::new(&sample, options)?)))
+            match TableParser::new(&sample, options) {
+                Err(_) if head.is_live && !head.is_all && sample.rows.len() < LIVE_ROWS => {
+                    needs_more()
+                }
+                parser => Ok(Detected::Known(Arc::new(parser?))),
+            }
         }
         _ => Ok(plain::as_last_resort(head)),
     }
+}
+
+/// The start of a text, if that is a table with a header. A column of one of these names shows that it is.
+pub fn table_with_header(head: &str, is_all: bool, names: &[String]) -> Option<Sample> {
+    let is_named =
+        |label: &String| names.iter().any(|name| name.eq_ignore_ascii_case(label.trim()));
+    Sample::best(head, is_all, b"\t;,").filter(|sample| {
+        sample.columns > 1
+            && sample.rows[0].iter().any(is_named)
+            && sample.rows[0].iter().all(|it| !it.starts_with(' '))
+            || is_likely(sample) && has_header(sample, false)
+    })
 }
 
 /// Whether a file is a table although nothing but its content says so. Prose has commas too, but
@@ -118,8 +141,7 @@ impl TableParser {
     pub fn new(sample: &Sample, options: &Options) -> Result<Self> {
         let is_named = options.text.iter().any(|name| name.parse::<usize>().is_err());
         let has_header = options.header.unwrap_or_else(|| is_named || has_header(sample, true));
-        let header =
-            has_header.then(|| sample.rows[0].iter().map(|name| name.to_string()).collect());
+        let header = has_header.then(|| sample.rows[0].clone());
         let candidate = |column: usize| Candidate {
             name: if has_header {
                 sample.rows[0][column].trim().to_owned()
@@ -179,6 +201,12 @@ impl TableParser {
             )
         };
         let notations = labelling.conditions.iter().map(|it| notation(&it.field)).collect();
+        let suggests = options.guess && has_header;
+        let suggestion = if suggests {
+            Suggestion::among(&candidates, &fields[..texts.len()])
+        } else {
+            Suggestion::default()
+        };
         let Sample { dialect, columns, preamble, .. } = *sample;
         Ok(Self {
             dialect,
@@ -190,6 +218,7 @@ impl TableParser {
             labelling,
             indices,
             notations,
+            suggestion,
         })
     }
 
@@ -199,17 +228,53 @@ impl TableParser {
     }
 
     /// The id in a row of the wrong width, if no text comes between it and one end of the row.
-    fn id_of_broken<'r>(&self, row: &'r [Cow<str>]) -> Option<&'r str> {
+    fn id_of_broken<'r>(&self, row: &'r Scanner, width: usize) -> Option<&'r str> {
         let index = self.indices[self.labelling.id.as_ref()?];
-        let cell = if self.texts.iter().all(|&text| index < text) {
+        let column = if self.texts.iter().all(|&text| index < text) {
             // The last cell may be cut short.
-            row[..row.len() - 1].get(index)
-        } else if self.texts.iter().all(|&text| index > text) {
-            row.get(index + row.len().checked_sub(self.columns)?)
+            Some(index).filter(|&index| index + 1 < width)
+        } else if self.texts.iter().all(|&text| index > text) && !row.is_cut_short {
+            Some(index + width.checked_sub(self.columns)?)
         } else {
             None
         };
-        cell.map(|id| id.trim())
+        column.map(|column| row.cell(column).trim())
+    }
+
+    /// Hands on a row below the header, which was scanned from `raw`.
+    fn take(&self, row: &Scanner, raw: &str, line: u64, events: &mut dyn Events) -> Result<()> {
+        let mut width = row.width();
+        while width > self.columns && row.cell(width - 1).trim().is_empty() {
+            width -= 1;
+        }
+        let notation = |name: &str| &self.notations[name];
+        if row.is_cut_short || width != self.columns && self.columns > 1 {
+            let why = if row.is_cut_short {
+                NEVER_CLOSED.into()
+            } else {
+                format!("{width} fields, not {}", self.columns)
+            };
+            events.record(line, self.id_of_broken(row, width));
+            events.bad_record(line, raw.len(), &why);
+            return Ok(());
+        }
+        events.record(line, None);
+        if width > self.columns {
+            // With one column, a delimiter can only be part of the text.
+            self.labelling.apply(|_| Field::Cell(raw), notation, line, events)?;
+            return events.paragraphs(raw, line);
+        }
+        let cells = Vec::from_iter(
+            self.indices.iter().map(|(name, &column)| (name, without_escapes(row.cell(column)))),
+        );
+        let cell = |name: &str| {
+            cells
+                .iter()
+                .find(|(own, _)| *own == name)
+                .map_or(Field::Missing, |(_, it)| Field::Cell(it))
+        };
+        self.labelling.apply(cell, notation, line, events)?;
+        self.texts.iter().try_for_each(|&column| events.paragraphs(&row.prose(column), line))
     }
 
     fn rows_to_skip(&self, start: Start) -> usize {
@@ -220,82 +285,63 @@ impl TableParser {
 impl Parser for TableParser {
     fn describe(&self) -> Description {
         let format = if self.dialect.delimiter == b'\t' { Format::Tsv } else { Format::Csv };
-        Description { format, natural: Part::Block, fields: self.fields.clone() }
+        Description {
+            format,
+            natural: Part::Block,
+            fields: self.fields.clone(),
+            suggestion: self.suggestion.clone(),
+        }
     }
 
     /// Only a scan from the start can tell a row's end from a newline inside quotes.
     fn cut(&self, bytes: &[u8], start: Start) -> Option<Cut> {
         let mut end = 0;
         let mut rows = 0;
-        let mut fields = Vec::new();
-        while let Some(len) = self.dialect.scan(&bytes[end..], false, &mut fields) {
+        let mut scanner = self.dialect.scanner();
+        while let Some(len) = scanner.scan(&bytes[end..], Sequel::Unknown) {
             end += len;
             rows += 1;
+            if rows > self.rows_to_skip(start) {
+                // Each line before the next quote is a row.
+                let quote = memchr::memchr(b'"', &bytes[end..]).map_or(bytes.len(), |at| end + at);
+                end += memchr::memrchr(b'\n', &bytes[end..quote]).map_or(0, |at| at + 1);
+            }
         }
         (rows > self.rows_to_skip(start)).then_some(Cut::before_record(end))
     }
 
-    fn parse(
-        &self,
-        mut text: &str,
-        mut next_line: u64,
-        start: Start,
-        events: &mut dyn Events,
-    ) -> Result<()> {
+    fn parse(&self, passage: Passage, events: &mut dyn Events) -> Result<()> {
+        let Passage { mut text, mut line, start, is_last } = passage;
         if self.texts.len() > 1 {
             for name in &self.fields {
                 events.ledger().note_field(name, true);
             }
         }
-        for (index, (mut row, len)) in self.dialect.rows(text, true).enumerate() {
-            let line = next_line;
-            let raw = &text[..len];
-            next_line = line + newlines(raw.as_bytes());
-            text = &text[len..];
+        let sequel = if is_last { Sequel::EndOfFile } else { Sequel::Row };
+        let mut row = self.dialect.scanner();
+        let mut index = 0;
+        while let Some(len) = row.scan(text.as_bytes(), sequel) {
+            let (raw, rest) = text.split_at(len);
             // Files that were joined repeat their header.
-            let is_header =
-                self.header.as_ref().is_some_and(|header| self.columns > 1 && *header == row);
+            let is_header = self.columns > 1
+                && self.header.as_ref().is_some_and(|header| row.cells().eq(header));
             if index < self.rows_to_skip(start) || is_header {
-                if !delimited::is_blank(&row) {
+                if row.cells().any(|cell| !cell.trim().is_empty()) {
                     events.ledger().record(Event::TitleRows, 1, Some(line), "");
                 }
-                continue;
+            } else if !raw.trim_start_matches([' ', '\r', '\n']).is_empty() {
+                self.take(&row, raw, line, events)?;
             }
-            if raw.trim_matches([' ', '\r', '\n']).is_empty() {
-                continue;
-            }
-            while row.len() > self.columns && row.pop_if(|field| field.trim().is_empty()).is_some()
-            {
-            }
-            if row.len() == self.columns {
-                events.record(line, None);
-                let cell = |name: &str| Field::Cell(&row[self.indices[name]]);
-                self.labelling.apply(cell, |name| &self.notations[name], line, events)?;
-                self.texts.iter().try_for_each(|&column| events.paragraphs(&row[column], line))?;
-            } else if self.columns == 1 {
-                // With one column, a delimiter can only be part of the text.
-                events.record(line, None);
-                self.labelling.apply(
-                    |_| Field::Cell(raw),
-                    |name| &self.notations[name],
-                    line,
-                    events,
-                )?;
-                events.paragraphs(raw, line)?;
-            } else {
-                events.record(line, self.id_of_broken(&row));
-                events.bad_record(
-                    line,
-                    len,
-                    &format!("{} fields, not {}", row.len(), self.columns),
-                );
-            }
+            line += newlines(raw.as_bytes());
+            text = rest;
+            index += 1;
         }
         Ok(())
     }
 }
 
-/// Whether the first row has the column that the user named.
+/// Whether the first row has the column that the user named, or that the model was built from.
 fn has_named_column(sample: &Sample, options: &Options) -> bool {
-    sample.rows[0].iter().any(|label| options.text.iter().any(|name| name == label.trim()))
+    let is_named = |label: &String| options.expected_text().iter().any(|name| name == label.trim());
+    (sample.columns > 1 || !options.text.is_empty()) && sample.rows[0].iter().any(is_named)
 }

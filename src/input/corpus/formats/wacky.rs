@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use super::{Detected, Recognition, Spec};
 use crate::input::corpus::{
-    Cut, Description, Events, Format, Parser, Part, Start, attribute, cut_before_line, lines,
+    Cut, Description, Events, Format, Parser, Part, Passage, Start, attribute, cut_before_line,
+    lines,
 };
 use crate::run::error::Result;
 use crate::text::Tagged;
@@ -26,6 +27,8 @@ struct Wacky {
     is_parsed: bool,
     /// In three columns, the lemma can come before the tag too.
     lemma_first: bool,
+    /// Whether the tags are French, where `PRP` is a preposition and not a pronoun.
+    is_french: bool,
     has_texts: bool,
     has_sentences: bool,
     /// Whether tokens come before the first `<text>`.
@@ -79,6 +82,9 @@ impl Wacky {
         Self {
             is_parsed: six.count() > three.len(),
             lemma_first: tags(2) > 2 * tags(1),
+            is_french: ["\tNOM\t", "\tVER:", "\tDET:", "\tPRO:"]
+                .iter()
+                .any(|tag| head.contains(tag)),
             has_texts: lines(head).any(is_text),
             has_sentences: lines(head).any(is_sentence),
             starts_inside: lines(head)
@@ -103,6 +109,7 @@ impl Wacky {
                 .filter(|&at| at > 0)
                 .map_or(lemma, |at| &lemma[..at]),
         };
+        let tag = if self.is_french && tag == "PRP" { "PRP:" } else { tag };
         Some(Tagged { word, lemma, tag })
     }
 }
@@ -130,13 +137,8 @@ impl Parser for Wacky {
         })
     }
 
-    fn parse(
-        &self,
-        text: &str,
-        first_line: u64,
-        start: Start,
-        events: &mut dyn Events,
-    ) -> Result<()> {
+    fn parse(&self, passage: Passage, events: &mut dyn Events) -> Result<()> {
+        let Passage { text, line: first_line, start, .. } = passage;
         if start == Start::File && self.starts_inside {
             events.open(Part::Block, first_line, None);
         }

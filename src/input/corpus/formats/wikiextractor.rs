@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use super::articles::Extracted;
 use super::jsonl::{self, JsonLines};
-use super::{Detected, Head, Recognition, Spec, articles};
+use super::{Detected, Head, Recognition, Spec};
 use crate::input::corpus::{
-    Cut, Description, Events, Format, Options, Parser, Part, Start, attribute, cut_before_line,
-    newlines,
+    Cut, Description, Events, Format, Options, Parser, Part, Passage, Start, attribute,
+    cut_before_line, newlines,
 };
 use crate::run::error::{Error, Result};
 
@@ -39,13 +40,8 @@ impl Parser for WikiExtractor {
         cut_before_line(bytes, &["<doc "])
     }
 
-    fn parse(
-        &self,
-        mut text: &str,
-        mut line: u64,
-        _: Start,
-        events: &mut dyn Events,
-    ) -> Result<()> {
+    fn parse(&self, passage: Passage, events: &mut dyn Events) -> Result<()> {
+        let Passage { mut text, mut line, .. } = passage;
         while !text.is_empty() {
             let (block, rest) = text.split_at(text.find("\n<doc ").map_or(text.len(), |at| at + 1));
             let (tag, body) = block.split_once('\n').unwrap_or((block, ""));
@@ -56,7 +52,9 @@ impl Parser for WikiExtractor {
                     body.trim_end().strip_suffix("</doc>"),
                 ) {
                     (true, Some(body)) => {
-                        articles::extracted(body, attribute(tag, "id"), line, events)?
+                        let title = attribute(tag, "title").unwrap_or_default();
+                        Extracted { id: attribute(tag, "id"), title, text: body }
+                            .emit(line, events)?;
                     }
                     (true, None) => {
                         return Err(Error::data("this <doc> has no </doc>")

@@ -4,7 +4,14 @@ use std::ops::Range;
 
 const PICTURES: [&str; 10] =
     ["jpg", "jpeg", "png", "svg", "gif", "tif", "tiff", "ogg", "ogv", "webm"];
-const OPTIONS: [&str; 12] = [
+const OPTIONS: [&str; 19] = [
+    "サムネイル",
+    "섬네일",
+    "تصغير",
+    "بندانگشتی",
+    "ממוזער",
+    "שמאל",
+    "ימין",
     "thumb",
     "thumbnail",
     "frame",
@@ -66,12 +73,16 @@ impl Namespaces {
 fn caption(link: &str) -> Range<usize> {
     let is_option = |part: &str| {
         let first = part.split([' ', '=']).next().unwrap_or_default();
-        let is_size = part
-            .strip_suffix("px")
-            .is_some_and(|size| size.bytes().all(|b| b.is_ascii_digit() || b"x ".contains(&b)));
+        let unit = part.trim_start_matches(|c: char| c.is_ascii_digit() || "x ".contains(c));
+        let is_size = part.contains(|c: char| c.is_ascii_digit())
+            && unit.chars().count() <= 4
+            && unit.chars().all(|c| c.is_alphabetic() && !c.is_uppercase());
+        // A script without case has no spaces either, and there only the length tells.
+        let is_word =
+            part.is_ascii() || part.starts_with(char::is_lowercase) || part.chars().count() <= 3;
         is_size
             || part[first.len()..].trim_start().starts_with('=')
-            || part == first && !part.starts_with(char::is_uppercase) && part.is_ascii()
+            || part == first && !part.starts_with(char::is_uppercase) && is_word
             || OPTIONS.iter().any(|option| {
                 option.eq_ignore_ascii_case(part.trim_end_matches(|c: char| !c.is_alphabetic()))
             })

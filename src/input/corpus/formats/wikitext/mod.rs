@@ -3,11 +3,13 @@
 //! One pass keeps a stack of open templates and links, and cuts its output back when one closes.
 //! A second drops tables line by line. Links keep their text, and pictures their captions.
 
+mod emphasis;
 mod links;
 mod tags;
 
 use std::ops::Range;
 
+use self::emphasis::Emphasis;
 pub use self::links::Namespaces;
 use self::tags::Tags;
 use crate::input::corpus::lines;
@@ -19,6 +21,8 @@ pub const MAX_NESTING: usize = 100;
 enum Markup {
     Template,
     Link,
+    /// The spellings of a word in several variants of a language, as in `-{zh-hans:A;zh-hant:B}-`.
+    Variants,
 }
 
 /// A template or a link that has yet to close.
@@ -33,6 +37,7 @@ struct Stripper<'a> {
     open: Vec<Open>,
     namespaces: &'a Namespaces,
     tags: Tags,
+    emphasis: Emphasis,
 }
 
 const IS_SPECIAL: [bool; 256] = {
@@ -52,6 +57,7 @@ pub fn strip(mut text: &str, namespaces: &Namespaces) -> Result<String> {
         open: Vec::new(),
         namespaces,
         tags: Tags::default(),
+        emphasis: Emphasis::default(),
     };
     while let Some(at) = text.bytes().position(|byte| IS_SPECIAL[usize::from(byte)]) {
         stripper.out.push_str(&text[..at]);
@@ -69,6 +75,13 @@ impl Stripper<'_> {
         Ok(match text.as_bytes() {
             [b'{', b'{', ..] => self.push(Markup::Template)?,
             [b'[', b'[', ..] => self.push(Markup::Link)?,
+            [b'{', next, ..]
+                if *next != b'|' && self.out.ends_with('-') && self.is_free(self.out.len() - 1) =>
+            {
+                self.out.pop();
+                self.push(Markup::Variants)? - 1
+            }
+            [b'}', b'-', ..] if self.close_variants() => 2,
             [b'}', b'}', ..] => {
                 if let Some(depth) =
                     self.open.iter().rposition(|open| open.kind == Markup::Template)
@@ -82,11 +95,20 @@ impl Stripper<'_> {
                 self.close_link();
                 2
             }
-            [b'\n', b'\n', ..] => {
-                self.close_links();
+            [b'\n', rest @ ..] => {
+                if rest.starts_with(b"\n") {
+                    self.close_links();
+                }
+                self.emphasis = Emphasis::default();
                 self.copy(text, 1)
             }
-            [b'\'', b'\'', ..] => run(|&byte| byte == b'\''),
+            [b'\'', b'\'', ..] => {
+                let len = run(|&byte| byte == b'\'');
+                if self.emphasis.leaves_an_apostrophe(len, &self.out, &text[len..]) {
+                    self.out.push('\'');
+                }
+                len
+            }
             [b'_', b'_', b'A'..=b'Z', ..] => {
                 match run(|&byte| byte == b'_' || byte.is_ascii_uppercase()) {
                     len if text[..len].ends_with("__") => self.space(len),
@@ -145,9 +167,35 @@ impl Stripper<'_> {
         true
     }
 
-    /// A link cannot outlast its paragraph.
+    /// Keeps the first variant. What only sets a rule for the page, such as `-{H|…}-`, shows nothing.
+    fn close_variants(&mut self) -> bool {
+        let Some(Open { start, .. }) = self.open.pop_if(|open| open.kind == Markup::Variants)
+        else {
+            return false;
+        };
+        let inside = self.out.split_off(start);
+        let (flags, variants) = inside.split_once('|').unwrap_or(("", &inside));
+        let is_code =
+            |code: &str| code.trim().bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
+        if !flags.contains(['H', 'T', '-']) || flags.len() > 3 {
+            let labelled = variants
+                .split_once(':')
+                .filter(|(code, _)| is_code(code.rsplit("=>").next().unwrap_or(code)));
+            self.out.push_str(
+                labelled.map_or(variants, |(_, rest)| rest.split(';').next().unwrap_or(rest)),
+            );
+        }
+        true
+    }
+
+    /// Whether the output from here on lies within whatever opened last.
+    fn is_free(&self, offset: usize) -> bool {
+        self.open.last().is_none_or(|open| open.start <= offset)
+    }
+
+    /// Neither a link nor variants can outlast their paragraph.
     fn close_links(&mut self) {
-        while self.close_link() {}
+        while self.close_link() || self.close_variants() {}
     }
 
     /// A template that never closes loses its first line. Its other parameters look like a table.
@@ -224,6 +272,12 @@ mod tests {
             ("a\n{| class=x\n|-\n| b || c\nd\n{|\n|e\n|}\n|}\nf", "a f"),
             ("{{start}}\n|- style=x\n| b\n{|\n| c\n{{end}}\n== Later ==\nd", "Later d"),
             ("a {{cite|url=x\n|title=y\nb [[File:c.jpg|thumb|The d\n\ne <ref>f", "a b The d e f"),
+            ("[[Файл:A.jpg|мини|200пкс]][[Файл:B.jpg|справа|Белая выдра]]", "Белая выдра"),
+            (
+                "l'''Iliade'', the ''Iliad'''s end, anti'''body''' '''A'''s",
+                "l Iliade the Iliad s end antibody As",
+            ),
+            ("-{zh-hans:计算机;zh-hant:電腦}- -{H|zh-cn:a;zh-tw:b}- -{GNU}-", "计算机 GNU"),
             ("<nowiki>{{a</nowiki> b <gallery>\nc.jpg|d\n</gallery>", "a b"),
         ] {
             assert_eq!(words(markup), expected, "{markup}");
