@@ -93,7 +93,7 @@ fn a_pause_anywhere_on_a_pipe_changes_no_answer() {
             "Export;;\r\n;;\r\nnr;tag;was\r\n1;x;the judge\r\n".into(),
             1,
         ),
-        ("score out/current/lsa.ssm -", "Old one,New one\nthe judge,a court\n".into(), 1),
+        ("score out/current/lsa.ssm -", "Old one,New one\nthe old judge,a court of law\n".into(), 1),
         ("score out/current/lsa.ssm -", "the judge\ta court\n\nthe jury\ta law\n\n".into(), 3),
         ("similar out/current/lsa.ssm", format!("id,text\n7,\"{long}\"\n8,\"{long}\"\n"), 2),
     ] {

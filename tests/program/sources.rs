@@ -177,7 +177,7 @@ fn a_workbook_with_several_tables_needs_its_sheet_named() {
         tokens_of(name, &bytes, "").fails(2, &[name, "`Notes`, `Data`", "--sheet"]);
         assert_eq!(tokens_of(name, &bytes, "--sheet data").ok(), "c d\n");
         assert_eq!(tokens_of(name, &bytes, "--sheet 1").ok(), "a b\n");
-        tokens_of(name, &bytes, "--sheet Dat").fails(2, &["did you mean `Data`"]);
+        tokens_of(name, &bytes, "--sheet Dat").fails(2, &["no sheet `Dat`", "Data"]);
         let project = Project::empty();
         project.write(name, bytes);
         assert!(project.run(&format!("init {name}")).ok().contains("\nsheet = \"Notes\""));
