@@ -138,7 +138,9 @@ def main() -> None:
         (work / "pipeline.toml").write_text(PIPELINE)
         for name, write in (TABLES | OTHERS).items():
             write(frame, work / name)
-            report = build(work / "pipeline.toml", work / "out", settings={"corpus.text.files": str(work / name)}).report
+            report = build(
+                work / "pipeline.toml", work / "out", settings={"corpus.text.files": str(work / name)}
+            ).report
             hashes[name] = report["artifacts"]["lsa"]["blake3"]
             if name in TABLES:
                 rows = run("semspace", "embed", work / "out/current/lsa.ssm", work / name, "--json", *conditions).output

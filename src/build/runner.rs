@@ -26,27 +26,13 @@ impl Runner {
         metrics: &[&Metric],
         finish: impl Fn(&Plan) -> Result<T>,
     ) -> Result<T> {
-        let outcome = self.run_until_settled(pipeline, only, metrics, finish);
-        let downloads = &self.context.inventory.downloads;
-        match outcome.as_ref().err().map(Error::kind) {
-            // A partial build has not been through the gates.
-            None if only.is_empty() => downloads.judge(true)?,
-            Some(ErrorKind::Data | ErrorKind::Gate) => downloads.judge(false)?,
-            _ => {}
-        }
-        outcome
-    }
-
-    fn run_until_settled<T>(
-        &self,
-        pipeline: &Pipeline,
-        only: &[String],
-        metrics: &[&Metric],
-        finish: impl Fn(&Plan) -> Result<T>,
-    ) -> Result<T> {
         let context = &self.context;
         let BuildContext { run, out, inventory, .. } = context;
-        let mut plan = Plan::new(context, pipeline, only, metrics, true)?;
+        let planned = Plan::new(context, pipeline, only, metrics, true);
+        if let Err(error) = &planned {
+            self.blame_downloads(error)?;
+        }
+        let mut plan = planned?;
         inventory.save(run, &out.cache())?;
         let mut removed = BTreeSet::new();
         loop {
@@ -74,9 +60,23 @@ impl Runner {
                 _ => {
                     let jobs = plan.graph.stages.iter().map(|stage| &stage.job);
                     jobs.flat_map(|job| job.cached_paths()).for_each(release::touch);
+                    match error {
+                        Some(error) => self.blame_downloads(error)?,
+                        None if only.is_empty() => inventory.downloads.judge(true)?,
+                        // A partial build has not been through the gates.
+                        None => {}
+                    }
                     return outcome;
                 }
             }
+        }
+    }
+
+    /// A fault in the data may be that of a download which came incomplete.
+    fn blame_downloads(&self, error: &Error) -> Result<()> {
+        match error.kind() {
+            ErrorKind::Data | ErrorKind::Gate => self.context.inventory.downloads.judge(false),
+            _ => Ok(()),
         }
     }
 }

@@ -39,6 +39,9 @@ pub struct Args {
     /// Find those like each document
     #[arg(long, group = "query")]
     all: bool,
+    /// Take each line of standard input for a query, even if the first looks like a table's header
+    #[arg(long, group = "query")]
+    lines: bool,
     /// How many to print for each query
     #[arg(long, value_name = "N", default_value_t = 10)]
     top: usize,
@@ -139,7 +142,8 @@ impl Args {
     }
 
     fn each_line(&self, search: &Search, out: &mut Output) -> Result<()> {
-        let mut queries = Queries::of_standard_input(&search.index.description.text_fields)?;
+        let mut queries =
+            Queries::of_standard_input(&search.index.description.text_fields, self.lines)?;
         let mut bad = BadLines::new(out.json);
         let size = BATCH.min(MAX_HITS / self.top.max(1) + 1);
         while let Some(first) = queries.read()? {

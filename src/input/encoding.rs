@@ -44,6 +44,20 @@ pub fn decode<'a>(bytes: &'a [u8], encoding: Option<&'static Encoding>) -> Cow<'
     if has_errors { text.replace('\u{fffd}', MARK).into() } else { text }
 }
 
+/// Decodes one record of a file in which each declares its own encoding. The `given` one is for those that declare none,
+/// or one that is plainly wrong.
+#[cfg(feature = "readers")]
+pub fn decode_declared<'a>(
+    bytes: &'a [u8],
+    declared: Option<&'static Encoding>,
+    given: Option<&'static Encoding>,
+) -> Cow<'a, str> {
+    match decode(bytes, declared.or(given)) {
+        text if given.is_some() && is_marked(&text) => decode(bytes, given),
+        text => text,
+    }
+}
+
 /// Whether a decoded text has the mark of bytes that did not decode.
 pub fn is_marked(text: &str) -> bool {
     marks(text).next().is_some()

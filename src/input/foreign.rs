@@ -39,7 +39,16 @@ const SIGNATURES: [(&[u8], &str); 22] = [
 ];
 
 /// How structured text starts, less any white space before it.
-const OPENINGS: [(&str, &str); 16] = [
+const OPENINGS: [(&str, &str); 19] = [
+    (r#"\[".*\]\r?\n\["#, JSON),
+    (
+        r"[0-9]+ *\n(?i:return-path|received|from|subject|content-type|mime-version|delivered-to): ",
+        "a message of Apple Mail, which can export an mbox",
+    ),
+    (
+        r#"((#|//|```).*\n\s*){1,5}\[\s*\{\s*""#,
+        "JSON below a comment or a fence, which has to be removed",
+    ),
     (r"(?i)(<\?xml[^>]*>\s*)?(<!--(?s:.*?)-->\s*)*<(!doctype\s+html|html|head>)", HTML),
     (r"(?i)<\?xml|<!doctype", XML),
     (r"<\?php", "a PHP script"),
@@ -71,7 +80,9 @@ pub fn refusal(kind: &str) -> Error {
         BINARY_DATA => {
             "if it is text, save it as UTF-8 or name its encoding, as in `encoding = \"utf-16le\"`"
         }
-        HTML => "if it is the right file, end its name in .html, or set `format = \"html\"`",
+        HTML => {
+            "a server may have sent it in place of the file; if it is the right one, end its name in .html, or set `format = \"html\"`"
+        }
         ARCHIVE => "unpack it",
         _ if kind.contains("office") => "save it as xlsx, ods, docx, CSV or text",
         _ if OPENINGS.iter().any(|&(_, known)| known == kind) => {

@@ -17,7 +17,9 @@ const OPENINGS: &str = r#"(?x) \A (?:
       \#\ (?: newdoc | newpar | sent_id | text\ = | generator | global\. )
     | < (?: \?xml | (?i: !doctype | html ) | mediawiki | page> | doc\  | text[\ >] | s>\s*\z | CHAPTER | SPEAKER )
     | \[ \s* (?: [{\x22] | \z ) | \{ \s* \z
-    | WARC/ | From\ \S+\ +[A-Z][a-z]{2}\ [A-Z][a-z]{2}\  | (?i: Return-Path | Received | MIME-Version | Delivered-To ) :
+    | WARC/ | From\ \S+\ +[A-Z][a-z]{2}\ [A-Z][a-z]{2}\ 
+    | (?i: Return-Path | MIME-Version | Delivered-To | Content-Type | Message-ID | X-[a-z-]+ ) :
+    | (?: From | To ) : [^\n]* @ | Date:\ [A-Z][a-z]{2}, | Received:\ (?: from | by )\ 
     | [^\t\ ]+ \t [A-Z$]{2} [^\t\ ]* \t [^\t\ ]+ \s* \z
     | [0-9.-]+ (?: \t [^\t]* ){9} )"#;
 
@@ -95,7 +97,14 @@ fn is_usual_header(line: &str) -> bool {
 
 /// Refuses the header of a table among live lines of text. The title above it has been answered as one of them.
 pub fn check_for_late_header(line: &str, number: u64) -> Result<()> {
-    if number > 1 && is_usual_header(line) {
+    let has_any = |names: &[&str]| {
+        cells(line).any(|cell| names.iter().any(|name| cell.to_lowercase().ends_with(name)))
+    };
+    if number > 1
+        && is_usual_header(line)
+        && has_any(&["id", "key"])
+        && has_any(&["text", "body", "content"])
+    {
         return Err(Error::data(
             "this is a table's header, but the lines above it were taken for texts",
         )

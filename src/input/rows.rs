@@ -10,8 +10,12 @@ use crate::run::error::Result;
 pub type Next<T> = Result<Option<Result<T>>>;
 
 impl Lines {
-    /// The cells of the next row, as text to be read.
-    pub fn read_row(&mut self, scanner: &mut Scanner) -> Next<Vec<String>> {
+    /// The cells of the next row. In a column that `is_read` as a text or a score, `NA` is empty.
+    pub fn read_row(
+        &mut self,
+        scanner: &mut Scanner,
+        is_read: impl Fn(usize) -> bool,
+    ) -> Next<Vec<String>> {
         let raw =
             self.read_record_or_fault(|bytes, is_all| scanner.scan(bytes, Sequel::of(is_all)))?;
         Ok(raw.map(|raw| {
@@ -20,7 +24,10 @@ impl Lines {
                     .error(NEVER_CLOSED)
                     .remedy("close the quote, or copy the file again"));
             }
-            Ok((0..scanner.width()).map(|column| scanner.prose(column).into_owned()).collect())
+            let cell = |column| {
+                if is_read(column) { scanner.prose(column) } else { scanner.cell(column).into() }
+            };
+            Ok((0..scanner.width()).map(|column| cell(column).into_owned()).collect())
         }))
     }
 

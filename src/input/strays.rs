@@ -114,7 +114,9 @@ impl Stray {
             Some(Self::Secret)
         } else if NOTICES.contains(&stem) && ["", "md", "txt", "rst"].contains(&&*ending) {
             Some(Self::Notice)
-        } else if is_in(&PROGRAMS) || name == "makefile" {
+        } else if is_in(&PROGRAMS)
+            || ["makefile", "package.json", "package-lock.json", "tsconfig.json"].contains(&&*name)
+        {
             Some(Self::Program)
         } else {
             (has_extension("log") && is_numbered || is_of_a_job).then_some(Self::Log)

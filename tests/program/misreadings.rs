@@ -71,7 +71,7 @@ fn tables_as_programs_write_them_give_their_rows() {
     ] {
         assert_eq!(tokens_of(name, text, "").ok(), expected, "{name}");
     }
-    for end in ["", "\n", "\nand a line"] {
+    for end in ["", "\n", "\nand a line", "\na, b\nc, d\ne, f"] {
         tokens_of("a.csv", format!("id,text\n1,a b\n2,\"c d{end}"), "")
             .fails(3, &["a.csv:3", "before it is closed"]);
     }
@@ -93,7 +93,11 @@ fn a_pause_anywhere_on_a_pipe_changes_no_answer() {
             "Export;;\r\n;;\r\nnr;tag;was\r\n1;x;the judge\r\n".into(),
             1,
         ),
-        ("score out/current/lsa.ssm -", "Old one,New one\nthe old judge,a court of law\n".into(), 1),
+        (
+            "score out/current/lsa.ssm -",
+            "Old one,New one\nthe old judge,a court of law\n".into(),
+            1,
+        ),
         ("score out/current/lsa.ssm -", "the judge\ta court\n\nthe jury\ta law\n\n".into(), 3),
         ("similar out/current/lsa.ssm", format!("id,text\n7,\"{long}\"\n8,\"{long}\"\n"), 2),
     ] {
@@ -119,6 +123,16 @@ fn a_pause_anywhere_on_a_pipe_changes_no_answer() {
                 });
             }
         });
+    }
+    for (flags, queries) in [("", "rain\nword,cat\n"), ("--lines", "id,text\nrain\n")] {
+        assert_eq!(
+            project
+                .feed(&format!("similar out/current/lsa.ssm {flags}"), queries)
+                .ok()
+                .lines()
+                .count(),
+            2
+        );
     }
     project
         .feed("embed out/current/lsa.ssm -", "My export\nid,text\n1,a b\n")
@@ -225,4 +239,31 @@ fn what_no_reader_knows_is_refused_with_what_it_seems_to_be() {
     }
     tokens(slides, "").fails(3, &["office document"]);
     tokens_of("a.md", noise(1000), "").fails(3, &["binary data"]);
+}
+
+#[test]
+fn what_is_left_open_or_wrapped_loses_no_text() {
+    let mail = |headers: &str, body: &str| {
+        format!("From: a@b\nSubject: s\nContent-Type: {headers}\n\n{body}\n")
+    };
+    let parts = "--B\n\n\n--B\nContent-Type: text/html\n\n<p>one two\n--B--";
+    for (name, text) in [
+        ("a.md", "One <script>\n\ntwo".to_owned()),
+        ("a.md", "One\n\n---\ntwo\n\n---\n".into()),
+        ("a.html", "<svg><title/></svg>One two".into()),
+        ("a.html", "<div><nav><a>Home</a></div><p>One <svg><path/></p>two".into()),
+        ("a.csv", "Exported by,Ann,\n,,\nid,text,state\n1,one two,open\n".into()),
+        ("a.eml", mail("multipart/alternative; boundary=B", parts)),
+        ("a.eml", mail("text/plain; format=flowed; delsp=yes", "one t \nwo")),
+        ("a.eml", mail("text/plain; charset=utf-7", "on+AGU- two")),
+    ] {
+        assert_eq!(tokens_of(name, &text, "").ok(), "one two\n", "{text}");
+    }
+    let mbox =
+        format!("{MBOX_LINE}{}", mail("text/plain", "One\n\nFrom two\n>From three")).repeat(2);
+    assert_eq!(tokens(mbox, "").ok(), "one from two from three\n".repeat(2));
+    tokens(r#"{"data": [{"text": "a b"}, {"text": "c d"}]}"#, "").fails(3, &["the list `data`"]);
+    tokens("[\"a b\"]\n[\"c d\"]\n", "").fails(3, &["JSON"]);
+    tokens_of("a.csv", "id, text\n1, \"a, b c\"\n2, \"d, e f\"\n", "")
+        .fails(3, &["a space comes before"]);
 }

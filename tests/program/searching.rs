@@ -245,7 +245,9 @@ fn the_page_on_duplicates_works() {
     );
     let printed = follow(&project, include_str!("../../docs/duplicates.md"));
     let again = project.feed("similar out/current/search.ssm --top 1", &first[0]).ok();
-    project.feed("similar out/current/search.ssm", "Passwort\n[\n{}\n]").fails(3, &["an object a line"]);
+    project
+        .feed("similar out/current/search.ssm", "Passwort\n[\n{}\n]")
+        .fails(3, &["an object a line"]);
     assert!(again.starts_with("4714\t"), "{again}");
     project
         .feed("similar out/current/search.ssm", r#"{"id": 4711, "body": "Passwort"}"#)

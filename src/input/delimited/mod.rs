@@ -105,6 +105,36 @@ impl Dialect {
         })
     }
 
+    /// The length of the whole rows that `bytes` starts with, as far as their quotes leave no doubt. It finds the same
+    /// ends as a [`Scanner`] would, many times as fast, so that the one thread that cuts a file need not parse it.
+    pub fn len_of_clear_rows(self, bytes: &[u8]) -> usize {
+        let borders = |byte: Option<&u8>| {
+            byte.is_none_or(|byte| [self.delimiter, b'"', b'\n'].contains(byte))
+        };
+        let mut len = 0;
+        let mut is_in_quotes = false;
+        for at in memchr::memchr2_iter(b'"', b'\n', bytes) {
+            let before = bytes[..at].last();
+            let after = &bytes[at + 1..];
+            let is_clear = match (bytes[at], is_in_quotes) {
+                (b'\n', true) => self.delimiter != b'\t',
+                (b'\n', false) => {
+                    len = at + 1;
+                    true
+                }
+                (_, true) => {
+                    before != Some(&b'\\') && (borders(after.first()) || after.starts_with(b"\r\n"))
+                }
+                (_, false) => borders(before),
+            };
+            if !is_clear {
+                break;
+            }
+            is_in_quotes ^= bytes[at] == b'"';
+        }
+        len
+    }
+
     fn finds_stray_quotes(self, head: &str) -> bool {
         let mut rest = head.as_bytes();
         let mut scanner = self.scanner();
@@ -118,8 +148,8 @@ impl Dialect {
         false
     }
 
-    /// Whether the lines after the first look like rows of their own. Where there are few of them, it takes more than
-    /// their width: keys with digits, or stray quotes elsewhere.
+    /// Whether the lines after the first look like rows of their own. Prose seldom has tabs, so in TSV their width tells,
+    /// if there are several or the file has stray quotes elsewhere. Otherwise they need keys with digits too.
     fn are_rows(self, lines: &[u8]) -> bool {
         let cells = |line| <[u8]>::split(line, |&byte| byte == self.delimiter);
         let has_key = |line| {
@@ -133,8 +163,7 @@ impl Dialect {
         self.columns > 1
             && !later.is_empty()
             && later.iter().all(|line| cells(line).count() == self.columns)
-            && (later.len() == TELLING_LINES
-                || self.has_stray_quotes
+            && (self.delimiter == b'\t' && (later.len() == TELLING_LINES || self.has_stray_quotes)
                 || lines.iter().all(|line| has_key(line)))
     }
 }
@@ -211,8 +240,11 @@ impl Scanner {
                 return Attempt::Open;
             }
             let room = self.ends.len().min(widest);
-            let (outcome, read, text, fields) =
-                parser.read_record(input, &mut self.text[written..], &mut self.ends[self.width..room]);
+            let (outcome, read, text, fields) = parser.read_record(
+                input,
+                &mut self.text[written..],
+                &mut self.ends[self.width..room],
+            );
             *input = &input[read..];
             written += text;
             self.width += fields;
@@ -332,6 +364,18 @@ mod tests {
             let quote = |field: &String| format!("\"{}\"", field.replace('"', "\"\""));
             let text = String::from_iter(table.iter().map(|row| Vec::from_iter(row.iter().map(quote)).join(";") + &ending));
             prop_assert_eq!(rows(b';', &text), table);
+        }
+
+        #[test]
+        fn clear_rows_end_where_the_scanner_says(text in r#"(a|,|\t|"|"a"|""|\n|\r\n|\\){0,30}"#, delimiter in "[,\t]") {
+            let dialect = Dialect { columns: 2, ..Dialect::new(delimiter.as_bytes()[0]) };
+            let clear = dialect.len_of_clear_rows(text.as_bytes());
+            let mut scanner = dialect.scanner();
+            let mut end = 0;
+            while end < clear {
+                end += scanner.scan(&text.as_bytes()[end..], Sequel::Unknown).unwrap();
+            }
+            prop_assert_eq!(end, clear);
         }
 
         #[test]

@@ -1,6 +1,7 @@
 //! Tells a table's separator, its width and the title above it from its first rows.
 
 use super::Dialect;
+use crate::run::error::{Error, Result};
 use crate::text::numbers::number;
 
 /// The start of a table, from which its layout is told.
@@ -42,14 +43,17 @@ impl Sample {
         dialect.has_stray_quotes = dialect.finds_stray_quotes(head);
         let rows = Vec::from_iter(first_rows(dialect));
         // A spreadsheet pads a title to the width of the table.
-        let is_title = |row: &[String]| {
-            row.len() != columns || row[0].starts_with("# ") || (columns > 1 && is_blank(&row[1..]))
+        let is_title = |index: usize| {
+            let row = &rows[index];
+            let is_set_apart = || rows.get(index + 1).is_some_and(|next| is_blank(next));
+            row.len() != columns
+                || row[0].starts_with("# ")
+                || columns > 1 && is_blank(&row[1..])
+                || columns > 2 && is_blank(&row[columns - 1..]) && is_set_apart()
         };
-        let preamble = rows
-            .iter()
-            .take(Self::MAX_PREAMBLE)
-            .position(|row| !is_blank(row) && !is_title(row))
-            .unwrap_or(0);
+        let mut first_indices = 0..rows.len().min(Self::MAX_PREAMBLE);
+        let preamble =
+            first_indices.find(|&index| !is_blank(&rows[index]) && !is_title(index)).unwrap_or(0);
         let filled = Vec::from_iter(rows.into_iter().skip(preamble).filter(|row| !is_blank(row)));
         let total = filled.len();
         let rows = Vec::from_iter(filled.into_iter().filter(|row| row.len() == columns));
@@ -65,6 +69,21 @@ impl Sample {
             .filter_map(|&delimiter| Self::take(head, is_all, Dialect::new(delimiter)));
         let merit = |sample: &Self| (sample.columns > 1, sample.rows.len(), sample.columns > 2);
         samples.max_by_key(merit)
+    }
+
+    /// Refuses a table such as `1, "a, b"`, in which a space has kept a quote from holding its field together.
+    pub fn check_quotes(&self) -> Result<()> {
+        let is_split = |row: &Vec<String>| {
+            let opens = |cell: &String| cell.starts_with(" \"") && cell.matches('"').count() == 1;
+            row.iter().skip_while(|cell| !opens(cell)).skip(1).any(|cell| cell.ends_with('"'))
+        };
+        if self.dialect.delimiter != b'\t' && self.rows.iter().any(is_split) {
+            return Err(Error::data(
+                "a space comes before the quote that opens a field, so the field falls apart",
+            )
+            .remedy("remove the spaces after the delimiters"));
+        }
+        Ok(())
     }
 
     pub fn column(&self, column: usize, skip: usize) -> impl Iterator<Item = &str> + Clone {

@@ -5,10 +5,20 @@ use reqwest::Url;
 use crate::input::checksum::Checksum;
 use crate::input::files;
 
-/// Parameters that grant access and do not choose the file: those of signed addresses at Amazon, Google and Azure, and
-/// those whose names have one of the parts.
-const ACCESS_NAMES: [&str; 20] = [
-    "sig",
+/// Parameters that grant access and do not choose the file: tokens, and the signatures of Amazon, Google and Azure.
+const ACCESS_NAMES: [&str; 6] = ["token", "sig", "jwt", "hmac", "auth", "googleaccessid"];
+const ACCESS_PARTS: [&str; 8] = [
+    "x-amz-",
+    "x-goog-",
+    "access_token",
+    "auth_token",
+    "signature",
+    "expires",
+    "accesskey",
+    "credential",
+];
+/// Those that are part of a signature if there is one, and can mean anything otherwise.
+const SIGNED_NAMES: [&str; 15] = [
     "se",
     "st",
     "sp",
@@ -22,15 +32,9 @@ const ACCESS_NAMES: [&str; 20] = [
     "sks",
     "skv",
     "exp",
-    "jwt",
-    "hmac",
-    "auth",
     "policy",
     "key-pair-id",
-    "googleaccessid",
 ];
-const ACCESS_PARTS: [&str; 7] =
-    ["x-amz-", "x-goog-", "token", "signature", "expires", "accesskey", "credential"];
 
 #[derive(Clone, Debug)]
 pub struct Remote {
@@ -63,8 +67,14 @@ impl Remote {
 
     /// A hash of the address that stays the same when only its token or its password is new.
     pub(super) fn key(&self) -> String {
+        let is_signed = self
+            .url
+            .query_pairs()
+            .any(|(name, _)| name == "sig" || name.eq_ignore_ascii_case("signature"));
         let grants_access = |name: &str| {
-            ACCESS_NAMES.contains(&name) || ACCESS_PARTS.iter().any(|it| name.contains(it))
+            ACCESS_NAMES.contains(&name)
+                || ACCESS_PARTS.iter().any(|part| name.contains(part))
+                || is_signed && SIGNED_NAMES.contains(&name)
         };
         let choosing = Vec::from_iter(
             self.url.query_pairs().filter(|(name, _)| !grants_access(&name.to_lowercase())),

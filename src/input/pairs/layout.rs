@@ -156,7 +156,9 @@ impl Layout {
             })
             .or_else(|| Sample::take(head, is_all, Dialect::new(b' ')).filter(is_word_set));
         match sample.filter(|sample| sample.columns > 1) {
-            Some(sample) => SampledTable::new(&sample, choices).layout(choices),
+            Some(sample) => sample
+                .check_quotes()
+                .and_then(|()| SampledTable::new(&sample, choices).layout(choices)),
             None => Ok(Self::SEMEVAL),
         }
     }

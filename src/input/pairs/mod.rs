@@ -132,7 +132,10 @@ impl Pairs {
 
     fn row(&mut self) -> Next<Vec<String>> {
         match &mut self.rows {
-            Rows::Table(scanner) => self.lines.read_row(scanner),
+            Rows::Table(scanner) => {
+                // Lines without quoting do not come from R.
+                self.lines.read_row(scanner, |_| self.layout.dialect.quotes)
+            }
             Rows::Json(paths) => self.lines.read_cells(paths, &self.layout.texts),
             Rows::Annotated(_) => Ok(None),
         }

@@ -1,21 +1,22 @@
 //! Mail: a message in a file of its own, or many in an mbox. A record is a message's body, with its headers as fields.
 
-use std::cell::Cell;
-use std::io::{self, BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
+use std::sync::LazyLock;
 
 use mail_parser::decoders::base64::base64_decode;
+use mail_parser::decoders::charsets::map::charset_decoder;
 use mail_parser::decoders::quoted_printable::quoted_printable_decode;
-use mail_parser::mailbox::mbox::MessageIterator;
 use mail_parser::{
     DateTime, Encoding, Header, HeaderName, HeaderValue, MessageParser, MessagePart, MimeHeaders,
     PartType,
 };
+use regex::bytes::Regex;
 use serde_json::{Map, Value};
 
 use super::{Conversion, Remark, Request, Sink, broken, memory_for_records};
 use crate::input::encoding;
 use crate::input::stream::Stream;
-use crate::run::error::{Error, Result};
+use crate::run::error::Result;
 use crate::text::html::Page;
 
 const BADLY_ENCODED: &str = "the body is not valid base64 or quoted-printable";
@@ -28,31 +29,40 @@ pub fn open(stream: Stream, request: &Request) -> Result<Conversion> {
         if !stream.head.starts_with(b"From ") {
             return write_message(&request.read_record(stream)?, &request, sink);
         }
-        let held = Cell::new(0);
-        for message in
-            MessageIterator::new(BufReader::new(Bounded { stream, held: &held, request: &request }))
-        {
-            let message = message
+        let mut input = BufReader::new(stream);
+        let mut message = Vec::new();
+        let mut line = Vec::new();
+        loop {
+            line.clear();
+            let mut bounded = input.by_ref().take(request.longest_record() as u64 + 1);
+            bounded
+                .read_until(b'\n', &mut line)
                 .map_err(|cause| cause.downcast().unwrap_or_else(|it| broken("mbox", it)))?;
-            write_message(message.contents(), &request, sink)?;
-            held.set(0);
+            if !line.is_empty() && !is_separator(&line) {
+                let is_escaped = line.starts_with(b">From ");
+                message.extend_from_slice(&line[is_escaped.into()..]);
+                request.check_record(message.len())?;
+                continue;
+            } else if !message.is_empty() {
+                write_message(&std::mem::take(&mut message), &request, sink)?;
+            }
+            if line.is_empty() {
+                return Ok(());
+            }
         }
-        Ok(())
     }))
 }
 
-/// Stops the library before it holds a message that is too long.
-struct Bounded<'a> {
-    stream: Stream,
-    held: &'a Cell<usize>,
-    request: &'a Request,
-}
-
-impl Read for Bounded<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.request.check_record(self.held.get()).map_err(io::Error::other::<Error>)?;
-        self.stream.read(buffer).inspect(|read| self.held.set(self.held.get() + read))
-    }
+/// Whether a line starts a message of an mbox. Not every program escapes a body's own lines that start with `From`, so
+/// it takes a time too.
+fn is_separator(line: &[u8]) -> bool {
+    static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r"(?-u)\AFrom ((-|\S+@\S+)?\s*\z|.* [A-Z][a-z]{2},? .*[0-9]:[0-9]{2}.*[0-9A-Z]\s*\z)",
+        )
+        .expect("the pattern is valid")
+    });
+    line.starts_with(b"From ") && SEPARATOR.is_match(line)
 }
 
 fn write_message(raw: &[u8], request: &Request, sink: &mut Sink) -> Result<()> {
@@ -83,14 +93,18 @@ fn record(raw: &[u8], request: &Request) -> Result<Map<String, Value>, &'static 
         return Err(BADLY_ENCODED);
     }
     let is_text = |part: &&MessagePart| matches!(part.body, PartType::Text(_) | PartType::Html(_));
-    let bodies = message.text_bodies().filter(is_text).map(|part| body(part, raw, request));
-    let text = bodies.collect::<Result<Vec<_>, _>>()?.join("\n");
+    let joined = |parts: &mut dyn Iterator<Item = &MessagePart>| {
+        let bodies = parts.filter(is_text).map(|part| body(part, raw, request));
+        bodies.collect::<Result<Vec<_>, _>>().map(|bodies| bodies.join("\n"))
+    };
+    let plain = joined(&mut message.text_bodies())?;
+    let text = if plain.trim().is_empty() { joined(&mut message.html_bodies())? } else { plain };
     let mut record =
         Map::from_iter([("text".into(), text.into()), ("id".into(), message.message_id().into())]);
     let named = request.text.iter().chain(&request.labels).map(String::as_str);
     for name in USUAL_HEADERS.into_iter().chain(named) {
         let is_it = |header: &&Header| header.name().eq_ignore_ascii_case(&name.replace('_', "-"));
-        let found = message.headers().iter().find(is_it).map(|header| field(header, raw));
+        let found = message.headers().iter().find(is_it).map(|header| field(header, raw, request));
         if found.is_some() || USUAL_HEADERS.contains(&&*name.to_lowercase()) {
             record.entry(name).or_insert(found.unwrap_or_default());
         }
@@ -114,16 +128,47 @@ fn body(part: &MessagePart, raw: &[u8], request: &Request) -> Result<String, &'s
         .filter(|it| !it.eq_ignore_ascii_case("us-ascii"))
         .and_then(|it| encoding::by_label(it).ok());
     let declared = declared.or_else(|| encoding::declared_by_html(&bytes).filter(|_| is_html));
-    let text = encoding::decode(&bytes, declared.or(request.encoding));
-    Ok(if is_html { Page::parse(&text).text } else { text.trim_end().to_owned() })
+    // The library knows some charsets that only mail has, such as UTF-7.
+    let own_decoder = charset
+        .filter(|it| encoding::by_label(it).is_err())
+        .and_then(|it| charset_decoder(it.as_bytes()));
+    let text = match own_decoder {
+        Some(decode) => decode(&bytes),
+        None => encoding::decode_declared(&bytes, declared, request.encoding).into_owned(),
+    };
+    let has = |name: &str, value: &str| {
+        part.content_type()
+            .and_then(|it| it.attribute(name))
+            .is_some_and(|it| it.eq_ignore_ascii_case(value))
+    };
+    Ok(if is_html {
+        Page::parse(&text).text
+    } else if has("format", "flowed") {
+        // A line that ends in a space goes on in the next.
+        let joint = if has("delsp", "yes") { "" } else { " " };
+        text.replace("\r\n", "\n")
+            .replace("\n-- \n", "\n--\n")
+            .replace(" \n", joint)
+            .trim_end()
+            .to_owned()
+    } else {
+        text.trim_end().to_owned()
+    })
 }
 
 /// A header's value. Addresses come without their names, and a date is in UTC.
-fn field(header: &Header, raw: &[u8]) -> Value {
+fn field(header: &Header, raw: &[u8], request: &Request) -> Value {
+    let raw = &raw[header.offset_start as usize..header.offset_end as usize];
     let one_or_list =
         |mut items: Vec<&str>| if items.len() > 1 { items.into() } else { items.pop().into() };
     match header.value() {
         HeaderValue::Empty => Value::Null,
+        HeaderValue::Text(_)
+            if str::from_utf8(raw).is_err()
+                && (request.encoding.is_some() || !request.text.is_empty()) =>
+        {
+            encoding::decode(raw, request.encoding).trim().into()
+        }
         HeaderValue::Text(text) => (**text).into(),
         HeaderValue::TextList(list) => one_or_list(list.iter().map(|it| &**it).collect()),
         HeaderValue::Address(list) => {
@@ -132,10 +177,6 @@ fn field(header: &Header, raw: &[u8]) -> Value {
         HeaderValue::DateTime(date) => {
             DateTime::from_timestamp(date.to_timestamp()).to_rfc3339().into()
         }
-        _ => {
-            String::from_utf8_lossy(&raw[header.offset_start as usize..header.offset_end as usize])
-                .trim()
-                .into()
-        }
+        _ => String::from_utf8_lossy(raw).trim().into(),
     }
 }

@@ -146,7 +146,11 @@ fn whole_text(
     Conversion::new(memory_for_records(&stream).max(EXPANSION * len), move |sink| {
         let bytes = request.read_record(stream)?;
         let text = super::encoding::decode(&bytes, request.encoding.or_else(|| declared(&bytes)));
-        sink.record(&convert(&text))
+        sink.record(&convert(&if text.contains('\n') {
+            text
+        } else {
+            text.replace('\r', "\n").into()
+        }))
     })
 }
 

@@ -2,6 +2,7 @@
 
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::file::metadata::ColumnChunkMetaData;
 
 use super::columns::Projection;
 use super::{Conversion, Request, broken};
@@ -25,9 +26,12 @@ pub fn open(mut stream: Stream, request: &Request) -> Result<Conversion> {
     let groups = builder.metadata().row_groups();
     let leaves =
         (0..builder.parquet_schema().num_columns()).filter(|&leaf| mask.leaf_included(leaf));
-    let sizes = |leaf: usize| {
-        groups.iter().map(move |group| group.column(leaf).uncompressed_size().max(0) as usize)
+    // Text that is stored once in a dictionary is held once for each row.
+    let size_of = |column: &ColumnChunkMetaData| {
+        column.uncompressed_size().max(column.unencoded_byte_array_data_bytes().unwrap_or(0)).max(0)
+            as usize
     };
+    let sizes = |leaf: usize| groups.iter().map(move |group| size_of(group.column(leaf)));
     let memory = leaves
         .clone()
         .map(|leaf| sizes(leaf).max().unwrap_or(0).saturating_mul(2).min(COLUMN_MEMORY))

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use super::{Conversion, Remark, Request, Sink, broken, memory_for_records};
 use crate::input::encoding;
 use crate::input::stream::Stream;
-use crate::run::error::{Error, Result};
+use crate::run::error::{Error, ErrorKind, Result};
 use crate::text::html::Page;
 
 const MAX_HEADER_BYTES: u64 = 256 << 10;
@@ -136,7 +136,7 @@ fn write_record(
     request.check_record(bytes)?;
     let mut body = request.read_record(block)?;
     if let Some(http) = &http {
-        match payload(body, http, request) {
+        match payload(body, http, request)? {
             Some(payload) => body = payload,
             None => {
                 return sink
@@ -148,7 +148,7 @@ fn write_record(
     let declared =
         label.and_then(|label| encoding::by_label(label.trim_matches([' ', '"', '\''])).ok());
     let declared = declared.or_else(|| encoding::declared_by_html(&body).filter(|_| is_html));
-    let text = encoding::decode(&body, declared.or(request.encoding));
+    let text = encoding::decode_declared(&body, declared, request.encoding);
 
     let mut record = Map::new();
     if is_html {
@@ -168,18 +168,24 @@ fn write_record(
 }
 
 /// An answer's body as its server meant it. Crawlers store it as it came: in chunks, and compressed.
-fn payload(mut body: Vec<u8>, http: &Headers, request: &Request) -> Option<Vec<u8>> {
-    if http.get("Transfer-Encoding").eq_ignore_ascii_case("chunked") {
-        body = joined_chunks(&body)?;
-    }
+/// None if it cannot be restored.
+fn payload(body: Vec<u8>, http: &Headers, request: &Request) -> Result<Option<Vec<u8>>> {
+    let is_chunked = http.get("Transfer-Encoding").eq_ignore_ascii_case("chunked");
+    let Some(body) = (if is_chunked { joined_chunks(&body) } else { Some(body) }) else {
+        return Ok(None);
+    };
     let decoder: Box<dyn Read> = match &*http.get("Content-Encoding").to_lowercase() {
         "gzip" | "x-gzip" => Box::new(flate2::read::GzDecoder::new(&body[..])),
         "deflate" => Box::new(flate2::read::ZlibDecoder::new(&body[..])),
         "br" => Box::new(brotli::Decompressor::new(&body[..], 4096)),
-        "zstd" => Box::new(zstd::Decoder::new(&body[..]).ok()?),
-        _ => return Some(body),
+        "zstd" => Box::new(zstd::Decoder::new(&body[..]).map_err(cut_short)?),
+        _ => return Ok(Some(body)),
     };
-    request.read_record(decoder).ok()
+    match request.read_record(decoder) {
+        // A budget that is too small must not change which records are read.
+        Err(error) if error.kind() != ErrorKind::Data => Err(error),
+        read => Ok(read.ok()),
+    }
 }
 
 fn joined_chunks(mut rest: &[u8]) -> Option<Vec<u8>> {

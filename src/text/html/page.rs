@@ -1,6 +1,7 @@
 //! The text of a whole page of HTML, as a browser shows it.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use html5gum::emitters::callback::{CallbackEmitter, CallbackEvent};
 use html5gum::{Span, Tokenizer};
@@ -18,9 +19,12 @@ pub struct Page {
 
 impl Page {
     pub fn parse(html: &str) -> Self {
-        // Only in XHTML does `<script/>` close itself.
-        let is_xhtml = html[..html.floor_char_boundary(1024)].contains("www.w3.org/1999/xhtml");
-        let html = if is_xhtml { with_prose_escaped(html) } else { html.into() };
+        // In XHTML and in drawings, an element such as `<script/>` closes itself.
+        let has_xml = html[..html.floor_char_boundary(1024)].contains("www.w3.org/1999/xhtml")
+            || ["<title/>", "<title />", "<style/>", "<style />"]
+                .iter()
+                .any(|tag| html.contains(tag));
+        let html = if has_xml { with_prose_escaped(html) } else { html.into() };
         let mut reader = PageReader::default();
         let mut emitter = CallbackEmitter::new(|event: CallbackEvent<'_>, _: Span<()>| {
             reader.take(event);
@@ -44,9 +48,23 @@ struct PageReader {
     title: String,
     is_in_title: bool,
     is_preformatted: bool,
-    open_furniture: usize,
-    /// Whether the start tag that is being read is furniture.
-    starts_furniture: bool,
+    furniture: Option<Furniture>,
+}
+
+/// An element of [`FURNITURE`] that is open.
+struct Furniture {
+    name: String,
+    /// How many elements of each name are open within it, itself among them.
+    open: HashMap<String, usize>,
+}
+
+impl Furniture {
+    /// Whether an end tag closes it. One that closes nothing within it is that of an element around it.
+    fn is_closed_by(&mut self, name: &str) -> bool {
+        let Some(count @ 1..) = self.open.get_mut(name) else { return true };
+        *count -= 1;
+        *count == 0 && name == self.name
+    }
 }
 
 impl PageReader {
@@ -54,30 +72,32 @@ impl PageReader {
         match event {
             CallbackEvent::OpenStartTag { name } => {
                 let name = String::from_utf8_lossy(name);
-                self.starts_furniture = FURNITURE.contains(&&*name);
-                self.open_furniture += usize::from(self.starts_furniture);
                 // A menu that is never closed must not hide the page.
-                if name == "main" || name == "article" {
-                    self.open_furniture = 0;
+                self.furniture.take_if(|_| name == "main" || name == "article");
+                if self.furniture.is_none() && FURNITURE.contains(&&*name) {
+                    self.furniture =
+                        Some(Furniture { name: name.to_string(), open: HashMap::new() });
                 }
-                self.is_in_title = name == "title" && self.open_furniture == 0;
+                if let Some(furniture) = &mut self.furniture {
+                    *furniture.open.entry(name.to_string()).or_default() += 1;
+                }
+                self.is_in_title = name == "title" && self.furniture.is_none();
                 self.is_preformatted |= name == "pre";
                 self.prose.open(&name);
             }
-            CallbackEvent::CloseStartTag { self_closing: true } if self.starts_furniture => {
-                self.open_furniture -= 1
+            CallbackEvent::CloseStartTag { self_closing: true } => {
+                self.furniture.take_if(|it| it.open.len() == 1 && it.open[&it.name] == 1);
             }
             CallbackEvent::EndTag { name } => {
                 let name = String::from_utf8_lossy(name);
-                self.open_furniture =
-                    self.open_furniture.saturating_sub(FURNITURE.contains(&&*name).into());
+                self.furniture.take_if(|furniture| furniture.is_closed_by(&name));
                 self.is_in_title = false;
                 self.is_preformatted &= name != "pre";
                 self.prose.close(&name);
             }
             CallbackEvent::String { value } => match String::from_utf8_lossy(value) {
                 text if self.is_in_title => self.title.push_str(&text),
-                _ if self.open_furniture > 0 => {}
+                _ if self.furniture.is_some() => {}
                 text if self.is_preformatted => self.prose.add(&text),
                 text => self.prose.add(&on_one_line(text)),
             },

@@ -109,7 +109,8 @@ fn is_json_list(file: &Clues) -> bool {
         LazyLock::new(|| regex(r#"\A\[\s*(\{\s*["}]|"([^"\\\n]|\\.)*("\s*[,\]]|\z)|\]\s*\z)"#));
     let text = file.text.trim_start();
     // A list of tokens on each line is not one list of texts.
-    let has_list_a_line = text.starts_with("[\"") && text.contains("\"]\n[");
+    let has_list_a_line =
+        text.starts_with("[\"") && ["]\n[", "]\r\n["].iter().any(|it| text.contains(it));
     text.starts_with('[') && !has_list_a_line && START.is_match(text)
 }
 

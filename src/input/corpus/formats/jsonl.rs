@@ -62,7 +62,25 @@ pub fn open(head: &Head, options: &Options) -> Result<Detected> {
         }
         parser => parser?,
     };
+    if head.is_all && !head.is_live && !is_converted && options.expected_text().is_empty() {
+        check_for_wrapped_list(head.text, &parser.fields[0])?;
+    }
     Ok(Detected::Known(Arc::new(parser)))
+}
+
+/// Refuses a file that is one object around a list of records, which would all become one document.
+fn check_for_wrapped_list(whole: &str, text_field: &str) -> Result<()> {
+    let object = Object::parse(whole, &[text_field]).unwrap_or_default();
+    let holds_records = |json: &str| {
+        json.strip_prefix('[').is_some_and(|it| it.trim_start().starts_with(['{', '[']))
+    };
+    match object.holder(text_field) {
+        Some((key, json)) if holds_records(json) => Err(Error::data(format!(
+            "this is one object, whose records seem to be in the list `{key}`"
+        ))
+        .remedy("save that list alone, or name the `text` to read the object as one document")),
+        _ => Ok(()),
+    }
 }
 
 /// Whether a whole file is what a server sent in place of it, such as `{"error": "Not found"}`.

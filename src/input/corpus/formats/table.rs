@@ -139,6 +139,7 @@ fn has_header(sample: &Sample, is_known: bool) -> bool {
 
 impl TableParser {
     pub fn new(sample: &Sample, options: &Options) -> Result<Self> {
+        sample.check_quotes()?;
         let is_named = options.text.iter().any(|name| name.parse::<usize>().is_err());
         let has_header = options.header.unwrap_or_else(|| is_named || has_header(sample, true));
         let header = has_header.then(|| sample.rows[0].clone());
@@ -302,9 +303,7 @@ impl Parser for TableParser {
             end += len;
             rows += 1;
             if rows > self.rows_to_skip(start) {
-                // Each line before the next quote is a row.
-                let quote = memchr::memchr(b'"', &bytes[end..]).map_or(bytes.len(), |at| end + at);
-                end += memchr::memrchr(b'\n', &bytes[end..quote]).map_or(0, |at| at + 1);
+                end += self.dialect.len_of_clear_rows(&bytes[end..]);
             }
         }
         (rows > self.rows_to_skip(start)).then_some(Cut::before_record(end))
