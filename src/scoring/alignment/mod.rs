@@ -42,6 +42,7 @@ pub struct Alignment {
 /// The word of the other text that is most like a word.
 #[derive(Clone, Copy, Default)]
 pub struct Nearest {
+    #[cfg_attr(not(feature = "train"), allow(dead_code))]
     pub index: usize,
     /// How alike the two words are, from 0 to 1.
     pub likeness: f32,
