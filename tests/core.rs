@@ -65,3 +65,35 @@ fn every_kind_of_index_is_searched() {
         }
     }
 }
+
+#[test]
+fn the_second_format_keeps_its_rules_and_its_ngrams() {
+    let folder = "tests/fixtures/format-2";
+    for line in fs::read_to_string(format!("{folder}/scores.txt")).unwrap().lines() {
+        let (name, expected) = line.split_once(' ').unwrap();
+        let path = format!("{folder}/release/{name}.ssm");
+        let found = match Scorer::open(&path) {
+            Ok(scorer) => scores(folder, |first, second| scorer.score(first, second)),
+            Err(_) => scores(folder, |first, second| Artifact::open(&path)?.score(first, second)),
+        };
+        assert_eq!(found.join(" "), expected, "{name}");
+    }
+}
+
+#[test]
+fn the_first_format_is_queried_by_its_own_rules() {
+    let model = Artifact::open(format!("{MODELS}/release/words.ssm")).unwrap();
+    let scorer = Scorer::open(format!("{SCORERS}/release/best.ssm")).unwrap();
+    assert_eq!(model.score("cat > -5 😍 東京", "cat 5 東 京").unwrap(), 1.0);
+    assert_eq!(scorer.score("cat > 5 😍", "cat < 5").unwrap(), 5.0);
+    assert!(model.vector("kittenish").unwrap().is_none());
+}
+
+#[test]
+fn a_script_without_spaces_is_cut_only_with_the_dictionaries() {
+    let model = Artifact::open("tests/fixtures/format-2/release/words.ssm").unwrap();
+    match model.score("叙利亚的狗", "叙利亚 的 狗") {
+        Ok(score) => assert_eq!((score, cfg!(feature = "dictionaries")), (1.0, true)),
+        Err(error) => assert!(error.to_string().contains("`dictionaries`"), "{error}"),
+    }
+}

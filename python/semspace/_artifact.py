@@ -92,7 +92,7 @@ class Artifact:
         return self._native.vectors().reshape(-1, self.dimensions)
 
     def vector(self, word: str) -> NDArray[np.float32] | None:
-        """A word's own vector, or None if the word is unknown."""
+        """A word's own vector, or else one from its character n-grams, or else None."""
         return self._native.vector(word)
 
     def score(self, pairs: Iterable[Sequence[str]], *, domain: str | None = None) -> NDArray[np.float32]:
@@ -128,7 +128,7 @@ class Artifact:
         return np.concatenate(values), np.concatenate(columns), np.concatenate(lengths)
 
     def neighbors(self, word: str, top: int = 10) -> list[Neighbor]:
-        """The nearest words, nearest first. An unknown word raises `DataError`."""
+        """The nearest words, nearest first. A word without a vector raises `DataError`."""
         return [Neighbor(*near) for near in self._native.neighbors(word, _count("top", top))]
 
     def topics(self, top: int = 10) -> list[Topic]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from . import papers, readers, scale, search, sweeping
+from . import languages, papers, readers, scale, search, sweeping
 from .harness import ROOT, SPACES, Bars, build, data_folder, median, run, word_quality
 
 PAIR = "A woman is slicing an onion in the kitchen.\tSomeone is cutting vegetables for dinner.\n"
@@ -96,6 +96,7 @@ CHECKS: dict[str, Callable[[Path, Bars], None]] = {
     "spaces": check_spaces,
     "import": check_import,
     "readers": readers.check,
+    "languages": languages.check,
     "search": search.halves,
     "papers": lambda _, bars: papers.check(bars),
     "sweep": sweeping.words,

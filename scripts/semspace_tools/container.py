@@ -32,8 +32,8 @@ class Container:
         self.bytes = np.memmap(path, mode="r")
         self.body, directory, checksum, version, magic = FOOTER.unpack(self.bytes[-FOOTER.size :].tobytes())
         tail = self.bytes[self.body : -FOOTER.size].tobytes()
-        if (magic, version, checksum) != (b"SEMSPACE", 1, zlib.crc32(tail)):
-            raise ValueError(f"{path} is not a whole container of version 1")
+        if (magic, checksum) != (b"SEMSPACE", zlib.crc32(tail)) or version not in (1, 2):
+            raise ValueError(f"{path} is not a whole container of version 1 or 2")
         self.checksums = np.frombuffer(tail[:-directory], "<u4")
         contents = json.loads(tail[-directory:])
         self.kind: str = contents["kind"]

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import subprocess
 import tempfile
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -10,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pyLDAvis
-from gensim.models import KeyedVectors, Word2Vec
+from gensim.models import FastText, KeyedVectors, Word2Vec
+from gensim.models.fasttext import save_facebook_model
 from safetensors.numpy import load_file
 from scipy.io import mmread
 
@@ -135,6 +137,21 @@ def check_documents(corpus: Path, work: Path, bars: Bars) -> None:
         bars.at_most(f"documents differ in {name}", not is_same or not rows[-1]["reason"], 0)
 
 
+def check_fasttext(corpus: Path, work: Path, bars: Bars) -> None:
+    """A text of one word has that word's vector if the words are summed."""
+    sentences = [line.lower().split() for line in corpus.read_text().splitlines()]
+    model = FastText(sentences, vector_size=12, min_count=2, bucket=5000, min_n=1, max_n=5, workers=1)
+    save_facebook_model(model, str(work / "fasttext.bin"))
+    run("semspace", "import", work / "fasttext.bin", work / "fasttext.ssm", "--weighting", "sum")
+    imported = Container(work / "fasttext.ssm")
+    bars.at_most("fastText: known words", np.abs(imported.vectors() - model.wv[imported.words()]).max(), 1e-6)
+    unknown = ["rainstorms", "größenwahn", "книга", "q"]
+    (work / "unknown.txt").write_text("\n".join(unknown))
+    command = ["semspace", "embed", str(work / "fasttext.ssm"), str(work / "unknown.txt"), "--json"]
+    found = np.array([json.loads(line)["vector"] for line in subprocess.check_output(command).splitlines()])
+    bars.at_most("fastText: unknown words", np.abs(found - model.wv[unknown]).max(), 1e-6)
+
+
 def check(work: Path, bars: Bars) -> None:
     run("semspace", "demo", work / "demo")
     (work / "demo" / "check.toml").write_text(PIPELINE)
@@ -145,6 +162,7 @@ def check(work: Path, bars: Bars) -> None:
         check_matrix(release / f"{name}.ssm", work, bars)
     check_topics(release / "topics.ssm", work, bars)
     check_gensim(work / "demo" / "corpus.txt", work, bars)
+    check_fasttext(work / "demo" / "corpus.txt", work, bars)
     check_documents(work / "demo" / "corpus.txt", work, bars)
 
 

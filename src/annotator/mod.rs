@@ -31,6 +31,7 @@ use crate::lexicon::wordnet::{self, WordNet};
 use crate::run::error::{Error, Result};
 use crate::store::lookup::Lookup;
 use crate::store::{Container, Section};
+use crate::text::Rules;
 use crate::text::conllu::{Sentence, Word, is_tree};
 use crate::text::pos::Pos;
 
@@ -180,10 +181,19 @@ pub struct Models<'a> {
 }
 
 impl<'a> Models<'a> {
-    /// The words of a text that is one sentence.
+    /// The words of a text that is one sentence, as its treebank would have them.
+    #[cfg(feature = "train")]
     pub fn segment(self, text: &'a str) -> Sentence<'a> {
+        self.segment_under(Rules::Letters, text)
+    }
+
+    /// The words of a sentence for a model or a scorer, which keep whole what its rules keep whole.
+    pub fn segment_under(self, rules: Rules, text: &'a str) -> Sentence<'a> {
         let mut words = Vec::with_capacity(text.len().min(1000) / 4 + 1);
-        self.segmenter.segment(text, &mut words);
+        match rules {
+            Rules::Whitespace => words.extend(text.split_whitespace().map(Word::new)),
+            _ => self.segmenter.segment(text, rules == Rules::Words, &mut words),
+        }
         Sentence { words, ..Sentence::default() }
     }
 

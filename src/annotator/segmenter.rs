@@ -10,6 +10,7 @@ use super::perceptron::{Weights, best};
 use super::traits::{self, all, kind, plain};
 use crate::store::lookup::{EMPTY, Lookup, join};
 use crate::text::conllu::{Multiword, Word};
+use crate::text::symbols;
 
 /// The perceptron's classes for the point between two characters: two tokens meet there (0), or
 /// nothing does (1), or two words of one token do (2).
@@ -166,8 +167,8 @@ fn features(units: &[Unit], start: usize, at: usize, [address, next]: [u64; 2]) 
 }
 
 impl<'a> Segmenter<'a> {
-    /// Adds the words of one sentence.
-    pub fn segment(self, text: &'a str, words: &mut Vec<Word<'a>>) {
+    /// Adds the words of one sentence. With `keeps_signs`, `-5` and `C++` stay whole whatever the treebank does.
+    pub fn segment(self, text: &'a str, keeps_signs: bool, words: &mut Vec<Word<'a>>) {
         let mut units = Vec::new();
         let mut scores = [0; 16];
         for (run, next) in runs(text) {
@@ -182,7 +183,10 @@ impl<'a> Segmenter<'a> {
                     first = words.len();
                 }
             };
-            let decide = |_, features: &_| {
+            let decide = |offset, features: &_| {
+                if keeps_signs && symbols::binds(run, offset) {
+                    return NOTHING;
+                }
                 self.weights.score(features, &mut scores);
                 best(0..3, |class| scores[class]).unwrap_or(TOKENS)
             };

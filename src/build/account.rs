@@ -100,7 +100,7 @@ pub fn artifact(
         settings: header.settings,
         corpus: header.corpus,
         metrics: header.metrics,
-        warnings: header.warnings,
+        warnings: [header.warnings, recipe.notes.clone()].concat(),
         ledger: ledger.map(|(ledger, file)| ledger.in_file(file.path.as_ref())),
         inputs,
     };

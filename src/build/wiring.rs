@@ -272,6 +272,10 @@ impl<'a> Wiring<'a, '_> {
         for index in recipe.corpora.iter().filter(|_| descriptor.reads_records) {
             let (records, documents) = self.add_documents(self.corpora[index]);
             inputs.push(records);
+            if recipe.has_subwords {
+                inputs.push(self.corpora[index].last());
+                files.shards.extend(self.paths(&[self.corpora[index].last()]));
+            }
             files.documents.push(documents);
         }
 

@@ -71,6 +71,7 @@ impl Args {
             accepts_untagged: true,
             is_query: true,
             annotator: model.annotator.clone(),
+            foreign_keys: model.foreign_keys.clone(),
             ..self.input.reading(model.header.view.clone(), &self.labelling)
         };
         reading.options.goes_on = out.json && self.input.files == [Path::new("-")];

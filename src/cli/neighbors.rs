@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::output::{Output, cell};
+use super::output::{Output, cell, log};
 use crate::models::{Artifact, Neighbor};
 use crate::run::error::Result;
 
@@ -29,7 +29,13 @@ struct Report {
 
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let neighbors = Artifact::open(&self.artifact)?.neighbors(&self.word, self.top)?;
+        let model = Artifact::open(&self.artifact)?;
+        let neighbors = model.neighbors(&self.word, self.top)?;
+        if model.word_id(&self.word)?.is_none() {
+            log(
+                "note: the word is not in the vocabulary, so its vector is from its character n-grams",
+            );
+        }
         if out.json {
             return out.json_object(&Report { word: self.word, neighbors });
         }

@@ -9,7 +9,7 @@ use crate::run::Run;
 use crate::run::error::Result;
 use crate::run::ledger::{Ledger, MAX_BAD_SHARE};
 use crate::text::cleaning::Cleaning;
-use crate::text::{Language, Tokenizer, View};
+use crate::text::{Language, Rules, Tokenizer, View};
 use crate::train::corpus::documents::{Reading, Unit};
 use crate::train::corpus::transcript::{Piece, Transcriber};
 
@@ -52,7 +52,10 @@ pub struct Input {
 /// The keys that say how text becomes tokens.
 #[derive(clap::Args)]
 pub struct Spelling {
-    /// The text's language [default: en; `init` detects it]
+    /// How the text is cut into tokens
+    #[arg(long, value_name = "KIND", default_value = "words")]
+    tokenizer: Rules,
+    /// The text's language, by its code in ISO 639-1 [default: en; `init` detects it]
     #[arg(long, value_name = "CODE")]
     pub language: Option<Language>,
     /// Cut words to their Snowball stems
@@ -64,8 +67,12 @@ pub struct Spelling {
 
 impl Spelling {
     pub fn view(&self, lowercase: bool) -> Result<View> {
-        let tokenizer =
-            Tokenizer { lowercase, language: self.language.unwrap_or_default(), stem: self.stem };
+        let tokenizer = Tokenizer {
+            lowercase,
+            language: self.language.unwrap_or_default(),
+            stem: self.stem,
+            rules: self.tokenizer,
+        };
         tokenizer.check()?;
         Ok(View { tokenizer, cleaning: self.cleaning.clone(), ..View::default() })
     }

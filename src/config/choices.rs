@@ -38,7 +38,7 @@ choices! {
     crate::models::weighting::Weighting,
     crate::scoring::regressors::svr::Kernel,
     crate::text::Form,
-    crate::text::Language,
+    crate::text::Rules,
     crate::text::pos::Pos,
     crate::text::cleaning::Rule,
     crate::train::corpus::documents::Unit,

@@ -20,7 +20,7 @@ use crate::run::error::Result;
 use crate::run::ledger::MAX_BAD_SHARE;
 use crate::text::cleaning::{Cleaning, Rule};
 use crate::text::pos::Pos;
-use crate::text::{Form, Language, Tokenizer, View};
+use crate::text::{Form, Rules, Tokenizer, View};
 use crate::train::cache::Input;
 use crate::train::corpus::documents::{Reading, Unit};
 use crate::train::corpus::selection::Selection;
@@ -83,8 +83,12 @@ struct TokenKeys {
     /// Whether case is folded.
     #[default = true]
     lowercase: bool,
-    /// The text's [language](documents.md#languages).
-    language: Language,
+    /// How the text is [cut into tokens](text.md#tokens). `whitespace` keeps text that is cut already.
+    tokenizer: Rules,
+    /// The text's [language](text.md#languages), by its code in ISO 639-1 or its English name.
+    ///
+    /// Default: `en`
+    language: Option<Text>,
     /// Whether words are cut to their stems.
     stem: bool,
     /// What is [dropped from the text](documents.md#cleaning) first.
@@ -208,8 +212,9 @@ impl FormatKeys {
 
 impl TokenKeys {
     fn view(&self, table: &Table) -> Result<View> {
-        let Self { lowercase, language, stem, token, .. } = *self;
-        let tokenizer = Tokenizer { lowercase, language, stem };
+        let Self { lowercase, stem, token, .. } = *self;
+        let language = self.language.as_ref().map(Text::parse).transpose()?.unwrap_or_default();
+        let tokenizer = Tokenizer { lowercase, language, stem, rules: self.tokenizer };
         tokenizer.check().map_err(|error| table.locate("stem", error))?;
         let cleaning = Cleaning {
             clean: sorted_and_unique(&self.clean),

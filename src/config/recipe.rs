@@ -17,8 +17,12 @@ pub struct Recipe {
     /// The stage that turns those corpora into token ids. A model without a corpus has none.
     pub vocabulary: Option<Arc<NumberWords>>,
     pub steps: Vec<RecipeStep>,
+    /// Whether the words that its vocabulary drops for being rare still count in a text's vector.
+    pub has_subwords: bool,
     /// What the stages of a scorer share.
     pub scorer: Option<Arc<ScorerSettings>>,
+    /// What the user should know of its settings. They are shown with its artifact's warnings.
+    pub notes: Vec<String>,
 }
 
 /// A stage, with what it reads beside the corpus and the output of the stage before it.
@@ -37,7 +41,9 @@ impl Recipe {
             corpora: Vec::new(),
             vocabulary: None,
             steps: Vec::new(),
+            has_subwords: false,
             scorer: None,
+            notes: Vec::new(),
         }
     }
 

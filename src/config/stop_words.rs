@@ -10,18 +10,32 @@ use super::keys::NAME_OR_PATH;
 use crate::input::files;
 use crate::input::lines::Lines;
 use crate::run::error::{Result, suggest};
-use crate::text::{self, Language, Tokenizer, stop_words};
+use crate::text::{Language, StopPhrases, Tokenizer, stop_words};
+
+/// A file in which most lines have more words than this lists words with spaces between them, and no phrases.
+const USUAL_PHRASE_WORDS: usize = 3;
+
+/// Stop entries, cut as a text is.
+#[derive(Default)]
+pub struct StopList {
+    pub words: BTreeSet<String>,
+    pub phrases: StopPhrases,
+    /// Whether a list was asked for, even if the language has none.
+    pub is_wanted: bool,
+    /// Says that the language has no built-in list, if that was asked for.
+    pub note: Option<String>,
+}
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct StopWordKeys {
-    /// `true` for the list of the text's language, a language's name such as `english`, `none`, a list of words,
-    /// or a file of words in which `#` or `|` starts a comment. They match in any case.
+    /// `true` for the list of the text's language, a language's name such as `english`, `none`, a list of entries,
+    /// or a file with [an entry on each line](text.md#stop-words). They match in any case.
     ///
     /// Default: `true` for `lda` and scorers, else `none`
     #[schemars(extend("format" = NAME_OR_PATH))]
     stop_words: Option<StopWords>,
-    /// A list of more stop words.
+    /// A list of more stop entries.
     extra_stop_words: Vec<String>,
 }
 
@@ -34,55 +48,99 @@ enum StopWords {
 }
 
 impl StopWordKeys {
-    /// The words, as `tokenizer` spells them in lower case. `is_usual` says whether the list of its language is
+    /// The entries, as `tokenizer` spells them in lower case. `is_usual` says whether the list of its language is
     /// the default.
-    pub fn words(&self, tokenizer: Tokenizer, is_usual: bool) -> Result<BTreeSet<String>> {
-        let tokenizer = Tokenizer { lowercase: true, ..tokenizer };
-        let words = match self.stop_words.as_ref().unwrap_or(&StopWords::OfTheLanguage(is_usual)) {
-            StopWords::OfTheLanguage(true) => stop_words::of(tokenizer.language),
-            StopWords::OfTheLanguage(false) => Vec::new(),
-            StopWords::Named(name) => named_list(name)?,
-            StopWords::Listed(words) => words.clone(),
-        };
-        let mut spelt = BTreeSet::new();
-        for word in words.iter().chain(&self.extra_stop_words) {
-            // An entry that the tokenizer would split, such as "'s" or "e.g.", is kept as it is.
-            spelt.insert(match <[String; 1]>::try_from(tokenizer.tokens(word)?) {
-                Ok([token]) if word != "'s" => token,
-                _ => text::fold(word),
-            });
-            // A model that keeps case spells its words without the language's folding.
-            if !tokenizer.stem && !word.is_ascii() {
-                spelt.insert(text::fold(word));
-            }
+    pub fn list(&self, tokenizer: Tokenizer, is_usual: bool) -> Result<StopList> {
+        let mut entries = self.extra_stop_words.clone();
+        let mut list = StopList { is_wanted: true, ..StopList::default() };
+        let mut language = None;
+        match self.stop_words.as_ref().unwrap_or(&StopWords::OfTheLanguage(is_usual)) {
+            StopWords::OfTheLanguage(true) => language = Some(tokenizer.language),
+            StopWords::OfTheLanguage(false) => list.is_wanted = false,
+            StopWords::Named(name) if name.as_str() == "none" => list.is_wanted = false,
+            StopWords::Named(name) => match named_language(name) {
+                Some(named) => language = Some(named),
+                None => entries.extend(read_file(name, tokenizer.language)?),
+            },
+            StopWords::Listed(words) => entries.extend(words.iter().cloned()),
         }
-        Ok(spelt)
+        let tokenizer = Tokenizer { lowercase: true, ..tokenizer };
+        if let Some(language) = language {
+            let built_in = stop_words::of(language);
+            built_in.iter().try_for_each(|word| list.add(word, tokenizer))?;
+            // The published lists have a few sequences, which are not worth a pass over the corpus.
+            list.phrases = StopPhrases::default();
+            list.note = built_in.is_empty().then(|| {
+                format!(
+                    "there is no built-in stop list for `{}`; name your own in `stop_words`",
+                    language.code()
+                )
+            });
+        }
+        entries.iter().try_for_each(|entry| list.add(entry, tokenizer))?;
+        Ok(list)
     }
 }
 
-/// The words of a built-in list, or of a file.
-fn named_list(text: &Text) -> Result<Vec<String>> {
+impl StopList {
+    fn add(&mut self, entry: &str, tokenizer: Tokenizer) -> Result<()> {
+        // A corpus that others have cut may have the whole entry as one token, as it has the clitic `'s`.
+        tokenizer.whole(entry, "", &mut String::new(), &mut |token: &str| {
+            _ = self.words.insert(token.to_owned())
+        })?;
+        match &tokenizer.tokens(entry)?[..] {
+            [] => {}
+            [_] if entry.starts_with(['\'', '’']) => {}
+            [token] => _ = self.words.insert(token.clone()),
+            tokens => _ = self.phrases.0.insert(tokens.join(" ")),
+        }
+        Ok(())
+    }
+}
+
+/// The language of this name, unless a file is meant.
+fn named_language(text: &Text) -> Option<Language> {
+    let name = text.as_str();
+    // `no` is more likely meant as none than as Norwegian, and `de_stop.txt` is no language with a region.
+    let may_be_language =
+        name == "english" || name != "no" && !name.contains(['.', '/']) && !text.path().is_file();
+    name.parse().ok().filter(|_| may_be_language)
+}
+
+fn read_file(text: &Text, language: Language) -> Result<Vec<String>> {
     let name = text.as_str();
     let path = text.path();
-    // `no` is more likely meant as none than as Norwegian.
-    let may_be_language = name == "english" || name != "no" && !path.is_file();
-    if name == "none" {
-        return Ok(Vec::new());
-    } else if may_be_language && let Ok(language) = serde_json::from_value::<Language>(name.into())
-    {
-        return Ok(stop_words::of(language));
-    } else if !path.is_file() {
+    if !path.is_file() {
         let error = text.locate(files::missing(&path));
         let remedy = suggest(name, ["english", "german", "french", "spanish", "none"])
             + " (or name another language or a file, or write a list of words)";
         return Err(if name.contains(['.', '/']) { error } else { error.remedy(remedy) });
     }
     let mut lines = Lines::open(&path)?;
-    let mut words = Vec::new();
+    let mut entries = Vec::new();
     while let Some(line) = lines.read()? {
-        let entries = line.split(['#', '|']).next().unwrap_or_default();
-        let entries = entries.split(|c: char| c.is_whitespace() || matches!(c, ',' | ';'));
-        words.extend(entries.filter(|word| !word.is_empty()).map(str::to_owned));
+        let listed = without_comment(&line).split([',', ';', '\t']).map(str::trim);
+        entries.extend(listed.filter(|entry| !entry.is_empty()).map(str::to_owned));
     }
-    Ok(words)
+    let lengths = entries.iter().map(|entry| entry.split_whitespace().count());
+    let long = lengths.clone().filter(|&len| len > USUAL_PHRASE_WORDS).count();
+    let is_spaced_list =
+        2 * long > entries.len() && lengths.sum::<usize>() > 1 + USUAL_PHRASE_WORDS;
+    let built_in = stop_words::of(language);
+    let separate = |entry: &String| {
+        let words = Vec::from_iter(entry.split_whitespace().map(str::to_owned));
+        let are_stop_words = words.iter().all(|word| built_in.contains(&word.to_lowercase()));
+        if is_spaced_list || are_stop_words { words } else { vec![entry.clone()] }
+    };
+    Ok(entries.iter().flat_map(separate).collect())
+}
+
+/// A `|` starts a comment, and so does a `#` that is no part of a name such as `C#`.
+fn without_comment(line: &str) -> &str {
+    let is_in_name = |at: usize| {
+        line[..at].rsplit([' ', ',', ';', '\t']).next().is_some_and(|name| name.len() == 1)
+    };
+    let mut marks = line.match_indices(['#', '|']);
+    let start = marks.find(|&(at, mark)| mark == "|" || !is_in_name(at));
+    &line[..start.map_or(line.len(), |(at, _)| at)]
 }

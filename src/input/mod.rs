@@ -1,6 +1,6 @@
 //! Other people's files: downloads, archives, decompression, decoding, corpora, pairs, vectors.
 
-mod archive;
+pub mod archive;
 pub mod checksum;
 mod compression;
 pub mod corpus;

@@ -5,10 +5,12 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::memo::Memo;
+use super::subwords::{Guess, NGRAM_PREFIX};
 use super::weighting::Frequency;
 use super::words::{self, Spelling, Words};
-use super::{Contents, Embedding, Header, Kind, Model, Vectors, opener};
+use super::{Contents, Embedding, ForeignKeys, Header, Kind, Model, Vectors, opener};
 use crate::annotator::Annotator;
+use crate::math::simd;
 use crate::math::statistics::keep_first;
 use crate::models::WordId;
 use crate::models::vocabulary::Vocabulary;
@@ -26,6 +28,7 @@ pub struct Artifact {
     pub(crate) vocabulary: Vocabulary,
     /// The annotator that tagged the model's corpus, if one did.
     pub(crate) annotator: Option<Annotator>,
+    pub(crate) foreign_keys: Option<ForeignKeys>,
     model: Box<dyn Model>,
     memo: Memo,
 }
@@ -61,8 +64,9 @@ pub struct Topic {
 pub(crate) struct Comparison {
     pub score: f32,
     pub tokens: usize,
+    /// The tokens that are not in the vocabulary, even if their n-grams give them a vector.
     pub unknown_tokens: usize,
-    /// How many of the two texts have no known word.
+    /// How many of the two texts have no word with a vector.
     pub unknown_texts: usize,
 }
 
@@ -97,11 +101,12 @@ impl Artifact {
             .file(path)
             .remedy("name an artifact from a release folder, or upgrade semspace"));
         };
-        let header = file.meta()?;
+        let header: Header = file.meta()?;
         let vocabulary = Vocabulary::open(&file)?;
         let model = open(&file, &header, vocabulary.len())?;
         Ok(Self {
             annotator: Annotator::within(&file)?,
+            foreign_keys: ForeignKeys::of(&header.view, &vocabulary),
             file,
             header,
             vocabulary,
@@ -122,18 +127,19 @@ impl Artifact {
 
     /// The similarity of two texts: a cosine, or for LDA one minus the Hellinger distance.
     ///
-    /// Texts with the same tokens score 1, unless they have none. Otherwise a text with no known
-    /// word scores 0.
+    /// Texts with the same tokens score 1, unless they have none. Otherwise a text scores 0 if none of
+    /// its words is known, or has a vector from its character n-grams.
     pub fn score(&self, first: &str, second: &str) -> Result<f32> {
         Ok(self.compare_texts(first, second)?.score)
     }
 
     /// A text's vector or topic distribution. Without a known word it is zero, or LDA's prior.
     pub fn embed(&self, text: &str) -> Result<Embedding> {
-        self.model.embed(&self.read(text)?.known)
+        Ok(self.embed_words(&self.read(text)?)?.0)
     }
 
-    /// The `top` words nearest to `word`, nearest first. An unknown word is an error.
+    /// The `top` words nearest to `word`, nearest first. A word that has no vector, not even from its character
+    /// n-grams, is an error.
     ///
     /// ```
     /// # let path = "tests/fixtures/format-1/release/words.ssm";
@@ -142,9 +148,20 @@ impl Artifact {
     /// # Ok::<(), semspace::Error>(())
     /// ```
     pub fn neighbors(&self, word: &str, top: usize) -> Result<Vec<Neighbor>> {
-        let Some(id) = self.word_id(word)? else { return Err(self.unknown_word(word)?) };
-        let mut ranked = Vec::from_iter(self.model.cosines(id)?.into_iter().zip((0..).map(WordId)));
-        ranked.swap_remove(id.index());
+        let id = self.word_id(word)?;
+        let cosines = match id {
+            Some(id) => self.model.cosines(id)?,
+            None => {
+                let Some(vector) = self.guess_word(word)? else {
+                    return Err(self.unknown_word(word)?);
+                };
+                self.vectors()?.cosines_with(&vector, simd::dot(&vector, &vector).sqrt())?
+            }
+        };
+        let mut ranked = Vec::from_iter(cosines.into_iter().zip((0..).map(WordId)));
+        if let Some(id) = id {
+            ranked.swap_remove(id.index());
+        }
         let nearer = |(cosine, id): &(f32, WordId), (other_cosine, other_id): &(f32, WordId)| {
             other_cosine.total_cmp(cosine).then(id.cmp(other_id))
         };
@@ -170,12 +187,40 @@ impl Artifact {
         })
     }
 
-    /// A word's own vector, before any weighting. None if the word is unknown.
+    /// A word's own vector, before any weighting. One that the vocabulary lacks gets a vector from its character
+    /// n-grams, or else None.
     ///
     /// A model without word vectors, such as `lda`, is an error.
     pub fn vector(&self, word: &str) -> Result<Option<Vec<f32>>> {
         let vectors = self.vectors()?;
-        self.word_id(word)?.map(|id| vectors.sum([Ok((id, 1.0))])).transpose()
+        // fastText knows a word only as it is spelt.
+        let id = if self.is_fasttext() { self.vocabulary.id(word)? } else { self.word_id(word)? };
+        id.map_or_else(|| self.guess_word(word), |id| vectors.sum([Ok((id, 1.0))]).map(Some))
+    }
+
+    fn is_fasttext(&self) -> bool {
+        self.file.has(&format!("{NGRAM_PREFIX}vectors"))
+    }
+
+    /// The vector that its n-grams give a text of one unknown word.
+    fn guess_word(&self, word: &str) -> Result<Option<Vec<f32>>> {
+        let words = self.read(word)?;
+        let token = if self.is_fasttext() {
+            Some(word)
+        } else {
+            words.unknown().next().filter(|_| words.tokens == 1)
+        };
+        let guess = token.map(|token| self.model.guess(token)).transpose()?.flatten();
+        Ok(guess.filter(|guess| guess.has_meaning).map(|guess| guess.vector))
+    }
+
+    /// The vector of a tagged word that the vocabulary lacks.
+    pub(crate) fn guess_tagged(&self, word: &Tagged) -> Result<Option<Guess>> {
+        let mut key = None;
+        self.header
+            .view
+            .key(word, &mut String::new(), &mut |token: &str| key = Some(token.to_owned()))?;
+        key.map_or(Ok(None), |key| self.model.guess(&key))
     }
 
     pub(crate) fn contents(&self) -> Contents<'_> {
@@ -218,11 +263,10 @@ impl Artifact {
     }
 
     /// Embeds tokens that are a space apart, and a newline between sentences. Also returns how many
-    /// words it knew.
+    /// had a vector.
     #[cfg(feature = "train")]
     pub(crate) fn embed_tokens(&self, tokens: &str) -> Result<(Embedding, usize)> {
-        let known = self.look_up(tokens)?.known;
-        Ok((self.model.embed(&known)?, known.len()))
+        self.embed_words(&self.look_up(tokens)?)
     }
 
     pub(crate) fn compare(&self, pair: &Pair) -> Result<Comparison> {
@@ -245,21 +289,20 @@ impl Artifact {
         self.compare_words(a, b, are_same)
     }
 
-    /// Embeds the fields of one document. None if it has no known word.
+    /// Embeds the fields of one document, to compare it with the model's documents. None if no word has a vector.
     pub(crate) fn embed_parts(&self, parts: &[String]) -> Result<Option<Embedding>> {
-        let known = parts
-            .iter()
-            .map(|part| Ok(self.read(part)?.known))
-            .collect::<Result<Vec<_>>>()?
-            .concat();
-        if known.is_empty() {
-            return Ok(None);
+        let mut words = Words::default();
+        for part in parts {
+            // The documents were cut without regard to an imported model's keys.
+            words.extend(self.read_with(None, part)?);
         }
-        self.embed_words(&known).map(Some)
+        let (embedding, with_vector) = self.embed_words(&words)?;
+        Ok((with_vector > 0).then_some(embedding))
     }
 
-    pub(crate) fn embed_words(&self, words: &[WordId]) -> Result<Embedding> {
-        self.model.embed(words)
+    /// Also returns how many of the words had a vector.
+    pub(crate) fn embed_words(&self, words: &Words) -> Result<(Embedding, usize)> {
+        self.model.embed_guessing(words)
     }
 
     pub(crate) fn similarity(&self, a: &Embedding, b: &Embedding) -> f32 {
@@ -305,13 +348,15 @@ impl Artifact {
     }
 
     fn compare_words(&self, a: Words, b: Words, are_same: bool) -> Result<Comparison> {
-        let unknown_texts = usize::from(a.known.is_empty()) + usize::from(b.known.is_empty());
+        let (first, first_count) = self.embed_words(&a)?;
+        let (second, second_count) = self.embed_words(&b)?;
+        let unknown_texts = usize::from(first_count == 0) + usize::from(second_count == 0);
         let score = if a.tokens > 0 && are_same {
             1.0
         } else if unknown_texts > 0 {
             0.0
         } else {
-            self.model.similarity(&self.model.embed(&a.known)?, &self.model.embed(&b.known)?)
+            self.model.similarity(&first, &second)
         };
         let tokens = a.tokens + b.tokens;
         let unknown_tokens = tokens - a.known.len() - b.known.len();
@@ -321,28 +366,46 @@ impl Artifact {
     /// Whether each token of a text is looked up as it stands.
     fn is_plain(&self) -> bool {
         let view = &self.header.view;
-        self.annotator.is_none() && !view.phrases && view.token != Form::LemmaPos
+        self.annotator.is_none()
+            && !view.phrases
+            && view.stop_phrases.is_empty()
+            && view.token != Form::LemmaPos
     }
 
     fn read(&self, text: &str) -> Result<Words> {
+        self.read_with(self.foreign_keys.as_ref(), text)
+    }
+
+    fn read_with(&self, keys: Option<&ForeignKeys>, text: &str) -> Result<Words> {
         if self.is_plain() {
-            return Words::of_plain(text, &self.header.view, &self.vocabulary, &self.memo);
+            return Words::of_plain(text, &self.header.view, &self.vocabulary, keys, &self.memo);
         }
-        self.look_up(&self.spell(text)?.text)
+        self.look_up(&self.spell_with(keys, text)?.text)
     }
 
     fn spell(&self, text: &str) -> Result<Spelling> {
+        self.spell_with(self.foreign_keys.as_ref(), text)
+    }
+
+    fn spell_with(&self, keys: Option<&ForeignKeys>, text: &str) -> Result<Spelling> {
         let view = &self.header.view;
-        let text = &*view.cleaning.apply(text);
+        let text = &*view.prepare(text);
         match &self.annotator {
             Some(annotator) if !words::is_spelt_out(text, view, &self.vocabulary)? => {
                 let models = annotator.tagging()?;
                 let texts = text
                     .lines()
                     .flat_map(|line| sentences::split(view.tokenizer.language, line, true));
-                Spelling::of_sentences(texts.map(|text| models.segment(text)), view, Some(models))
+                Spelling::of_sentences(
+                    texts.map(|text| models.segment_under(view.tokenizer.rules, text)),
+                    view,
+                    Some(models),
+                )
             }
-            _ => Spelling::of(text, view),
+            _ => Spelling::of(text.len(), |out| match keys {
+                Some(keys) => keys.tokenize(text, out),
+                None => view.tokenize(text, out),
+            }),
         }
     }
 

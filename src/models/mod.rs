@@ -5,6 +5,7 @@ mod artifact;
 #[cfg(feature = "train")]
 mod common_words;
 mod embedding;
+mod foreign_keys;
 mod header;
 pub mod index;
 mod kind;
@@ -12,6 +13,7 @@ pub mod lda;
 mod memo;
 pub mod pmi;
 pub mod space;
+pub mod subwords;
 pub mod tfidf;
 #[cfg(feature = "train")]
 mod vector_writer;
@@ -25,6 +27,7 @@ pub use artifact::{Artifact, Neighbor, Topic};
 #[cfg(feature = "train")]
 pub use common_words::CommonWords;
 pub use embedding::Embedding;
+pub use foreign_keys::ForeignKeys;
 pub use header::{Header, Statistics};
 pub use kind::Kind;
 #[cfg(feature = "train")]
@@ -34,6 +37,7 @@ pub use vectors::Precision;
 pub use vectors::Vectors;
 use vocabulary::Vocabulary;
 pub use vocabulary::WordId;
+pub use words::Words;
 
 use crate::math::sparse::Sparse;
 use crate::run::error::Result;
@@ -56,6 +60,16 @@ trait Model: Send + Sync {
     fn contents(&self) -> Contents<'_>;
 
     fn embed(&self, words: &[WordId]) -> Result<Embedding>;
+
+    /// The vector of a token that the vocabulary lacks.
+    fn guess(&self, _token: &str) -> Result<Option<subwords::Guess>> {
+        Ok(None)
+    }
+
+    /// Embeds the known words, and the others too if they can be guessed. Also returns how many had a vector.
+    fn embed_guessing(&self, words: &Words) -> Result<(Embedding, usize)> {
+        Ok((self.embed(&words.known)?, words.known.len()))
+    }
 
     fn similarity(&self, a: &Embedding, b: &Embedding) -> f32 {
         a.cosine(b)

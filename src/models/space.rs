@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::subwords::{Guess, Ngrams, Subwords};
 use super::tfidf::TfIdf;
 use super::vectors::{Precision, Vectors};
-use super::{Contents, Embedding, Header, Model, WordId};
+use super::{Contents, Embedding, Header, Model, WordId, Words};
 use crate::math::simd;
 use crate::run::error::Result;
 use crate::store::{Container, Section};
@@ -21,12 +22,15 @@ pub struct Parameters {
     pub precision: Precision,
     /// The weighting of LSA's matrix, if texts are folded in. The section `weights` then holds idf.
     pub fold_in: Option<TfIdf>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ngrams: Option<Ngrams>,
 }
 
 struct Space {
     vectors: Vectors,
     weights: Section<f32>,
     fold_in: Option<FoldIn>,
+    subwords: Option<Subwords>,
 }
 
 /// How LSA embeds a text as if it were one more row of the matrix.
@@ -37,16 +41,17 @@ struct FoldIn {
 }
 
 pub(super) fn open(file: &Container, header: &Header, words: usize) -> Result<Box<dyn Model>> {
-    let Parameters { dim, power, precision, fold_in } = header.model(file)?;
+    let Parameters { dim, power, precision, fold_in, ngrams } = header.model(file)?;
     let open_fold_in = |scheme| {
         let sigmas = file.sized::<f64>("singular_values", dim)?;
         let power = power.unwrap_or(0.0);
         let undo = sigmas.all()?.iter().map(|&sigma| libm::pow(sigma, -power) as f32).collect();
         Ok(FoldIn { scheme, undo })
     };
-    let vectors = Vectors::open(file, precision, words, dim)?;
+    let vectors = Vectors::open(file, "", precision, words, dim)?;
     let fold_in = fold_in.map(open_fold_in).transpose()?;
-    Ok(Box::new(Space { vectors, weights: file.sized("weights", words)?, fold_in }))
+    let subwords = ngrams.map(|ngrams| Subwords::open(file, ngrams, precision, dim)).transpose()?;
+    Ok(Box::new(Space { vectors, weights: file.sized("weights", words)?, fold_in, subwords }))
 }
 
 impl Model for Space {
@@ -70,6 +75,30 @@ impl Model for Space {
         let row = scheme.row(words, |word| self.weights.at(word as usize))?;
         let sum = self.vectors.sum(row.iter().map(|cell| Ok((WordId(cell.column), cell.value))))?;
         Ok(Embedding::Dense(sum.iter().zip(undo).map(|(x, undo)| x * undo).collect()))
+    }
+
+    fn guess(&self, token: &str) -> Result<Option<Guess>> {
+        self.subwords
+            .as_ref()
+            .map_or(Ok(None), |subwords| subwords.guess(token, &self.vectors, &self.weights))
+    }
+
+    fn embed_guessing(&self, words: &Words) -> Result<(Embedding, usize)> {
+        let mut embedding = self.embed(&words.known)?;
+        let (Embedding::Dense(sum) | Embedding::Sparse(_, sum)) = &mut embedding;
+        let mut with_meaning = words.known.len();
+        // A text that is folded in is a row of the matrix, which has only the vocabulary's columns.
+        let unknown = words.unknown().filter(|_| self.fold_in.is_none());
+        let guesses = unknown.filter_map(|token| self.guess(token).transpose());
+        for guess in guesses {
+            let Guess { vector, weight, has_meaning, .. } = guess?;
+            simd::add_scaled(sum, weight, &vector);
+            with_meaning += usize::from(has_meaning);
+        }
+        if with_meaning == 0 {
+            sum.fill(0.0);
+        }
+        Ok((embedding, with_meaning))
     }
 
     fn cosines(&self, word: WordId) -> Result<Vec<f32>> {

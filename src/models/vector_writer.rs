@@ -10,6 +10,7 @@ use crate::store::Writer;
 
 pub struct VectorWriter<'a> {
     out: &'a mut Writer,
+    prefix: &'a str,
     precision: Precision,
     scales: Vec<f32>,
     norms: Vec<f32>,
@@ -17,12 +18,18 @@ pub struct VectorWriter<'a> {
 
 impl<'a> VectorWriter<'a> {
     pub fn new(out: &'a mut Writer, precision: Precision) -> Result<Self> {
+        Self::with_prefix(out, "", precision)
+    }
+
+    /// The names of the sections will start with `prefix`.
+    pub fn with_prefix(out: &'a mut Writer, prefix: &'a str, precision: Precision) -> Result<Self> {
+        let name = &format!("{prefix}vectors");
         match precision {
-            Precision::F32 => out.begin::<f32>("vectors")?,
-            Precision::F16 => out.begin::<f16>("vectors")?,
-            Precision::Int8 => out.begin::<i8>("vectors")?,
+            Precision::F32 => out.begin::<f32>(name)?,
+            Precision::F16 => out.begin::<f16>(name)?,
+            Precision::Int8 => out.begin::<i8>(name)?,
         }
-        Ok(Self { out, precision, scales: Vec::new(), norms: Vec::new() })
+        Ok(Self { out, prefix, precision, scales: Vec::new(), norms: Vec::new() })
     }
 
     /// Writes the next word's vector, and overwrites `vector` with the row as it was stored.
@@ -54,8 +61,8 @@ impl<'a> VectorWriter<'a> {
 
     /// Returns the lengths of the vectors as they were stored.
     pub fn finish(self) -> Result<Vec<f32>> {
-        self.out.section("scales", &self.scales)?;
-        self.out.section("norms", &self.norms)?;
+        self.out.section(&format!("{}scales", self.prefix), &self.scales)?;
+        self.out.section(&format!("{}norms", self.prefix), &self.norms)?;
         Ok(self.norms)
     }
 }

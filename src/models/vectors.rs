@@ -43,21 +43,28 @@ pub struct Vectors {
 }
 
 impl Vectors {
-    pub fn open(file: &Container, precision: Precision, words: usize, dim: usize) -> Result<Self> {
+    /// The names of the sections start with `prefix`.
+    pub fn open(
+        file: &Container,
+        prefix: &str,
+        precision: Precision,
+        words: usize,
+        dim: usize,
+    ) -> Result<Self> {
         if dim == 0 {
             return Err(file.damaged("its vectors have no dimensions"));
         }
         let len = words.saturating_mul(dim);
         let stored = match precision {
-            Precision::F32 => Stored::F32(file.sized("vectors", len)?),
-            Precision::F16 => Stored::F16(file.sized("vectors", len)?),
-            Precision::Int8 => Stored::Int8(file.sized("vectors", len)?),
+            Precision::F32 => Stored::F32(file.sized(&format!("{prefix}vectors"), len)?),
+            Precision::F16 => Stored::F16(file.sized(&format!("{prefix}vectors"), len)?),
+            Precision::Int8 => Stored::Int8(file.sized(&format!("{prefix}vectors"), len)?),
         };
         Ok(Self {
             dim,
             stored,
-            scales: file.sized("scales", words)?,
-            norms: file.sized("norms", words)?,
+            scales: file.sized(&format!("{prefix}scales"), words)?,
+            norms: file.sized(&format!("{prefix}norms"), words)?,
         })
     }
 
@@ -169,6 +176,10 @@ impl Vectors {
         Ok(())
     }
 
+    pub fn norm(&self, word: WordId) -> Result<f32> {
+        self.norms.at(word.index())
+    }
+
     /// Adds a word's vector at length 1, unless it is zero, and returns its own length.
     pub fn add_unit(&self, word: WordId, sum: &mut [f32]) -> Result<f32> {
         let norm = self.norms.at(word.index())?;
@@ -178,12 +189,16 @@ impl Vectors {
     }
 
     pub fn cosines(&self, word: WordId) -> Result<Vec<f32>> {
-        let query = self.sum([Ok((word, 1.0))])?;
+        self.cosines_with(&self.sum([Ok((word, 1.0))])?, self.norm(word)?)
+    }
+
+    /// The cosine of a vector of this length with every word, by id.
+    pub fn cosines_with(&self, query: &[f32], length: f32) -> Result<Vec<f32>> {
         let norms = self.norms.all()?;
         let mut buffer = vec![0.0; self.dim];
         let cosine = |(&norm, other)| {
             let (row, scale) = self.row(WordId(other), &mut buffer)?;
-            Ok(simd::cosine(scale * simd::dot(&query, row), [norms[word.index()], norm]))
+            Ok(simd::cosine(scale * simd::dot(query, row), [length, norm]))
         };
         norms.iter().zip(0..).map(cosine).collect()
     }

@@ -4,13 +4,16 @@ use std::borrow::Cow;
 
 use super::memo::Memo;
 use crate::annotator::Models;
-use crate::models::WordId;
 use crate::models::vocabulary::Vocabulary;
+use crate::models::{ForeignKeys, WordId};
 use crate::run::error::Result;
 use crate::text::conllu::Sentence;
 use crate::text::phrases::Joiner;
 use crate::text::pos::Pos;
 use crate::text::{self, Form, Packed, Tagged, Tokens, View};
+
+/// Stands for the space in an imported key, since a space would end the token.
+pub const KEY_SPACE: &str = "\u{a0}";
 
 /// Tokens, each after a space, or after a newline if it starts a sentence.
 pub struct Spelling {
@@ -30,9 +33,10 @@ impl Tokens for Spelling {
 }
 
 impl Spelling {
-    pub fn of(text: &str, view: &View) -> Result<Self> {
-        let mut spelling = Self { text: String::with_capacity(text.len() + 8), separator: '\n' };
-        view.tokenize(text, &mut spelling)?;
+    /// The tokens that `cut` hands over, for a text of this length.
+    pub fn of(len: usize, cut: impl FnOnce(&mut Self) -> Result<()>) -> Result<Self> {
+        let mut spelling = Self { text: String::with_capacity(len + 8), separator: '\n' };
+        cut(&mut spelling)?;
         Ok(spelling)
     }
 
@@ -70,6 +74,8 @@ pub struct Words {
     /// The number of tokens, known or not. A phrase counts as one.
     pub tokens: usize,
     pub known: Vec<WordId>,
+    /// The other tokens, each with a space after it.
+    unknown: String,
 }
 
 /// Looks tokens up as they come.
@@ -87,10 +93,9 @@ impl Finder<'_> {
     const MAX_WAITING: usize = 32;
 
     fn flush(&mut self) {
-        self.words.tokens += self.waiting.len();
         for token in self.waiting.drain(..) {
             match self.memo.get(token, || find(token.as_str(), self.view, self.vocabulary)) {
-                Ok(id) => self.words.known.extend(id),
+                Ok(id) => self.words.add(id, || token.as_str()),
                 Err(error) => self.outcome = Err(error),
             }
         }
@@ -102,8 +107,7 @@ impl Tokens for Finder<'_> {
         self.flush();
         match Words::look_up(token, self.view, self.vocabulary) {
             Ok(words) => {
-                self.words.tokens += words.tokens;
-                self.words.known.extend(words.known);
+                self.words.extend(words);
             }
             Err(error) => self.outcome = Err(error),
         }
@@ -120,12 +124,41 @@ impl Tokens for Finder<'_> {
 }
 
 impl Words {
+    /// Adds a token, given its id if it has one.
+    #[inline]
+    pub fn add<'t>(&mut self, id: Option<WordId>, token: impl FnOnce() -> &'t str) {
+        self.tokens += 1;
+        match id {
+            Some(id) => self.known.push(id),
+            None => self.unknown.extend([token(), " "]),
+        }
+    }
+
+    pub fn extend(&mut self, more: Self) {
+        self.tokens += more.tokens;
+        self.known.extend(more.known);
+        self.unknown.push_str(&more.unknown);
+    }
+
+    pub fn unknown(&self) -> impl Iterator<Item = &str> {
+        self.unknown.split_terminator(' ')
+    }
+
     /// The same as [`Self::look_up`] of the text's spelling, for a view of single untagged words.
-    pub fn of_plain(text: &str, view: &View, vocabulary: &Vocabulary, memo: &Memo) -> Result<Self> {
-        let words = Self { tokens: 0, known: Vec::with_capacity(text.len().min(1000) / 4) };
+    pub(super) fn of_plain(
+        text: &str,
+        view: &View,
+        vocabulary: &Vocabulary,
+        foreign_keys: Option<&ForeignKeys>,
+        memo: &Memo,
+    ) -> Result<Self> {
+        let words = Self { known: Vec::with_capacity(text.len().min(1000) / 4), ..Self::default() };
         let waiting = Vec::with_capacity(Finder::MAX_WAITING);
         let mut finder = Finder { view, vocabulary, memo, waiting, words, outcome: Ok(()) };
-        view.tokenizer.tokenize(&view.cleaning.apply(text), &mut finder)?;
+        match foreign_keys {
+            Some(keys) => keys.tokenize(&view.prepare(text), &mut finder)?,
+            None => view.tokenizer.tokenize(&view.prepare(text), &mut finder)?,
+        }
         finder.flush();
         finder.outcome?;
         Ok(finder.words)
@@ -134,39 +167,58 @@ impl Words {
     /// Looks up each token of `spelling`, which is the text of a [`Spelling`].
     pub fn look_up(spelling: &str, view: &View, vocabulary: &Vocabulary) -> Result<Self> {
         let mut words = Self::default();
-        let mut joiner = Joiner::default();
-        let mut finished = Vec::new();
+        let mut outcome = Ok(());
+        let mut stopped = 0;
         let id = |token: &str| find(token, view, vocabulary);
-        let sentences =
-            spelling.split('\n').flat_map(|sentence| sentence.split_ascii_whitespace().enumerate());
-        for (position, token) in sentences {
-            let token = if view.token == Form::LemmaPos {
-                tagged(token, view, vocabulary)?
-            } else {
-                token.into()
-            };
-            if let Some(parts) = penn_parts(&token, view, vocabulary)? {
-                joiner.flush(|token, _| finished.push(id(token)));
-                finished.extend(parts.map(id));
-            } else if view.phrases {
-                let is_phrase = |joined: &str| Ok(id(joined)?.is_some());
-                joiner
-                    .push(&token, position == 0, is_phrase, |token, _| finished.push(id(token)))?;
-            } else {
-                finished.push(id(&token));
+        let mut add = |token: &str, _| match id(token) {
+            Ok(id) => words.add(id, || token),
+            Err(error) => outcome = Err(error),
+        };
+        let mut joiner = Joiner::default();
+        for sentence in spelling.split('\n') {
+            let mut are_stopped = in_stop_phrases(sentence, view).into_iter();
+            for token in sentence.split_ascii_whitespace() {
+                if are_stopped.next() == Some(true) {
+                    stopped += 1;
+                    continue;
+                }
+                let token = if view.token == Form::LemmaPos {
+                    tagged(token, view, vocabulary)?
+                } else {
+                    token.into()
+                };
+                if let Some(parts) = penn_parts(&token, view, vocabulary)? {
+                    joiner.flush(&mut add);
+                    parts.into_iter().for_each(|part| add(part, false));
+                } else if view.phrases {
+                    joiner.push(&token, false, |joined| Ok(id(joined)?.is_some()), &mut add)?;
+                } else {
+                    add(&token, false);
+                }
             }
+            joiner.flush(&mut add);
         }
-        joiner.flush(|token, _| finished.push(id(token)));
-        words.tokens = finished.len();
-        words.known = finished.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
-        Ok(words)
+        words.tokens += stopped;
+        outcome.map(|()| words)
     }
+}
+
+/// For each token of a sentence, whether it is part of a stop phrase. Empty if the view has none.
+fn in_stop_phrases(sentence: &str, view: &View) -> Vec<bool> {
+    if view.stop_phrases.is_empty() {
+        return Vec::new();
+    }
+    let forms = sentence.split_ascii_whitespace().map(|token| view.tokenizer.stop_form(token));
+    view.stop_phrases.cover(&Vec::from_iter(forms))
 }
 
 /// Looks a token up as it is, and then in lower case if the view says so.
 #[inline]
 pub fn find(token: &str, view: &View, vocabulary: &Vocabulary) -> Result<Option<WordId>> {
     match vocabulary.id(token)? {
+        None if view.lowercase_fallback && token.contains(KEY_SPACE) => {
+            find(&token.replace(KEY_SPACE, " "), view, vocabulary)
+        }
         // The two differ in Greek's final sigma, which our own models fold.
         None if view.lowercase_fallback => match vocabulary.id(&token.to_lowercase())? {
             None if !token.is_ascii() => vocabulary.id(&text::fold(token)),

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::measures::{Measure, Need};
-use crate::text::Language;
 use crate::text::cleaning::Cleaning;
+use crate::text::{Language, Rules, StopPhrases, Tokenizer};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Design {
@@ -15,11 +15,15 @@ pub struct Design {
     /// The indices of the models whose vectors and frequencies align words.
     pub aligning: Vec<usize>,
     pub language: Language,
+    #[serde(default = "Rules::of_format_1")]
+    pub rules: Rules,
     #[serde(flatten)]
     pub cleaning: Cleaning,
     pub expand: bool,
     pub correct: bool,
     pub stop_words: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "StopPhrases::is_empty")]
+    pub stop_phrases: StopPhrases,
     /// The similarity of two words that neither WordNet nor the vectors can compare.
     pub default_similarity: f64,
     pub ngrams: usize,
@@ -42,6 +46,10 @@ pub struct TreeSettings {
 }
 
 impl Design {
+    pub fn tokenizer(&self) -> Tokenizer {
+        Tokenizer { language: self.language, rules: self.rules, ..Tokenizer::default() }
+    }
+
     pub fn needs(&self, need: Need) -> bool {
         self.measures.iter().any(|measure| measure.kind.needs(need))
     }

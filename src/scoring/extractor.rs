@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use super::Design;
 use super::alignment::{Aligner, Alignment, Evidence};
 use super::measures::{Measure, Need};
-use super::text::{Reader, Text};
+use super::text::{Reader, Text, Token};
 use super::units::Units;
 use crate::annotator::{Annotator, Models, Rewriter};
 use crate::lexicon::links::{self, Links};
@@ -71,7 +71,11 @@ impl FeatureExtractor {
     /// Reads a pair, and hands it over with all that its measures share.
     pub fn with<T>(&self, pair: &Pair, work: impl FnOnce(&Compared) -> Result<T>) -> Result<T> {
         let texts = [&pair.first, &pair.second].map(|text| {
-            if pair.is_annotated { text.into() } else { self.design.cleaning.apply(text) }
+            if pair.is_annotated {
+                text.into()
+            } else {
+                self.design.tokenizer().unwrapped(self.design.cleaning.apply(text))
+            }
         });
         work(&self.read(pair, [&texts[0], &texts[1]])?)
     }
@@ -81,9 +85,11 @@ impl FeatureExtractor {
         let annotator: Option<Models> = self.annotator.as_ref().map(load).transpose()?;
         let reader = Reader {
             annotator,
-            language: self.design.language,
+            tokenizer: self.design.tokenizer(),
             rewriter: &self.rewriter,
             stop_words: &self.design.stop_words,
+            stop_phrases: &self.design.stop_phrases,
+            foreign_keys: self.models.first().and_then(|model| model.foreign_keys.as_ref()),
         };
         let texts = both(|side| reader.read(cleaned[side], pair.is_annotated))?;
         let look_up = |model: &Artifact| {
@@ -139,8 +145,15 @@ impl Compared<'_> {
     }
 
     pub fn units(&self, model: usize) -> Result<&[Units; 2]> {
-        let vectors = self.extractor.models[model].vectors()?;
-        once(&self.units[model], || both(|side| Units::new(vectors, &self.words[model][side])))
+        let artifact = &self.extractor.models[model];
+        let of_side = |side: usize| {
+            let guess = |index: usize| {
+                let guess = artifact.guess_tagged(&self.texts[side].tokens[index].word.tagged())?;
+                Ok(guess.map(|guess| guess.vector))
+            };
+            Units::new(artifact.vectors()?, &self.words[model][side], guess)
+        };
+        once(&self.units[model], || both(of_side))
     }
 
     pub fn alignment(&self) -> Result<&Alignment> {
@@ -166,11 +179,24 @@ impl Compared<'_> {
                 |index: &usize| self.words.iter().all(|words| words[side][*index].is_none());
             (0..lengths[side]).filter(|index| !self.words.is_empty() && is_unknown(index)).count()
         });
+        let has_guess = |side: usize| {
+            let is_guessed = |model: &Artifact, token: &Token| {
+                model
+                    .guess_tagged(&token.word.tagged())
+                    .is_ok_and(|guess| guess.is_some_and(|guess| guess.has_meaning))
+            };
+            self.texts[side]
+                .tokens
+                .iter()
+                .any(|token| self.extractor.models.iter().any(|model| is_guessed(model, token)))
+        };
         Comparison {
             score: 0.0,
             tokens: lengths[0] + lengths[1],
             unknown_tokens: unknown[0] + unknown[1],
-            unknown_texts: (0..2).filter(|&side| unknown[side] == lengths[side]).count(),
+            unknown_texts: (0..2)
+                .filter(|&side| unknown[side] == lengths[side] && !has_guess(side))
+                .count(),
         }
     }
 

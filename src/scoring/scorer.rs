@@ -11,7 +11,7 @@ use crate::models::Kind;
 use crate::run::error::{Error, Result, suggest};
 use crate::store::{Container, lookup};
 use crate::text::conllu::Sentence;
-use crate::text::{Pair, Tokenizer};
+use crate::text::{Pair, Rules, Tokenizer};
 
 pub(super) const VERSION: u32 = 1;
 
@@ -178,7 +178,7 @@ pub(crate) fn fingerprint(pair: &Pair) -> Result<u64> {
         }
         let mut hash = lookup::EMPTY;
         let mut add = |token: &str| hash = token.chars().map(u64::from).fold(hash, lookup::join);
-        Tokenizer::default().tokenize(&text, &mut add)?;
+        Tokenizer { rules: Rules::Letters, ..Tokenizer::default() }.tokenize(&text, &mut add)?;
         Ok::<_, Error>(hash)
     };
     let a = of_text(&pair.first)?;

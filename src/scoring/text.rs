@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use crate::annotator::{Models, Rewriter};
+use crate::models::ForeignKeys;
 use crate::run::error::{Error, Result};
 use crate::text::conllu::{Sentence, Word};
 use crate::text::numbers::grouped_number;
 use crate::text::pos::Pos;
-use crate::text::{Language, Tokenizer, sentences};
+use crate::text::{Rules, StopPhrases, Tokenizer, sentences};
 
 /// Measures take time and memory by the product of two lengths.
 pub const MAX_WORDS: usize = 2000;
@@ -39,9 +40,12 @@ pub struct Token<'a> {
 
 pub struct Reader<'a> {
     pub annotator: Option<Models<'a>>,
-    pub language: Language,
+    pub tokenizer: Tokenizer,
     pub rewriter: &'a Rewriter,
     pub stop_words: &'a BTreeSet<String>,
+    pub stop_phrases: &'a StopPhrases,
+    /// The keys of an imported model, which are kept whole where no annotator cuts the text.
+    pub foreign_keys: Option<&'a ForeignKeys>,
 }
 
 impl<'a> Reader<'a> {
@@ -61,25 +65,30 @@ impl<'a> Reader<'a> {
         Ok(Text { sentences, tokens })
     }
 
-    fn tokenizer(&self) -> Tokenizer {
-        Tokenizer { language: self.language, ..Tokenizer::default() }
-    }
-
     fn stem(&self, form: &str) -> String {
         let mut stem = form.to_owned();
-        Tokenizer { stem: true, ..self.tokenizer() }.respell(&mut stem);
+        Tokenizer { stem: true, ..self.tokenizer }.respell(&mut stem);
         stem
+    }
+
+    fn signed_number(&self, form: &str) -> Option<f64> {
+        match form.strip_prefix('-').filter(|_| self.tokenizer.rules != Rules::Letters) {
+            Some(unsigned) => number(unsigned).map(|number| -number),
+            None => number(form),
+        }
     }
 
     fn cut(&self, text: &'a str, is_annotated: bool) -> Result<Vec<Sentence<'a>>> {
         let cut = |text: &'a str| match self.annotator {
-            Some(annotator) => Ok(annotator.segment(text)),
+            Some(annotator) => Ok(annotator.segment_under(self.tokenizer.rules, text)),
             None => {
-                let forms = self.tokenizer().verbatim().tokens(text)?;
-                Ok(Sentence {
-                    words: forms.into_iter().map(Word::new).collect(),
-                    ..Sentence::default()
-                })
+                let mut words = Vec::new();
+                let mut add = |form: &str| words.push(Word::new(form.to_owned()));
+                match self.foreign_keys {
+                    Some(keys) => keys.cut_by(self.tokenizer.verbatim(), text, &mut add)?,
+                    None => self.tokenizer.verbatim().tokenize(text, &mut add)?,
+                }
+                Ok(Sentence { words, ..Sentence::default() })
             }
         };
         let mut words = 0;
@@ -95,7 +104,7 @@ impl<'a> Reader<'a> {
             return Sentence::all_of(text)?.into_iter().map(Ok).map(count).collect();
         }
         text.lines()
-            .flat_map(|line| sentences::split(self.language, line, true))
+            .flat_map(|line| sentences::split(self.tokenizer.language, line, true))
             .map(cut)
             .map(count)
             .collect()
@@ -108,7 +117,7 @@ impl<'a> Reader<'a> {
         let mut fold = |text: &str| {
             let mut folded = None;
             let mut keep = |token: &str| folded = Some(token.to_owned());
-            self.tokenizer().whole(text, "", &mut buffer, &mut keep)?;
+            self.tokenizer.whole(text, "", &mut buffer, &mut keep)?;
             Ok::<_, Error>(folded)
         };
         for word in &sentence.words {
@@ -120,7 +129,7 @@ impl<'a> Reader<'a> {
                 |test: &dyn Fn(&str) -> bool| test(&form) || lemma.as_deref().is_some_and(test);
             let is_stop = form_or_lemma(&|word| self.stop_words.contains(word));
             let is_negation = form_or_lemma(&|word| {
-                word.ends_with("n't") || self.language.negations().contains(&word)
+                word.ends_with("n't") || self.tokenizer.language.negations().contains(&word)
             });
             let lemma = lemma.unwrap_or_else(|| self.stem(&form));
             tokens.push(Token {
@@ -130,10 +139,16 @@ impl<'a> Reader<'a> {
                 starts_sentence: tokens.len() == first,
                 is_stop,
                 is_negation,
-                number: number(&form),
+                number: self.signed_number(&form),
                 form,
                 lemma,
             });
+        }
+        if !self.stop_phrases.is_empty() {
+            let forms = Vec::from_iter(tokens[first..].iter().map(|token| &token.form));
+            for (is_in_phrase, index) in self.stop_phrases.cover(&forms).into_iter().zip(first..) {
+                tokens[index].is_stop |= is_in_phrase;
+            }
         }
         if sentence.is_tree() {
             let above = |word: &Word| (word.head? as usize).checked_sub(1);

@@ -44,7 +44,7 @@ impl<T> IndexMut<[usize; 2]> for Grid<T> {
     }
 }
 
-/// A unit vector for each token, with its own length. Both are zero for an unknown word.
+/// A unit vector for each token, with its own length. Both are zero for a word without a vector.
 #[derive(Clone)]
 pub struct Units {
     dim: usize,
@@ -53,13 +53,25 @@ pub struct Units {
 }
 
 impl Units {
-    pub fn new(vectors: &Vectors, words: &[Option<WordId>]) -> Result<Self> {
+    /// `guess` gives a vector for the token at an index, whose word is not in the vocabulary.
+    pub fn new(
+        vectors: &Vectors,
+        words: &[Option<WordId>],
+        guess: impl Fn(usize) -> Result<Option<Vec<f32>>>,
+    ) -> Result<Self> {
         let dim = vectors.dim;
         let mut values = vec![0.0; words.len() * vectors.dim];
         words.iter().flatten().for_each(|&word| vectors.prefetch(word));
-        let rows = words.iter().zip(values.chunks_exact_mut(dim));
-        let lengths =
-            rows.map(|(word, row)| word.map_or(Ok(0.0), |word| vectors.add_unit(word, row)));
+        let fill = |(index, row): (usize, &mut [f32])| {
+            if let Some(word) = words[index] {
+                return vectors.add_unit(word, row);
+            }
+            let Some(vector) = guess(index)? else { return Ok(0.0) };
+            let length = simd::dot(&vector, &vector).sqrt();
+            simd::add_scaled(row, 1.0 / length.max(1e-30), &vector);
+            Ok(length)
+        };
+        let lengths = values.chunks_exact_mut(dim).enumerate().map(fill);
         Ok(Self { dim, lengths: lengths.collect::<Result<_>>()?, values })
     }
 

@@ -4,15 +4,16 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 pub const MAGIC: [u8; 8] = *b"SEMSPACE";
-pub const VERSION: u32 = 1;
+/// The version that is written. Every earlier one is read too.
+pub const VERSION: u32 = 2;
 pub const ALIGNMENT: usize = 64;
 /// The body, from the first byte of the file, has one CRC-32 for each block of this size.
 pub const BLOCK: usize = 64 << 10;
 
-pub fn preamble() -> [u8; ALIGNMENT] {
+pub fn preamble(version: u32) -> [u8; ALIGNMENT] {
     let mut bytes = [0; ALIGNMENT];
     bytes[..8].copy_from_slice(&MAGIC);
-    bytes[8..12].copy_from_slice(&VERSION.to_le_bytes());
+    bytes[8..12].copy_from_slice(&version.to_le_bytes());
     bytes
 }
 

@@ -20,6 +20,8 @@ pub mod varint;
 mod writer;
 
 pub use layout::Element;
+#[cfg(feature = "train")]
+pub use layout::VERSION as FORMAT_VERSION;
 pub use reader::{Container, Section, Window};
 #[cfg(feature = "train")]
 pub use {

@@ -39,7 +39,7 @@ impl Writer {
             checksums: Vec::new(),
             sections: Vec::new(),
         };
-        writer.write(&layout::preamble())?;
+        writer.write(&layout::preamble(layout::VERSION))?;
         Ok(writer)
     }
 

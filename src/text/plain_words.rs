@@ -19,16 +19,25 @@ const MASKS: [u128; Packed::CAPACITY + 1] = {
     masks
 };
 
-/// A bit for each letter or digit, and one for each byte that could join two words or end a sentence.
+/// A bit for each letter or digit, and one for each byte that could join two words, end a sentence, or be a symbol.
 #[inline(always)]
 fn classify<S: Simd>(simd: S, block: &[u8]) -> (u64, u64) {
     let bytes = u8x64::from_slice(simd, block);
-    let letters = ((bytes | 0x20) - b'a').simd_lt(26).to_bitmask();
+    let folded = bytes | 0x20;
+    let letters = (folded - b'a').simd_lt(26).to_bitmask();
     let digits = (bytes - b'0').simd_lt(10).to_bitmask();
-    let stops = bytes.simd_eq(b'.') | bytes.simd_eq(b'!') | bytes.simd_eq(b'?');
-    let joints = bytes.simd_eq(b'\'') | bytes.simd_eq(b'_') | bytes.simd_ge(0x80);
+    // `#$%&'`, `:;<=>?@`, `*+./` and `!`.
+    let low = (bytes - b'#').simd_lt(5)
+        | (bytes - b':').simd_lt(7)
+        | (bytes | 5).simd_eq(b'/')
+        | bytes.simd_eq(b'!');
+    // `\|`, `^_~`, and all that is not ASCII.
+    let high = folded.simd_eq(b'|') | folded.simd_ge(b'~');
+    let delicate = (low | high).to_bitmask();
+    // A comma matters between digits, and a dash unless it joins two words or stands alone.
     let commas = bytes.simd_eq(b',').to_bitmask() & digits << 1;
-    (letters | digits, (stops | joints).to_bitmask() | commas)
+    let beside_word = (digits | delicate) >> 1 | 1 << 63 | letters << 1 & !(letters >> 1);
+    (letters | digits, delicate | commas | bytes.simd_eq(b'-').to_bitmask() & beside_word)
 }
 
 #[inline(never)]
@@ -42,13 +51,16 @@ pub fn read(bytes: &[u8], fold: bool, mut take: impl FnMut(Packed)) -> usize {
     // Digits have this bit already.
     let case = if fold { u128::MAX / 0xff * 0x20 } else { 0 };
     let mut offset = 0;
-    let mut padded = [b' '; REACH];
+    let mut padded;
     while offset < bytes.len() {
-        let block = bytes[offset..].first_chunk().unwrap_or_else(|| {
-            padded.fill(b' ');
-            padded[..bytes.len() - offset].copy_from_slice(&bytes[offset..]);
-            &padded
-        });
+        let block = match bytes[offset..].first_chunk() {
+            Some(block) => block,
+            None => {
+                padded = [b' '; REACH];
+                padded[..bytes.len() - offset].copy_from_slice(&bytes[offset..]);
+                &padded
+            }
+        };
         let (words, delicate) = masks(block);
         let before_delicate = delicate.wrapping_sub(1) & !delicate;
         let mut starts = words & !(words << 1);

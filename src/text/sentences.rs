@@ -6,18 +6,32 @@ use super::Language;
 /// A longer run of text is cut, which bounds the memory that a sentence takes.
 pub const MAX_SENTENCE: usize = 128 << 10;
 
-const CLOSERS: [char; 10] = ['"', '\'', ')', ']', '’', '”', '»', '“', '«', '›'];
-const OPENERS: [char; 12] = ['"', '\'', '(', '[', '‘', '“', '«', '»', '„', '¿', '¡', '‹'];
+pub(super) const CLOSERS: [char; 10] = ['"', '\'', ')', ']', '’', '”', '»', '“', '«', '›'];
+pub(super) const OPENERS: [char; 12] =
+    ['"', '\'', '(', '[', '‘', '“', '«', '»', '„', '¿', '¡', '‹'];
 
 #[inline]
 pub fn is_terminator(c: char) -> bool {
+    is_common_stop(c) || is_regional_stop(c)
+}
+
+#[inline]
+fn is_common_stop(c: char) -> bool {
     matches!(c, '.' | '!' | '?' | '…' | '。' | '！' | '？' | '।' | '؟')
+}
+
+/// The stops of Urdu, Armenian, Amharic, Burmese and Khmer.
+#[inline]
+fn is_regional_stop(c: char) -> bool {
+    matches!(c, '۔' | '։' | '።' | '။' | '។')
 }
 
 /// Whether `terminator` ends a sentence between `before` and `after`.
 pub fn ends_sentence(language: Language, before: &str, terminator: char, after: &str) -> bool {
     if matches!(terminator, '。' | '！' | '？') {
         return true;
+    } else if is_regional_stop(terminator) {
+        return matches!(language.code(), "ur" | "hy" | "am" | "ti" | "my" | "km");
     }
     let after = after.trim_start_matches(CLOSERS);
     if !after.starts_with(char::is_whitespace) {
@@ -44,7 +58,7 @@ pub fn split(language: Language, mut text: &str, at_stops: bool) -> impl Iterato
         let end = stops.find_map(|(offset, c)| {
             let after = &text[offset + c.len_utf8()..];
             let is_end = ends_sentence(language, &text[..offset], c, after)
-                && !after.trim_start().starts_with(is_terminator);
+                && !after.trim_start().starts_with(is_common_stop);
             is_end.then(|| text.len() - after.trim_start_matches(CLOSERS).len())
         });
         let at_space =

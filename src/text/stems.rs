@@ -14,7 +14,8 @@ struct Remembered {
     stem: Packed,
 }
 
-const EMPTY: Remembered = Remembered { language: Language::En, word: Packed(0), stem: Packed(0) };
+const EMPTY: Remembered =
+    Remembered { language: Language::ENGLISH, word: Packed(0), stem: Packed(0) };
 
 thread_local! {
     static KNOWN: RefCell<Vec<Remembered>> = RefCell::new(vec![EMPTY; 1 << BITS]);

@@ -1,4 +1,5 @@
-//! Built-in stop lists: our own for English, and for other languages NLTK's, with what they lack.
+//! Built-in stop lists: our own for English, and for other languages NLTK's or else Stopwords ISO's, with what
+//! they lack.
 
 use super::Language;
 
@@ -51,18 +52,18 @@ const SPANISH: &str = "
 ";
 const JAPANESE: &str = "の は が を に へ と で も や か です ます した して する いる ある ない この その あの これ それ から まで";
 
-/// The words of a language's list.
+/// The words of a language's list. It is empty if there is none.
 pub fn of(language: Language) -> Vec<String> {
-    let own = match language {
-        Language::En => ENGLISH,
-        Language::De => GERMAN,
-        Language::Fr => FRENCH,
-        Language::Es => SPANISH,
-        Language::It => "d m s t v quest quell",
-        Language::Ja => JAPANESE,
+    let own = match language.code() {
+        "en" => ENGLISH,
+        "de" => GERMAN,
+        "fr" => FRENCH,
+        "es" => SPANISH,
+        "it" => "d m s t v quest quell",
+        "ja" => JAPANESE,
         _ => "",
     };
-    let nltk =
-        stop_words::lookup(language.code()).filter(|_| !language.is_english()).unwrap_or_default();
-    own.split_whitespace().chain(nltk.iter().copied()).map(str::to_owned).collect()
+    let published = stop_words::lookup(language.resource_code()).filter(|_| !language.is_english());
+    let published = published.unwrap_or_default().iter().copied();
+    own.split_whitespace().chain(published).map(str::to_owned).collect()
 }

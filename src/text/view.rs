@@ -1,11 +1,13 @@
 //! What a model takes as its tokens. It is stored in the artifact, so that queries see the same.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use crate::run::error::Result;
 use crate::text::cleaning::Cleaning;
 use crate::text::pos::Pos;
-use crate::text::{Tagged, Tokenizer, Tokens};
+use crate::text::{Rules, StopPhrases, Tagged, Tokenizer, Tokens};
 
 /// What stands for a token of a tagged corpus.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +34,9 @@ pub struct View {
     pub pos: Vec<Pos>,
     /// Whether two words are joined where the vocabulary has them as `first_second`.
     pub phrases: bool,
+    /// The stop entries of several tokens, which were removed from the corpus.
+    #[serde(skip_serializing_if = "StopPhrases::is_empty")]
+    pub stop_phrases: StopPhrases,
     /// Whether a word that the vocabulary lacks is looked up again in lower case.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub lowercase_fallback: bool,
@@ -40,6 +45,16 @@ pub struct View {
 impl View {
     pub fn needs_tags(&self) -> bool {
         self.token != Form::Word || !self.pos.is_empty()
+    }
+
+    /// A query as it is cut into tokens: cleaned, and with its wrapped lines joined.
+    pub fn prepare<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.tokenizer.unwrapped(self.cleaning.apply(text))
+    }
+
+    /// Whether a query is searched for the vocabulary's keys before it is cut, since others have cut those.
+    pub fn has_foreign_keys(&self) -> bool {
+        self.lowercase_fallback && self.tokenizer.rules == Rules::Words && self.token == Form::Word
     }
 
     /// Whether a query has keys such as `dog::n`, and so needs no annotator.

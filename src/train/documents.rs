@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
@@ -10,27 +10,28 @@ use super::inputs::{CorpusDocuments, Inputs};
 use super::stage::{Descriptor, Stage};
 use crate::math::span::{self, Span};
 use crate::models::index::{Description, Document, Reason, id_mark, sketch};
-use crate::models::{Artifact, Contents, WordId};
+use crate::models::{Artifact, Contents, Statistics, WordId, Words};
 use crate::run::Run;
 use crate::run::budget::{MIB, Need};
 use crate::run::error::{Error, Result};
 use crate::run::progress::Measure;
 use crate::store::{Container, Spool, Writer};
-use crate::train::corpus::Corpus;
 use crate::train::corpus::emptying::Marks;
 use crate::train::corpus::records::{self, Id, Record};
+use crate::train::corpus::{Corpus, texts};
 
 /// A unit of work has at most this many tokens, unless one document has more.
 const SPAN: usize = 1 << 16;
 
-/// The stage after a model's artifact, which copies that and adds a row for each document.
+/// The stage after a model's artifact, which copies that and adds a row for each document. If the model has vectors
+/// for the rare words that its corpus lacks, the stage is given the shards too, and takes the tokens from those.
 #[derive(Serialize, Deserialize)]
 pub struct AddDocuments;
 
 #[typetag::serde]
 impl Stage for AddDocuments {
     fn descriptor(&self) -> Descriptor {
-        Descriptor { reads_records: true, ..Descriptor::new("documents", 1) }
+        Descriptor { reads_records: true, ..Descriptor::new("documents", 2) }
     }
 
     fn settings(&self) -> Value {
@@ -38,11 +39,11 @@ impl Stage for AddDocuments {
     }
 
     fn need(&self, _: &Run, inputs: &Inputs) -> Result<Need> {
-        need(&inputs.corpus()?, &inputs.previous, &inputs.documents)
+        need(&inputs.corpus()?, inputs)
     }
 
     fn run(&self, run: &Run, inputs: &Inputs, out: Writer) -> Result<()> {
-        write(run, &inputs.corpus()?, &inputs.previous, &inputs.documents, out)
+        write(run, &inputs.corpus()?, inputs, out)
     }
 }
 
@@ -66,15 +67,19 @@ struct Part {
     without_vector: usize,
 }
 
-/// `model` may not be built yet.
-fn need(corpus: &Corpus, model: &Path, sources: &[CorpusDocuments]) -> Result<Need> {
+/// The model may not be built yet.
+fn need(corpus: &Corpus, inputs: &Inputs) -> Result<Need> {
+    let Inputs { previous: model, documents: sources, shards, .. } = inputs;
+    let Statistics { tokens_read, tokens_kept, .. } = corpus.statistics;
+    let bytes_per_token =
+        if shards.is_empty() { 32 } else { 64 * tokens_read.div_ceil(tokens_kept) as usize };
     let is_mapped = |name: &str| !["cells", "row_offsets"].contains(&name);
     let mapped = Container::open(model).map_or(Ok(0), |file| file.bytes_of(is_mapped))?;
     let longest =
         Span::cut(&corpus.offsets, usize::MAX, SPAN)?.iter().map(|span| span.items.len()).max();
     Ok(Need {
         fixed: mapped + 9 * corpus.offsets.len() + 8 * corpus.vocabulary.len() + 12 * MIB,
-        per_worker: 32 * longest.unwrap_or(0) + 8 * longest_record(sources)?.max(MIB),
+        per_worker: bytes_per_token * longest.unwrap_or(0) + 8 * longest_record(sources)?.max(MIB),
     })
 }
 
@@ -104,13 +109,14 @@ fn entries(
     }))
 }
 
-/// `words` has the model's id for each of the corpus's.
+/// `words` has the model's id for each of the corpus's. `texts` has the span's documents if they come from the shards.
 fn embed(
     model: &Artifact,
     corpus: &Corpus,
     words: &[Option<WordId>],
     span: &Span,
     entries: Vec<Option<Entry>>,
+    texts: Vec<String>,
 ) -> Result<Part> {
     let offsets = span.offsets(&corpus.offsets)?;
     let tokens = corpus.tokens.window(span.items.clone())?;
@@ -118,8 +124,18 @@ fn embed(
     for ((range, position), entry) in span::ranges(&offsets).zip(span.rows.clone()).zip(entries) {
         let Some(Entry { mut document, has_tokens }) = entry else { continue };
         let own = &tokens[range.start - span.items.start..range.end - span.items.start];
-        let known = Vec::from_iter(own.iter().filter_map(|token| words[token.word().index()]));
-        let embedding = model.embed_words(&known)?;
+        let (embedding, known) = match texts.get(position - span.rows.start) {
+            Some(text) => model.embed_tokens(text)?,
+            None => {
+                let mut text = Words::default();
+                for word in own.iter().map(|token| token.word()) {
+                    let id = words[word.index()];
+                    let spelling = if id.is_some() { "" } else { corpus.vocabulary.word(word)? };
+                    text.add(id, || spelling);
+                }
+                model.embed_words(&text)?
+            }
+        };
         if let Contents::DocumentsByWords(_) = model.contents() {
             part.positions.push(position as u64);
             part.scales.push(embedding.inverse_length());
@@ -133,30 +149,25 @@ fn embed(
             part.scales.extend([sketch.scale, sketch.error]);
         }
         let otherwise = if has_tokens { Reason::NoKnownWord } else { Reason::Empty };
-        document.reason = known.is_empty().then(|| document.reason.unwrap_or(otherwise));
+        document.reason = (known == 0).then(|| document.reason.unwrap_or(otherwise));
         serde_json::to_writer(&mut part.documents, &document).expect("a document is plain data");
         part.ends.push(part.documents.len());
         part.ids.push(id_mark(&document.id));
-        part.tokens.push(known.len().min(u32::MAX as usize) as u32);
-        part.without_vector += usize::from(known.is_empty());
+        part.tokens.push(known.min(u32::MAX as usize) as u32);
+        part.without_vector += usize::from(known == 0);
     }
     Ok(part)
 }
 
-fn write(
-    run: &Run,
-    corpus: &Corpus,
-    path: &Path,
-    sources: &[CorpusDocuments],
-    mut out: Writer,
-) -> Result<()> {
-    let model = Artifact::open(path)?;
+fn write(run: &Run, corpus: &Corpus, inputs: &Inputs, mut out: Writer) -> Result<()> {
+    let sources = &inputs.documents;
+    let model = Artifact::open(&inputs.previous)?;
     let documents = corpus.offsets.len() - 1;
     if documents > u32::MAX as usize {
         return Err(Error::usage("a model holds at most 4 billion documents")
             .remedy("leave `documents` out"));
     }
-    let workers = run.workers(need(corpus, path, sources)?, "to embed the documents")?;
+    let workers = run.workers(need(corpus, inputs)?, "to embed the documents")?;
     let words = (0..corpus.vocabulary.len() as u32)
         .map(|id| model.key_id(corpus.vocabulary.word(WordId(id))?));
     let words: Vec<_> = words.collect::<Result<_>>()?;
@@ -166,9 +177,14 @@ fn write(
     let scratch = &run.scratch;
     let rows = (MIB / longest_record(sources)?.max(model.dimensions().min(4096))).clamp(1, 256);
     let spans = Span::cut(&corpus.offsets, rows, SPAN)?;
+    let mut whole_texts = texts::read(&inputs.shards);
     let work = spans.iter().map(|span| {
         match entries.by_ref().take(span.rows.len()).collect::<Result<Vec<_>>>()? {
-            own if own.len() == span.rows.len() => Ok((span, own)),
+            own if own.len() == span.rows.len() => Ok((
+                span,
+                own,
+                whole_texts.by_ref().take(span.rows.len()).collect::<Result<Vec<_>>>()?,
+            )),
             _ => Err(corpus
                 .offsets
                 .container()
@@ -186,8 +202,8 @@ fn write(
     run.progress.step("embedding", corpus.tokens.len() as u64, Measure::Tokens);
     offsets.push(0)?;
     out.begin::<f32>("index_vectors")?;
-    let map = |_: &mut (), (span, entries): (&Span, _)| {
-        embed(&model, corpus, &words, span, entries)
+    let map = |_: &mut (), (span, entries, texts): (&Span, _, _)| {
+        embed(&model, corpus, &words, span, entries, texts)
             .inspect(|_| run.progress.advance(span.items.len() as u64))
     };
     run.ordered(

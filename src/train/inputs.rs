@@ -16,7 +16,7 @@ use crate::store::{Container, Writer};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Inputs {
-    /// The tokens of each file, for a stage that comes before the vocabulary or makes it.
+    /// The tokens of each file, for a stage that comes before a vocabulary or makes one.
     pub shards: Vec<PathBuf>,
     /// The records of the same files, for a stage that selects among them.
     pub records: Vec<RecordFile>,

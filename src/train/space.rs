@@ -11,6 +11,7 @@ use super::matrix::stages::Matrix;
 use super::stage::{Descriptor, Stage, artifact_cost, artifact_settings};
 use super::svd::{Factors, MAX_RANK, Report};
 use crate::models::space::Parameters;
+use crate::models::subwords::{self, Ngrams};
 use crate::models::tfidf::TfIdf;
 use crate::models::weighting::{Composition, Frequencies, Weighting};
 use crate::models::{Header, Kind, Precision, VectorWriter};
@@ -38,6 +39,37 @@ pub struct Settings {
     pub power: f64,
     #[serde(flatten)]
     pub storage: Storage,
+    #[serde(flatten)]
+    pub unknown_words: UnknownWords,
+}
+
+#[derive(Clone, Copy, Debug, SmartDefault, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct UnknownWords {
+    /// Whether words that the vocabulary lacks get vectors [from their character n-grams](text.md#unknown-words).
+    #[default = true]
+    pub subwords: bool,
+}
+
+impl UnknownWords {
+    /// The cost of an artifact, with that of its n-grams added.
+    pub fn add_cost(self, mut cost: Cost, corpus: &Outline) -> Cost {
+        if self.subwords {
+            let (memory, bytes) = subwords::index_cost(corpus.words);
+            cost.need.fixed += memory;
+            cost.output += bytes;
+        }
+        cost
+    }
+
+    /// Writes the index of n-grams if it is wanted, and enters it in the header's `model`.
+    pub fn write(self, corpus: &Corpus, header: &mut Header, out: &mut Writer) -> Result<()> {
+        if self.subwords {
+            subwords::write_index(&corpus.vocabulary, &corpus.too_common, out)?;
+            header.model["ngrams"] = json!(Ngrams::Index);
+        }
+        Ok(())
+    }
 }
 
 /// How vectors are stored, and how they are summed into a text's vector.
@@ -81,7 +113,7 @@ impl WriteSpace {
 #[typetag::serde]
 impl Stage for WriteSpace {
     fn descriptor(&self) -> Descriptor {
-        Descriptor::new("artifact", 1)
+        Descriptor::new("artifact", 2)
     }
 
     fn settings(&self) -> Value {
@@ -89,21 +121,23 @@ impl Stage for WriteSpace {
     }
 
     fn cost(&self, corpus: &Outline) -> Option<Cost> {
-        Some(self.settings.storage.cost(corpus, self.settings.dim))
+        let Settings { dim, storage, unknown_words, .. } = self.settings;
+        Some(unknown_words.add_cost(storage.cost(corpus, dim), corpus))
     }
 
     fn run(&self, run: &Run, inputs: &Inputs, out: Writer) -> Result<()> {
         let factors = Factors::open(&inputs.previous)?;
         let scheme = if let Matrix::Documents(scheme) = self.matrix { Some(scheme) } else { None };
         inputs.write_artifact(self.kind(), json!(self.settings), out, &|corpus, header, out| {
-            write(run, corpus, &factors, scheme, &self.settings, header, out)
+            write(run, corpus, &factors, scheme, &self.settings, header, out)?;
+            self.settings.unknown_words.write(corpus, header, out)
         })
     }
 }
 
 /// The `model` of a header, for vectors that are not from an SVD.
-pub fn plain(dim: usize, precision: Precision) -> Value {
-    json!(Parameters { dim, power: None, precision, fold_in: None })
+pub fn plain(dim: usize, precision: Precision, ngrams: Option<Ngrams>) -> Value {
+    json!(Parameters { dim, power: None, precision, fold_in: None, ngrams })
 }
 
 /// `scheme` is the weighting of the matrix, if that was tf-idf.
@@ -151,7 +185,7 @@ fn write(
     out.section("residuals", &report.residuals[..sigmas.len()])?;
 
     let power = Some(settings.power);
-    header.model = json!(Parameters { dim: sigmas.len(), power, precision, fold_in });
+    header.model = json!(Parameters { dim: sigmas.len(), power, precision, fold_in, ngrams: None });
     describe(report, settings.dim, header);
     Ok(())
 }

@@ -218,7 +218,7 @@ fn wrong_keys_for_records_are_reported() {
         ("corpus.c.sample=0", "above 0"),
         ("corpus.c.clean=htm", "did you mean `html`"),
         ("corpus.c.clean_patterns=(", "unclosed group"),
-        ("corpus.c.language=ge", "`ge` is not known"),
+        ("corpus.c.language=ge", "`ge` is not a known language"),
         ("corpus.c.language=zh --set corpus.c.stem=true", "no stemmer"),
         ("corpus.c.document=sentence", "need a record to be a document"),
         ("corpus.c.files=corpus.txt", "has no fields"),
@@ -265,7 +265,7 @@ fn cleaning_and_the_language_are_stored_and_applied_to_queries() {
             .feed(&format!("score out/current/{name}.ssm -"), "<i>STRASSE</i> Nr. 7\tStraßen\n")
             .numbers()
     };
-    assert_eq!((scores("m"), scores("s")[0] > 4.9), (vec![1.0], true));
+    assert_eq!((scores("m"), scores("s")[0] > 4.5), (vec![1.0], true));
 
     project.write("fr.txt", "L'Europe et la France sont dans une union qui est très grande, mais elle n'est pas pour nous.\n".repeat(5));
     assert!(project.run("init fr.txt").ok().contains("\nlanguage = \"fr\"\n"));

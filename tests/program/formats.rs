@@ -131,9 +131,9 @@ fn tagged_files() -> [Vec<u8>; 3] {
 fn tagged_formats_give_the_same_words_lemmas_and_keys() {
     for file in tagged_files() {
         for (flags, sentence) in [
-            ("", "the cafés had 12 zorbs"),
-            ("--token lemma", "the café have 12 zorbs"),
-            ("--token lemma::pos", "the::d café::n have::v 12::m zorbs::n"),
+            ("", "the cafés had 12 < zorbs"),
+            ("--token lemma", "the café have 12 < zorbs"),
+            ("--token lemma::pos", "the::d café::n have::v 12::m <::x zorbs::n"),
             ("--pos noun,verb", "cafés had zorbs"),
         ] {
             assert_eq!(tokens(&file, flags).ok(), format!("{sentence} {sentence}\n{sentence}\n"));
@@ -157,7 +157,7 @@ fn a_model_of_tagged_keys_answers_for_keys_and_for_plain_words() {
         project
             .run("embed out/current/tfidf.ssm corpus.txt --json")
             .ok()
-            .contains("\"known_tokens\":10")
+            .contains("\"known_tokens\":12")
     );
     assert!(!project.run("topics out/current/topics.ssm").ok().contains("the::d"));
 }
@@ -189,7 +189,7 @@ fn a_dump_gives_its_articles_and_accounts_for_the_other_pages() {
     let ran = tokens(&dump, "--json").says(&["redirects skipped: 1", "not articles skipped: 1"]);
     assert_eq!(
         ran.ok(),
-        "{\"id\":\"3\",\"tokens\":[]}\n{\"id\":\"4\",\"tokens\":[\"r\",\"d\",\"a\",\"bee\"]}\n"
+        "{\"id\":\"3\",\"tokens\":[]}\n{\"id\":\"4\",\"tokens\":[\"r\",\"&\",\"d\",\"a\",\"bee\"]}\n"
     );
     tokens(&dump[..dump.len() - 43], "").fails(3, &["input:8", "cut short"]);
     let extracted = r#"{"id": "7", "url": "https://w/wiki?curid=7", "title": "A b", "text": "x formula_2 &lt;br&gt;y <nowiki>z</nowiki>"}"#;

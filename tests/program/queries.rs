@@ -10,7 +10,7 @@ const MODELS: [&str; 6] = ["lsa", "words", "topics", "tfidf", "pmi", "w2v"];
 fn every_kind_scores_by_the_same_rules() {
     let project = Project::built(ALL_KINDS);
     let pairs = "The judge and the jury\tA jury heard the judge\nThe judge and the jury\tBake bread in an oven\n\
-                 Xyzzy plugh!\txyzzy PLUGH\nxyzzy\tthe planet\n\n...\t...\n";
+                 Xyzzy qwxz!\txyzzy QWXZ\nxyzzy\tthe planet\n\n...\t...\n";
     for model in MODELS {
         let command = format!("score out/current/{model}.ssm -");
         let scores =
@@ -102,7 +102,8 @@ fn neighbors_are_ranked_by_the_cosine_of_the_words() {
         }
     }
     assert_eq!(project.run("neighbors out/current/lsa.ssm orbit").ok().lines().count(), 10);
-    project.run("neighbors out/current/lsa.ssm orbti").fails(3, &["did you mean `orbit`"]);
+    project.run("neighbors out/current/lsa.ssm orbti").says(&["from its character n-grams"]).ok();
+    project.run("neighbors out/current/pmi.ssm orbti").fails(3, &["did you mean `orbit`"]);
 }
 
 #[test]

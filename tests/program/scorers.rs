@@ -24,7 +24,7 @@ fn without_training_pairs_a_scorer_keeps_the_rules_and_explains_itself() {
     project.build("");
     let swapped = "A nurse examined a patient today.\tThe doctor examined the patient.\n";
     let pairs =
-        format!("{PAIR}{swapped}Xyzzy, plugh!\txyzzy plugh\n...\tThe doctor\nxyzzy\tThe goal\n");
+        format!("{PAIR}{swapped}Xyzzy, qwxz!\txyzzy qwxz\n...\tThe doctor\nxyzzy\tThe goal\n");
     let ran = project.feed("score out/current/best.ssm -", &pairs).says(&["no known word: 4"]);
     let scores = ran.numbers();
     assert!((1.5..4.9).contains(&scores[0]) && (scores[0] - scores[1]).abs() < 1e-5, "{scores:?}");

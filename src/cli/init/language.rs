@@ -1,9 +1,8 @@
-//! Tells a corpus's language by its stop words.
+//! Tells a corpus's language from the start of its first files.
 
 use std::path::{Path, PathBuf};
 
-use clap::ValueEnum;
-use foldhash::HashMap;
+use foldhash::HashSet;
 
 use crate::input::corpus::Limits;
 use crate::input::files;
@@ -13,41 +12,69 @@ use crate::text::{Language, View, stop_words};
 use crate::train::corpus::documents::{Documents, Place, Reading};
 
 const FILES: usize = 20;
-/// A list has to cover this share of the tokens, or else the text is in some other language.
-const LEAST_SHARE: f64 = 0.15;
+/// The text is judged in passages of about this size, so that a mixture of languages shows.
+const PASSAGE_BYTES: usize = 2000;
+const MAX_PASSAGES: usize = 200;
+/// A language is certain only if this share of the passages is in it.
+const LEAST_SHARE: f64 = 0.7;
 
+pub struct Detection {
+    pub language: Language,
+    pub is_sure: bool,
+}
+
+/// The tokens that were read, a space apart, in passages.
 #[derive(Default)]
-struct Counts(HashMap<String, u64>);
+struct Passages(Vec<String>);
 
-impl Documents for Counts {
+impl Documents for Passages {
     fn document(&mut self, _: Place, _: Option<&str>) {}
 
     fn token(&mut self, token: &str, _: bool) {
-        *self.0.entry(token.to_owned()).or_default() += 1;
+        match self.0.last_mut().filter(|passage| passage.len() < PASSAGE_BYTES) {
+            Some(passage) => passage.extend([" ", token]),
+            None => self.0.push(token.to_owned()),
+        }
     }
 }
 
-/// From the start of the first files. It is English unless another is clearly likelier.
-pub fn language(patterns: &[PathBuf], reading: &Reading) -> Result<Language> {
-    let mut counts = Counts::default();
-    let mut reading = Reading { view: View::default(), ..reading.clone() };
+pub fn detect(patterns: &[PathBuf], reading: &Reading) -> Result<Detection> {
+    let view = View { cleaning: reading.view.cleaning.clone(), ..View::default() };
+    let mut reading = Reading { view, ..reading.clone() };
     reading.options.guess = true;
+    let mut passages = Passages::default();
     for pattern in patterns.iter().filter(|pattern| *pattern != Path::new("-")).take(FILES) {
         for file in files::expand(Path::new(""), pattern)?.iter().take(FILES) {
             let chunks = reading.open(file, Limits::unbounded(1), &mut Ledger::default())?;
             if let Some(chunk) = chunks.into_iter().flatten().next() {
-                reading.read(&chunk?, &mut counts)?;
+                let before = passages.0.len();
+                reading.read(&chunk?, &mut passages)?;
+                passages.0.truncate(before + MAX_PASSAGES);
             }
         }
     }
-    let covered = |language: &Language| {
-        let list = std::collections::BTreeSet::from_iter(stop_words::of(*language));
-        list.iter().filter_map(|word| counts.0.get(word)).sum::<u64>() as f64
+    let step = passages.0.len().div_ceil(MAX_PASSAGES).max(1);
+    Ok(vote(&Vec::from_iter(passages.0.iter().step_by(step))))
+}
+
+/// The language of the most passages. Without a passage whose language is certain, it is English.
+fn vote(passages: &[&String]) -> Detection {
+    let votes = Vec::from_iter(passages.iter().filter_map(|passage| language_of(passage)));
+    let count = |language: &Language| votes.iter().filter(|&vote| vote == language).count();
+    let language = votes.iter().copied().max_by_key(count).unwrap_or_default();
+    let is_sure =
+        !votes.is_empty() && count(&language) as f64 >= LEAST_SHARE * passages.len() as f64;
+    Detection { language, is_sure }
+}
+
+/// None if the library is in doubt, and the passage has few stop words of the language that it thinks likeliest.
+fn language_of(passage: &str) -> Option<Language> {
+    let found = whatlang::detect(passage)?;
+    let language = Language::of_long_code(found.lang().code())?;
+    let has_its_stop_words = || {
+        let list = HashSet::from_iter(stop_words::of(language));
+        let stop_words = passage.split(' ').filter(|token| list.contains(*token)).count();
+        stop_words >= 10 && 4 * stop_words > passage.split(' ').count()
     };
-    let least = (LEAST_SHARE * counts.0.values().sum::<u64>() as f64)
-        .max(1.5 * covered(&Language::En))
-        .max(10.0);
-    let likeliest =
-        Language::value_variants().iter().max_by(|a, b| covered(a).total_cmp(&covered(b)));
-    Ok(likeliest.copied().filter(|language| covered(language) > least).unwrap_or_default())
+    (found.is_reliable() || has_its_stop_words()).then_some(language)
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::survey::Survey;
 use crate::input::corpus::Suggestion;
-use crate::text::View;
+use crate::text::{Rules, View};
 use crate::train::corpus::documents::Reading;
 
 /// As a TOML value. A `${` in the user's text must not become a variable.
@@ -21,11 +21,13 @@ fn about(count: u64) -> indicatif::HumanCount {
     indicatif::HumanCount((count + unit / 2) / unit * unit)
 }
 
-pub fn pipeline(surveys: &[Survey], reading: &Reading) -> String {
+/// `notes` are warnings about the language.
+pub fn pipeline(surveys: &[Survey], reading: &Reading, notes: &[String]) -> String {
     let mut text = String::from(
         "# Save this as pipeline.toml, then run: semspace build pipeline.toml\n\
          # To see how a file is read: semspace tokens FILE | head\nseed = 1\n",
     );
+    text.extend(notes.iter().map(|note| format!("# Warning: {note}\n")));
     for survey in surveys {
         write_corpus(&mut text, survey, reading).expect("a string takes any text");
     }
@@ -158,12 +160,14 @@ fn write_corpus(text: &mut String, survey: &Survey, reading: &Reading) -> std::f
         writeln!(text, "# where = [\"date >= 2026\"] # which records to take")?;
     }
     let View { tokenizer, cleaning, .. } = &reading.view;
-    writeln!(
-        text,
-        "language = {}\n{}stem = true",
-        toml(tokenizer.language),
-        if tokenizer.stem { "" } else { "# " }
-    )?;
+    writeln!(text, "language = {}", toml(tokenizer.language))?;
+    match tokenizer.language.stemmer() {
+        Some(_) => writeln!(text, "{}stem = true", if tokenizer.stem { "" } else { "# " })?,
+        None => writeln!(text, "# There is no stemmer for this language.")?,
+    }
+    if tokenizer.rules != Rules::Words {
+        writeln!(text, "tokenizer = {}", toml(tokenizer.rules))?;
+    }
     match cleaning.is_idle() {
         true => writeln!(text, "# clean = [\"html\", \"quotes\", \"addresses\"]")?,
         false => writeln!(

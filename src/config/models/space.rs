@@ -38,6 +38,8 @@ impl SpaceKeys {
         svd.seed = context.seed;
         complete_composition(&mut space.storage.composition, recipe.kind, table)?;
         recipe.add(Factor { matrix, settings: svd });
+        recipe.has_subwords = space.unknown_words.subwords
+            && space.storage.composition.weighting != Weighting::FoldIn;
         recipe.add(WriteSpace { matrix, settings: space });
         Ok(())
     }

@@ -8,7 +8,7 @@ use super::space::complete_composition;
 use super::words::WordKeys;
 use crate::config::recipe::Recipe;
 use crate::run::error::Result;
-use crate::train::space::Storage;
+use crate::train::space::{Storage, UnknownWords};
 use crate::train::word2vec::stages::{TrainVectors, WriteVectors};
 use crate::train::word2vec::{Architecture, Settings};
 
@@ -20,11 +20,13 @@ pub struct Word2vecKeys {
     training: Settings,
     #[serde(flatten)]
     storage: Storage,
+    #[serde(flatten)]
+    unknown_words: UnknownWords,
 }
 
 impl ModelKeys for Word2vecKeys {
     fn add_stages(self, context: &Context, recipe: &mut Recipe) -> Result<()> {
-        let Self { words, mut training, mut storage } = self;
+        let Self { words, mut training, mut storage, unknown_words } = self;
         let table = &context.table;
         words.add_to(context, recipe)?;
         training.seed = context.seed;
@@ -41,7 +43,8 @@ impl ModelKeys for Word2vecKeys {
         }
         complete_composition(&mut storage.composition, recipe.kind, table)?;
         recipe.add(TrainVectors(training));
-        recipe.add(WriteVectors { dim: training.dim, storage });
+        recipe.add(WriteVectors { dim: training.dim, storage, unknown_words });
+        recipe.has_subwords = unknown_words.subwords;
         Ok(())
     }
 }

@@ -41,8 +41,15 @@ impl WordKeys {
             let keys = ["phrase_min_count", "phrase_threshold"];
             context.table.refuse_idle_keys(&keys, &["phrases"], "`phrases = true`")?;
         }
-        let stop_words = self.stop_words.words(view.tokenizer, recipe.kind == Kind::Lda)?;
-        let pruning = Pruning { stop_words, ..self.pruning };
+        let is_topic_model = recipe.kind == Kind::Lda;
+        let list = self.stop_words.list(view.tokenizer, is_topic_model)?;
+        recipe.notes.extend(list.note);
+        let pruning = Pruning {
+            stop_words: list.words,
+            stop_phrases: list.phrases,
+            stop_symbols: is_topic_model && list.is_wanted,
+            ..self.pruning
+        };
         let phrases = self.phrases.then_some(self.collocations);
         recipe.vocabulary = Some(Arc::new(NumberWords { view, pruning, phrases }));
         Ok(())
@@ -62,7 +69,7 @@ pub fn add_corpora(names: &[Text], context: &Context, recipe: &mut Recipe) -> Re
         return Err(error("the list is empty").remedy("name a [corpus.NAME] table"));
     };
     if corpora.clone().any(|corpus| corpus.reading.view != *view) {
-        let keys = "`language`, `stem`, `lowercase`, `clean`, `token` and `pos`";
+        let keys = "`tokenizer`, `language`, `stem`, `lowercase`, `clean`, `token` and `pos`";
         return Err(error("these corpora are tokenized in different ways")
             .remedy(format!("give them the same {keys}; a model has one tokenizer")));
     }

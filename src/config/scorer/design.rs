@@ -13,7 +13,7 @@ use crate::config::table::Table;
 use crate::run::error::Result;
 use crate::scoring::measures::{self, Kind, Measure, Need};
 use crate::scoring::{Design, ModelUse, TreeSettings};
-use crate::text::{Language, Tokenizer};
+use crate::text::{Rules, Tokenizer};
 
 const MAX_MEASURES: usize = 100;
 
@@ -42,7 +42,11 @@ pub struct DesignKeys {
     /// lemmas.
     ///
     /// Default: the first model's
-    language: Option<Language>,
+    language: Option<Text>,
+    /// How its texts are [cut into tokens](text.md#tokens).
+    ///
+    /// Default: the first model's
+    tokenizer: Option<Rules>,
     #[serde(flatten)]
     stop_words: StopWordKeys,
     /// The similarity of two words that neither WordNet nor the vectors can compare.
@@ -79,11 +83,17 @@ impl DesignKeys {
         table: &Table,
         known: &[KnownModel],
         trains: bool,
+        notes: &mut Vec<String>,
     ) -> Result<(Design, Vec<UsedArtifact>)> {
         let mut models = UsedModels::new(known, &self.models)?;
         let measures = self.measures(table, &mut models, trains)?;
         let first_view = models.all.first().map(|model| model.view.clone()).unwrap_or_default();
-        let language = self.language.unwrap_or(first_view.tokenizer.language);
+        let language = self.language.as_ref().map(Text::parse).transpose()?;
+        let language = language.unwrap_or(first_view.tokenizer.language);
+        let rules = self.tokenizer.unwrap_or(first_view.tokenizer.rules);
+        let stop_list =
+            self.stop_words.list(Tokenizer { language, rules, ..Tokenizer::default() }, true)?;
+        notes.extend(stop_list.note);
         let model_use = |model: &KnownModel| ModelUse {
             name: model.name.clone(),
             is_tagged: model.view.needs_tags() || model.annotator.is_some(),
@@ -96,9 +106,9 @@ impl DesignKeys {
             aligning: models.aligning(),
             expand: self.expand,
             correct: self.correct,
-            stop_words: self
-                .stop_words
-                .words(Tokenizer { language, ..Default::default() }, true)?,
+            rules,
+            stop_words: stop_list.words,
+            stop_phrases: stop_list.phrases,
             default_similarity: self.default_similarity,
             ngrams: self.ngrams,
             tree: TreeSettings {

@@ -48,7 +48,9 @@ pub fn read(name: &str, node: Node, models: &[KnownModel], seed: u64) -> Result<
     let regressor_keys = regressor.read_keys(&mut table)?;
     table.finish()?;
 
-    let (design, artifacts) = design_keys.design(&table, models, regressor != Regressor::Mean)?;
+    let mut recipe = Recipe::new(name, Kind::Scorer);
+    let learns = regressor != Regressor::Mean;
+    let (design, artifacts) = design_keys.design(&table, models, learns, &mut recipe.notes)?;
     let measures = design.measures.len();
     let candidates = regressor_keys.candidates(&table, measures, seed)?;
     let settings = Arc::new(ScorerSettings {
@@ -60,7 +62,6 @@ pub fn read(name: &str, node: Node, models: &[KnownModel], seed: u64) -> Result<
         labels: pair_keys.labels(&table, seed)?,
     });
 
-    let mut recipe = Recipe::new(name, Kind::Scorer);
     let measuring = recipe.add(MeasurePairs(settings.clone()));
     measuring.reading("train", &files_of(&settings.train)).artifacts = artifacts.clone();
     if settings.plan.candidates.len() > 1 {

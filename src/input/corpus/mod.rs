@@ -82,7 +82,7 @@ pub struct Options {
     pub keeps_together: Together,
 }
 
-/// What a chunk of plain text should not end within, since cleaning has to see it whole.
+/// What a chunk of plain text should not end within, since cleaning or unwrapping has to see it whole.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Together {
     pub blocks: bool,
@@ -168,7 +168,9 @@ pub trait Events {
     fn begin(&mut self, origin: &Origin, continues_sentence: bool) -> Result<()>;
 
     /// The text of that file or member has ended, or as much of it as the chunk holds.
-    fn end(&mut self) {}
+    fn end(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     /// A part starts at this line of the file, perhaps with an id of its own.
     fn open(&mut self, part: Part, line: u64, id: Option<&str>);

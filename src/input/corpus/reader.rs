@@ -23,6 +23,9 @@ use crate::text::html;
 /// A file that is only looked at is not converted if that takes more memory than this.
 const MEMORY_TO_LOOK: usize = 6 * MIB;
 
+/// So many of a chunk's last lines are searched for the end of a sentence.
+const LINES_TO_SEARCH: usize = 500;
+
 /// Whole records of one file or member.
 pub struct Piece {
     bytes: Vec<u8>,
@@ -92,8 +95,7 @@ impl Piece {
         } else {
             source.parser.parse(passage, events)?;
         }
-        events.end();
-        Ok(())
+        events.end()
     }
 }
 
@@ -279,10 +281,26 @@ impl Reader {
         };
         let ends = || memchr::memrchr_iter(b'\n', bytes).filter(is_outside);
         let cut = |end: usize| self.source.parser.cut(&bytes[..=end], start);
-        if blocks && let Some(cut) = ends().filter_map(cut).find(|cut| cut.next == Start::Record) {
+        // Most lines end in a letter or a stop, which spares looking at the whole of them.
+        let may_be_blank = |&end: &usize| {
+            !bytes[..end]
+                .strip_suffix(b"\r")
+                .unwrap_or(&bytes[..end])
+                .last()
+                .is_some_and(u8::is_ascii_graphic)
+        };
+        let mut at_blank_lines = ends().filter(may_be_blank).filter_map(cut);
+        if blocks && let Some(cut) = at_blank_lines.find(|cut| cut.next == Start::Record) {
             return Some(cut);
         }
-        cut(ends().next()?)
+        // A block that is longer than a chunk is cut where a sentence ends, in case its lines are wrapped.
+        let ends_sentence = |&end: &usize| {
+            let last = bytes[..end].trim_ascii_end().last_chunk::<6>();
+            last.is_some_and(|[word @ .., stop]| {
+                *stop == b'.' && word.iter().all(u8::is_ascii_lowercase)
+            })
+        };
+        cut(ends().take(LINES_TO_SEARCH).find(ends_sentence).or(ends().next())?)
     }
 
     /// Reads to the end, and returns a length that no record passes.

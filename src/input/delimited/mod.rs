@@ -1,6 +1,6 @@
 //! Rows of CSV and TSV, as real files have them.
 //!
-//! The csv library parses them. It takes any bytes for some row, so each row is checked against the way in which it was
+//! The csv library parses all but the plainest. It takes any bytes for some row, so each row is checked against the way in which it was
 //! quoted, and is parsed again in another way if it does not fit. One stray quote then cannot swallow the rows after it.
 
 mod sample;
@@ -174,6 +174,48 @@ impl Scanner {
     pub fn scan(&mut self, bytes: &[u8], sequel: Sequel) -> Option<usize> {
         self.is_cut_short = false;
         let line = &bytes[..line_len(bytes, sequel != Sequel::Unknown)?];
+        if self.split_plain(line).is_some() {
+            return Some(line.len());
+        }
+        self.scan_with_library(bytes, line, sequel)
+    }
+
+    /// Takes the usual row, in which no field holds a quote or a newline, far faster than the library does.
+    fn split_plain(&mut self, line: &[u8]) -> Option<()> {
+        let Dialect { delimiter, columns, .. } = self.dialect;
+        let mut rest =
+            line.strip_suffix(b"\n").filter(|row| row.first().is_some_and(|&byte| byte != 0xef))?;
+        if columns == 0 || columns > self.ends.len() || rest.len() > self.text.len() {
+            return None;
+        }
+        self.quoted.clear();
+        let mut written = 0;
+        for column in 0..columns {
+            let is_last = column + 1 == columns;
+            let (field, after) = match rest.strip_prefix(b"\"").filter(|_| self.dialect.quotes) {
+                Some(inner) => {
+                    self.quoted.push(column);
+                    let end = memchr::memchr(b'"', inner)?;
+                    (&inner[..end], &inner[end + 1..])
+                }
+                None => rest.split_at(memchr::memchr2(delimiter, b'"', rest).unwrap_or(rest.len())),
+            };
+            let is_bare_return = after == b"\r" && !field.ends_with(b"\r");
+            rest = if is_last {
+                (after.is_empty() || is_bare_return).then_some(after)?
+            } else {
+                after.strip_prefix(&[delimiter])?
+            };
+            self.text[written..written + field.len()].copy_from_slice(field);
+            written += field.len();
+            self.ends[column] = written;
+        }
+        self.width = columns;
+        Some(())
+    }
+
+    /// `line` is the first line of `bytes`.
+    fn scan_with_library(&mut self, bytes: &[u8], line: &[u8], sequel: Sequel) -> Option<usize> {
         if self.dialect.quotes && memchr::memchr(b'"', line).is_some() {
             let is_tsv = self.dialect.delimiter == b'\t';
             let mut is_open = false;
@@ -364,6 +406,15 @@ mod tests {
             let quote = |field: &String| format!("\"{}\"", field.replace('"', "\"\""));
             let text = String::from_iter(table.iter().map(|row| Vec::from_iter(row.iter().map(quote)).join(";") + &ending));
             prop_assert_eq!(rows(b';', &text), table);
+        }
+
+        #[test]
+        fn a_plain_row_has_the_fields_that_the_library_finds(row in r#"(a|"a,"|""|"|\\|\r){0,2},(a|"a\\"|"a\r"|"|,){0,2}\r?\n"#, quotes: bool) {
+            let [mut plain, mut library] = [(); 2].map(|()| Dialect { columns: 2, quotes, ..Dialect::new(b',') }.scanner());
+            if plain.split_plain(row.as_bytes()).is_some() {
+                prop_assert_eq!(library.scan_with_library(row.as_bytes(), row.as_bytes(), Sequel::Row), Some(row.len()));
+                prop_assert!(plain.cells().eq(library.cells()) && plain.quoted == library.quoted);
+            }
         }
 
         #[test]

@@ -8,11 +8,10 @@ use crate::input::encoding::{self, Decoding};
 use crate::input::stream::{Content, Stream};
 use crate::run::error::{Error, Result};
 
-const FORMATS: &str = "name a word2vec, GloVe or fastText .vec file, which may be compressed";
+const FORMATS: &str = "name a word2vec, GloVe or fastText file, which may be compressed";
 
 /// Files that are taken for vectors by mistake: how they start, what they are, and what to do.
-const MISTAKES: [(&[u8], &str, &str); 4] = [
-    (b"\xba\x16\x4f\x2f", "fastText's own binary model", "import the .vec file that comes with it"),
+const MISTAKES: [(&[u8], &str, &str); 3] = [
     (b"\x80\x04\x95", "a Python pickle", "in gensim, write it with `save_word2vec_format`"),
     (b"\x93NUMPY", "a NumPy array, which has no words", FORMATS),
     (b"SEMSPACE\x01", "a semspace artifact already", "use it as it is, or see `semspace export`"),

@@ -1,18 +1,19 @@
-//! Other tools' word vectors: word2vec's binary and text files, GloVe's, and fastText's `.vec`.
+//! Other tools' word vectors: word2vec's binary and text files, GloVe's, and fastText's `.vec` and `.bin`.
 //!
 //! One thread cuts a file into batches of whole rows, and any thread can parse a batch.
 
 mod detect;
+mod fasttext;
 mod rows;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::fasttext::{FastText, is_fasttext};
 pub use self::rows::Rows;
 use self::rows::{Batch, Layout};
-use super::archive;
-use super::stream::{Allowance, Position, Stream};
+use super::stream::{Position, Stream};
 use crate::run::budget::{ByteSize, MIB};
 use crate::run::error::{Error, Result};
 
@@ -63,17 +64,6 @@ pub struct Reader {
 impl Reader {
     /// The memory that a thread takes to parse a batch, with two more that wait for their turn.
     pub const WORKER_MEMORY: usize = 20 * MIB;
-
-    pub fn open(
-        path: &Path,
-        options: &Options,
-        allowance: Allowance,
-        scratch: &Path,
-    ) -> Result<Self> {
-        let (stream, position) =
-            archive::only_file(path, options.member.as_deref(), allowance, scratch)?;
-        Ok(Self { position, ..Self::new(stream, options)? })
-    }
 
     pub fn new(stream: Stream, options: &Options) -> Result<Self> {
         let path = stream.path.clone();

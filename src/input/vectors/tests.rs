@@ -1,8 +1,10 @@
 use std::io::Cursor;
+use std::path::Path;
 
 use proptest::prelude::*;
 
 use super::*;
+use crate::input::stream::Allowance;
 
 fn read(bytes: &[u8], batch_bytes: usize) -> Result<Rows, String> {
     let read = || -> Result<Rows> {

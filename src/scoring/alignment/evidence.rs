@@ -11,6 +11,7 @@ use crate::scoring::text::Token;
 use crate::scoring::units::{Grid, Units, cell_indices};
 use crate::store::lookup;
 use crate::text::pos::Pos;
+use crate::text::{Rules, is_ideograph, symbols};
 
 /// What a synset is to a word.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,7 +46,7 @@ const TAGS: [&str; 13] = [
     "NOUN", "PROPN", "VERB", "ADJ", "ADV", "NUM", "PRON", "DET", "ADP", "AUX", "PART", "CCONJ",
     "SCONJ",
 ];
-/// The frequency that is assumed for a stop word that the model was built without.
+/// The frequency that is assumed for a stop word that the model was built without, and for a symbol of layout.
 const COMMON: Frequency = Frequency { probability: 0.01, idf: 1.0 };
 
 /// The weights before any learning, in the order of [`Evidence::of_pair`].
@@ -161,7 +162,10 @@ fn frequency(pair: &Compared, side: usize, index: usize) -> Result<Frequency> {
     let models = &pair.extractor.models;
     let aligning = &pair.extractor.design.aligning;
     let known = aligning.iter().find(|&&model| pair.words[model][side][index].is_some());
+    let is_layout = pair.extractor.design.rules == Rules::Words
+        && symbols::is_often_layout(&pair.texts[side].tokens[index].form);
     match known.or(aligning.first()) {
+        _ if is_layout => Ok(COMMON),
         _ if known.is_none() && pair.texts[side].tokens[index].is_stop => Ok(COMMON),
         Some(&model) => models[model].frequency(pair.words[model][side][index]),
         None => Ok(Frequency::by_rank(10_000)),
@@ -187,11 +191,17 @@ impl Evidence {
                 add_synsets(pair, token, &senses, |synset, role| {
                     synsets[side].push((synset, (index as u16, role)))
                 });
-                letters[side].extend(
-                    trigrams([&*token.lemma])
-                        .take(MAX_TRIGRAMS)
-                        .map(|trigram| (trigram, index as u16)),
-                );
+                // An ideograph says as much as three letters do.
+                if pair.extractor.design.rules != Rules::Letters
+                    && token.lemma.starts_with(is_ideograph)
+                {
+                    letters[side].extend(
+                        token.lemma.chars().take(MAX_TRIGRAMS).map(|c| (c.into(), index as u16)),
+                    );
+                } else {
+                    let own = trigrams([&*token.lemma]).take(MAX_TRIGRAMS);
+                    letters[side].extend(own.map(|trigram| (trigram, index as u16)));
+                }
                 let frequency = frequency(pair, side, index)?;
                 words[side].push(WordEvidence {
                     frequency,

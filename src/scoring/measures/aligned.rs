@@ -1,10 +1,11 @@
 //! Measures of the weighted word alignment.
 
-use super::mean_over;
+use super::{mean_over, trigrams};
 use crate::run::error::Result;
 use crate::scoring::alignment::Alignment;
 use crate::scoring::extractor::Compared;
 use crate::scoring::units::cosine_of_sums;
+use crate::text;
 
 type Combine = fn(f64, f64) -> f64;
 
@@ -25,6 +26,46 @@ pub fn coverage(pair: &Compared, combine: Combine) -> Result<f64> {
     let [first, second] =
         [0, 1].map(|side| 1.0 - alignment.missing_weight(side) / alignment.weight(side));
     Ok(combine(first, second))
+}
+
+/// The share of each text's character n-grams that the other has too, averaged over the two. A word's n-grams share
+/// the square of its weight, so rare words count for far more than common ones.
+pub fn character_coverage(pair: &Compared) -> Result<f64> {
+    let alignment = pair.alignment()?;
+    let [first, second] = [0, 1].map(|side| {
+        let mut ngrams = Vec::<(u64, f32)>::new();
+        for (token, weight) in pair.texts[side].tokens.iter().zip(&alignment.weights[side]) {
+            let start = ngrams.len();
+            short_ngrams(&token.form, |ngram| ngrams.push((ngram, 0.0)));
+            let share = weight * weight / (ngrams.len() - start) as f32;
+            ngrams[start..].iter_mut().for_each(|(_, own)| *own = share);
+        }
+        // An n-gram counts once, with its greatest share.
+        ngrams.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+        ngrams.dedup_by_key(|(ngram, _)| *ngram);
+        ngrams
+    });
+    let covered = |own: &[(u64, f32)], other: &[(u64, f32)]| {
+        let is_shared =
+            |(ngram, _): &&(u64, f32)| other.binary_search_by_key(ngram, |(it, _)| *it).is_ok();
+        let share = |(_, share): &(u64, f32)| f64::from(*share);
+        own.iter().filter(is_shared).map(share).sum::<f64>() / own.iter().map(share).sum::<f64>()
+    };
+    Ok(covered(&first, &second).midpoint(covered(&second, &first)))
+}
+
+/// Hands over each two and each three letters of a word with a space on either side, or each of its ideographs.
+fn short_ngrams(word: &str, mut take: impl FnMut(u64)) {
+    if word.starts_with(text::is_ideograph) {
+        return word.chars().map(u64::from).for_each(take);
+    }
+    let mut last = 0;
+    for trigram in trigrams([word]) {
+        take(trigram);
+        take(trigram >> 21);
+        last = trigram;
+    }
+    take(last & ((1 << 42) - 1));
 }
 
 pub fn missing(pair: &Compared, combine: Combine) -> Result<f64> {

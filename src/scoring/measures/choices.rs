@@ -19,11 +19,12 @@ pub const TRAINED: &[&str] = &[
     "number_clash",
     "negation",
     "characters",
+    "character_coverage",
     "bigrams",
     "length",
     "length_ratio",
 ];
-pub const UNTRAINED: &[&str] = &["alignment", "coverage", "weighted_cosine"];
+pub const UNTRAINED: &[&str] = &["alignment", "coverage", "weighted_cosine", "character_coverage"];
 
 impl Kind {
     pub fn names() -> impl Iterator<Item = &'static str> {

@@ -86,6 +86,7 @@ const KINDS: &[Kind] = &[
     kind("coverage_max", &[Alignment], |pair, _| aligned::coverage(pair, f64::max)),
     kind("missing_min", &[Alignment, Training], |pair, _| aligned::missing(pair, f64::min)),
     kind("missing_max", &[Alignment, Training], |pair, _| aligned::missing(pair, f64::max)),
+    kind("character_coverage", &[Alignment], |pair, _| aligned::character_coverage(pair)),
     kind("weighted_cosine", &[Alignment, Vectors], aligned::weighted_cosine),
     kind("missing_cosine", &[Alignment, Vectors, Training], aligned::missing_cosine),
     kind("names", &[Alignment, Training], |pair, _| aligned::names(pair)),

@@ -109,7 +109,9 @@ mod tests {
             .replace(' ', "\t");
         let reader = Reader {
             annotator: None,
-            language: Default::default(),
+            tokenizer: Default::default(),
+            stop_phrases: &Default::default(),
+            foreign_keys: None,
             rewriter: &Rewriter::default(),
             stop_words: &[].into(),
         };

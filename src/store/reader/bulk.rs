@@ -8,7 +8,7 @@ use crate::store::layout::{self, Element, SectionEntry};
 
 impl Container {
     pub fn version(&self) -> u32 {
-        layout::VERSION
+        bytemuck::pod_read_unaligned(&self.opened.whole[layout::MAGIC.len()..][..4])
     }
 
     pub fn bytes(&self) -> u64 {

@@ -153,7 +153,7 @@ fn read_structure(file: &[u8], path: &Path) -> Result<(usize, Directory)> {
         let problem = format!("format version {} is newer than this program", footer.version);
         return Err(Error::data(problem).file(path).remedy("upgrade semspace"));
     }
-    if footer.version != layout::VERSION || !file.starts_with(&layout::preamble()) {
+    if footer.version == 0 || !file.starts_with(&layout::preamble(footer.version)) {
         return Err(damaged("its preamble or its version is wrong"));
     }
     let table_len = 4 * footer.body_len.div_ceil(BLOCK as u64);

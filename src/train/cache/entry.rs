@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::store::Container;
+use crate::store::{Container, FORMAT_VERSION};
 
 /// A stage's output in the cache, whether or not it is there yet.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -17,7 +17,7 @@ pub struct Entry {
 impl Entry {
     /// `inputs` are the keys or content hashes of what the stage reads.
     pub fn new(cache: &Path, stage: &str, version: u32, settings: &Value, inputs: &[&str]) -> Self {
-        let key = key(&json!([stage, version, settings, inputs]));
+        let key = key(&json!([FORMAT_VERSION, stage, version, settings, inputs]));
         Self { path: cache.join(format!("{stage}-{key}.ssc")), key }
     }
 

@@ -3,8 +3,9 @@
 use std::fmt::Write;
 
 use super::documents::{Reading, Unit};
+use super::wrapped_lines::WrappedLines;
 use crate::annotator::{Models, Rewriter};
-use crate::input::corpus::{Chunk, Events, Limits, Origin, Part};
+use crate::input::corpus::{Chunk, Events, Format, Limits, Origin, Part, lines};
 use crate::input::files::Found;
 use crate::lexicon::wordnet::WordNet;
 use crate::run::Run;
@@ -110,6 +111,7 @@ impl Annotating<'_> {
             unit: Unit::Line,
             is_one_sentence: false,
             line: 0,
+            wrapped: None,
             pending: String::new(),
             given: Vec::new(),
             ledger: Ledger::default(),
@@ -127,6 +129,8 @@ struct Drafter<'a> {
     /// Whether the format says that the open part is one sentence.
     is_one_sentence: bool,
     line: u64,
+    /// The lines of the open block, if they may be wrapped.
+    wrapped: Option<WrappedLines>,
     /// Running text that waits for the end of its sentence.
     pending: String,
     /// The words of a tagged corpus that wait for the end of their sentence.
@@ -141,6 +145,19 @@ impl Drafter<'_> {
 
     fn document(&mut self, id: Option<&str>) {
         self.mark(Mark::Document(id.map(|id| id.replace(char::is_control, " ")), self.line));
+    }
+
+    /// Annotates the lines that were held back, with those joined that only wrap.
+    fn end_block(&mut self) -> Result<()> {
+        let Some(mut wrapped) = self.wrapped.take() else { return Ok(()) };
+        let outcome = wrapped.drain(self.job.reading.view.tokenizer.language, |text, line, _| {
+            self.line = line;
+            self.pending.push_str(text);
+            self.end_sentence();
+            Ok(())
+        });
+        self.wrapped = Some(wrapped);
+        outcome
     }
 
     fn add(&mut self, sentence: Sentence, mark: Mark) {
@@ -206,7 +223,15 @@ impl Events for Drafter<'_> {
     fn begin(&mut self, origin: &Origin, _: bool) -> Result<()> {
         self.end_sentence();
         self.unit = self.job.reading.unit(origin);
+        let may_wrap = origin.description.format == Format::Plain
+            && self.job.splits
+            && self.job.reading.unwraps_lines(origin.is_live);
+        self.wrapped = may_wrap.then(WrappedLines::default);
         Ok(())
+    }
+
+    fn end(&mut self) -> Result<()> {
+        self.end_block()
     }
 
     fn open(&mut self, part: Part, line: u64, id: Option<&str>) {
@@ -218,9 +243,22 @@ impl Events for Drafter<'_> {
         }
     }
 
-    fn text(&mut self, text: &str, _: u64) -> Result<()> {
-        self.pending.extend([text, " "]);
+    fn text(&mut self, text: &str, line: u64) -> Result<()> {
+        match &mut self.wrapped {
+            Some(_) if text.trim_start().is_empty() => self.end_block()?,
+            Some(wrapped) => wrapped.push(text, line),
+            None => self.pending.extend([text, " "]),
+        }
         Ok(())
+    }
+
+    fn paragraphs(&mut self, text: &str, line: u64) -> Result<()> {
+        let tokenizer = self.job.reading.view.tokenizer;
+        let text = if self.job.splits { tokenizer.unwrapped(text.into()) } else { text.into() };
+        lines(&text).try_for_each(|paragraph| {
+            self.end_sentence();
+            self.text(paragraph, line)
+        })
     }
 
     fn end_sentence(&mut self) {

@@ -7,6 +7,7 @@
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 use foldhash::fast::RandomState;
 use rayon::prelude::*;
@@ -23,7 +24,7 @@ use crate::run::Run;
 use crate::run::budget::{MIB, Need};
 use crate::run::error::Result;
 use crate::run::progress::Measure;
-use crate::text;
+use crate::text::{StopPhrases, Tokenizer, symbols};
 
 /// The memory of a kept word apart from its text, with its share of the tables built over it.
 const BYTES_PER_KEPT_WORD: usize = 128;
@@ -46,6 +47,14 @@ pub struct Pruning {
     /// They are in lower case, and match in any case. A pipeline has keys of its own that choose them.
     #[schemars(skip)]
     pub stop_words: BTreeSet<String>,
+    /// The stop entries of several tokens. They are removed before anything is counted.
+    #[schemars(skip)]
+    #[serde(skip_serializing_if = "StopPhrases::is_empty")]
+    pub stop_phrases: StopPhrases,
+    /// Whether symbols such as `%` and `=` are stop words too. Emoji never are.
+    #[schemars(skip)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub stop_symbols: bool,
     /// Only the words that occur this often are kept.
     #[default = 5]
     #[schemars(range(min = 1))]
@@ -70,6 +79,8 @@ pub struct Pruning {
 impl Pruning {
     pub const NONE: Self = Self {
         stop_words: BTreeSet::new(),
+        stop_phrases: StopPhrases(BTreeSet::new()),
+        stop_symbols: false,
         min_count: 1,
         min_documents: 1,
         max_document_share: 1.0,
@@ -88,6 +99,8 @@ pub struct Census {
     /// Tokens, and documents that hold a token, before pruning.
     pub all: Tally,
     pub distinct: u64,
+    /// The words that are left out for being stop words or too common, and not for being rare.
+    pub too_common: BTreeSet<String>,
 }
 
 impl Census {
@@ -118,7 +131,12 @@ impl Tally {
     }
 }
 
-pub fn take(run: &Run, files: &[PathBuf], pruning: &Pruning) -> Result<Census> {
+pub fn take(
+    run: &Run,
+    files: &[PathBuf],
+    tokenizer: Tokenizer,
+    pruning: &Pruning,
+) -> Result<Census> {
     let mut all = Tally::default();
     let mut base = 0;
     for shard in shards::read(files) {
@@ -133,9 +151,11 @@ pub fn take(run: &Run, files: &[PathBuf], pruning: &Pruning) -> Result<Census> {
     let workers = run.workers(need, "to count the words")?.min(1 + (all.count >> 22) as usize);
     let allowance = (need.fixed - 8 * MIB) / (TABLES * workers);
     let hasher = RandomState::default();
-    let counter = Counter { run, files, pruning, all, workers, allowance, hasher };
+    let too_common = Mutex::new(pruning.stop_words.clone());
+    let counter =
+        Counter { run, files, tokenizer, pruning, all, workers, allowance, hasher, too_common };
 
-    let mut census = Census { words: Vec::new(), all, distinct: 0 };
+    let mut census = Census { words: Vec::new(), all, distinct: 0, too_common: BTreeSet::new() };
     let mut overflow_words = 0;
     let mut overflow_bytes = 0;
     let most = pruning.max_words.map(|most| most.saturating_add(pruning.drop_top));
@@ -168,7 +188,9 @@ pub fn take(run: &Run, files: &[PathBuf], pruning: &Pruning) -> Result<Census> {
         run.budget.require(2 * kept.max(need.fixed + 1), task)?;
     }
     census.words.par_sort_unstable_by(Word::rank);
-    census.words.drain(..pruning.drop_top.min(census.words.len()));
+    census.too_common = counter.too_common.into_inner().expect("no worker panicked");
+    let top = census.words.drain(..pruning.drop_top.min(census.words.len()));
+    census.too_common.extend(top.map(|word| word.text.into()));
     Ok(census)
 }
 
@@ -220,12 +242,14 @@ impl CountTable {
 struct Counter<'a> {
     run: &'a Run,
     files: &'a [PathBuf],
+    tokenizer: Tokenizer,
     pruning: &'a Pruning,
     all: Tally,
     workers: usize,
     /// For each table.
     allowance: usize,
     hasher: RandomState,
+    too_common: Mutex<BTreeSet<String>>,
 }
 
 impl Counter<'_> {
@@ -302,16 +326,18 @@ impl Counter<'_> {
     fn keep(&self, text: &[u8], Tally { count, documents, .. }: Tally) -> Option<Word> {
         let rules = self.pruning;
         let share = documents as f64 / self.all.documents as f64;
-        if count < rules.min_count
-            || documents < rules.min_documents
-            || share > rules.max_document_share
-        {
+        if count < rules.min_count || documents < rules.min_documents {
             return None;
         }
         let text = String::from_utf8_lossy(text);
-        let lemma = text.rsplit_once("::").map_or(&*text, |(lemma, _)| lemma);
-        let is_stop_word =
-            !rules.stop_words.is_empty() && rules.stop_words.contains(&text::fold(lemma));
-        (!is_stop_word).then(|| Word { text: text.into(), count, documents })
+        let is_stop_word = (!rules.stop_words.is_empty() || rules.stop_symbols) && {
+            let form = self.tokenizer.stop_form(&text);
+            rules.stop_words.contains(&form) || rules.stop_symbols && symbols::is_operator(&form)
+        };
+        if is_stop_word || share > rules.max_document_share {
+            self.too_common.lock().expect("no worker panicked").insert(text.into());
+            return None;
+        }
+        Some(Word { text: text.into(), count, documents })
     }
 }

@@ -5,8 +5,9 @@ use std::str::SplitTerminator;
 
 use super::documents::{Documents, Place, Reading, Unit};
 use super::line_cleaning::cleaned_lines;
+use super::wrapped_lines::WrappedLines;
 use crate::annotator::{Annotator, Models};
-use crate::input::corpus::{Chunk, Events, Label, Origin, Part, lines};
+use crate::input::corpus::{Chunk, Events, Format, Label, Origin, Part, lines};
 use crate::run::budget::MIB;
 use crate::run::error::{Error, Result};
 use crate::run::ledger::{Event, Ledger};
@@ -35,6 +36,7 @@ impl Reading {
             models: self.annotator.as_ref().map(Annotator::tagging).transpose()?,
             out,
             cleaned_lines: lines.as_deref().map(|lines| lines.split_terminator('\n')),
+            wrapped: None,
             unit: Unit::Line,
             sentence: Sentence::Ended,
             splits: true,
@@ -63,6 +65,8 @@ struct Cutter<'a, D> {
     out: &'a mut D,
     /// What stands for each line that the parser gives, where the lines were cleaned together.
     cleaned_lines: Option<SplitTerminator<'a, char>>,
+    /// The lines of the open block, if they may be wrapped.
+    wrapped: Option<WrappedLines>,
     unit: Unit,
     sentence: Sentence,
     /// Whether the tokenizer may end a sentence, which it may not if the format gives them.
@@ -106,6 +110,9 @@ impl<D: Documents> Cutter<'_, D> {
         if self.reading.is_query && view.finds_keys_in(text) {
             return view.tokenize(text, self).or_else(|error| self.oversize(error, line));
         }
+        if let Some(keys) = &self.reading.foreign_keys {
+            return keys.tokenize(text, self).or_else(|error| self.oversize(error, line));
+        }
         let Some(models) = self.models else {
             return view.tokenizer.tokenize(text, self).or_else(|error| self.oversize(error, line));
         };
@@ -115,9 +122,22 @@ impl<D: Documents> Cutter<'_, D> {
             if index > 0 {
                 Tokens::end_sentence(self);
             }
-            self.annotate(models, models.segment(text), line)?;
+            self.annotate(models, models.segment_under(view.tokenizer.rules, text), line)?;
         }
         Ok(())
+    }
+
+    /// Cuts the lines that were held back, with those joined that only wrap.
+    fn end_block(&mut self) -> Result<()> {
+        let Some(mut wrapped) = self.wrapped.take() else { return Ok(()) };
+        let outcome = wrapped.drain(self.reading.view.tokenizer.language, |text, line, follows| {
+            if follows {
+                self.sentence = Sentence::Ended;
+            }
+            self.cleaned(text, line)
+        });
+        self.wrapped = Some(wrapped);
+        outcome
     }
 
     fn annotate<'s>(
@@ -150,10 +170,21 @@ impl<D: Documents> Events for Cutter<'_, D> {
         self.place.member = origin.member.clone();
         self.place.is_file = self.unit == Unit::File;
         self.sentence = if continues_sentence { Sentence::Running } else { Sentence::Ended };
+        let may_wrap = origin.description.format == Format::Plain
+            && self.reading.unwraps_lines(origin.is_live);
+        self.wrapped = may_wrap.then(WrappedLines::default);
         self.reading.check(origin)
     }
 
+    fn end(&mut self) -> Result<()> {
+        self.end_block()
+    }
+
     fn open(&mut self, part: Part, line: u64, id: Option<&str>) {
+        // Whether this line starts a sentence is not known until its block has ended.
+        if self.wrapped.as_ref().is_some_and(|lines| !lines.is_empty()) {
+            return;
+        }
         self.place.line = line;
         self.sentence = Sentence::Ended;
         self.splits = part != Part::Sentence;
@@ -171,11 +202,18 @@ impl<D: Documents> Events for Cutter<'_, D> {
             Some(cleaned) => cleaned.replace('\r', "\n").into(),
             None => self.clean(text, line),
         };
+        let Some(wrapped) = &mut self.wrapped else { return self.cleaned(&text, line) };
+        if !text.trim_start().is_empty() {
+            wrapped.push(&text, line);
+            return Ok(());
+        }
+        self.end_block()?;
         self.cleaned(&text, line)
     }
 
     fn paragraphs(&mut self, text: &str, line: u64) -> Result<()> {
-        lines(&self.clean(text, line)).try_for_each(|paragraph| {
+        let text = self.reading.view.tokenizer.unwrapped(self.clean(text, line));
+        lines(&text).try_for_each(|paragraph| {
             self.sentence = Sentence::Ended;
             self.cleaned(paragraph, line)
         })

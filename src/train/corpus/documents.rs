@@ -12,6 +12,7 @@ use crate::input::corpus::{
 use crate::input::files::{Found, How};
 use crate::input::stream::Stream;
 use crate::input::{foreign, strays};
+use crate::models::ForeignKeys;
 use crate::run::error::{Error, Result};
 use crate::run::ledger::{Event, Ledger};
 use crate::text::Packed;
@@ -58,6 +59,9 @@ pub struct Reading {
     pub is_query: bool,
     #[serde(skip)]
     pub annotator: Option<Annotator>,
+    /// The keys of an imported model, which are found in the text before it is cut.
+    #[serde(skip)]
+    pub foreign_keys: Option<ForeignKeys>,
 }
 
 /// Where a document starts.
@@ -110,8 +114,10 @@ impl Reading {
             }
             None => Stream::open(&file.path, limits.allowance),
         };
-        let options = Options { keeps_together: self.keeps_together(), ..self.options.clone() };
-        let chunks = match Chunks::open(stream?, &options, limits)? {
+        let stream = stream?;
+        let keeps_together = self.keeps_together(stream.is_live());
+        let options = Options { keeps_together, ..self.options.clone() };
+        let chunks = match Chunks::open(stream, &options, limits)? {
             Opened::Readable(chunks) => chunks,
             Opened::Unreadable(kind) if file.how == How::Named && kind != strays::ERROR_ANSWER => {
                 return Err(foreign::refusal(kind).file(&file.path));
@@ -133,10 +139,22 @@ impl Reading {
         }
     }
 
-    fn keeps_together(&self) -> Together {
+    /// Whether the wrapped lines of plain text are joined. A line that is a document, or that has to be answered
+    /// before the next one comes, stays alone.
+    pub(super) fn unwraps_lines(&self, is_live: bool) -> bool {
+        self.view.tokenizer.unwraps()
+            && match self.document {
+                Some(Unit::Block | Unit::File) => true,
+                Some(Unit::Sentence) => !is_live,
+                Some(Unit::Line) | None => false,
+            }
+    }
+
+    fn keeps_together(&self, is_live: bool) -> Together {
         let cleaning = &self.view.cleaning;
         Together {
-            blocks: cleaning.spans_lines() && self.document == Some(Unit::Block),
+            blocks: self.unwraps_lines(is_live)
+                || cleaning.spans_lines() && self.document == Some(Unit::Block),
             markup: cleaning.drops(Rule::Html),
             block_quotes: cleaning.drops(Rule::Quotes),
         }

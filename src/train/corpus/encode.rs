@@ -33,7 +33,7 @@ pub fn write(
     gaps: Gaps,
     mut out: Writer,
 ) -> Result<()> {
-    let mut census = census::take(run, files, pruning)?;
+    let mut census = census::take(run, files, view.tokenizer, pruning)?;
     refuse_if_empty(&census, pruning)?;
     Vocabulary::write(&census.words, &mut out)?;
     let need = Need { fixed: census.memory(), per_worker: 14 * MIB };
@@ -69,7 +69,7 @@ pub fn write(
         words_read: census.distinct,
         words_kept: ids.len() as u64,
     };
-    out.finish("corpus", &Meta { view: view.clone(), statistics })
+    out.finish("corpus", &Meta { view: view.clone(), statistics, too_common: census.too_common })
 }
 
 fn refuse_if_empty(census: &Census, pruning: &Pruning) -> Result<()> {

@@ -19,7 +19,7 @@ use crate::store::{Checkpoint, Writer};
 use crate::train::cache::{self, Entry, Inventory, Snapshot, Stamp};
 
 /// Raise it whenever the same file would give other shards.
-const VERSION: u32 = 5;
+const VERSION: u32 = 6;
 /// The entries of a smaller file are not synced. Waiting for the disk would take far longer than making
 /// them again, if a power cut should damage them.
 const WORTH_A_SYNC: u64 = 1 << 20;

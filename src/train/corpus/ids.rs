@@ -1,5 +1,6 @@
 //! A corpus as every model reads it: one stream of word ids, and where its documents start.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
 
@@ -56,9 +57,12 @@ impl Token {
 pub(super) struct Meta {
     pub view: View,
     pub statistics: Statistics,
+    pub too_common: BTreeSet<String>,
 }
 
 pub struct Corpus {
+    /// The words that were left out for being stop words or too common.
+    pub too_common: BTreeSet<String>,
     pub view: View,
     pub statistics: Statistics,
     pub outline: Outline,
@@ -71,12 +75,12 @@ pub struct Corpus {
 impl Corpus {
     pub fn open(path: &Path) -> Result<Self> {
         let file = Container::open(path)?;
-        let Meta { view, statistics } = file.meta()?;
+        let Meta { view, statistics, too_common } = file.meta()?;
         let tokens = file.section("tokens")?;
         let offsets = file.section("offsets")?;
         let vocabulary = Vocabulary::open(&file)?;
         let outline = Outline::of(&vocabulary, offsets.len() - 1)?;
-        Ok(Self { view, statistics, outline, vocabulary, tokens, offsets })
+        Ok(Self { too_common, view, statistics, outline, vocabulary, tokens, offsets })
     }
 
     /// Hands over the tokens of `range`, a part at a time. `mapped` holds the tokens from `from`

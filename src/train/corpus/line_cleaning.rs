@@ -88,12 +88,13 @@ impl Events for Collector<'_> {
         Ok(())
     }
 
-    fn end(&mut self) {
+    fn end(&mut self) -> Result<()> {
         let first = self.document_starts.last().map_or(0, |&index| index as usize);
         let last_document = self.pending.splitn(first + 1, '\n').last().unwrap_or_default();
         let is_reply = self.reading.view.cleaning.drops_what_follows(last_document);
         self.last_reply = self.numbers.get(first).copied().filter(|_| is_reply);
         self.flush();
+        Ok(())
     }
 
     fn open(&mut self, part: Part, _: u64, _: Option<&str>) {

@@ -25,9 +25,12 @@ mod shard;
 pub mod shards;
 mod short_words;
 pub mod stages;
+mod stop_phrases;
+pub mod texts;
 pub mod tokenizing;
 pub mod transcript;
 mod word_table;
+mod wrapped_lines;
 
 pub use ids::{Corpus, Token};
 pub use outline::Outline;

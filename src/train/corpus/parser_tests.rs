@@ -72,6 +72,7 @@ fn check(format: Format, start: &'static str, own: &'static [&'static str]) {
             let options =
                 Options { format: is_named.then_some(format), guess: true, ..Options::default() };
             let view = View {
+                tokenizer: super::tests::for_any_cut(document),
                 token: if is_tagged { Form::LemmaPos } else { Form::Word },
                 ..View::default()
             };

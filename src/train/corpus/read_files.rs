@@ -24,7 +24,7 @@ use crate::store::Container;
 use crate::train::cache::{Entry, Snapshot};
 
 /// Raise it whenever the same file would give other records.
-const RECORDS_VERSION: u32 = 3;
+const RECORDS_VERSION: u32 = 4;
 /// The most chunks and files that a sample is taken from.
 const SAMPLE_CHUNKS: usize = 16;
 const SAMPLE_FILES: usize = 512;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::census::{self, Pruning};
 use super::encode::{self, Gaps};
 use super::selection::{self, Selection};
-use super::{Outline, duplicates, emptying};
+use super::{Outline, duplicates, emptying, stop_phrases};
 use crate::run::Run;
 use crate::run::budget::{Cost, Need};
 use crate::run::error::Result;
@@ -74,7 +74,7 @@ pub struct NumberWords {
 #[typetag::serde]
 impl Stage for NumberWords {
     fn descriptor(&self) -> Descriptor {
-        Descriptor::of_corpus("corpus", 2)
+        Descriptor::of_corpus("corpus", 3)
     }
 
     fn settings(&self) -> Value {
@@ -93,9 +93,22 @@ impl Stage for NumberWords {
 
     fn run(&self, run: &Run, inputs: &Inputs, out: Writer) -> Result<()> {
         let Self { view, pruning, phrases } = self;
+        let view = &View { stop_phrases: pruning.stop_phrases.clone(), ..view.clone() };
+        let folder = run.temporary_folder()?;
+        let shortened = [folder.path().join("shards")];
+        let mut shards = &inputs.shards[..];
+        if !view.stop_phrases.is_empty() {
+            stop_phrases::remove(
+                run,
+                shards,
+                view,
+                Writer::temporary(&shortened[0], &run.scratch)?,
+            )?;
+            shards = &shortened;
+        }
         match phrases {
-            Some(phrases) => encode_with_phrases(run, &inputs.shards, view, pruning, *phrases, out),
-            None => encode::write(run, &inputs.shards, view, pruning, Gaps::Close, out),
+            Some(phrases) => encode_with_phrases(run, shards, view, pruning, *phrases, out),
+            None => encode::write(run, shards, view, pruning, Gaps::Close, out),
         }
     }
 }

@@ -16,6 +16,7 @@ use crate::run::error::Result;
 use crate::run::ledger::{Event, Ledger};
 use crate::run::{self, Run};
 use crate::store::{Checkpoint, Container, Writer};
+use crate::text::{Rules, Tokenizer, View};
 
 /// A writer for a file in the run's scratch folder, and that file's path.
 pub fn output(run: &Run, name: &str) -> (Writer, PathBuf) {
@@ -34,8 +35,15 @@ pub fn chunks(bytes: &[u8], reading: &Reading, chunk: usize) -> Result<Option<Ch
     Ok(if let Opened::Readable(chunks) = opened { Some(chunks) } else { None })
 }
 
+/// Wrapped lines are joined only within a chunk, so where they would be, this has rules that join none.
+pub fn for_any_cut(unit: Option<Unit>) -> Tokenizer {
+    let rules = if matches!(unit, None | Some(Unit::Line)) { Rules::Words } else { Rules::Letters };
+    Tokenizer { rules, ..Tokenizer::default() }
+}
+
 fn build(run: &Run, text: &str, unit: Unit, chunk: usize, pruning: &Pruning) -> (Corpus, Ledger) {
-    let reading = Reading { document: Some(unit), ..Reading::default() };
+    let view = View { tokenizer: for_any_cut(Some(unit)), ..View::default() };
+    let reading = Reading { document: Some(unit), view, ..Reading::default() };
     let chunks = chunks(text.as_bytes(), &reading, chunk).unwrap().unwrap();
     let [tokenized, saved] = ["shards", "saved"].map(|name| run.scratch.join(name));
     tokenizing::write(
@@ -176,7 +184,7 @@ fn made_up_shards_add_up_past_32_bits() {
     seen(1).write(b"end", &mut shard.words);
     (0..5).for_each(|_| writer.append(&shard).unwrap());
     writer.finish(&Ledger::default()).unwrap();
-    let census = census::take(&run, &[path], &Pruning::NONE).unwrap();
+    let census = census::take(&run, &[path], Default::default(), &Pruning::NONE).unwrap();
     assert_eq!((census.all.count, census.all.documents), (21_474_836_475, 21_474_836_475));
     let counts =
         Vec::from_iter(census.words.iter().map(|word| (&*word.text, word.count, word.documents)));

@@ -2,7 +2,7 @@
 //!
 //! NPMI = ln(p(ab) / (p(a) p(b))) / −ln p(ab)
 //!
-//! reaches a threshold (Bouma 2009). A stop word is never part of one.
+//! reaches a threshold (Bouma 2009). A stop word or a symbol is never part of one.
 
 use std::path::PathBuf;
 
@@ -53,6 +53,7 @@ pub fn encode_with_phrases(
     let writer = |path| Writer::temporary(path, &run.scratch);
     let candidates = Pruning {
         stop_words: pruning.stop_words.clone(),
+        stop_symbols: true,
         min_count: settings.phrase_min_count,
         ..Pruning::default()
     };

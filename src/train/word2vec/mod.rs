@@ -237,7 +237,7 @@ pub fn write(
     }
     let norms = vectors.finish()?;
     out.section("weights", &storage.composition.weights(&Frequencies::of(corpus)?, &norms))?;
-    header.model = space::plain(dim, storage.precision);
+    header.model = space::plain(dim, storage.precision, None);
     header.metrics = json!({ "loss": epochs.last().map(|epoch| epoch.loss), "epochs": epochs });
     let examples: u64 = epochs.iter().map(|epoch| epoch.examples).sum();
     if examples < 100 * words as u64 {

@@ -11,8 +11,8 @@ use crate::run::error::Result;
 use crate::store::{Checkpoint, Writer};
 use crate::train::corpus::Outline;
 use crate::train::inputs::Inputs;
-use crate::train::space::Storage;
-use crate::train::stage::{Descriptor, Stage, artifact_settings};
+use crate::train::space::{Storage, UnknownWords};
+use crate::train::stage::{Descriptor, Stage, artifact_settings, merged};
 
 /// Trains the network by stochastic gradient descent.
 #[derive(Serialize, Deserialize)]
@@ -43,25 +43,33 @@ impl Stage for TrainVectors {
 pub struct WriteVectors {
     pub dim: usize,
     pub storage: Storage,
+    pub unknown_words: UnknownWords,
+}
+
+impl WriteVectors {
+    fn own_settings(&self) -> Value {
+        merged(&[json!(self.storage), json!(self.unknown_words)])
+    }
 }
 
 #[typetag::serde]
 impl Stage for WriteVectors {
     fn descriptor(&self) -> Descriptor {
-        Descriptor::new("artifact", 1)
+        Descriptor::new("artifact", 2)
     }
 
     fn settings(&self) -> Value {
-        artifact_settings(Kind::Word2vec, self.storage)
+        artifact_settings(Kind::Word2vec, self.own_settings())
     }
 
     fn cost(&self, corpus: &Outline) -> Option<Cost> {
-        Some(self.storage.cost(corpus, self.dim))
+        Some(self.unknown_words.add_cost(self.storage.cost(corpus, self.dim), corpus))
     }
 
     fn run(&self, _: &Run, inputs: &Inputs, out: Writer) -> Result<()> {
-        inputs.write_artifact(Kind::Word2vec, json!(self.storage), out, &|corpus, header, out| {
-            super::write(corpus, &inputs.previous()?, self.dim, self.storage, header, out)
+        inputs.write_artifact(Kind::Word2vec, self.own_settings(), out, &|corpus, header, out| {
+            super::write(corpus, &inputs.previous()?, self.dim, self.storage, header, out)?;
+            self.unknown_words.write(corpus, header, out)
         })
     }
 }

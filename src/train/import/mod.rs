@@ -1,35 +1,33 @@
 //! Another tool's word vectors as an artifact. The rows stream through, and only the keys are held.
 
-use std::hash::BuildHasher;
+mod rows;
+
 use std::path::Path;
 
-use foldhash::fast::RandomState;
-use hashbrown::hash_table::{Entry, HashTable};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use self::rows::Keys;
 use super::inputs::Inputs;
 use super::space::{self, Storage};
 use super::stage::{Descriptor, Stage, merged};
 use crate::annotator::Annotator;
+use crate::input::archive;
 use crate::input::stream::Allowance;
-use crate::input::vectors::{Options, Reader, Rows};
+use crate::input::vectors::{FastText, Options, Reader, is_fasttext};
+use crate::models::subwords::Ngrams;
 use crate::models::vocabulary::{Vocabulary, Word};
-use crate::models::weighting::Frequencies;
+use crate::models::weighting::{Frequencies, Weighting};
 use crate::models::{Header, Kind, Statistics, VectorWriter};
 use crate::run::Run;
 use crate::run::budget::{MIB, Need};
 use crate::run::error::{Error, Result};
-use crate::run::ledger::{Event, Ledger};
 use crate::run::progress::Measure;
 use crate::store::Writer;
 use crate::text::pos::Pos;
-use crate::text::{self, Form, Tokenizer, View};
+use crate::text::{Form, View};
 use crate::train::corpus::Corpus;
-
-/// The memory of a word apart from its text, with room for its lists to double.
-const BYTES_PER_WORD: usize = 160;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -57,7 +55,7 @@ pub struct ImportVectors {
 #[typetag::serde]
 impl Stage for ImportVectors {
     fn descriptor(&self) -> Descriptor {
-        Descriptor::new("artifact", 2)
+        Descriptor::new("artifact", 3)
     }
 
     fn settings(&self) -> Value {
@@ -81,7 +79,66 @@ pub fn need(corpus: Option<&Corpus>) -> Need {
     Need { fixed: counts + 16 * MIB, per_worker: Reader::WORKER_MEMORY }
 }
 
+/// What is known of the vectors once they are in the artifact.
+struct Copied {
+    keys: Keys,
+    norms: Vec<f32>,
+    dim: usize,
+    ngrams: Option<Ngrams>,
+}
+
 impl ImportVectors {
+    fn copy(
+        &self,
+        run: &Run,
+        file: &Path,
+        corpus: Option<&Corpus>,
+        out: &mut Writer,
+    ) -> Result<Copied> {
+        let Settings { max_words, storage: Storage { precision, composition }, .. } = self.settings;
+        let is_summed = composition.weighting == Weighting::Sum;
+        let allowance = Allowance { memory: run.budget.usable() / 8, threads: run.threads };
+        let (stream, position) =
+            archive::only_file(file, self.options.member.as_deref(), allowance, &run.scratch)?;
+        let path = stream.path.clone();
+        run.progress.step(
+            "importing",
+            file.metadata().map_or(0, |file| file.len()),
+            Measure::Bytes,
+        );
+        let mut vectors = VectorWriter::new(out, precision)?;
+        let copied = if is_fasttext(&stream.head) {
+            let model = FastText::read(run, stream, max_words.unwrap_or(usize::MAX), &run.scratch);
+            let model = model.map_err(|error| error.file(&path))?;
+            let keys = rows::copy_fasttext_words(run, &model, need(corpus), &mut vectors)?;
+            let norms = vectors.finish()?;
+            rows::copy_fasttext_ngrams(run, &model, precision, out)?;
+            Copied {
+                keys,
+                norms,
+                dim: model.dim,
+                ngrams: model.hashing.map(|hashing| Ngrams::Fasttext { hashing, is_summed }),
+            }
+        } else {
+            let mut reader = Reader::new(stream, &self.options)?;
+            reader.position = position;
+            let dim = reader.layout.dim;
+            let keys = rows::copy_rows(run, reader, need(corpus), max_words, &mut vectors);
+            Copied {
+                keys: keys.map_err(|error| error.file(&path))?,
+                norms: vectors.finish()?,
+                dim,
+                ngrams: None,
+            }
+        };
+        if copied.norms.len() > 1 && copied.norms.iter().all(|&norm| norm == 0.0) {
+            return Err(Error::data("all the vectors are zeros")
+                .file(&path)
+                .remedy("export them again"));
+        }
+        Ok(copied)
+    }
+
     /// `corpus` tells how common the words are. Without it, their order does. Its annotator is kept
     /// for `lemma::pos` keys.
     pub fn write(
@@ -92,29 +149,13 @@ impl ImportVectors {
         annotator: Option<&Path>,
         mut out: Writer,
     ) -> Result<()> {
-        let Self { options, settings } = self;
-        let allowance = Allowance { memory: run.budget.usable() / 8, threads: run.threads };
-        let reader = Reader::open(file, options, allowance, &run.scratch)?;
-        let path = reader.path();
-        let dim = reader.layout.dim;
-        run.progress.step(
-            "importing",
-            file.metadata().map_or(0, |file| file.len()),
-            Measure::Bytes,
-        );
-        let mut vectors = VectorWriter::new(&mut out, settings.storage.precision)?;
-        let keys = copy_rows(run, reader, need(corpus), settings.max_words, &mut vectors);
-        let Keys { mut words, ledger, .. } = keys.map_err(|error| error.file(&path))?;
-        let norms = vectors.finish()?;
-        if norms.len() > 1 && norms.iter().all(|&norm| norm == 0.0) {
-            return Err(Error::data("all the vectors are zeros")
-                .file(&path)
-                .remedy("export them again"));
-        }
+        let settings = &self.settings;
+        let Copied { keys: Keys { mut words, ledger, .. }, norms, dim, ngrams } =
+            self.copy(run, file, corpus, &mut out)?;
 
         let is_key = |word: &Word| Pos::SUFFIXES.iter().any(|suffix| word.text.ends_with(suffix));
         let token = if words.iter().all(is_key) { Form::LemmaPos } else { Form::Word };
-        let tokenizer = Tokenizer::default().verbatim();
+        let tokenizer = corpus.map(|corpus| corpus.view.tokenizer).unwrap_or_default().verbatim();
         let phrases = settings.phrases;
         let cleaning = corpus.map(|corpus| corpus.view.cleaning.clone()).unwrap_or_default();
         let view = View {
@@ -147,7 +188,7 @@ impl ImportVectors {
 
         let counted = words.iter().filter(|word| word.count > 0).count();
         header.warnings = doubts(&words, dim, corpus.map(|_| counted));
-        header.model = space::plain(dim, settings.storage.precision);
+        header.model = space::plain(dim, settings.storage.precision, ngrams);
         header.metrics = json!({
             "frequencies": source,
             "words_in_corpus": corpus.map(|_| counted),
@@ -186,97 +227,16 @@ fn doubts(words: &[Word], dim: usize, counted: Option<usize>) -> Vec<String> {
     doubts.into_iter().filter(|doubt| doubt.0).map(|doubt| doubt.1.to_owned()).collect()
 }
 
-/// The keys so far, each once.
-#[derive(Default)]
-struct Keys {
-    words: Vec<Word>,
-    ids: HashTable<u32>,
-    hasher: RandomState,
-    memory: usize,
-    ledger: Ledger,
-}
-
-impl Keys {
-    /// Says whether the key is new.
-    fn add(&mut self, text: Box<str>, line: u64) -> bool {
-        let text_of = |&id: &u32| &self.words[id as usize].text;
-        let hash = |id: &u32| self.hasher.hash_one(text_of(id));
-        match self.ids.entry(self.hasher.hash_one(&text), |id| *text_of(id) == text, hash) {
-            Entry::Vacant(_) if text.is_empty() => {
-                self.ledger.record(Event::EmptyKeys, 1, Some(line), "")
-            }
-            Entry::Occupied(_) => self.ledger.record(Event::RepeatedKeys, 1, Some(line), &text),
-            Entry::Vacant(slot) => {
-                slot.insert(self.words.len() as u32);
-                self.memory += BYTES_PER_WORD + text.len();
-                self.words.push(Word { text, count: 0, documents: 0 });
-                return true;
-            }
-        }
-        false
-    }
-}
-
-/// Nothing past the last word that is wanted is read, and so it need not be whole.
-fn copy_rows(
-    run: &Run,
-    mut reader: Reader,
-    mut need: Need,
-    max_words: Option<usize>,
-    vectors: &mut VectorWriter,
-) -> Result<Keys> {
-    // The rest of the budget is left for the keys, whose number cannot be taken on trust.
-    need.fixed += reader.memory().max(run.budget.usable() / 8);
-    let workers = run.threads.min(1 + run.budget.usable() / 8 / need.per_worker);
-    let most = max_words.unwrap_or(usize::MAX).min(i32::MAX as usize);
-    let layout = reader.layout;
-    let mut keys = Keys::default();
-    let mut read = 0;
-    let mut has_ended = false;
-    // Repeated keys do not count, so it can take more rows than words.
-    while keys.words.len() < most && !has_ended {
-        let goal = reader.rows + (most - keys.words.len()) as u64;
-        let batches = std::iter::from_fn(|| {
-            let wanted = goal - reader.rows;
-            let batch = (wanted > 0).then(|| reader.batch(wanted).transpose())?;
-            has_ended = batch.is_none();
-            let position = reader.position.get().max(read);
-            run.progress.advance(position - std::mem::replace(&mut read, position));
-            batch
-        });
-        let append = |mut rows: Rows| {
-            keys.ledger.merge(rows.ledger);
-            for ((key, line), row) in
-                rows.keys.into_iter().zip(rows.values.chunks_exact_mut(layout.dim))
-            {
-                if keys.add(key, line) {
-                    vectors.push(row)?;
-                }
-            }
-            let task = format!("for more than {} words", keys.words.len());
-            let fits =
-                run.budget.require(need.fixed + workers * need.per_worker + keys.memory, &task);
-            fits.map_err(|error| {
-                error.remedy(format!(
-                    "raise --memory by {}M for each further million, or set `max_words`",
-                    BYTES_PER_WORD * 3 / 2
-                ))
-            })
-        };
-        run.ordered(workers, batches, || Ok(()), |_, batch| layout.parse(&batch), append)?;
-    }
-    if keys.words.is_empty() {
-        return Err(Error::data("no row has a key").remedy("start each row with its word"));
-    }
-    Ok(keys)
-}
-
 /// A corpus that folds case counts all the spellings of a word as one.
 fn count(words: &mut [Word], corpus: &Corpus) -> Result<()> {
     let Vocabulary { counts, documents, .. } = &corpus.vocabulary;
+    let mut buffer = String::new();
     for word in words {
-        let folded = corpus.view.tokenizer.lowercase.then(|| text::fold(&word.text));
-        if let Some(id) = corpus.vocabulary.id(folded.as_deref().unwrap_or(&word.text))? {
+        let mut id = Ok(None);
+        let mut look_up = |token: &str| id = corpus.vocabulary.id(token);
+        // A key that is too long to be a token is in no corpus.
+        _ = corpus.view.tokenizer.whole(&word.text, "", &mut buffer, &mut look_up);
+        if let Some(id) = id? {
             (word.count, word.documents) = (counts.at(id.index())?, documents.at(id.index())?);
         }
     }
