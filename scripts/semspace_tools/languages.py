@@ -34,7 +34,8 @@ def spans(words: list[str]) -> set[tuple[int, int]]:
 
 
 def word_f1(treebank: Path, work: Path) -> float:
-    sentences = [block.splitlines() for block in lzma.open(treebank, "rt").read().strip().split("\n\n")]
+    blocks = lzma.decompress(treebank.read_bytes()).decode().strip().split("\n\n")
+    sentences = [block.splitlines() for block in blocks]
     texts = [next(line[9:] for line in lines if line.startswith("# text = ")) for lines in sentences]
     (work / "texts.txt").write_text("\n".join(texts))
     gold = [spans([line.split("\t")[1] for line in lines if re.match(r"\d+\t", line)]) for lines in sentences]
@@ -44,7 +45,8 @@ def word_f1(treebank: Path, work: Path) -> float:
 
 
 def check_wrapping(work: Path, bars: Bars) -> None:
-    book = lzma.open(data_folder() / "topics" / "pride-and-prejudice.txt.xz", "rt", encoding="utf-8-sig").read()
+    with lzma.open(data_folder() / "topics" / "pride-and-prejudice.txt.xz", "rt", encoding="utf-8-sig") as file:
+        book = file.read()
     paragraphs = [" ".join(block.split()) for block in re.split(r"\n\s*\n", book)]
 
     def sentences(text: str) -> list[str]:
