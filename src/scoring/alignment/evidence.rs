@@ -162,8 +162,12 @@ fn frequency(pair: &Compared, side: usize, index: usize) -> Result<Frequency> {
     let models = &pair.extractor.models;
     let aligning = &pair.extractor.design.aligning;
     let known = aligning.iter().find(|&&model| pair.words[model][side][index].is_some());
+    let tokens = &pair.texts[side].tokens;
+    let is_number =
+        |at| tokens.get(at).is_some_and(|it: &Token| it.form.ends_with(char::is_numeric));
     let is_layout = pair.extractor.design.rules == Rules::Words
-        && symbols::is_often_layout(&pair.texts[side].tokens[index].form);
+        && symbols::is_often_layout(&tokens[index].form)
+        && !(is_number(index.wrapping_sub(1)) && is_number(index + 1));
     match known.or(aligning.first()) {
         _ if is_layout => Ok(COMMON),
         _ if known.is_none() && pair.texts[side].tokens[index].is_stop => Ok(COMMON),
