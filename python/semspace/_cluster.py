@@ -1,7 +1,4 @@
-"""Hands a build's tasks to Dask, and runs them on its workers. src/python/dask.rs is the other half.
-
-An error that would come again is a task's result, which the tasks after it pass on. Any other is raised, and retried.
-"""
+"""Hands a build's tasks to Dask. src/python/dask.rs is the other half, and _worker.py runs the tasks."""
 
 import json
 import os
@@ -10,73 +7,71 @@ import threading
 import time
 import uuid
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from distributed import Client, Future, KilledWorker, Status, Worker, WorkerPlugin, get_client, get_worker, secede
+from distributed import Client, Future, KilledWorker
 from distributed.comm.addressing import get_address_host_port
 
-from . import _native
 from ._errors import UsageError
+from ._worker import MEMORY, PATH, PREEMPTED, THREADS, MachineFailed, declare, preemption_mark, work
 
 RETRIES = 2
+# Dask gives a task up when it has lost four workers. It is submitted again so often, unless they were pre-empted.
+RESUBMISSIONS = 2
 # How long `wait` holds up a stop.
 PATIENCE_SECONDS = 0.1
+LOOK_SECONDS = 1
 FETCH_SECONDS = 5
 CONNECT_SECONDS = 30
-# A worker has plenty of the resource that is named after its SIMD path.
-PATH = "semspace-path-"
-PLENTY = 1_000_000
-# A worker has memory for one task that leads others.
-LEADING: dict[str, threading.Lock] = {}
-
-
-class Declaration(WorkerPlugin):
-    """Gives each worker its resource, those that join later too."""
-
-    name = "semspace"
-    idempotent = True
-
-    async def setup(self, worker: Worker) -> None:
-        await worker.set_resources(**{PATH + _native.simd(): PLENTY})
-        # Only a change of status has the scheduler look again at the tasks that no worker could take.
-        if worker.status == Status.running:
-            worker.status = Status.paused
-            worker.status = Status.running
-
-
-class MachineFailed(Exception):
-    """Holds the outcome of a task that may go better on another try."""
 
 
 class Cluster:
-    def __init__(self, client: Client) -> None:
-        self.client = client
-        self.demand: Future[int] | None = None
+    """Several stages use it at once. It leaves no plugin behind: it finds new workers by looking."""
 
-    @classmethod
-    def prepared(cls, client: Client) -> Self:
+    def __init__(self, client: Client) -> None:
         if not isinstance(client, Client) or client.asynchronous:
             raise TypeError("the first argument must be a distributed.Client that is not asynchronous")
         if client.status != "running":
             raise UsageError(f"the client is {client.status}")
-        try:
-            client.register_plugin(Declaration())
-        except ImportError as error:
-            remedy = "install semspace where the scheduler and the workers run"
-            raise UsageError(f"the cluster cannot run a build: {error}\n  fix: {remedy}") from error
-        return cls(client)
+        self.client = client
+        self.demand: Future[int] | None = None
+        self.lock = threading.Lock()
+        self.capacities: list[dict[str, object]] = []
+        self.next_look = 0.0
+        self.lacking: set[str] = set()
 
-    def slots(self) -> list[str]:
-        """The SIMD path of each thread of each worker."""
+    def workers(self) -> str:
+        """What each worker has for tasks. One that lacks semspace is left alone."""
+        with self.lock:
+            if not self.capacities or time.monotonic() > self.next_look:
+                self.capacities = self._look()
+                self.next_look = time.monotonic() + LOOK_SECONDS
+            return json.dumps(self.capacities)
+
+    def _resources(self) -> dict[str, dict[str, float]]:
         if self.client.scheduler is None:
             raise ConnectionError("the connection to the scheduler is lost")
-        workers = self.client.sync(self.client.scheduler.identity, n_workers=-1)["workers"].values()
-        if not workers and not self.demand:
-            # An adaptive cluster starts no worker before it has a task.
-            self.demand = self.client.submit(int, pure=False)
-        paths = [(name, it["nthreads"]) for it in workers for name in it["resources"] if name.startswith(PATH)]
-        return [name.removeprefix(PATH) for name, threads in paths for _ in range(threads)]
+        workers = self.client.sync(self.client.scheduler.identity, n_workers=-1)["workers"]
+        return {address: worker["resources"] for address, worker in workers.items()}
+
+    def _look(self) -> list[dict[str, object]]:
+        workers = self._resources()
+        if new := [address for address, has in workers.items() if THREADS not in has and address not in self.lacking]:
+            # A worker may leave at any moment, and is then missing from the next look.
+            with suppress(OSError, KeyError):
+                outcomes = self.client.run(declare, workers=new, on_error="return")
+                self.lacking |= {address for address, outcome in outcomes.items() if isinstance(outcome, ImportError)}
+            workers = self._resources()
+        # An adaptive cluster starts no worker before it has a task.
+        self.demand = None if workers else self.demand or self.client.submit(int, pure=False)
+        return [
+            {"simd": name.removeprefix(PATH), "threads": int(has[THREADS]), "memory": int(has[MEMORY])}
+            for has in workers.values()
+            for name in has
+            if name.startswith(PATH) and THREADS in has
+        ]
 
     def submit(self, tasks: str) -> "Batch":
         return Batch(self.client, json.loads(tasks))
@@ -87,7 +82,7 @@ def connect(address: str) -> Cluster:
     if os.path.isfile(address) or address.endswith(".json"):
         address = _address_in(Path(address))
     get_address_host_port(address, strict=False)
-    return Cluster.prepared(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
+    return Cluster(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
 
 
 def _address_in(file: Path) -> str:
@@ -102,27 +97,29 @@ def _address_in(file: Path) -> str:
 
 
 class Batch:
-    """Tasks that were submitted together."""
+    """Tasks of one kind and one demand."""
 
     def __init__(self, client: Client, tasks: list[dict[str, Any]]) -> None:
-        self.client = client
+        self.client, self.tasks = client, tasks
         self.ended: queue.SimpleQueue[Future[str]] = queue.SimpleQueue()
         self.places: dict[object, tuple[int, Future[str]]] = {}
-        futures: list[Future[str]] = []
-        for at, task in enumerate(tasks):
-            future = client.submit(
-                work,
-                json.dumps(task),
-                *(futures[before] for before in task["after"]),
-                key=f"{task['name']}-{uuid.uuid4().hex}",
-                resources={PATH + task["simd"]: 1} if task["simd"] else None,
-                retries=RETRIES,
-                # A stage waits for its parts.
-                priority=int(task["kind"] != "stage"),
-            )
-            future.add_done_callback(self.ended.put)
-            futures.append(future)
+        self.resubmissions = [0] * len(tasks)
+        if tasks:
+            self._submit(list(range(len(tasks))))
+
+    def _submit(self, places: list[int]) -> None:
+        first = self.tasks[0]
+        path = {PATH + first["simd"]: 1} if first["simd"] else {}
+        futures = self.client.map(
+            work,
+            [json.dumps(self.tasks[at]) for at in places],
+            key=[f"{first['name']}-{uuid.uuid4().hex}" for _ in places],
+            resources={THREADS: first["threads"], MEMORY: first["memory"]} | path,
+            retries=RETRIES,
+        )
+        for at, future in zip(places, futures, strict=True):
             self.places[future.key] = at, future
+            future.add_done_callback(self.ended.put)
 
     def wait(self) -> tuple[int, str] | None:
         """A task's place and its outcome, if one ends soon."""
@@ -130,6 +127,7 @@ class Batch:
             future = self.ended.get(timeout=PATIENCE_SECONDS)
         except queue.Empty:
             return None
+        at, _ = self.places[future.key]
         try:
             outcome = future.result(timeout=FETCH_SECONDS)
         except TimeoutError:
@@ -138,38 +136,32 @@ class Batch:
             return None
         except MachineFailed as failure:
             outcome = failure.args[0]
-        except KilledWorker as killed:
-            problem = f"each worker that ran {str(killed.task).rpartition('-')[0]} died"
-            remedy = "see the workers' logs; they may need more memory or time"
-            outcome = json.dumps({"Err": {"kind": "Failure", "problem": problem, "remedy": remedy}})
+        except KilledWorker:
+            outcome = self._after_deaths(at)
         except CancelledError:
             raise ConnectionError("the scheduler is gone, or has cancelled the build's tasks") from None
         future.release()
-        return self.places.pop(future.key)[0], outcome
+        del self.places[future.key]
+        if outcome == PREEMPTED:
+            self._submit([at])
+            return None
+        return at, outcome
+
+    def _after_deaths(self, at: int) -> str:
+        """Pre-emptions never end a build. Other deaths do in the end, since the task may be their cause."""
+        mark = preemption_mark(self.tasks[at]["report"])
+        if mark.exists():
+            mark.unlink()
+            return PREEMPTED
+        self.resubmissions[at] += 1
+        if self.resubmissions[at] <= RESUBMISSIONS:
+            return PREEMPTED
+        problem = f"each worker that ran {self.tasks[at]['name']} died"
+        remedy = "see the workers' logs; they may need more memory"
+        return json.dumps({"Err": {"kind": "Failure", "problem": problem, "remedy": remedy}})
 
     def close(self) -> None:
         """Calls off the tasks that have not ended."""
         if self.places:
             self.client.cancel([future for _, future in self.places.values()])
         self.places.clear()
-
-
-def work(text: str, *before: str) -> str:
-    """Runs on a worker. Each task that ends well is logged as an event of the topic `semspace`."""
-    if failed := [outcome for outcome in before if "Err" in json.loads(outcome)]:
-        return failed[0]
-    worker, task = get_worker(), json.loads(text)
-    limit = worker.memory_manager.memory_limit
-    share = worker.state.nthreads, int(limit) if limit else None
-    if task["leads"]:
-        secede()
-        with LEADING.setdefault(worker.address, threading.Lock()):
-            result = _native.work(text, *share, Cluster(get_client()))
-    else:
-        result = _native.work(text, *share, None)
-    match json.loads(result):
-        case {"Ok": done}:
-            worker.log_event("semspace", {"task": task["name"], **done})
-        case {"Err": {"kind": "Failure"}}:
-            raise MachineFailed(result)
-    return result

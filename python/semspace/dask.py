@@ -15,10 +15,10 @@ __all__ = ["build", "sweep"]
 
 
 def build(client: Client, pipeline: StrPath, *, only: str | Iterable[str] = (), **options: Unpack[Options]) -> Release:
-    """`semspace.build` on the client's workers, with the same bytes. `threads` and `memory` are for each task."""
-    return build_on(Cluster.prepared(client), pipeline, only, options)
+    """`semspace.build` on the client's workers, with the same bytes. `threads` and `memory` limit each task."""
+    return build_on(Cluster(client), pipeline, only, options)
 
 
 def sweep(client: Client, file: StrPath, **options: Unpack[Options]) -> dict[str, Any]:
     """`semspace.sweep` with all trials at once on the client's workers."""
-    return run_on(Cluster.prepared(client), file, None, options)
+    return run_on(Cluster(client), file, None, options)

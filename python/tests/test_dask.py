@@ -3,6 +3,8 @@ import json
 import os
 import random
 import signal
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +15,7 @@ from conftest import command
 import semspace
 import semspace.dask
 from semspace_tools import loopback
+from semspace_tools.container import Container
 
 PIPELINE = """
 corpus.text = { files = ["texts"], deduplicate = true }
@@ -81,13 +84,15 @@ def workers_get_this_file_by_value():
 
 def test_two_workers_give_the_local_bytes(client, project, local, tmp_path, monkeypatch):
     monkeypatch.chdir(project)
+    plugins = client.run(lambda dask_worker: set(dask_worker.plugins))
     built = semspace.dask.build(client, "pipeline.toml", out=os.path.relpath(tmp_path))
+    assert client.run(lambda dask_worker: set(dask_worker.plugins)) == plugins
     assert built.status == "published" and artifacts(built.folder) == local
     assert all(stage["seconds"] > 0 and not stage["cached"] for stage in built.manifest["stages"])
     events = loopback.events(client)
     assert len({event["worker"] for event in events}) == 2
-    for task in ["text/tokenize", "tagged/tokenize", "count", "merge", "stripe"]:
-        assert sum(event["task"] == task and event["bytes_written"] > 0 for event in events) > 1, task
+    for task in ["text/tokenize/read", "lsa/vocabulary/count", "words/cooccurrence/rows", "lsa/svd/multiply"]:
+        assert sum(event["task"] == task for event in events) > 1, task
     assert semspace.build("pipeline.toml", out=tmp_path).status == "unchanged"
 
 
@@ -105,7 +110,7 @@ def test_so_they_do_when_each_task_runs_twice_at_once(client, project, local, tm
     assert artifacts(semspace.dask.build(client, project / "pipeline.toml", out=tmp_path).folder) == local
 
 
-@pytest.mark.parametrize("victim, sign", [("tagged/tokenize", ".tmp*"), ("lsa/svd", "*/q"), ("stripe", "*/q")])
+@pytest.mark.parametrize("victim, sign", [("tagged/tokenize/read", ".tmp*"), ("lsa/svd/multiply", "*/.tmp*")])
 def test_so_they_do_when_a_worker_is_killed_in_mid_task(cluster, client, project, local, tmp_path, victim, sign):
     def die(plain, task, *arguments):
         try:
@@ -134,7 +139,7 @@ def test_a_build_waits_for_a_first_worker_and_for_one_to_replace_it(project, loc
     with loopback.cluster(tmp_path, workers=0) as (client, cluster), ThreadPoolExecutor() as pool:
         built = pool.submit(semspace.dask.build, client, project / "pipeline.toml", out=tmp_path / "out", only="words")
         cluster.add_worker()
-        while not list(tmp_path.glob("out/cache/pmi-*")) and not built.done():
+        while not list(tmp_path.glob("out/cache/cooccurrence-*.ssc")) and not built.done():
             time.sleep(0.002)
         cluster.processes[-1].kill()
         cluster.add_worker()
@@ -156,7 +161,7 @@ def test_a_worker_without_the_path_refuses_float_tasks(client, project, tmp_path
         return plain(task.replace(f'"simd": "{semspace._native.simd()}"', '"simd": "other"'), *arguments)
 
     client.run(wrap, ask_for_another)
-    with pytest.raises(semspace.UsageError, match="refuses words/pmi, which needs other"):
+    with pytest.raises(semspace.UsageError, match="refuses words/svd/.*, which needs other"):
         semspace.dask.build(client, project / "pipeline.toml", out=tmp_path, only="words")
     assert list(tmp_path.glob("cache/cooccurrence-*"))
 
@@ -180,6 +185,52 @@ def test_an_interrupt_has_the_workers_save_and_stop(client, project, tmp_path):
         settings = {"model.topics.sweeps": 1_000_000}
         semspace.dask.build(client, project / "pipeline.toml", out=tmp_path, only="topics", set=settings)
     assert list(tmp_path.glob("cache/checkpoint-*")) and not any(client.processing().values())
+
+
+def test_workers_sample_one_chain_and_each_of_five_preemptions_saves_it(lines, tmp_path):
+    draw = random.Random(2)
+    (tmp_path / "text.txt").write_text("\n".join(" ".join(draw.choices(lines, k=10)) for _ in range(42_000)))
+    (tmp_path / "lda.toml").write_text("""
+        corpus.text = { files = ["text.txt"] }
+        model.topics = { kind = "lda", corpus = "text", stop_words = "none", topics = 5, warm_up = 0, sweeps = 100000 }
+    """)
+    command_line = [sys.executable, "-m", "semspace", "build", "lda.toml", "--log", "json", "--heartbeat", "50ms"]
+
+    def position():
+        state = Container(next(tmp_path.glob("out/cache/checkpoint-*"))).meta
+        return state["sweeps"], state["batches"]
+
+    with loopback.cluster(tmp_path) as (client, cluster):
+        options = {"cwd": tmp_path, "stderr": subprocess.PIPE, "text": True}
+        with subprocess.Popen([*command_line, "--scheduler", cluster.file], **options) as build:
+            try:
+                events, positions = map(json.loads, build.stderr), []
+                next(event for event in events if event.get("message") == "sampling on 2 workers")
+                for _ in range(5):
+                    for worker in cluster.processes[1:]:
+                        worker.terminate()
+                    for worker in cluster.processes[1:]:
+                        worker.wait()
+                    positions.append(position())
+                    cluster.add_worker()
+                    next(event for event in events if event.get("message", "").startswith("going on after"))
+                    next(event for event in events if event.get("step") == "sampling" and event["done"])
+            finally:
+                build.terminate()
+                build.communicate()
+    assert build.returncode == 75 and positions == sorted(set(positions))
+    settings = {"model.topics.sweeps": position()[0] + 1}
+    built = [semspace.build(tmp_path / "lda.toml", out=tmp_path / out, set=settings) for out in ["out", "local"]]
+    assert artifacts(built[0].folder) == artifacts(built[1].folder)
+
+
+def test_a_worker_without_semspace_is_left_alone(project, local, tmp_path):
+    with loopback.cluster(tmp_path) as (client, _):
+        stranger = next(iter(client.nthreads()))
+        client.run(lambda: __import__("sys").modules.update(semspace=None), workers=[stranger])
+        built = semspace.dask.build(client, project / "pipeline.toml", out=tmp_path / "out", only="words")
+        assert artifacts(built.folder) == {"words.ssm": local["words.ssm"]}
+        assert client.submit(abs, -1, workers=[stranger]).result(30) == 1
 
 
 def test_a_sweep_shares_its_stages_and_goes_on_past_a_failed_trial(client, project, tmp_path, pipeline):

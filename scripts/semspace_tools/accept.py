@@ -11,7 +11,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from . import languages, papers, readers, scale, search, sweeping
+from . import languages, networks, papers, readers, scale, search, sweeping
 from .harness import ROOT, SPACES, Bars, build, data_folder, median, run, word_quality
 
 PAIR = "A woman is slicing an onion in the kitchen.\tSomeone is cutting vegetables for dinner.\n"
@@ -102,6 +102,8 @@ CHECKS: dict[str, Callable[[Path, Bars], None]] = {
     "sweep": sweeping.words,
     "kills": check_kills,
     "scale": scale.scale,
+    "namespaces": networks.namespaces,
+    "slurm": networks.slurm,
 }
 
 

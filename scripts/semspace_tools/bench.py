@@ -23,7 +23,7 @@ def similar(bench: Bench) -> None:
 
 
 def dask(bench: Bench) -> None:
-    spread.race(bench.work, bench.bars, bench.repeats)
+    spread.race(bench)
 
 
 RACES = [tfidf, lsa, wordspace, lda, lda_long, word2vec, threads]

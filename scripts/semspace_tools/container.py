@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 BLOCK = 65536
-# Set on the word id of a sentence's first token, in a cached corpus.
-FIRST_TOKEN = 1 << 31
 FOOTER = struct.Struct("<QQII8s")
 TYPES: dict[str, np.dtype[Any]] = {
     "u8": np.dtype("u1"),
     "i8": np.dtype("i1"),
+    "u16": np.dtype("<u2"),
     "u32": np.dtype("<u4"),
     "u64": np.dtype("<u8"),
     "f16": np.dtype("<f2"),
@@ -29,6 +28,7 @@ TYPES: dict[str, np.dtype[Any]] = {
 
 class Container:
     def __init__(self, path: Path) -> None:
+        self.path = path
         self.bytes = np.memmap(path, mode="r")
         self.body, directory, checksum, version, magic = FOOTER.unpack(self.bytes[-FOOTER.size :].tobytes())
         tail = self.bytes[self.body : -FOOTER.size].tobytes()
@@ -45,8 +45,10 @@ class Container:
         return all(zlib.crc32(body[n * BLOCK : (n + 1) * BLOCK].data) == crc for n, crc in enumerate(self.checksums))
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        section = self.sections[name]
-        return np.frombuffer(self.bytes.data, TYPES[section["type"]], section["count"], section["offset"])
+        return self.section(name, TYPES[self.sections[name]["type"]])
+
+    def section(self, name: str, element: np.dtype[Any]) -> NDArray[Any]:
+        return np.frombuffer(self.bytes.data, element, self.sections[name]["count"], self.sections[name]["offset"])
 
     def words(self) -> list[str]:
         text, ends = self["words"].tobytes(), self["word_offsets"].tolist()

@@ -8,6 +8,7 @@ import pyarrow
 from pyarrow import parquet
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from . import token_ids
 from .container import Container
 from .harness import Bars, build, run
 from .likelihood import log_likelihood
@@ -56,8 +57,8 @@ def check(work: Path, bars: Bars) -> None:
     score = float(run("semspace", "score", release / "small.ssm", pair).output)
     bars.at_most("an int8 score against the format's formula", abs(score - a @ b / np.sqrt(a @ a * (b @ b))), 1e-5)
 
-    corpus = Container(next((work / "out" / "cache").glob("corpus-*")))
-    pmi = positive_pmi(corpus["tokens"], len(words), features=300, window=3)
+    corpus = Container(token_ids.index_in(work / "out" / "cache"))
+    pmi = positive_pmi(token_ids.read(corpus.path)[0], len(words), features=300, window=3)
     interleaved = np.arange(600).reshape(2, 300).T.ravel()
     bars.at_most("PMI against SciPy", abs(pmi[:, interleaved] - files["pmi"].matrix()).max(), 1e-5)
 

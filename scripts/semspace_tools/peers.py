@@ -16,9 +16,10 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.utils.extmath import randomized_svd
 
-from . import samplers
+from . import samplers, token_ids
 from .clock import Clock, Overdue, Report
-from .container import FIRST_TOKEN, Container
+from .container import Container
+from .token_ids import FIRST_TOKEN
 
 
 def _factorize(matrix: sparse.csr_matrix) -> Report:
@@ -74,7 +75,7 @@ def positive_pmi(tokens: NDArray[np.uint32], words: int, features: int, window: 
 def wordspace(clock: Clock, corpus: str) -> Report:
     """From semspace's own token ids."""
     file = Container(Path(corpus))
-    tokens = file["tokens"].copy()
+    tokens, _ = token_ids.read(Path(corpus))
     with clock.running():
         return _factorize(positive_pmi(tokens, len(file["word_counts"]), features=20_000, window=3))
 

@@ -35,6 +35,7 @@ class Bench:
         for file in (out / "cache").glob("*.ssc"):
             if not file.name.startswith(keep):
                 file.unlink()
+                shutil.rmtree(file.with_suffix(".parts"), ignore_errors=True)
         shutil.rmtree(out / "candidates", ignore_errors=True)
         if not keep:
             shutil.rmtree(out, ignore_errors=True)
@@ -58,7 +59,7 @@ class Bench:
         return next((self.work / "out").glob(f"*/*/{model}.ssm"))
 
     def token_ids(self) -> Path:
-        return next((self.work / "out" / "cache").glob("corpus-*"))
+        return next((self.work / "out" / "cache").glob("corpus-*.ssc"))
 
     def peer(self, name: str, *arguments: Path | str, within: float = math.inf) -> Ran:
         """It is stopped once it has taken `within` seconds, and so cannot be the faster one."""

@@ -8,13 +8,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from . import token_ids
 from .clock import Clock, Report
-from .container import FIRST_TOKEN, Container
+from .container import Container
 from .likelihood import ALPHA_SUM, BETA, MIN_TOKENS, TOPICS, log_likelihood, perplexity
 
 
 def _documents(corpus: Container) -> list[NDArray[np.uint32]]:
-    documents = np.split(corpus["tokens"] % FIRST_TOKEN, corpus["offsets"][1:-1].astype(np.int64))
+    tokens, offsets = token_ids.read(corpus.path)
+    documents = np.split(tokens % token_ids.FIRST_TOKEN, offsets[1:-1])
     return [document for document in documents if len(document) >= MIN_TOKENS]
 
 

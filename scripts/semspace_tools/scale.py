@@ -23,7 +23,7 @@ def grow(work: Path) -> list[str]:
 
 
 def build_and_watch(work: Path, model: str, memory: str, settings: dict[str, object]) -> tuple[Ran, int]:
-    """Also returns the most disk that it took. Temporary files have no names, so the file system is asked."""
+    """Also returns the most disk that it took. Some temporary files have no names, so the file system is asked."""
     shutil.rmtree(work / "out", ignore_errors=True)
     os.sync()
     used, ended = [shutil.disk_usage(work).used], threading.Event()
@@ -46,11 +46,11 @@ def build_and_watch(work: Path, model: str, memory: str, settings: dict[str, obj
     return ran, disk
 
 
-def positive_cells(work: Path) -> int:
+def counted_cells(work: Path) -> int:
     # Here, so that the other checks do not count NumPy's memory as their children's.
     from .container import Container
 
-    return len(Container(next((work / "out" / "cache").glob("pmi-*")))["cells"])
+    return int(Container(next((work / "out" / "cache").glob("cooccurrence-*.ssc")))["cell_offsets"][-1])
 
 
 def scale(work: Path, bars: Bars) -> None:
@@ -58,10 +58,10 @@ def scale(work: Path, bars: Bars) -> None:
     small, _ = build_and_watch(work, "words", "4G", {"corpus.web.files": files[: FILES // 10]})
     large, disk = build_and_watch(work, "words", "4G", {"corpus.web.files": files})
     bars.at_least("scale: tokens", large.report["ledger"]["tokens"], TOKENS)
-    bars.at_least("scale: positive cells", positive_cells(work), 200e6)
+    bars.at_least("scale: counted cells", counted_cells(work), 400e6)
     bars.at_most("scale: word space, minutes", large.seconds / 60, 20)
-    bars.at_most("scale: word space, peak memory, MiB", large.peak_mib, 4096)
-    bars.at_most("scale: word space, disk with the input, GB", (disk + sum(map(os.path.getsize, files))) / 1e9, 40)
+    bars.at_most("scale: word space, peak memory, MiB", large.peak_mib, 1024)
+    bars.at_most("scale: word space, disk beside the input, GB", disk / 1e9, 12)
     bars.at_most(f"scale: times as long as a tenth ({small.seconds:.0f} s)", large.seconds / small.seconds, 11)
 
     settings: dict[str, object] = {"model.topics.sweeps": 2, "model.topics.held_out": 0}

@@ -8,6 +8,7 @@ mod context;
 mod forecast;
 mod gates;
 mod graph;
+mod launch;
 mod outcome;
 mod plan;
 mod publish;
@@ -15,10 +16,10 @@ mod reasons;
 mod request;
 mod room;
 mod runner;
+mod scheduler;
 mod survey;
 #[cfg(test)]
 mod tests;
-mod threads;
 mod wiring;
 
 pub use context::BuildContext;
@@ -28,4 +29,5 @@ pub use plan::Plan;
 pub use publish::{Status, note_costs};
 pub use request::Build;
 pub use runner::Runner;
+pub use scheduler::{OnFailure, execute};
 pub use survey::read_corpus;

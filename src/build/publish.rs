@@ -66,7 +66,7 @@ pub fn publish(
         Some(current) if is_withdrawn && current.manifest.mark() != mark => {
             check_current(out)?;
             run.progress.warn(&why_withheld(&current.manifest, holds.first()));
-            return Ok((Status::Withdrawn, stand_for(current, manifest, options)));
+            return Ok((Status::Withdrawn, stand_for(run, current, manifest, options)));
         }
         None if is_withdrawn => {
             return Err(Error::usage(
@@ -89,7 +89,7 @@ pub fn publish(
     let mut shelved = current.iter().chain(&candidate).filter(|_| whole);
     if let Some(same) = shelved.find(|it| is_same(it, &mark, manifest)) {
         let status = if passes { Status::Unchanged } else { Status::Rejected };
-        return Ok((status, stand_for(same, manifest, options)));
+        return Ok((status, stand_for(run, same, manifest, options)));
     }
 
     let draft = Draft::new(out)?;
@@ -103,7 +103,7 @@ pub fn publish(
     if let Some(current) = &current {
         page.compare(run, &current.folder, manifest, |name| graph.artifact(name).into());
     }
-    note_costs(manifest, options.start);
+    note_costs(run, manifest, options.start);
     let folder = draft.finish(manifest, |manifest| page.render(manifest), whole && passes)?;
     if whole && passes {
         holds.iter().try_for_each(|hold| out.lift(hold))?;
@@ -198,7 +198,10 @@ fn check_gates(
 }
 
 /// Enters the time since `start`, and the peak memory so far.
-pub fn note_costs(manifest: &mut Manifest, start: Instant) {
+pub fn note_costs(run: &Run, manifest: &mut Manifest, start: Instant) {
+    let is_known =
+        manifest.stages.iter().all(|it| it.seconds == 0.0 || it.parallel_seconds.is_some());
+    manifest.parallel_seconds = is_known.then(|| run.parallel().as_secs_f64());
     manifest.seconds = start.elapsed().as_secs_f64();
     manifest.peak_memory = machine::peak_memory();
 }
@@ -214,9 +217,9 @@ fn is_same(old: &Shelved, mark: &str, new: &Manifest) -> bool {
 }
 
 /// Gives this build the id and the artifacts of an earlier one, and returns that one's folder.
-fn stand_for(old: &Shelved, new: &mut Manifest, options: &PublishOptions) -> PathBuf {
+fn stand_for(run: &Run, old: &Shelved, new: &mut Manifest, options: &PublishOptions) -> PathBuf {
     new.release = old.manifest.release.clone();
     new.artifacts = old.manifest.artifacts.clone();
-    note_costs(new, options.start);
+    note_costs(run, new, options.start);
     old.folder.clone()
 }

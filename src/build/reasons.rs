@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::graph::{Graph, PlannedStage};
+use super::launch::Ran;
 use crate::release::manifest::{Manifest, StageRecord};
-use crate::run::machine;
 
 /// A record for each stage of the schedule, as things stand before it runs.
 pub fn records(graph: &Graph, schedule: &[usize], current: Option<&Manifest>) -> Vec<StageRecord> {
@@ -33,12 +33,13 @@ pub fn records(graph: &Graph, schedule: &[usize], current: Option<&Manifest>) ->
 }
 
 /// Enters in a stage's record that it has run.
-pub fn note_run(record: &mut StageRecord, seconds: f64, memory: Option<u64>) {
+pub fn note_run(record: &mut StageRecord, ran: &Ran) {
     record.cached = false;
     record.reason.get_or_insert_with(|| "its output in the cache was damaged".into());
-    record.seconds += seconds;
-    record.memory = memory;
-    record.peak_memory = machine::peak_memory();
+    record.seconds += ran.seconds;
+    record.parallel_seconds = ran.parallel_seconds;
+    record.memory = ran.memory;
+    record.peak_memory = ran.peak_memory;
 }
 
 fn reason(

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant, SystemTime};
 
-use super::cluster::{ClusterOptions, Remote};
+use super::cluster::{self, Wishes};
 use super::context::BuildContext;
 use super::forecast::{self, Forecast};
 use super::outcome::Outcome;
@@ -23,11 +23,13 @@ use crate::input::strays::Stray;
 use crate::math::simd;
 use crate::release::Out;
 use crate::release::manifest::{self, Manifest, StageRecord};
-use crate::run::budget::{ByteSize, MIB};
+use crate::run::budget::{Budget, ByteSize, MIB};
 use crate::run::cluster::Cluster;
 use crate::run::error::{Error, IoContext, Result, suggest};
 use crate::run::progress::{Progress, Silent};
+use crate::run::trace::{Strand, Trace};
 use crate::run::{Run, machine};
+use crate::store;
 use crate::train::cache::{Input, Inventory};
 
 /// What a build holds for each file of a corpus and each pass over it: its paths and hashes in the plan, in
@@ -56,6 +58,10 @@ pub struct Build {
     pub(crate) accepts_changes: bool,
     /// A file that the caller writes, and that may lie in a corpus's folder.
     pub(crate) metrics_file: Option<PathBuf>,
+    /// The file for a trace of the build, and that trace.
+    pub(crate) trace: Option<(PathBuf, Arc<Trace>)>,
+    /// The number of cores that stages are cut for, if that is not the number of threads.
+    pub(crate) cut_for: Option<usize>,
     pub(crate) cluster: Option<Arc<dyn Cluster>>,
     pub(crate) progress: Arc<dyn Progress>,
     pub(crate) cancelled: Arc<AtomicBool>,
@@ -83,6 +89,8 @@ impl Build {
             republish: false,
             accepts_changes: false,
             metrics_file: None,
+            trace: None,
+            cut_for: None,
             cluster: None,
             progress: Arc::new(Silent),
             cancelled: Arc::default(),
@@ -160,7 +168,8 @@ impl Build {
             let (status, folder) = publish(context, &plan.graph, &mut manifest, &options)?;
             Ok(Outcome { status, folder, manifest })
         };
-        run.install(|| runner.build(&pipeline, &self.only, &self.metrics(&pipeline), finish))
+        let metrics = self.metrics(&pipeline);
+        self.with_trace(run, run.install(|| runner.build(&pipeline, &self.only, &metrics, finish)))
     }
 
     /// What [`Self::run`] would do, and what that would take. Nothing is written.
@@ -212,10 +221,11 @@ impl Build {
         Ok(pipeline)
     }
 
-    /// A corpus's folder may hold the pipeline, its overlays, the metrics, and the file that the log goes to.
+    /// A corpus's folder may hold the pipeline, its overlays, the metrics, the trace, and the file that the log goes to.
     fn skip_own_files(&self, pipeline: &mut Pipeline) {
         let identity = |file: Metadata| (file.dev(), file.ino());
         let named = [&self.pipeline].into_iter().chain(&self.overlays).chain(&self.metrics_file);
+        let named = named.chain(self.trace.as_ref().map(|(path, _)| path));
         let streams = [
             std::io::stdout().as_fd().try_clone_to_owned(),
             std::io::stderr().as_fd().try_clone_to_owned(),
@@ -268,16 +278,31 @@ impl Build {
         let mut inventory =
             if self.rehash { Inventory::default() } else { Inventory::load(&out.cache()) };
         inventory.downloads.user_agent = given.user_agent.clone();
-        let remote = self.cluster.clone().map(|cluster| {
-            let threads = self.threads.or(given.threads);
-            let options = ClusterOptions::new(&run, threads, self.memory.or(given.memory));
-            Remote { cluster, options }
-        });
-        let simd = match &remote {
-            Some(remote) => remote.choose_simd(&run)?,
-            None => simd::path().to_owned(),
+        run.slots = self.cut_for.unwrap_or(threads);
+        run.strand = Strand::root(self.trace.as_ref().map(|(_, trace)| trace.clone()));
+        let wishes = Wishes {
+            threads: self.threads.or(given.threads),
+            memory: self.memory.or(given.memory),
+            patience: given.wait_for_workers,
         };
-        Ok(Runner { context: BuildContext { run, out, inventory, simd }, remote })
+        let join = |cluster| cluster::join(&run, cluster, &wishes).map(Arc::new);
+        let cluster = self.cluster.clone().map(join).transpose()?;
+        let mut simd = simd::path().to_owned();
+        if let Some(cluster) = &cluster {
+            simd.clone_from(&cluster.model.simd);
+            run.budget = Budget::new(cluster.memory, cluster.threads);
+        }
+        Ok(Runner { context: BuildContext { run, out, inventory, simd, cluster } })
+    }
+
+    /// Writes the trace, if one was asked for, whatever the outcome of the work.
+    pub(crate) fn with_trace<T>(&self, run: &Run, outcome: Result<T>) -> Result<T> {
+        let Some((path, trace)) = &self.trace else { return outcome };
+        run.strand.pause();
+        if let Err(error) = store::replace(path, trace.to_json().to_string().as_bytes()) {
+            run.progress.warn(&format!("the trace is lost: {error}"));
+        }
+        outcome
     }
 
     /// A manifest with only the facts of this build itself.

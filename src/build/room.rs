@@ -33,7 +33,7 @@ fn pending_text(read: &ReadFiles) -> u64 {
     read.pending().into_iter().map(text).sum()
 }
 
-/// Checks what is known before any of the `pending` stages has run here, and warns of what is only likely.
+/// Checks what is known before any of the `pending` stages has run, and warns of what is only likely.
 pub fn check_start<'a>(
     context: &BuildContext,
     plan: &Plan,
@@ -50,12 +50,6 @@ pub fn check_start<'a>(
         machine::release_memory();
     }
     Ok(())
-}
-
-/// The same for a build whose stages run elsewhere, and check their own memory there.
-pub fn check_start_on_cluster(context: &BuildContext, plan: &Plan) -> Result<()> {
-    check_room_for_pairs(&context.run, plan)?;
-    if is_large(plan) { check_disk_for(context, plan, Phase::Reading) } else { Ok(()) }
 }
 
 /// Checks what has become known when the turn of these stages comes, which are the pending ones of one phase.
@@ -78,7 +72,7 @@ pub fn check_phase(
 }
 
 /// Refuses before the first of these named jobs what the hungriest of them would refuse.
-pub fn check_budget<'a>(run: &Run, jobs: impl Iterator<Item = (&'a str, &'a Job)>) -> Result<()> {
+fn check_budget<'a>(run: &Run, jobs: impl Iterator<Item = (&'a str, &'a Job)>) -> Result<()> {
     let mut most = 0;
     let mut task = None;
     for (name, job) in jobs {

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::cluster::Remote;
 use super::context::BuildContext;
 use super::plan::Plan;
-use super::threads;
+use super::scheduler::{self, OnFailure};
 use crate::config::Pipeline;
 use crate::eval::metrics::Metric;
 use crate::release;
@@ -13,8 +12,6 @@ use crate::run::error::{Error, ErrorKind, IoContext, Result};
 
 pub struct Runner {
     pub context: BuildContext,
-    /// The cluster that the stages run on, if they do not run here.
-    pub remote: Option<Remote>,
 }
 
 impl Runner {
@@ -36,10 +33,8 @@ impl Runner {
         inventory.save(run, &out.cache())?;
         let mut removed = BTreeSet::new();
         loop {
-            let executed = match &self.remote {
-                Some(remote) => remote.execute(context, std::slice::from_mut(&mut plan), &Err),
-                None => threads::execute(context, &mut plan),
-            };
+            let plans = std::slice::from_mut(&mut plan);
+            let executed = scheduler::execute(context, plans, OnFailure::Stop);
             let outcome = executed.and_then(|()| finish(&plan));
             let error = outcome.as_ref().err();
             let is_damage = error.is_some_and(|error| error.kind() == ErrorKind::Damaged);

@@ -14,15 +14,17 @@ use crate::run::ledger::{Event, Ledger, MAX_BAD_SHARE};
 use crate::run::progress::Measure;
 use crate::store::Writer;
 use crate::train::cache::{Input, Inventory};
-use crate::train::corpus::Corpus;
 use crate::train::corpus::applicable::FileTraits;
 use crate::train::corpus::census::Pruning;
-use crate::train::corpus::encode::{self, Gaps};
 use crate::train::corpus::file::{Listed, Surveyor};
-use crate::train::corpus::read_files::{CorpusSettings, ReadFiles, Tagger};
+use crate::train::corpus::pass::{CorpusSettings, Tagger};
+use crate::train::corpus::read_files::ReadFiles;
+use crate::train::corpus::{Corpus, Gaps, encode};
 
 /// The memory that it takes to look at one file.
 const SURVEY_MEMORY: usize = 8 * MIB;
+/// A file of this size is hashed by all threads. Smaller ones are hashed side by side.
+const HASHED_IN_RANGES: u64 = 32 << 20;
 
 /// Without `fetch`, nothing is downloaded or revalidated.
 pub fn survey(
@@ -45,22 +47,23 @@ pub fn survey(
     let bytes = listed.iter().filter_map(|file| Some(file.stamp?.bytes)).sum();
     run.progress.step(&format!("hashing {}", config.name), bytes, Measure::Bytes);
 
-    let surveyor = Surveyor {
-        run,
-        reading: &config.reading,
-        tagger_key: annotator.as_ref().map(|tagger| &*tagger.key),
-        inventory,
-        cache: &out.cache(),
-        scratch: &out.scratch_or_temporary(),
-    };
-    let look = |_: &mut (), file: Listed| {
+    let cache = out.cache();
+    let scratch = out.scratch_or_temporary();
+    let look = |run: &Run, file: Listed| {
+        let surveyor = Surveyor {
+            run,
+            reading: &config.reading,
+            tagger_key: annotator.as_ref().map(|tagger| &*tagger.key),
+            inventory,
+            cache: &cache,
+            scratch: &scratch,
+        };
         let mut ledger = Ledger::default();
         Ok((surveyor.survey(file, &mut ledger)?, ledger))
     };
-    let workers = (run.budget.usable() / SURVEY_MEMORY).clamp(1, run.threads);
     let mut files = Vec::with_capacity(listed.len());
     let mut traits = FileTraits::default();
-    let take = |(surveyed, ledger)| {
+    let mut take = |(surveyed, ledger)| {
         if let Some((file, own_traits)) = surveyed {
             files.push(file);
             traits.add(own_traits);
@@ -68,7 +71,15 @@ pub fn survey(
         skipped.merge(ledger);
         Ok(())
     };
-    run.ordered(workers, listed.into_iter().map(Ok), || Ok(()), look, take)?;
+    let is_large = |file: &Listed| file.stamp.is_some_and(|stamp| stamp.bytes >= HASHED_IN_RANGES);
+    let workers = (run.budget.usable() / SURVEY_MEMORY).clamp(1, run.threads);
+    let one_thread = || Ok(run.on_one_thread());
+    let mut listed = listed.into_iter().peekable();
+    while listed.peek().is_some() {
+        let small = std::iter::from_fn(|| listed.next_if(|file| !is_large(file))).map(Ok);
+        run.ordered(workers, small, one_thread, |run, file| look(run, file), &mut take)?;
+        listed.next().into_iter().try_for_each(|large| take(look(run, large)?))?;
+    }
 
     if files.is_empty() {
         return Err(why_empty(&corpus, &skipped));
@@ -125,7 +136,8 @@ fn why_empty(corpus: &CorpusSettings, skipped: &Ledger) -> Error {
     )
 }
 
-/// All the words of some files, read with the defaults and outside any build.
+/// All the words of some files, read with the defaults and outside any build. The corpus has its vocabulary and its
+/// sizes, but no tokens to read.
 pub fn read_corpus(run: &Run, patterns: &[PathBuf]) -> Result<(Corpus, Ledger)> {
     let mut config =
         CorpusConfig { name: "corpus".into(), max_bad_share: MAX_BAD_SHARE, ..Default::default() };
@@ -140,6 +152,7 @@ pub fn read_corpus(run: &Run, patterns: &[PathBuf]) -> Result<(Corpus, Ledger)> 
         out,
         inventory: Inventory::default(),
         simd: String::new(),
+        cluster: None,
     };
     let read = survey(&context, &config, None, false)?;
     read.run(run)?;

@@ -6,33 +6,47 @@ use super::Build;
 use super::cluster::worker::Worker;
 use crate::math::simd;
 use crate::run::budget::ByteSize;
-use crate::run::cluster::{Cluster, Ended, Task};
-use crate::run::error::{Details, Result};
+use crate::run::cluster::{Capacity, Cluster, Ended, Message};
+use crate::run::error::{Details, ErrorKind, Result};
 
-/// Runs each task twice, and always the last that is ready.
+/// Runs each task twice, and the last one first.
 #[derive(Clone)]
 struct Careless {
     simd: &'static str,
-    kinds: Arc<Mutex<Vec<String>>>,
+    workers: usize,
+    sent: Arc<Mutex<Vec<Message>>>,
+}
+
+impl Careless {
+    fn new(simd: &'static str) -> Self {
+        Self { simd, workers: 3, sent: Arc::default() }
+    }
+
+    fn has_run(&self, name: &str) -> bool {
+        self.sent.lock().unwrap().iter().any(|task| task.name == name)
+    }
+
+    fn take(&self, build: Build) -> Build {
+        Build { cluster: Some(Arc::new(self.clone())), ..build }
+    }
 }
 
 impl Cluster for Careless {
-    fn slots(&self) -> Result<Vec<String>> {
-        Ok(vec![simd::path().into(); 3])
+    fn workers(&self) -> Result<Vec<Capacity>> {
+        Ok(vec![Capacity { simd: simd::path().into(), threads: 4, memory: 1 << 30 }; self.workers])
     }
 
-    fn run(&self, tasks: &[Task], take: &mut dyn FnMut(Option<Ended>) -> Result<()>) -> Result<()> {
-        let mut left = Vec::from_iter(0..tasks.len());
-        while let Some(&at) =
-            left.iter().rfind(|&&at| tasks[at].after.iter().all(|it| !left.contains(it)))
-        {
-            left.retain(|&other| other != at);
-            self.kinds.lock().unwrap().push(tasks[at].kind.clone());
+    fn run(
+        &self,
+        tasks: &[Message],
+        take: &mut dyn FnMut(Option<Ended>) -> Result<()>,
+    ) -> Result<()> {
+        for (at, task) in tasks.iter().enumerate().rev() {
+            self.sent.lock().unwrap().push(task.clone());
             let work = || {
-                let cluster = tasks[at].leads.then(|| Arc::new(self.clone()) as Arc<dyn Cluster>);
                 let worker =
-                    Worker { simd: self.simd, threads: 1, memory: ByteSize(1 << 30), cluster };
-                worker.work(tasks[at].clone()).map_err(|error| Details::of(error).into_error())
+                    Worker { name: "careless".into(), simd: self.simd, is_leaving: &|| false };
+                worker.work(task.clone()).map_err(|error| Details::of(error).into_error())
             };
             take(Some((at, work().and_then(|_| work()))))?;
         }
@@ -54,6 +68,7 @@ fn project() -> (tempfile::TempDir, Build) {
         corpus.text = { files = ["*.txt"] }
         model.lsa = { kind = "lsa", corpus = "text", dim = 8, documents = true }
         model.words = { kind = "wordspace", corpus = "text", dim = 100 }
+        model.topics = { kind = "lda", corpus = "text", topics = 3, sweeps = 2, warm_up = 2 }
     "#;
     std::fs::write(folder.path().join("pipeline.toml"), pipeline).unwrap();
     let build = Build::new(folder.path().join("pipeline.toml"));
@@ -63,24 +78,59 @@ fn project() -> (tempfile::TempDir, Build) {
 #[test]
 fn tasks_in_any_order_and_twice_over_give_the_local_bytes() {
     let (folder, build) = project();
-    let cluster = Careless { simd: simd::path(), kinds: Arc::default() };
+    let cluster = Careless::new(simd::path());
     let hashes = |build: Build, out| {
         let artifacts = build.out(folder.path().join(out)).run().unwrap().manifest.artifacts;
         Vec::from_iter(artifacts.into_values().map(|artifact| artifact.blake3))
     };
-    let spread = Build { cluster: Some(Arc::new(cluster.clone())), ..build.clone() };
-    assert_eq!(hashes(spread, "spread"), hashes(build, "local"));
-    for kind in ["stage", "count", "merge", "stripe"] {
-        assert!(cluster.kinds.lock().unwrap().iter().any(|ran| ran == kind), "{kind}");
+    assert_eq!(hashes(cluster.take(build.clone()), "spread"), hashes(build, "local"));
+    for name in [
+        "text/tokenize/read",
+        "lsa/vocabulary/number",
+        "words/cooccurrence/rows",
+        "words/svd/transpose",
+        "lsa/svd/multiply",
+        "topics/gibbs/sample",
+        "lsa/documents",
+    ] {
+        assert!(cluster.has_run(name), "{name}");
     }
+}
+
+#[test]
+fn no_task_declares_more_than_a_worker_has_and_a_whole_stage_gets_all_of_it() {
+    let (folder, build) = project();
+    let cluster = Careless::new(simd::path());
+    let outcome =
+        cluster.take(build).memory(64 << 30).out(folder.path().join("out")).run().unwrap();
+    assert_eq!(ByteSize(outcome.manifest.memory_budget), ByteSize(1 << 30));
+    for task in cluster.sent.lock().unwrap().iter() {
+        let declared = (task.threads, task.memory);
+        match &*task.name {
+            "topics/gibbs/sample" | "lsa/documents" => assert_eq!(declared, (4, 1 << 30)),
+            "lsa/svd/multiply" => assert_eq!(declared, (1, 1 << 28)),
+            _ => assert!(task.threads <= 4 && task.memory <= 1 << 30, "{}", task.name),
+        }
+    }
+}
+
+#[test]
+fn a_build_gives_up_on_a_cluster_that_stays_empty() {
+    let (folder, build) = project();
+    let cluster = Careless { workers: 0, ..Careless::new(simd::path()) };
+    let build = cluster.take(build).set("build.wait_for_workers", "50ms");
+    let error = build.out(folder.path().join("out")).run().unwrap_err();
+    assert!(
+        error.kind() == ErrorKind::TryAgain && error.problem().contains("no worker"),
+        "{error}"
+    );
 }
 
 #[test]
 fn a_worker_without_the_path_does_only_the_integer_work() {
     let (folder, build) = project();
-    let cluster = Careless { simd: "other", kinds: Arc::default() };
-    let build = Build { cluster: Some(Arc::new(cluster.clone())), ..build };
-    let error = build.out(folder.path().join("out")).only("words").run().unwrap_err();
-    assert!(error.problem().contains("SIMD path other refuses words/pmi"), "{error}");
-    assert!(cluster.kinds.lock().unwrap().contains(&"merge".into()));
+    let cluster = Careless::new("other");
+    let error = cluster.take(build).out(folder.path().join("out")).only("words").run().unwrap_err();
+    assert!(error.problem().contains("SIMD path other refuses words/svd"), "{error}");
+    assert!(cluster.has_run("words/cooccurrence/rows"));
 }

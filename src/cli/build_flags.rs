@@ -1,8 +1,9 @@
 //! The flags that `build` and `sweep` share.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::output::LOGS_JSON;
 use super::{Connect, json_log, progress, signals};
@@ -10,6 +11,8 @@ use crate::build::Build;
 use crate::config::MAX_THREADS;
 use crate::run::budget::ByteSize;
 use crate::run::error::Result;
+use crate::run::trace::Trace;
+use crate::store::check_destination;
 
 #[derive(clap::Args)]
 pub struct BuildFlags {
@@ -28,7 +31,7 @@ pub struct BuildFlags {
     /// The limit on peak resident memory, such as 4G [default: 3/4 of the machine's]
     #[arg(long, value_name = "SIZE")]
     memory: Option<ByteSize>,
-    /// Run the stages on Dask: its scheduler's address, or its scheduler file. --threads and --memory are then for each task
+    /// Run the stages on Dask: its scheduler's address, or its scheduler file. --threads and --memory are then limits for each task
     #[arg(long, value_name = "ADDRESS")]
     scheduler: Option<String>,
     /// How often a long stage saves its state [default: 10min]
@@ -37,6 +40,12 @@ pub struct BuildFlags {
     /// Read every input for its hash, even if its size, times and inode are as before
     #[arg(long)]
     rehash: bool,
+    /// Write every task with its inputs and its time to this file, in Chrome's trace format
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    /// Cut the stages into tasks as for this many cores, for a trace that is to be replayed
+    #[arg(long, value_name = "N", requires = "trace", conflicts_with = "scheduler", value_parser = clap::value_parser!(u16).range(1..))]
+    cut_for: Option<u16>,
     /// How to write standard error
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     log: Log,
@@ -65,6 +74,11 @@ impl BuildFlags {
         build.rehash = self.rehash;
         build.checkpoint_every = self.checkpoint_every.map(Into::into);
         if !is_dry {
+            if let Some(path) = self.trace {
+                check_destination(&path, &build.pipeline)?;
+                build.trace = Some((path, Arc::new(Trace::starting_at(Instant::now()))));
+                build.cut_for = self.cut_for.map(usize::from);
+            }
             build.cluster = self.scheduler.as_deref().map(connect).transpose()?;
             build.progress = match self.log {
                 Log::Text => progress::display(),

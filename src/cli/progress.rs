@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{
-    HumanDuration, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressState, ProgressStyle,
+    HumanDuration, MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressState,
+    ProgressStyle,
 };
 
 use super::output::{grouped, log};
@@ -32,22 +33,15 @@ pub fn show<T: Send>(
 }
 
 pub fn display() -> Arc<dyn Progress> {
-    let start = Instant::now();
-    let bar = ProgressBar::hidden();
-    let state = State {
-        stage: String::new(),
-        stage_start: start,
-        last_line: start,
-        measure: Measure::Bytes,
-        bar,
-    };
     let has_bars = std::io::stderr().is_terminal() && !ProgressDrawTarget::stderr().is_hidden();
-    Arc::new(Display { start, has_bars, state: Mutex::new(state) })
+    Display::lane(Instant::now(), has_bars.then(MultiProgress::new))
 }
 
+/// The progress of one of the stages that run at once.
 struct Display {
     start: Instant,
-    has_bars: bool,
+    /// The bars of all of them, on a terminal.
+    bars: Option<MultiProgress>,
     state: Mutex<State>,
 }
 
@@ -70,24 +64,46 @@ fn rate(per_second: f64, measure: Measure) -> String {
         Measure::Documents => "documents",
         Measure::Pairs => "pairs",
         Measure::Fits => "fits",
-        Measure::Tasks => "tasks",
     };
     format!("{} {unit}/s", grouped(per_second as u64))
 }
 
 impl Display {
+    fn lane(start: Instant, bars: Option<MultiProgress>) -> Arc<dyn Progress> {
+        let now = Instant::now();
+        let state = State {
+            stage: String::new(),
+            stage_start: now,
+            last_line: now,
+            measure: Measure::Bytes,
+            bar: ProgressBar::hidden(),
+        };
+        Arc::new(Self { start, bars, state: Mutex::new(state) })
+    }
+
+    fn log(&self, line: std::fmt::Arguments) {
+        match &self.bars {
+            Some(bars) => bars.suspend(|| log(line)),
+            None => log(line),
+        }
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn line(&self, state: &mut State, message: &str) {
         let elapsed = self.start.elapsed().as_secs_f64();
-        state.bar.suspend(|| log(format_args!("[{elapsed:7.1}s] {}: {message}", state.stage)));
+        self.log(format_args!("[{elapsed:7.1}s] {}: {message}", state.stage));
         state.last_line = Instant::now();
     }
 }
 
 impl Progress for Display {
+    fn beside(&self) -> Arc<dyn Progress> {
+        Self::lane(self.start, self.bars.clone())
+    }
+
     fn begin(&self, stage: &str) {
         let mut state = self.state();
         state.stage = stage.to_owned();
@@ -101,23 +117,24 @@ impl Progress for Display {
             style.with_key("rate", move |bar: &ProgressState, text: &mut dyn std::fmt::Write| {
                 let _ = text.write_str(&rate(bar.per_sec(), measure));
             });
-        let target =
-            if self.has_bars { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
         let mut state = self.state();
         state.bar.finish_and_clear();
-        let bar = ProgressBar::with_draw_target(Some(total), target)
-            .with_finish(ProgressFinish::AndClear);
-        state.bar = bar
+        let bar = ProgressBar::with_draw_target(Some(total), ProgressDrawTarget::hidden())
+            .with_finish(ProgressFinish::AndClear)
             .with_style(style)
             .with_prefix(state.stage.clone())
             .with_message(printable(label).into_owned());
+        state.bar = match &self.bars {
+            Some(bars) => bars.add(bar),
+            None => bar,
+        };
         state.measure = measure;
     }
 
     fn advance(&self, units: u64) {
         let mut state = self.state();
         state.bar.inc(units);
-        if !self.has_bars && state.last_line.elapsed() > QUIET {
+        if self.bars.is_none() && state.last_line.elapsed() > QUIET {
             let bar = &state.bar;
             let percent = bar.position() as f64 / bar.length().unwrap_or(0).max(1) as f64 * 100.0;
             let rate = rate(bar.per_sec(), state.measure);
@@ -132,7 +149,7 @@ impl Progress for Display {
     }
 
     fn warn(&self, message: &str) {
-        self.state().bar.suspend(|| log(format_args!("warning: {message}")));
+        self.log(format_args!("warning: {message}"));
     }
 
     fn end(&self) {

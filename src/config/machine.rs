@@ -35,6 +35,10 @@ pub struct MachineKeys {
     ///
     /// Default: `"10min"`
     checkpoint_every: Option<Text>,
+    /// How long a build on a [cluster](cluster.md#failures) waits while no worker can run its tasks.
+    ///
+    /// Default: `"1h"`
+    wait_for_workers: Option<Text>,
     /// The `User-Agent` of [downloads](inputs.md#downloads). Wikimedia asks for contact details in it.
     ///
     /// Default: `semspace/VERSION`
@@ -47,6 +51,7 @@ pub struct Machine {
     pub threads: Option<usize>,
     pub memory: Option<ByteSize>,
     pub checkpoint_every: Option<Duration>,
+    pub wait_for_workers: Option<Duration>,
     pub user_agent: Option<String>,
 }
 
@@ -69,6 +74,7 @@ impl Machine {
             threads: keys.threads,
             memory: keys.memory.as_ref().map(Text::parse).transpose()?,
             checkpoint_every: keys.checkpoint_every.map(duration).transpose()?,
+            wait_for_workers: keys.wait_for_workers.map(duration).transpose()?,
         })
     }
 }

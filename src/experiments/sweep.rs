@@ -8,7 +8,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use super::file::SweepFile;
-use crate::build::{Build, BuildContext, Plan, Runner, account, note_costs};
+use crate::build::{Build, BuildContext, OnFailure, Plan, Runner, account, execute, note_costs};
 use crate::config::Pipeline;
 use crate::eval::metrics::{self, Metric};
 use crate::release::manifest::{REPORT, StageRecord};
@@ -99,7 +99,7 @@ impl Sweep {
     pub fn run(&self) -> Result<Ranking> {
         let BuildContext { run, out, .. } = &self.runner.context;
         let _lock = out.lock(run.cancelled.clone())?;
-        run.install(|| self.run_trials())
+        self.build.with_trace(run, run.install(|| self.run_trials()))
     }
 
     fn run_trials(&self) -> Result<Ranking> {
@@ -153,12 +153,13 @@ impl Sweep {
 
     /// Gives a cluster all trials at once. One that fails does so again in its turn, and is reported then.
     fn spread(&self) -> Result<Records> {
-        let Runner { context, remote: Some(remote) } = &self.runner else {
+        let context = &self.runner.context;
+        if context.cluster.is_none() {
             return Ok(Records::new());
-        };
+        }
         let plan = |pipeline| Plan::new(context, pipeline, &self.models, &[], true).ok();
         let mut plans = Vec::from_iter(self.pipelines.iter().flatten().flatten().filter_map(plan));
-        remote.execute(context, &mut plans, &|_| Ok(()))?;
+        execute(context, &mut plans, OnFailure::GoOn)?;
         let records = plans.into_iter().flat_map(|plan| plan.records);
         Ok(records.filter(|it| it.seconds > 0.0).map(|it| (it.key.clone(), it)).collect())
     }
@@ -243,7 +244,7 @@ impl Sweep {
             }
             let mut page = account::page(&context.run, graph, &manifest, predictions)?;
             page.add_ranking(ranking);
-            note_costs(&mut manifest, start);
+            note_costs(&context.run, &mut manifest, start);
             Ok(page.render(&manifest))
         };
         self.runner.build(pipeline, &self.models, &Vec::from_iter(&metrics), render)

@@ -1,12 +1,14 @@
 //! Checksums of files: those that publishers give, and our own.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::Path;
 use std::str::FromStr;
 
 use crate::run::Run;
 use crate::run::error::{IoContext, Result};
+use crate::store::hash_in_ranges;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Algorithm {
@@ -68,19 +70,19 @@ impl FromStr for Checksum {
 
 /// The BLAKE3 hash of a file's first `len` bytes.
 pub fn blake3_of_start(run: &Run, path: &Path, len: u64) -> Result<String> {
-    let mut hasher = blake3::Hasher::new();
-    read_start(run, path, len, &mut |bytes| _ = hasher.update(bytes))?;
-    Ok(hasher.finalize().to_string())
+    hash_in_ranges(run, "hash", len, &|run, range, take| read_range(run, path, range, take))
 }
 
-/// Hands a file's first `len` bytes to `take`, a buffer at a time.
-pub(super) fn read_start(
+/// Hands a range of a file to `take`, a buffer at a time.
+pub(super) fn read_range(
     run: &Run,
     path: &Path,
-    len: u64,
+    range: Range<u64>,
     take: &mut dyn FnMut(&[u8]),
 ) -> Result<()> {
-    let mut file = File::open(path).cannot("open", path)?.take(len);
+    let mut file = File::open(path).cannot("open", path)?;
+    file.seek(SeekFrom::Start(range.start)).cannot("read", path)?;
+    let mut file = file.take(range.end - range.start);
     let mut buffer = vec![0; 256 << 10];
     while let len @ 1.. = file.read(&mut buffer).cannot("read", path)? {
         run.check()?;

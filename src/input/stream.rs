@@ -1,16 +1,17 @@
 //! An input as a stream of bytes, decompressed, and then as a stream of text.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom, Write};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use encoding_rs::{Encoding, UTF_8};
+use serde::{Deserialize, Serialize};
 
 pub use super::compression::Allowance;
-use super::compression::{self, Bytes, Compressed, Compression};
+use super::compression::{self, BlockRange, Bytes, Compressed, Compression};
 use super::encoding::{self, Decoding};
 use super::foreign;
 use super::pipe::Pipe;
@@ -20,6 +21,7 @@ use crate::run::error::{Error, IoContext, Result};
 pub const HEAD: usize = 64 << 10;
 /// A download that was compressed again in transit has two layers.
 const MAX_LAYERS: usize = 3;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// How far a file itself has been read.
 #[derive(Clone, Default)]
@@ -36,6 +38,42 @@ impl Position {
     }
 }
 
+/// A way of storing a file that lets its text be read from the middle.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Storage {
+    Plain,
+    Bzip2,
+}
+
+/// A point in the text of a stored file.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Point {
+    /// A byte of a plain file, or the bit at which a block of bzip2 starts.
+    position: u64,
+    /// How many bytes of text come between that and the point.
+    pub skipped: usize,
+}
+
+impl Point {
+    /// A point at or soon after a byte of a file, and the start of the text from there. None if the file is damaged
+    /// there, which its reader will report.
+    pub fn near(path: &Path, storage: Storage, byte: u64, len: usize) -> Option<(Self, Vec<u8>)> {
+        let mut file = File::open(path).ok()?;
+        file.seek(SeekFrom::Start(byte)).ok()?;
+        let mut text = Vec::new();
+        let position = match storage {
+            Storage::Plain => file.take(len as u64).read_to_end(&mut text).map(|_| byte).ok()?,
+            Storage::Bzip2 => {
+                let bit;
+                (bit, text) = compression::find_bzip2_block(file)?;
+                text.truncate(len);
+                8 * byte + bit
+            }
+        };
+        Some((Self { position, skipped: 0 }, text))
+    }
+}
+
 pub struct Stream {
     pub path: PathBuf,
     /// The first bytes, which have been taken from `rest`.
@@ -46,6 +84,8 @@ pub struct Stream {
     /// The least memory that the decoders need.
     pub memory: usize,
     compression: Option<Compression>,
+    /// How the file is stored, if that lets these bytes be read from the middle.
+    pub storage: Option<Storage>,
     pub position: Position,
     /// Whether these are the bytes of the file at `path`.
     is_file: bool,
@@ -70,6 +110,37 @@ impl Stream {
         Self::new(path, Box::new(File::open(path).cannot("open", path)?.take(len)), allowance)
     }
 
+    /// Opens the text of a file between two points. None stands for its start, or its end.
+    pub fn open_between(
+        path: &Path,
+        storage: Storage,
+        [from, to]: [Option<Point>; 2],
+        allowance: Allowance,
+    ) -> Result<Self> {
+        const BZIP2_HEADER_BITS: u64 = 32;
+        let first = if storage == Storage::Plain { 0 } else { BZIP2_HEADER_BITS };
+        let Point { position, skipped } = from.unwrap_or(Point { position: first, skipped: 0 });
+        let byte = if storage == Storage::Plain { position } else { position / 8 };
+        let mut file = File::open(path).cannot("open", path)?;
+        file.seek(SeekFrom::Start(byte)).cannot("read", path)?;
+        let end =
+            to.filter(|_| storage == Storage::Plain).map(|to| to.position + to.skipped as u64);
+        let mut stream = Self::unread(path, Box::new(file.take(end.unwrap_or(u64::MAX) - byte)));
+        stream.position.set(byte);
+        if storage == Storage::Bzip2 {
+            let last = to.map(|to| (to.position - 8 * byte, to.skipped));
+            let blocks = BlockRange { first_bit: (position % 8) as usize, last };
+            stream.compression = Some(Compression::Bzip2);
+            stream.rest = compression::bzip2_range(stream.take_all(), blocks, allowance)
+                .map_err(|cause| stream.error(cause))?;
+        }
+        stream.fill_head(skipped + HEAD)?;
+        let has_mark = from.is_none() && stream.head.starts_with(BYTE_ORDER_MARK);
+        let skipped = if has_mark { BYTE_ORDER_MARK.len() } else { skipped };
+        stream.head.drain(..skipped.min(stream.head.len()));
+        Ok(stream)
+    }
+
     /// Like [`Self::open`], but a pipe on standard input is read live. Its head is then its first line alone, however
     /// much has come, so that nothing that is told from the head depends on the writer's timing.
     pub fn open_live(path: &Path, allowance: Allowance) -> Result<Self> {
@@ -90,7 +161,7 @@ impl Stream {
     }
 
     pub fn new(path: &Path, bytes: Bytes, allowance: Allowance) -> Result<Self> {
-        let mut stream = Self::unread(path, bytes);
+        let mut stream = Self { storage: Some(Storage::Plain), ..Self::unread(path, bytes) };
         stream.fill_head(HEAD)?;
         stream.decompressed(allowance)
     }
@@ -105,6 +176,7 @@ impl Stream {
             rest: Box::new(Counted { bytes, position: position.clone() }),
             memory: 0,
             compression: None,
+            storage: None,
             position,
             is_file: false,
             copy: None,
@@ -117,6 +189,8 @@ impl Stream {
             let Some(compression) = Compression::detect(&self.head) else { break };
             let memory = compression.memory(&self.head);
             let allowance = Allowance { memory: memory.max(allowance.memory), ..allowance };
+            let is_only_bzip2 = self.compression.is_none() && compression == Compression::Bzip2;
+            self.storage = self.storage.and(is_only_bzip2.then_some(Storage::Bzip2));
             self.compression = Some(compression);
             self.rest = compression
                 .decoder(self.take_all(), allowance)
@@ -276,18 +350,20 @@ impl Stream {
             builder.encoding(encoding).strip_bom(true);
             self.rest = Box::new(builder.build(self.take_all()));
             self.is_file = false;
+            self.storage = None;
             self.fill_head(HEAD)?;
             decoding = Decoding::Transcoded;
         }
         if let Some(kind) = foreign::binary_kind(&self.head) {
             return Ok(Content::Binary(kind));
         }
-        if self.head.starts_with("\u{feff}".as_bytes()) {
-            self.head.drain(..3);
+        if self.head.starts_with(BYTE_ORDER_MARK) {
+            self.head.drain(..BYTE_ORDER_MARK.len());
         }
         if self.head.contains(&b'\r') && !self.head.contains(&b'\n') && !self.first_return_is_last()
         {
             self.rest = Box::new(ReturnsAsNewlines(self.take_all()));
+            self.storage = None;
             self.fill_head(HEAD)?;
         }
         Ok(Content::Text(Text { stream: self, decoding }))
@@ -361,5 +437,43 @@ impl<R: Read> Read for ReturnsAsNewlines<R> {
         let read = self.0.read(buffer)?;
         buffer[..read].iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
         Ok(read)
+    }
+}
+
+#[cfg(all(test, feature = "readers"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_texts_between_points_of_a_bzip2_file_are_the_whole_text() {
+        let text = String::from_iter((0..150_000u64).map(|at| format!("{} ", at * at % 100_003)));
+        let mut packed = Vec::new();
+        for stream in text.as_bytes().chunks(350_000) {
+            bzip2::read::BzEncoder::new(stream, bzip2::Compression::fast())
+                .read_to_end(&mut packed)
+                .unwrap();
+        }
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("text.bz2");
+        let read = |ends: &[Option<Point>], threads| {
+            let allowance = Allowance { memory: usize::MAX, threads };
+            let mut part = Vec::new();
+            let mut stream =
+                Stream::open_between(&path, Storage::Bzip2, [ends[0], ends[1]], allowance)?;
+            stream.fill(&mut part, text.len()).map(|_| part)
+        };
+        std::fs::write(&path, &packed).unwrap();
+        let point = |cut: usize| {
+            let (point, _) =
+                Point::near(&path, Storage::Bzip2, (cut * packed.len() / 5) as u64, 9).unwrap();
+            Some(Point { skipped: cut * 1000 - 1000, ..point })
+        };
+        let points = [None, point(1), point(2), point(3), point(4), None];
+        for threads in [1, 3] {
+            let parts = points.windows(2).flat_map(|ends| read(ends, threads).unwrap());
+            assert!(parts.eq(text.bytes()));
+        }
+        std::fs::write(&path, &packed[..packed.len() - 5000]).unwrap();
+        assert_eq!(read(&points[4..], 1).unwrap_err().kind(), crate::ErrorKind::Data);
     }
 }

@@ -31,7 +31,7 @@ pub use foreign_keys::ForeignKeys;
 pub use header::{Header, Statistics};
 pub use kind::Kind;
 #[cfg(feature = "train")]
-pub use vector_writer::VectorWriter;
+pub use vector_writer::{EncodedVectors, VectorWriter};
 #[cfg(feature = "train")]
 pub use vectors::Precision;
 pub use vectors::Vectors;

@@ -8,6 +8,43 @@ use crate::math::simd;
 use crate::run::error::Result;
 use crate::store::Writer;
 
+/// Some vectors as they will be stored. Only the list of their precision is filled.
+#[derive(Default)]
+pub struct EncodedVectors {
+    floats: Vec<f32>,
+    halves: Vec<f16>,
+    bytes: Vec<i8>,
+    scales: Vec<f32>,
+    norms: Vec<f32>,
+}
+
+impl EncodedVectors {
+    /// Overwrites `vector` with the row as it is stored.
+    pub fn push(&mut self, precision: Precision, vector: &mut [f32]) {
+        let largest = || vector.iter().fold(1e-30, |largest: f32, x| largest.max(x.abs()));
+        let scale = match precision {
+            Precision::F32 => 1.0,
+            Precision::F16 => largest(),
+            Precision::Int8 => largest() / 127.0,
+        };
+        match precision {
+            Precision::F32 => self.floats.extend_from_slice(vector),
+            Precision::F16 => {
+                let start = self.halves.len();
+                self.halves.extend(vector.iter().map(|x| f16::from_f32(x / scale)));
+                self.halves[start..].convert_to_f32_slice(vector);
+            }
+            Precision::Int8 => {
+                let start = self.bytes.len();
+                self.bytes.extend(vector.iter().map(|x| (x / scale + 0.5f32.copysign(*x)) as i8));
+                widen(&self.bytes[start..], vector);
+            }
+        }
+        self.scales.push(scale);
+        self.norms.push(scale * simd::dot(vector, vector).sqrt());
+    }
+}
+
 pub struct VectorWriter<'a> {
     out: &'a mut Writer,
     prefix: &'a str,
@@ -34,29 +71,19 @@ impl<'a> VectorWriter<'a> {
 
     /// Writes the next word's vector, and overwrites `vector` with the row as it was stored.
     pub fn push(&mut self, vector: &mut [f32]) -> Result<()> {
-        let largest = || vector.iter().fold(1e-30, |largest: f32, x| largest.max(x.abs()));
-        let scale = match self.precision {
-            Precision::F32 => 1.0,
-            Precision::F16 => largest(),
-            Precision::Int8 => largest() / 127.0,
-        };
+        let mut encoded = EncodedVectors::default();
+        encoded.push(self.precision, vector);
+        self.append(&encoded)
+    }
+
+    pub fn append(&mut self, encoded: &EncodedVectors) -> Result<()> {
+        self.scales.extend(&encoded.scales);
+        self.norms.extend(&encoded.norms);
         match self.precision {
-            Precision::F32 => self.out.append(vector)?,
-            Precision::F16 => {
-                let row = Vec::from_iter(vector.iter().map(|x| f16::from_f32(x / scale)));
-                row.convert_to_f32_slice(vector);
-                self.out.append(&row)?;
-            }
-            Precision::Int8 => {
-                let row =
-                    Vec::from_iter(vector.iter().map(|x| (x / scale + 0.5f32.copysign(*x)) as i8));
-                widen(&row, vector);
-                self.out.append(&row)?;
-            }
+            Precision::F32 => self.out.append(&encoded.floats),
+            Precision::F16 => self.out.append(&encoded.halves),
+            Precision::Int8 => self.out.append(&encoded.bytes),
         }
-        self.scales.push(scale);
-        self.norms.push(scale * simd::dot(vector, vector).sqrt());
-        Ok(())
     }
 
     /// Returns the lengths of the vectors as they were stored.

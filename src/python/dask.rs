@@ -9,20 +9,22 @@ use serde_json::json;
 use super::errors::from_dask;
 
 use crate::build::cluster::worker::Worker;
-use crate::run::budget::ByteSize;
-use crate::run::cluster::{Cluster, Done, Ended, Task};
+use crate::run::cluster::{Capacity, Cluster, Done, Ended, Message};
 use crate::run::error::{Details, Error, ErrorKind, Result};
-use crate::run::machine;
 
 /// A `semspace._cluster.Cluster`.
 pub struct Dask(pub Py<PyAny>);
 
 impl Cluster for Dask {
-    fn slots(&self) -> Result<Vec<String>> {
-        from_dask(|py| self.0.bind(py).call_method0("slots")?.extract())
+    fn workers(&self) -> Result<Vec<Capacity>> {
+        from_dask(|py| parse(&self.0.bind(py).call_method0("workers")?.extract::<String>()?))
     }
 
-    fn run(&self, tasks: &[Task], take: &mut dyn FnMut(Option<Ended>) -> Result<()>) -> Result<()> {
+    fn run(
+        &self,
+        tasks: &[Message],
+        take: &mut dyn FnMut(Option<Ended>) -> Result<()>,
+    ) -> Result<()> {
         let batch = from_dask(|py| self.0.call_method1(py, "submit", (json!(tasks).to_string(),)))?;
         let outcome = tasks.iter().try_for_each(|_| {
             loop {
@@ -73,22 +75,12 @@ pub fn simd() -> &'static str {
     crate::math::simd::path()
 }
 
-/// Runs a task on a Dask worker. A task that hands out tasks of its own gets a `cluster`. `memory` is None
-/// where the worker has no limit.
+/// Runs a task on the Dask worker `name`. `is_leaving` is called now and then, and says whether to save and stop.
 #[pyfunction]
-pub fn work(
-    py: Python,
-    task: &str,
-    threads: usize,
-    memory: Option<u64>,
-    cluster: Option<Py<PyAny>>,
-) -> PyResult<String> {
-    // A worker runs a task for each thread and one more that hands out tasks. They share 70% of its limit, since
-    // Dask pauses it at 80%.
-    let shared = memory.map_or_else(|| machine::default_memory().0, |bytes| bytes / 10 * 7);
-    let task = parse(task)?;
-    let memory = ByteSize(shared / (threads as u64 + 1));
-    let cluster = cluster.map(|cluster| Arc::new(Dask(cluster)) as _);
-    let worker = Worker { simd: crate::math::simd::path(), threads, memory, cluster };
-    Ok(json!(py.detach(|| worker.work(task)).map_err(Details::of)).to_string())
+pub fn work(py: Python, task: &str, name: String, is_leaving: Py<PyAny>) -> PyResult<String> {
+    let message = parse(task)?;
+    let is_leaving =
+        || Python::attach(|py| is_leaving.bind(py).call0()?.is_truthy()).unwrap_or(true);
+    let worker = Worker { name, simd: simd(), is_leaving: &is_leaving };
+    Ok(json!(py.detach(|| worker.work(message)).map_err(Details::of)).to_string())
 }

@@ -10,6 +10,7 @@ use super::Out;
 use super::manifest::{self, Manifest};
 use super::shelf::{self, CANDIDATES, RELEASES, Shelved};
 use crate::run::error::{IoContext, Result};
+use crate::store::Parts;
 
 pub struct Limits {
     /// How many releases to keep, not counting withdrawn ones, and how many candidates.
@@ -101,11 +102,17 @@ fn read_shelf(out: &Out, name: &str, limits: &Limits, report: &mut Report) -> Re
     Ok(Shelf { items, oldest_kept })
 }
 
-/// Whether a file is named as a stage's output is.
+/// Whether a path is named as a stage's output is, or as its folder of parts.
+fn has_entry_name(path: &Path, extension: &str) -> bool {
+    let stem = path.file_stem().and_then(|stem| stem.to_str()?.rsplit_once('-'));
+    stem.is_some_and(|(_, key)| is_key(key)) && path.extension().is_some_and(|it| it == extension)
+}
+
+/// Whether it is a stage's output, or parts that a stopped build left without their index.
 fn is_entry(path: &Path) -> bool {
-    let stem = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".ssc"));
-    stem.and_then(|stem| stem.rsplit_once('-')).is_some_and(|(_, key)| is_key(key))
-        && path.is_file()
+    let are_parts = has_entry_name(path, Parts::EXTENSION) && path.is_dir() && !path.is_symlink();
+    has_entry_name(path, "ssc") && path.is_file()
+        || are_parts && !path.with_extension("ssc").exists()
 }
 
 fn is_key(key: &str) -> bool {
@@ -133,7 +140,10 @@ pub fn collect(out: &Out, limits: &Limits, is_dry: bool) -> Result<Report> {
         .filter(|path| is_download(path));
     for path in entries.chain(downloads) {
         // A build writes to the folder of each download that it has used.
-        let files = if path.is_dir() { shelf::entries(&path)? } else { vec![path.clone()] };
+        let files = match path.is_dir() {
+            true => shelf::entries(&path)?,
+            false => [shelf::entries(&Parts::of(&path).folder)?, vec![path.clone()]].concat(),
+        };
         let facts: Vec<_> = files.iter().map(|file| size_and_time(file)).collect::<Result<_>>()?;
         let bytes = facts.iter().map(|&(bytes, _)| bytes).sum();
         let time = facts.iter().map(|&(_, time)| time).max().unwrap_or(UNIX_EPOCH);
@@ -152,6 +162,7 @@ pub fn collect(out: &Out, limits: &Limits, is_dry: bool) -> Result<Report> {
                 out.remove(&path)?;
             } else {
                 fs::remove_file(&path).cannot("remove", &path)?;
+                Parts::of(&path).remove()?;
             }
         }
         report.removed.push(path);

@@ -33,6 +33,9 @@ pub struct Manifest {
     pub memory_budget: u64,
     pub simd: String,
     pub seconds: f64,
+    /// What all threads spent, together, on work that more threads could share. None on a cluster.
+    #[serde(default)]
+    pub parallel_seconds: Option<f64>,
     pub peak_memory: Option<u64>,
     /// The ledger of all corpora together.
     pub ledger: Ledger,

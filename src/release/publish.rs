@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use super::manifest::{self, Manifest};
 use super::out::{Out, fresh_folder};
 use super::shelf::{self, CANDIDATES, RELEASES};
-use super::verify::{Digest, digest};
+use super::verify::Digest;
 use crate::run::Run;
 use crate::run::error::{IoContext, Result};
-use crate::store::{Container, sync, write_direct};
+use crate::store::{Container, hash_in_ranges, sync, write_direct};
 
 /// A release that is being written. It is removed unless it is finished.
 pub struct Draft<'a> {
@@ -25,17 +25,22 @@ impl<'a> Draft<'a> {
     /// Copies an artifact in, checking every block. A link would let damage to the cache spread.
     pub fn add(&self, run: &Run, name: &str, artifact: &Container) -> Result<Digest> {
         let path = self.out.draft().join(name);
-        let copy = File::create(&path).cannot("create", &path)?;
-        let mut written = 0;
-        let digest = digest(artifact, |bytes| {
-            run.check()?;
-            run.progress.advance(bytes.len() as u64);
-            write_direct(&copy, bytes, written).cannot("write", &path)?;
-            written += bytes.len() as u64;
-            Ok(())
+        let bytes = artifact.bytes();
+        File::create(&path).and_then(|copy| copy.set_len(bytes)).cannot("create", &path)?;
+        let blake3 = hash_in_ranges(run, "copy", bytes, &|run, range, hash| {
+            let copy = File::options().write(true).open(&path).cannot("write", &path)?;
+            let mut offset = range.start;
+            artifact.verify_range(range.start as usize..range.end as usize, |bytes| {
+                run.check()?;
+                run.progress.advance(bytes.len() as u64);
+                hash(bytes);
+                write_direct(&copy, bytes, offset).cannot("write", &path)?;
+                offset += bytes.len() as u64;
+                Ok(())
+            })
         })?;
         sync(&path)?;
-        Ok(digest)
+        Ok(Digest { file: artifact.path().display().to_string(), bytes, blake3 })
     }
 
     /// Makes the release current. One that is not good is set aside in `candidates` instead. `report`

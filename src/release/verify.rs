@@ -14,27 +14,10 @@ pub struct Digest {
 }
 
 /// Checks every block of a container, and hashes its bytes while handing them to `take`.
-pub fn digest(
-    file: &Container,
-    mut take: impl FnMut(&[u8]) -> Result<()> + Send,
-) -> Result<Digest> {
-    digest_dyn(file, &mut take)
-}
-
-/// The body of [`digest`], which is compiled once for all its callers.
-fn digest_dyn(
-    file: &Container,
-    take: &mut (dyn FnMut(&[u8]) -> Result<()> + Send),
-) -> Result<Digest> {
+pub fn digest(file: &Container, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<Digest> {
     let mut hasher = blake3::Hasher::new();
     file.verify(|bytes| {
-        let mut hash = || _ = hasher.update(bytes);
-        // Within a build, one thread hashes while another waits for the disk.
-        if rayon::current_thread_index().is_some() {
-            let (taken, ()) = rayon::join(|| take(bytes), hash);
-            return taken;
-        }
-        hash();
+        hasher.update(bytes);
         take(bytes)
     })?;
     let blake3 = hasher.finalize().to_string();

@@ -167,6 +167,14 @@ impl Ledger {
         self
     }
 
+    /// For a ledger whose lines were counted from a point of its file that has so many lines before it.
+    pub fn after_lines(mut self, lines: u64) -> Self {
+        for entry in self.events.values_mut() {
+            entry.line = entry.line.map(|line| line + lines);
+        }
+        self
+    }
+
     /// Adds the ledger of input that was read after this ledger's.
     pub fn merge(&mut self, later: Self) {
         self.files += later.files;

@@ -47,7 +47,7 @@ impl fmt::Display for ByteSize {
 }
 
 /// The bytes that a stage holds throughout, and the bytes that each of its workers adds.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Need {
     pub fixed: usize,
     pub per_worker: usize,
@@ -57,6 +57,11 @@ impl Need {
     /// The memory that is enough to run with one worker.
     pub fn least(self) -> usize {
         self.fixed + self.per_worker
+    }
+
+    /// Memory in which so many workers run at their best, with room for what a need cannot foresee.
+    pub fn ample(self, workers: usize) -> usize {
+        2 * (self.fixed + workers * self.per_worker) + 256 * MIB
     }
 }
 
@@ -90,6 +95,15 @@ impl Budget {
     /// This budget, with `bytes` more set aside for as long as it lasts.
     pub fn holding(self, bytes: usize) -> Self {
         Self { reserve: self.reserve + bytes, ..self }
+    }
+
+    /// The part of this budget in which at most `bytes` may be used.
+    pub fn limited_to(self, bytes: usize) -> Self {
+        self.holding(self.usable().saturating_sub(bytes))
+    }
+
+    pub fn reserve(self) -> usize {
+        self.reserve
     }
 
     pub fn total(self) -> ByteSize {

@@ -6,14 +6,19 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use super::budget::{Budget, ByteSize, Need};
+use super::cluster::WorkerPool;
+use super::cores::Cores;
 use super::error::{Error, ErrorKind, IoContext, Result};
+use super::machine;
 use super::progress::{self, Progress};
-use super::{cluster, machine};
+use super::trace::Strand;
 
 /// The resources of one build. None of them may change the bytes that a stage writes.
 #[derive(Clone)]
 pub struct Run {
     pub threads: usize,
+    /// How many tasks could run at once. A stage cuts itself into enough tasks for them.
+    pub slots: usize,
     pub budget: Budget,
     pub progress: Arc<dyn Progress>,
     /// A folder for temporary files, on the same file system as the stage outputs.
@@ -21,10 +26,17 @@ pub struct Run {
     pub cancelled: Arc<AtomicBool>,
     /// How long a stage goes between checkpoints.
     pub checkpoint_every: Duration,
-    /// The workers that take a stage's parts, if this run is a task that leads others on a cluster.
-    pub workers: Option<cluster::WorkerPool>,
-    /// The nanoseconds that threads have spent in [`Self::spread`].
+    /// The workers that take this run's tasks, unless they run here.
+    pub cluster: Option<Arc<WorkerPool>>,
+    /// Whether its tasks, or it as a task, cross between processes.
+    pub is_distributed: bool,
+    /// The cores that its tasks share with other stages. This run holds one of them.
+    pub cores: Option<Arc<Cores>>,
+    pub strand: Arc<Strand>,
+    /// The nanoseconds that threads have spent on work that more threads could share.
     pub parallel_time: Arc<AtomicU64>,
+    /// The most memory that was resident in a worker during one of its tasks.
+    pub worker_memory: Arc<AtomicU64>,
 }
 
 impl Run {
@@ -36,7 +48,12 @@ impl Run {
             scratch,
             cancelled: Arc::default(),
             checkpoint_every: Duration::from_secs(600),
-            workers: None,
+            slots: threads,
+            cluster: None,
+            is_distributed: false,
+            cores: None,
+            strand: Strand::root(None),
+            worker_memory: Arc::default(),
             parallel_time: Arc::default(),
         }
     }
@@ -49,6 +66,12 @@ impl Run {
     /// A copy of this run that cannot be cancelled, for work that must not be left half done.
     pub fn uninterrupted(&self) -> Self {
         Self { cancelled: Arc::default(), ..self.clone() }
+    }
+
+    /// A run for one of the units of [`Self::ordered`], whose time is counted already.
+    pub fn on_one_thread(&self) -> Self {
+        let strand = Strand::root(None);
+        Self { threads: 1, cores: None, strand, parallel_time: Arc::default(), ..self.clone() }
     }
 
     /// Runs `work` on a pool of this run's threads.
@@ -68,13 +91,23 @@ impl Run {
     pub fn spread<T>(&self, unit: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let result = unit();
-        self.parallel_time.fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed);
+        let time = start.elapsed();
+        self.add_parallel(time);
+        self.strand.add_parallel(time);
         result
     }
 
-    /// The seconds that all threads together have spent in [`Self::spread`] since the last call.
-    pub fn take_parallel_seconds(&self) -> f64 {
-        Duration::from_nanos(self.parallel_time.swap(0, Ordering::Relaxed)).as_secs_f64()
+    pub fn add_parallel(&self, time: Duration) {
+        self.parallel_time.fetch_add(time.as_nanos() as u64, Ordering::Relaxed);
+    }
+
+    /// The time that all threads together have spent on work that more threads could share.
+    pub fn parallel(&self) -> Duration {
+        Duration::from_nanos(self.parallel_time.load(Ordering::Relaxed))
+    }
+
+    pub(super) fn note_worker_memory(&self, bytes: Option<u64>) {
+        self.worker_memory.fetch_max(bytes.unwrap_or(0), Ordering::Relaxed);
     }
 
     /// How many workers of this need fit in the budget: at least one, at most one a thread.

@@ -117,7 +117,11 @@ pub fn release_memory() {
     unsafe {
         // `malloc_trim` leaves the top of each thread's own heap, which only a large `free` cuts back.
         libc::mallopt(libc::M_TRIM_THRESHOLD, 0);
-        rayon::broadcast(|_| drop(std::hint::black_box(Vec::<u8>::with_capacity(100 << 10))));
+        let free_a_block = || drop(std::hint::black_box(Vec::<u8>::with_capacity(100 << 10)));
+        match rayon::current_thread_index() {
+            Some(_) => drop(rayon::broadcast(|_| free_a_block())),
+            None => free_a_block(),
+        }
         libc::malloc_trim(0);
         // Setting a threshold ends glibc's own tuning. With these two, a stage still reuses its
         // buffers.

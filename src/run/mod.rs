@@ -15,6 +15,8 @@ pub mod cluster;
 #[cfg(feature = "train")]
 mod context;
 #[cfg(feature = "train")]
+pub mod cores;
+#[cfg(feature = "train")]
 pub mod machine;
 #[cfg(feature = "train")]
 mod ordered;
@@ -22,6 +24,10 @@ mod ordered;
 pub mod progress;
 #[cfg(feature = "train")]
 pub mod random;
+#[cfg(feature = "train")]
+pub mod task;
+#[cfg(feature = "train")]
+pub mod trace;
 
 #[cfg(feature = "train")]
 pub use context::Run;

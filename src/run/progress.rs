@@ -1,7 +1,11 @@
 //! How stages say what they are doing. The command line decides what is shown.
 
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
 /// What a step counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Measure {
     Bytes,
     Tokens,
@@ -11,11 +15,15 @@ pub enum Measure {
     Documents,
     Pairs,
     Fits,
-    Tasks,
 }
 
-/// Stages run one at a time, and so do the steps within one.
+/// The progress of one stage at a time, whose steps follow each other.
 pub trait Progress: Send + Sync {
+    /// The progress of another stage, which runs at the same time.
+    fn beside(&self) -> Arc<dyn Progress> {
+        Arc::new(Silent)
+    }
+
     fn begin(&self, _stage: &str) {}
 
     /// Starts a step of `total` units, and ends the one before.
@@ -31,13 +39,31 @@ pub trait Progress: Send + Sync {
     }
 
     fn end(&self) {}
-
-    /// Reports that a stage has ended on a cluster.
-    fn ended_elsewhere(&self, stage: &str, seconds: f64) {
-        self.note(&format!("{stage} done in {seconds:.1}s"));
-    }
 }
 
 pub struct Silent;
 
 impl Progress for Silent {}
+
+/// The progress of a task on a cluster's worker so far.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    /// Its own latest step. Without one, it advances the step of its stage.
+    pub step: Option<(String, u64, Measure)>,
+    pub done: u64,
+    pub notes: Vec<String>,
+}
+
+impl Report {
+    /// Shows what has happened since an earlier report.
+    pub fn show_after(&self, earlier: &Self, progress: &dyn Progress) {
+        self.notes.iter().skip(earlier.notes.len()).for_each(|note| progress.note(note));
+        match &self.step {
+            Some((label, total, measure)) if self.step != earlier.step => {
+                progress.step(label, *total, *measure);
+                progress.advance(self.done);
+            }
+            _ => progress.advance(self.done.saturating_sub(earlier.done)),
+        }
+    }
+}

@@ -13,7 +13,15 @@ mod destination;
 #[cfg(feature = "train")]
 mod direct;
 #[cfg(feature = "train")]
+mod hashing;
+#[cfg(feature = "train")]
+mod parts;
+#[cfg(feature = "train")]
 mod scratch;
+#[cfg(feature = "train")]
+mod segments;
+#[cfg(feature = "train")]
+mod shared;
 #[cfg(feature = "train")]
 pub mod varint;
 #[cfg(feature = "train")]
@@ -28,7 +36,11 @@ pub use {
     checkpoint::Checkpoint,
     destination::{check_destination, folder_of, replace, sync, temporary_file},
     direct::write_direct,
+    hashing::hash_in_ranges,
+    parts::Parts,
     scratch::{Scratch, Spool},
+    segments::{SegmentWriter, Segments},
+    shared::Shared,
     writer::Writer,
 };
 

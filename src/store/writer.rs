@@ -49,6 +49,14 @@ impl Writer {
         Ok(Self { lasts: false, ..Self::create(destination, scratch)? })
     }
 
+    pub fn destination(&self) -> &Path {
+        &self.destination
+    }
+
+    pub fn lasts(&self) -> bool {
+        self.lasts
+    }
+
     pub(super) fn redirect(self, destination: &Path) -> Self {
         Self { destination: destination.to_owned(), ..self }
     }

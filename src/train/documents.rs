@@ -75,8 +75,7 @@ fn need(corpus: &Corpus, inputs: &Inputs) -> Result<Need> {
         if shards.is_empty() { 32 } else { 64 * tokens_read.div_ceil(tokens_kept) as usize };
     let is_mapped = |name: &str| !["cells", "row_offsets"].contains(&name);
     let mapped = Container::open(model).map_or(Ok(0), |file| file.bytes_of(is_mapped))?;
-    let longest =
-        Span::cut(&corpus.offsets, usize::MAX, SPAN)?.iter().map(|span| span.items.len()).max();
+    let longest = corpus.offsets.spans(usize::MAX, SPAN)?.iter().map(|span| span.items.len()).max();
     Ok(Need {
         fixed: mapped + 9 * corpus.offsets.len() + 8 * corpus.vocabulary.len() + 12 * MIB,
         per_worker: bytes_per_token * longest.unwrap_or(0) + 8 * longest_record(sources)?.max(MIB),
@@ -118,7 +117,7 @@ fn embed(
     entries: Vec<Option<Entry>>,
     texts: Vec<String>,
 ) -> Result<Part> {
-    let offsets = span.offsets(&corpus.offsets)?;
+    let offsets = corpus.offsets.of(span)?;
     let tokens = corpus.tokens.window(span.items.clone())?;
     let mut part = Part::default();
     for ((range, position), entry) in span::ranges(&offsets).zip(span.rows.clone()).zip(entries) {
@@ -176,7 +175,7 @@ fn write(run: &Run, corpus: &Corpus, inputs: &Inputs, mut out: Writer) -> Result
     let mut entries = entries(sources)?;
     let scratch = &run.scratch;
     let rows = (MIB / longest_record(sources)?.max(model.dimensions().min(4096))).clamp(1, 256);
-    let spans = Span::cut(&corpus.offsets, rows, SPAN)?;
+    let spans = corpus.offsets.spans(rows, SPAN)?;
     let mut whole_texts = texts::read(&inputs.shards);
     let work = spans.iter().map(|span| {
         match entries.by_ref().take(span.rows.len()).collect::<Result<Vec<_>>>()? {
@@ -185,10 +184,7 @@ fn write(run: &Run, corpus: &Corpus, inputs: &Inputs, mut out: Writer) -> Result
                 own,
                 whole_texts.by_ref().take(span.rows.len()).collect::<Result<Vec<_>>>()?,
             )),
-            _ => Err(corpus
-                .offsets
-                .container()
-                .damaged("it has more documents than there are records")),
+            _ => Err(Error::damaged(&corpus.path, "it has more documents than there are records")),
         }
     });
     let mut texts = Spool::new(scratch);

@@ -9,12 +9,14 @@ use serde_json::Value;
 use super::cache::{self, Entry, Resource};
 use super::corpus::read_files::ReadFiles;
 use super::inputs::Inputs;
-use super::stage::{Phase, Stage};
+use super::stage::{Phase, Stage, Threads};
 use crate::run::Run;
+use crate::run::budget::Need;
 use crate::run::error::{Error, IoContext, Result};
-use crate::store::{self, Checkpoint, Writer};
+use crate::run::task::Task;
+use crate::store::{self, Checkpoint, Parts, Writer};
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub enum Job {
     /// Writes a file of the cache for each file of a corpus.
     Read(Box<ReadFiles>),
@@ -77,28 +79,30 @@ impl Job {
         self.outputs().all(Entry::exists)
     }
 
-    /// The least memory that it can run in. A model's stage knows that once its vocabulary is built.
-    pub fn least_memory(&self, run: &Run) -> Result<usize> {
+    /// The memory that it takes. A model's stage knows that once its vocabulary is built.
+    pub fn need(&self, run: &Run) -> Result<Need> {
         match self {
-            Self::Read(read) => Ok(read.need().least()),
-            Self::Step(step) => Ok(step.stage.need(run, &step.inputs)?.least()),
+            Self::Read(read) => Ok(read.need()),
+            Self::Step(step) => step.stage.need(run, &step.inputs),
         }
     }
 
-    /// Smaller jobs that can run side by side, in any order, before this one. They leave it less to do.
-    pub fn parts(&self) -> Vec<Self> {
-        let batches = self.as_read().map(ReadFiles::batches).unwrap_or_default();
-        batches.into_iter().map(|batch| Self::Read(batch.into())).collect()
+    pub fn least_memory(&self, run: &Run) -> Result<usize> {
+        self.need(run).map(Need::least)
+    }
+
+    pub fn threads(&self) -> Threads {
+        self.as_step().map_or(Threads::InTasks, |step| step.stage.descriptor().threads)
     }
 
     pub fn run(&self, run: &Run) -> Result<()> {
         match self {
             Self::Read(read) => read.run(run),
-            Self::Step(step) => step.run(run),
+            Self::Step(step) => step.write(run),
         }
     }
 
-    /// Fails if too much of what it has read is bad. That can only be told of all its parts together.
+    /// Fails if too much of what it has read is bad. That can only be told of all its files together.
     pub fn check_records(&self) -> Result<()> {
         self.as_read().map_or(Ok(()), |read| read.ledger().map(drop))
     }
@@ -121,7 +125,7 @@ impl Step {
     }
 
     /// The output gets its name in the cache only once the user's files are known to have been as they were hashed.
-    fn run(&self, run: &Run) -> Result<()> {
+    fn write(&self, run: &Run) -> Result<()> {
         let files = &self.inputs.files;
         let watches = Vec::from_iter(files.iter().filter_map(Resource::watch));
         let folder = run.temporary_folder()?;
@@ -138,7 +142,27 @@ impl Step {
             files.iter().fold(error.rename(&unchecked, path), |error, file| file.name_in(error))
         };
         files_are_intact.and(outcome).map_err(with_known_names)?;
+        let parts = Parts::of(&unchecked);
+        if parts.folder.exists() {
+            // An old index must never stand beside new parts, which may be cut in another way.
+            let _ = std::fs::remove_file(path);
+            parts.move_to(&Parts::of(path))?;
+        }
         std::fs::rename(&unchecked, path).cannot("write", path)?;
         store::sync(store::folder_of(path))
+    }
+}
+
+/// A stage that does not cut itself into tasks is one task on a cluster.
+impl Task for Step {
+    const KIND: &str = "";
+    type Output = ();
+
+    fn computes_in_floats(&self) -> bool {
+        self.stage.descriptor().computes_in_floats
+    }
+
+    fn run(self, run: &Run) -> Result<()> {
+        if self.output.exists() { Ok(()) } else { self.write(run) }
     }
 }

@@ -3,13 +3,14 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::corpus::{Corpus, Outline};
+use super::corpus::Outline;
 use super::inputs::Inputs;
 use super::matrix::stages::{Contexts, Matrix};
-use super::stage::{Descriptor, Stage, artifact_cost, artifact_settings};
-use crate::math::sparse::{Shape, Sparse};
+use super::matrix::weighted;
+use super::stage::{Descriptor, Stage, artifact_cost, artifact_settings, merged};
+use crate::math::sparse::{Cell, Shape, Sparse};
+use crate::models::Kind;
 use crate::models::weighting::{Composition, Frequencies};
-use crate::models::{Header, Kind};
 use crate::run::Run;
 use crate::run::budget::Cost;
 use crate::run::error::Result;
@@ -28,40 +29,37 @@ impl Stage for WritePmi {
     }
 
     fn settings(&self) -> Value {
-        artifact_settings(Kind::Pmi, self.composition)
+        artifact_settings(Kind::Pmi, self.own_settings())
     }
 
     fn cost(&self, corpus: &Outline) -> Option<Cost> {
         let (shape, cells) = Matrix::Contexts(self.contexts).size(corpus);
-        Some(artifact_cost(corpus, Sparse::bytes(shape, cells)))
+        let mut cost = artifact_cost(corpus, Sparse::bytes(shape, cells));
+        cost.need.per_worker = weighted::need(shape).per_worker;
+        Some(cost)
     }
 
-    fn run(&self, _: &Run, inputs: &Inputs, out: Writer) -> Result<()> {
-        inputs.write_artifact(Kind::Pmi, json!(self.composition), out, &|corpus, header, out| {
-            write(corpus, &Sparse::open(&inputs.previous()?)?, self.composition, header, out)
+    fn run(&self, run: &Run, inputs: &Inputs, out: Writer) -> Result<()> {
+        let matrix = Matrix::Contexts(self.contexts).open(&inputs.previous)?;
+        inputs.write_artifact(Kind::Pmi, self.own_settings(), out, &|corpus, header, out| {
+            let mut norms = Vec::new();
+            let cells = weighted::write(run, &*matrix, out, &mut |rows| {
+                let squares = |row: &[Cell]| row.iter().map(|it| f64::from(it.value * it.value)).sum();
+                norms.extend(rows.iter().map(|row| f64::sqrt(squares(row)) as f32));
+            })?;
+            if cells == 0 {
+                header.warnings.push("the matrix is all zeros, so different texts all score 0; use more text or a lower `shift`".into());
+            }
+            let Shape { rows, columns } = matrix.shape();
+            header.metrics = json!({ "rows": rows, "columns": columns, "cells": cells });
+            out.section("norms", &norms)?;
+            out.section("weights", &self.composition.weights(&Frequencies::of(corpus)?, &norms))
         })
     }
 }
 
-fn write(
-    corpus: &Corpus,
-    matrix: &Sparse,
-    composition: Composition,
-    header: &mut Header,
-    out: &mut Writer,
-) -> Result<()> {
-    let mut norms = Vec::new();
-    matrix.for_each_row(|row| {
-        let squares: f64 = row.iter().map(|cell| f64::from(cell.value * cell.value)).sum();
-        norms.push(squares.sqrt() as f32);
-        Ok(())
-    })?;
-    if matrix.cells() == 0 {
-        header.warnings.push("the matrix is all zeros, so different texts all score 0; use more text or a lower `shift`".into());
+impl WritePmi {
+    fn own_settings(&self) -> Value {
+        merged(&[json!(self.contexts.weighting), json!(self.composition)])
     }
-    matrix.copy_to(out)?;
-    let Shape { rows, columns } = matrix.shape;
-    header.metrics = json!({ "rows": rows, "columns": columns, "cells": matrix.cells() });
-    out.section("norms", &norms)?;
-    out.section("weights", &composition.weights(&Frequencies::of(corpus)?, &norms))
 }

@@ -8,15 +8,15 @@ use smart_default::SmartDefault;
 use super::corpus::{Corpus, Outline};
 use super::inputs::Inputs;
 use super::matrix::stages::Matrix;
-use super::stage::{Descriptor, Stage, artifact_cost, artifact_settings};
-use super::svd::{Factors, MAX_RANK, Report};
+use super::stage::{Descriptor, Stage, Threads, artifact_cost, artifact_settings};
+use super::svd::{Factors, MAX_RANK, Report, Window};
 use crate::models::space::Parameters;
 use crate::models::subwords::{self, Ngrams};
 use crate::models::tfidf::TfIdf;
 use crate::models::weighting::{Composition, Frequencies, Weighting};
-use crate::models::{Header, Kind, Precision, VectorWriter};
+use crate::models::{EncodedVectors, Header, Kind, Precision, VectorWriter};
 use crate::run::Run;
-use crate::run::budget::{Cost, MIB};
+use crate::run::budget::{Cost, Need};
 use crate::run::error::Result;
 use crate::run::progress::Measure;
 use crate::store::Writer;
@@ -113,7 +113,7 @@ impl WriteSpace {
 #[typetag::serde]
 impl Stage for WriteSpace {
     fn descriptor(&self) -> Descriptor {
-        Descriptor::new("artifact", 2)
+        Descriptor::new("artifact", 2).with(Threads::InLocalTasks)
     }
 
     fn settings(&self) -> Value {
@@ -152,27 +152,36 @@ fn write(
 ) -> Result<()> {
     let report = &factors.report;
     let words = corpus.vocabulary.len();
-    let (rank, Storage { precision, composition }) =
-        (report.singular_values.len(), settings.storage);
+    let rank = report.singular_values.len();
+    let Storage { precision, composition } = settings.storage;
     let sigmas = &report.singular_values[..settings.dim.min(rank)];
     let powers = Vec::from_iter(sigmas.iter().map(|&s| libm::pow(s, settings.power) as f32));
 
     run.progress.step("writing", words as u64, Measure::Words);
     let mut vectors = VectorWriter::new(out, precision)?;
-    let mut vector = Vec::new();
-    let step = (MIB / 2).div_ceil(rank);
-    for first in (0..words).step_by(step) {
-        run.check()?;
-        let rows = factors.vectors.window(first * rank..words.min(first + step) * rank)?;
-        for row in rows.chunks_exact(rank) {
-            let is_noise = row[..sigmas.len()].iter().all(|x| x.abs() < NOISE);
-            vector.clear();
-            vector.extend(
-                row.iter().zip(&powers).map(|(x, power)| if is_noise { 0.0 } else { x * power }),
-            );
-            vectors.push(&mut vector)?;
-        }
-        run.progress.advance((rows.len() / rank) as u64);
+    let encode = |run: &Run, window: &Window| {
+        let mut encoded = EncodedVectors::default();
+        factors.for_each_row(window, |row| {
+            let vector = &mut row[..powers.len()];
+            if vector.iter().all(|x| x.abs() < NOISE) {
+                vector.fill(0.0);
+            } else {
+                vector.iter_mut().zip(&powers).for_each(|(x, power)| *x *= power);
+            }
+            encoded.push(precision, vector);
+        })?;
+        run.progress.advance(window.rows.len() as u64);
+        Ok(encoded)
+    };
+    let per_worker = 8 * Factors::WINDOW_BYTES;
+    let fixed = artifact_cost(&corpus.outline, 0).need.least() - per_worker;
+    let demand = run.narrow(Need { fixed, per_worker }, "to write the vectors")?;
+    // No more windows can wait for their turn than half of the memory holds.
+    let most = demand.at_once * demand.memory / (2 * Factors::WINDOW_BYTES);
+    for windows in factors.windows()?.chunks(most) {
+        run.each_here("encode", demand, windows.iter().collect(), encode, |it| {
+            vectors.append(&it)
+        })?;
     }
     let norms = vectors.finish()?;
     let fold_in = scheme.filter(|_| composition.weighting == Weighting::FoldIn);

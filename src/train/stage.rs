@@ -14,7 +14,7 @@ use crate::run::budget::{Cost, MIB, Need};
 use crate::run::error::Result;
 use crate::store::Writer;
 
-/// A stage that writes one file of the cache. Put `#[typetag::serde]` on each implementation, so that a worker
+/// A stage that writes one entry of the cache: a file, or an index with its parts. Put `#[typetag::serde]` on each implementation, so that a worker
 /// can read it back.
 #[typetag::serde]
 pub trait Stage: Send + Sync {
@@ -46,8 +46,7 @@ pub struct Descriptor {
     pub phase: Phase,
     /// Such a stage's bytes depend on the processor's SIMD path.
     pub computes_in_floats: bool,
-    /// Whether it hands out tasks of its own on a cluster, and waits for them.
-    pub hands_out_tasks: bool,
+    pub threads: Threads,
     /// Whether it needs the ids, fields and texts of its corpora.
     pub reads_records: bool,
     /// A setting that may be raised to go on from the stage's last checkpoint, which is therefore kept.
@@ -62,16 +61,35 @@ impl Descriptor {
             version,
             phase: Phase::Models,
             computes_in_floats: true,
-            hands_out_tasks: false,
+            threads: Threads::ALL,
             reads_records: false,
             resumable_setting: None,
         }
+    }
+
+    pub const fn with(self, threads: Threads) -> Self {
+        Self { threads, ..self }
     }
 
     /// A stage that works on a corpus's tokens before any model does.
     pub const fn of_corpus(name: &'static str, version: u32) -> Self {
         Self { phase: Phase::Reading, computes_in_floats: false, ..Self::new(name, version) }
     }
+}
+
+/// How a stage uses the cores.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Threads {
+    /// Its own code only cuts it into tasks and joins their outputs, so on a cluster it runs where the build started.
+    InTasks,
+    /// Its tasks feed one file, so on a cluster it is one task with one thread.
+    InLocalTasks,
+    /// It is one task, which has use for so many threads.
+    UpTo(usize),
+}
+
+impl Threads {
+    pub const ALL: Self = Self::UpTo(usize::MAX);
 }
 
 /// The phases of a build, in their order. What each one writes tells how much memory the next will take.

@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 
 use super::corpus::Outline;
 use super::inputs::Inputs;
-use super::matrix::tfidf;
+use super::matrix::tfidf::{self, TfIdfMatrix};
+use super::matrix::weighted;
 use super::stage::{Descriptor, Stage, artifact_cost, artifact_settings};
-use crate::math::sparse::Shape;
+use crate::math::sparse::{Shape, Sparse};
 use crate::models::Kind;
 use crate::models::tfidf::TfIdf;
 use crate::run::Run;
@@ -15,7 +16,6 @@ use crate::run::budget::Cost;
 use crate::run::error::Result;
 use crate::store::Writer;
 
-/// The matrix goes straight into the artifact, since a copy would take as long as the weighting.
 #[derive(Serialize, Deserialize)]
 pub struct WriteTfIdf(pub TfIdf);
 
@@ -30,9 +30,9 @@ impl Stage for WriteTfIdf {
     }
 
     fn cost(&self, corpus: &Outline) -> Option<Cost> {
-        let of_matrix = tfidf::cost(corpus);
-        let mut cost = artifact_cost(corpus, of_matrix.output);
-        cost.need.per_worker = of_matrix.need.per_worker;
+        let shape = tfidf::shape(corpus);
+        let mut cost = artifact_cost(corpus, Sparse::bytes(shape, corpus.cells));
+        cost.need.per_worker = weighted::need(shape).per_worker;
         Some(cost)
     }
 
@@ -40,7 +40,8 @@ impl Stage for WriteTfIdf {
         let Self(scheme) = *self;
         inputs.write_artifact(Kind::Tfidf, json!(scheme), out, &|corpus, header, out| {
             let Shape { rows, columns } = tfidf::shape(&corpus.outline);
-            let cells = tfidf::write_sections(run, corpus, scheme, out)?;
+            let matrix = TfIdfMatrix::new(inputs.corpus()?, scheme)?;
+            let cells = weighted::write(run, &matrix, out, &mut |_| ())?;
             header.model = json!(scheme);
             header.metrics = json!({ "rows": rows, "columns": columns, "cells": cells });
             out.section("idf", &scheme.idf.weights(corpus)?)

@@ -31,7 +31,7 @@ fn a_second_build_runs_no_stage_and_publishes_nothing() {
     let project = Project::new(ALL_KINDS);
     let first = project.build("");
     let second = project.build("--threads 3");
-    assert_eq!(stages_run(&first).len(), 16, "models share their common stages");
+    assert_eq!(stages_run(&first).len(), 14, "models share their common stages");
     assert!(stages_run(&second).is_empty());
     assert_eq!((&first["status"], &second["status"]), (&"published".into(), &"unchanged".into()));
     assert_eq!(first["folder"], second["folder"]);
@@ -44,7 +44,7 @@ fn a_change_reruns_only_what_depends_on_it() {
         ("model.lsa.dim=8", &["lsa/svd", "lsa/artifact"][..]),
         ("model.lsa.dim=8 --set model.lsa.rank=16", &["lsa/artifact"]),
         ("model.words.precision=int8", &["words/artifact"]),
-        ("model.words.smoothing=0.75", &["words/pmi", "words/svd", "words/artifact"]),
+        ("model.words.smoothing=0.75", &["words/svd", "words/artifact"]),
         ("model.topics.inference_alpha=0.5", &["topics/artifact"]),
     ] {
         assert_eq!(stages_run(&project.build(&format!("--set {change}"))), expected, "{change}");
@@ -72,18 +72,18 @@ fn a_smaller_dim_truncates_the_same_svd() {
 fn a_dry_run_says_what_would_run_and_why_and_writes_nothing() {
     let project = Project::new(LSA);
     let plan = |flags: &str| project.run(&format!("build pipeline.toml --dry-run {flags}")).ok();
-    assert_eq!(plan("").matches("not built before").count(), 5);
+    assert_eq!(plan("").matches("not built before").count(), 4);
     assert!(!project.path("out").exists());
     project.build("");
-    assert_eq!(plan("").matches("cached").count(), 5);
+    assert_eq!(plan("").matches("cached").count(), 4);
     let changed = plan("--set model.lsa.dim=4");
     assert!(
-        changed.contains("rank changed from 16 to 4") && changed.contains("cached  lsa/tfidf"),
+        changed.contains("rank changed from 16 to 4") && changed.contains("cached  lsa/vocabulary"),
         "{changed}"
     );
     project.write("corpus.txt", SAMPLE.replace("planet", "world"));
     assert!(plan("").contains("corpus.txt is new or has changed"));
-    assert!(plan("").contains("its input lsa/tfidf has changed"));
+    assert!(plan("").contains("its input lsa/vocabulary has changed"));
 }
 
 #[test]
@@ -125,7 +125,8 @@ fn the_manifest_accounts_for_the_input() {
 fn damage_in_the_cache_or_the_release_is_mended_by_the_next_build() {
     let project = Project::built(ALL_KINDS);
     let expected = project.artifacts("out/current");
-    let cached = files_in(&project.path("out/cache")).into_iter().filter(|file| file.is_file());
+    let cached = files_below(&project.path("out/cache")).into_iter();
+    let cached = cached.filter(|file| !file.ends_with("hashes"));
     for file in cached.chain([project.path("out/current/lsa.ssm")]) {
         let mut bytes = fs::read(&file).unwrap();
         bytes[70] ^= 1;

@@ -33,7 +33,8 @@ fn a_dry_run_estimates_memory_and_disk_from_a_sample() {
     assert!(exact["fits"] == true && figure(&exact["estimate"]["memory"]) == needed * 1048576.0);
 
     project.build("");
-    let files = ["out/cache", "out/current"].map(|folder| files_in(&project.path(folder))).concat();
+    let files =
+        ["out/cache", "out/current"].map(|folder| files_below(&project.path(folder))).concat();
     let ratio = figure(&plan["estimate"]["disk"])
         / files.iter().map(|file| file.metadata().unwrap().len() as f64).sum::<f64>();
     assert!((0.7..1.6).contains(&ratio), "{ratio}");

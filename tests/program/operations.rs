@@ -110,7 +110,7 @@ fn gc_spares_what_is_current_recent_or_the_users_and_an_open_reader_goes_on() {
     let reader = Artifact::open(project.path("out/current/lsa.ssm")).unwrap();
     let expected = project.feed("score out/current/lsa.ssm -", "the judge\ta ship").ok();
     let annotated = folder(build(3));
-    for file in files_in(&project.path("out/cache")) {
+    for file in files_below(&project.path("out/cache")) {
         let last_week = SystemTime::now() - Duration::from_secs(7 * 86_400);
         File::open(file).unwrap().set_modified(last_week).unwrap();
     }
@@ -131,7 +131,7 @@ fn gc_spares_what_is_current_recent_or_the_users_and_an_open_reader_goes_on() {
     assert_eq!(removed(gc(&format!("--max-size {most}"))).len(), 1);
     project.run("gc --max-size 0 --grace 0s").says(&["has to stay"]).ok();
     project.run("verify out/current").ok();
-    assert!(own.iter().all(|file| project.path(file).exists()) && stages_run(&build(4)).len() == 5);
+    assert!(own.iter().all(|file| project.path(file).exists()) && stages_run(&build(4)).len() == 4);
 
     fs::create_dir(project.path("other")).unwrap();
     std::os::unix::fs::symlink("../out/cache", project.path("other/cache")).unwrap();

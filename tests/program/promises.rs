@@ -32,7 +32,7 @@ fn artifacts_are_the_same_at_any_thread_count_and_budget_and_keep_to_the_budget(
     project.build("--threads 1 --memory 8G");
     let expected = project.artifacts("out/current");
     assert_eq!(expected.len(), 6);
-    for threads in [2, 7] {
+    for threads in [2, 7, 64] {
         project.build(&format!("--threads {threads} --memory 8G --out large{threads}"));
         assert_eq!(
             project.artifacts(&format!("large{threads}/current")),
@@ -43,8 +43,9 @@ fn artifacts_are_the_same_at_any_thread_count_and_budget_and_keep_to_the_budget(
     let budget = smallest_budget(&project, "--threads 7 --out small");
     assert!(budget < 64, "{budget}");
     assert_eq!(project.artifacts("small/current"), expected);
-    for budget in [budget, budget + 40] {
-        let report = project.build(&format!("--threads 7 --memory {budget}M --out small{budget}"));
+    for (threads, budget) in [(7, budget), (7, budget + 40), (64, budget + 60), (2, 700)] {
+        let flags = format!("--threads {threads} --memory {budget}M --out small{budget}");
+        let report = project.build(&flags);
         assert_eq!(project.artifacts(&format!("small{budget}/current")), expected);
         assert!(report["peak_memory"].as_u64().is_none_or(|peak| peak < budget << 20), "{report}");
     }
@@ -109,7 +110,7 @@ fn a_model_too_large_for_the_budget_is_refused_before_any_heavy_stage() {
     let flags = "--set model.topics.topics=40000 --set model.topics.sweeps=1";
     let refused = project.run(&format!("build pipeline.toml --memory 100M {flags}"));
     let log = refused.fails(2, &["too small for topics/", "--memory"]).err;
-    assert!(!log.contains("tfidf: done"), "{log}");
+    assert!(!log.contains("artifact: done"), "{log}");
     assert!(smallest_budget(&project, flags) > 100);
 }
 

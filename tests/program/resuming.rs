@@ -32,7 +32,7 @@ fn each_long_stage_goes_on_after_a_signal_and_ends_in_the_same_bytes() {
     ] {
         let mut build = project
             .command(&format!(
-                "build pipeline.toml {flags} --log json --heartbeat 1ms --metrics night.prom"
+                "build pipeline.toml {flags} --log json --heartbeat 1ms --metrics night.prom --threads 1"
             ))
             .spawn()
             .unwrap();
@@ -105,8 +105,9 @@ fn builds_that_are_killed_at_random_moments_leave_current_whole_and_end_in_the_s
         } else {
             project.build(&format!("{} --only lsa --only topics --only w2v", flags(seed)));
         }
-        let mut build =
-            project.command(&format!("build pipeline.toml {}", flags(seed))).spawn().unwrap();
+        let threads = [1, 2, 7, 64][(round + round / 4) % 4];
+        let command = format!("build pipeline.toml {} --threads {threads}", flags(seed));
+        let mut build = project.command(&command).spawn().unwrap();
         std::thread::sleep(if is_cold { cold.0 } else { warm }.mul_f64(random.random()));
         build.kill().unwrap();
         build.wait().unwrap();

@@ -218,6 +218,12 @@ pub fn files_in(folder: &Path) -> Vec<PathBuf> {
     files
 }
 
+/// The files in a folder and in all folders below it.
+pub fn files_below(folder: &Path) -> Vec<PathBuf> {
+    let below = |path: PathBuf| if path.is_dir() { files_below(&path) } else { vec![path] };
+    files_in(folder).into_iter().flat_map(below).collect()
+}
+
 /// The stages of a report that ran, or would.
 pub fn stages_run(report: &Value) -> Vec<&str> {
     let stages = report["stages"].as_array().unwrap().iter();

@@ -1,10 +1,7 @@
-//! A build on a cluster. Each stage is a task, and so is each batch of files to read.
+//! A build on a cluster: which workers it plans for, and what a worker does with a task.
 
-mod options;
-mod remote;
-mod task;
+mod joining;
 #[cfg_attr(not(feature = "python"), allow(dead_code))]
 pub mod worker;
 
-pub use options::ClusterOptions;
-pub use remote::Remote;
+pub use joining::{Wishes, join};

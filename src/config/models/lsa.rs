@@ -9,7 +9,7 @@ use super::words::WordKeys;
 use crate::config::recipe::Recipe;
 use crate::models::tfidf::TfIdf;
 use crate::run::error::Result;
-use crate::train::matrix::stages::{Matrix, WeighDocuments};
+use crate::train::matrix::stages::Matrix;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct LsaKeys {
@@ -24,7 +24,6 @@ pub struct LsaKeys {
 impl ModelKeys for LsaKeys {
     fn add_stages(self, context: &Context, recipe: &mut Recipe) -> Result<()> {
         self.words.add_to(context, recipe)?;
-        recipe.add(WeighDocuments(self.scheme));
         self.space.add_to(Matrix::Documents(self.scheme), context, recipe)
     }
 }

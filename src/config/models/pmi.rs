@@ -9,7 +9,7 @@ use super::words::WordKeys;
 use crate::config::recipe::Recipe;
 use crate::models::weighting::Composition;
 use crate::run::error::Result;
-use crate::train::matrix::stages::{Contexts, CountContexts, WeighContexts};
+use crate::train::matrix::stages::{Contexts, CountContexts};
 use crate::train::pmi::WritePmi;
 
 #[derive(Deserialize, JsonSchema)]
@@ -28,7 +28,6 @@ impl ModelKeys for PmiKeys {
         words.add_to(context, recipe)?;
         complete_composition(&mut composition, recipe.kind, &context.table)?;
         recipe.add(CountContexts(contexts.counting));
-        recipe.add(WeighContexts(contexts));
         recipe.add(WritePmi { contexts, composition });
         Ok(())
     }

@@ -8,7 +8,7 @@ use super::space::SpaceKeys;
 use super::words::WordKeys;
 use crate::config::recipe::Recipe;
 use crate::run::error::Result;
-use crate::train::matrix::stages::{Contexts, CountContexts, Matrix, WeighContexts};
+use crate::train::matrix::stages::{Contexts, CountContexts, Matrix};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct WordspaceKeys {
@@ -24,7 +24,6 @@ impl ModelKeys for WordspaceKeys {
     fn add_stages(self, context: &Context, recipe: &mut Recipe) -> Result<()> {
         self.words.add_to(context, recipe)?;
         recipe.add(CountContexts(self.contexts.counting));
-        recipe.add(WeighContexts(self.contexts));
         self.space.add_to(Matrix::Contexts(self.contexts), context, recipe)
     }
 }

@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use std::io::{self, Cursor, ErrorKind, Read};
 use std::sync::mpsc::{Receiver, sync_channel};
 
+use super::BlockRange;
 use crate::run::budget::MIB;
 
 /// The memory for each block in flight: its decoder, its input and its output.
@@ -79,12 +80,25 @@ struct Splitter<R> {
     buffer: Vec<u8>,
     /// The bit at which the next piece starts.
     start: usize,
+    /// The same bit, counted from the start of the input.
+    position: u64,
     ended: bool,
     /// Whether a byte can be the last but one whole byte of a mark.
     is_likely: [bool; 256],
 }
 
 impl<R: Read> Splitter<R> {
+    /// The first piece starts at the bit `start` of the first byte.
+    fn new(input: R, start: usize) -> Self {
+        let mut is_likely = [false; 256];
+        for mark in [BLOCK_MARK, END_MARK] {
+            for shift in 0..8 {
+                is_likely[usize::from((mark << shift >> 16) as u8)] = true;
+            }
+        }
+        Self { input, buffer: Vec::new(), start, position: start as u64, ended: false, is_likely }
+    }
+
     fn next(&mut self) -> io::Result<Option<Bits>> {
         self.buffer.drain(..self.buffer.len().min(self.start / 8));
         self.start %= 8;
@@ -103,6 +117,7 @@ impl<R: Read> Splitter<R> {
         let mut piece = Bits::default();
         piece.push(&self.buffer, self.start, end.saturating_sub(self.start));
         self.start = end;
+        self.position += piece.len as u64;
         Ok((piece.len > 0).then_some(piece))
     }
 
@@ -141,8 +156,26 @@ fn decode(block: &Bits) -> io::Result<Output> {
     Ok(output)
 }
 
+/// The bit at which a block starts soon after the start of `input`, and the start of its text. `input` may begin
+/// anywhere in a file.
+pub fn find_block(input: impl Read) -> Option<(u64, Vec<u8>)> {
+    let mut splitter = Splitter::new(input, 0);
+    splitter.next().ok()?;
+    for _ in 0..=MAX_JOINS {
+        let position = splitter.position;
+        let bits = splitter.next().ok()??;
+        if !bits.is_end()
+            && let Ok(Ok(text)) = decode(&bits).ok()?.recv()
+        {
+            return Some((position, text));
+        }
+    }
+    None
+}
+
 /// The bits from one mark to the next.
 struct Piece {
+    position: u64,
     bits: Bits,
     /// What the block's decoder gives. None for the mark that ends a stream.
     output: Option<Output>,
@@ -156,8 +189,12 @@ pub struct ParallelBzip2<R> {
     ahead: VecDeque<Piece>,
     output: Option<Output>,
     part: Cursor<Vec<u8>>,
-    /// The combined checksum of the present stream's blocks so far.
-    checksum: u32,
+    /// The combined checksum of the present stream's blocks so far, unless the reading began within that stream.
+    checksum: Option<u32>,
+    /// The block in which the reading ends, and how many bytes of it are wanted.
+    last: Option<(u64, usize)>,
+    /// How many bytes are still wanted, once that block has begun.
+    wanted: Option<usize>,
     /// Whether the last piece ended a stream properly, so that the file may end here.
     is_whole: bool,
 }
@@ -166,25 +203,37 @@ impl<R: Read> ParallelBzip2<R> {
     /// `input` starts with a bzip2 header.
     pub fn new(mut input: R, lanes: usize) -> io::Result<Self> {
         input.read_exact(&mut [0; 4])?;
-        let mut is_likely = [false; 256];
-        for mark in [BLOCK_MARK, END_MARK] {
-            for shift in 0..8 {
-                is_likely[usize::from((mark << shift >> 16) as u8)] = true;
-            }
+        Ok(Self { checksum: Some(0), ..Self::of_range(input, BlockRange::default(), lanes) })
+    }
+
+    /// `input` starts with the byte in which a block does. With no lanes, nothing is decoded ahead.
+    pub fn of_range(input: R, range: BlockRange, lanes: usize) -> Self {
+        Self {
+            splitter: Splitter::new(input, range.first_bit),
+            lanes,
+            ahead: VecDeque::new(),
+            output: None,
+            part: Cursor::default(),
+            checksum: None,
+            last: range.last,
+            wanted: None,
+            is_whole: false,
         }
-        let splitter = Splitter { input, buffer: Vec::new(), start: 0, ended: false, is_likely };
-        let ahead = VecDeque::new();
-        let part = Cursor::default();
-        Ok(Self { splitter, lanes, ahead, output: None, part, checksum: 0, is_whole: false })
+    }
+
+    fn is_last(&self, position: u64) -> bool {
+        self.last.is_some_and(|(last, _)| position >= last)
     }
 
     fn next_piece(&mut self) -> io::Result<Option<Piece>> {
         while self.ahead.iter().filter(|piece| piece.output.is_some()).count() <= self.lanes
             && self.ahead.len() < 64 + self.lanes
+            && !self.ahead.back().is_some_and(|piece| self.is_last(piece.position))
         {
+            let position = self.splitter.position;
             let Some(bits) = self.splitter.next()? else { break };
             let output = if bits.is_end() { None } else { Some(decode(&bits)?) };
-            self.ahead.push_back(Piece { bits, output });
+            self.ahead.push_back(Piece { position, bits, output });
         }
         Ok(self.ahead.pop_front())
     }
@@ -195,8 +244,9 @@ impl<R: Read> ParallelBzip2<R> {
             match self.next_piece()? {
                 None if self.is_whole => return Ok(false),
                 None => return Err(ErrorKind::UnexpectedEof.into()),
-                Some(Piece { bits, output: None }) => self.end_stream(&bits)?,
-                Some(Piece { bits, output: Some(output) }) => {
+                Some(Piece { bits, output: None, .. }) => self.end_stream(&bits)?,
+                Some(Piece { position, bits, output: Some(output) }) => {
+                    self.wanted = self.last.filter(|_| self.is_last(position)).map(|last| last.1);
                     return self.start_block(bits, output).map(|()| true);
                 }
             }
@@ -207,8 +257,8 @@ impl<R: Read> ParallelBzip2<R> {
         self.is_whole = false;
         for _ in 0..=MAX_JOINS {
             if let Ok(Ok(part)) = output.recv() {
-                self.checksum =
-                    self.checksum.rotate_left(1) ^ u32::from_be_bytes(block.checksum()?);
+                let own = u32::from_be_bytes(block.checksum()?);
+                self.checksum = self.checksum.map(|so_far| so_far.rotate_left(1) ^ own);
                 self.part = Cursor::new(part);
                 self.output = Some(output);
                 return Ok(());
@@ -223,7 +273,8 @@ impl<R: Read> ParallelBzip2<R> {
     /// After the checksum comes padding to a whole byte, and then the end or another header.
     fn end_stream(&mut self, end: &Bits) -> io::Result<()> {
         let header = if self.ahead.is_empty() { 0 } else { 32 };
-        let is_right = u32::from_be_bytes(end.checksum()?) == std::mem::take(&mut self.checksum);
+        let stated = u32::from_be_bytes(end.checksum()?);
+        let is_right = self.checksum.replace(0).is_none_or(|found| found == stated);
         self.is_whole = is_right && (header..header + 8).contains(&(end.len - MARK_BITS - 32));
         if self.is_whole { Ok(()) } else { Err(io::Error::other("the end of a stream is wrong")) }
     }
@@ -232,8 +283,10 @@ impl<R: Read> ParallelBzip2<R> {
 impl<R: Read> Read for ParallelBzip2<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
-            let read = self.part.read(buffer)?;
-            if read > 0 || buffer.is_empty() {
+            let room = buffer.len().min(self.wanted.unwrap_or(usize::MAX));
+            let read = self.part.read(&mut buffer[..room])?;
+            self.wanted = self.wanted.map(|wanted| wanted - read);
+            if read > 0 || room == 0 {
                 return Ok(read);
             }
             match self.output.as_ref().and_then(|output| output.recv().ok()) {

@@ -4,16 +4,30 @@ use std::io;
 
 use liblzma::stream::{CONCATENATED, Stream};
 
+pub use super::bzip2_blocks::find_block as find_bzip2_block;
 use super::bzip2_blocks::{BLOCK_MEMORY, ParallelBzip2};
-use super::{Allowance, Bytes, Compressed};
+use super::{Allowance, BlockRange, Bytes, Compressed};
 
 /// Decodes several blocks at once, if the allowance has the threads and the memory for that.
 pub fn bzip2(input: Compressed, allowance: Allowance) -> io::Result<Bytes> {
-    let lanes = allowance.threads.min((allowance.memory / BLOCK_MEMORY).saturating_sub(2));
+    let lanes = lanes(allowance);
     if lanes > 1 {
         return Ok(Box::new(ParallelBzip2::new(input, lanes)?));
     }
     Ok(Box::new(bzip2::bufread::MultiBzDecoder::new(input)))
+}
+
+pub fn bzip2_range(
+    input: Compressed,
+    range: BlockRange,
+    allowance: Allowance,
+) -> io::Result<Bytes> {
+    let lanes = Some(lanes(allowance)).filter(|&lanes| lanes > 1);
+    Ok(Box::new(ParallelBzip2::of_range(input, range, lanes.unwrap_or(0))))
+}
+
+fn lanes(allowance: Allowance) -> usize {
+    allowance.threads.min((allowance.memory / BLOCK_MEMORY).saturating_sub(2))
 }
 
 pub fn xz(input: Compressed, allowance: Allowance) -> io::Result<Bytes> {

@@ -9,6 +9,7 @@ use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
 
 use flate2::bufread::GzDecoder;
 
+pub use self::decoders::{bzip2_range, find_bzip2_block};
 use crate::run::budget::MIB;
 
 pub type Bytes = Box<dyn Read + Send>;
@@ -25,6 +26,15 @@ pub struct Allowance {
 
 impl Allowance {
     pub const ONE_THREAD: Self = Self { memory: usize::MAX, threads: 1 };
+}
+
+/// Some blocks of a bzip2 file. Bits are counted from the byte in which the first block starts.
+#[derive(Clone, Copy, Default)]
+#[cfg_attr(not(feature = "readers"), allow(dead_code))]
+pub struct BlockRange {
+    pub first_bit: usize,
+    /// Where the last block starts and how many of its bytes are wanted, unless the range ends with the file.
+    pub last: Option<(u64, usize)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

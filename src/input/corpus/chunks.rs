@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::reader::{Opened, Pause, Piece, Reader};
+use super::reader::{Boundary, Opened, Pause, Piece, Reader};
 use super::{Events, Limits, Options, Origin, Part, skip_unreadable};
 use crate::input::archive::{self, ArchiveKind, Member, Members, Package};
 use crate::input::foreign;
 use crate::input::strays::{self, Stray};
-use crate::input::stream::{Position, Stream};
+use crate::input::stream::{HEAD, Position, Storage, Stream};
 use crate::run::Run;
 use crate::run::budget::MIB;
 use crate::run::error::{Error, Result};
@@ -35,6 +35,10 @@ impl Chunk {
     /// The chunk's last file, if that file's last part of this kind goes on in the next chunk.
     pub fn ends_within(&self, part: Part) -> Option<&Path> {
         self.pieces.last()?.ends_within(part)
+    }
+
+    pub fn newlines(&self) -> u64 {
+        self.pieces.iter().map(|piece| piece.newlines).sum()
     }
 
     pub fn parse(&self, events: &mut dyn Events) -> Result<Ledger> {
@@ -111,6 +115,24 @@ impl Chunks {
     /// Whether the file is uncompressed text, so that its start can be read without its end.
     pub fn is_bare_text(&self) -> bool {
         self.memory == 0 && self.reader.is_some()
+    }
+
+    /// How the file is stored, if it can be read in ranges.
+    pub fn storage(&self) -> Option<Storage> {
+        self.reader.as_ref()?.storage()
+    }
+
+    pub fn boundary_near(&self, byte: u64) -> Option<Boundary> {
+        self.reader.as_ref()?.boundary_near(byte)
+    }
+
+    /// The chunks between two of the file's boundaries. None stands for its start, or its end.
+    pub fn between(mut self, ends: [Option<Boundary>; 2]) -> Result<Self> {
+        if let Some(reader) = &mut self.reader {
+            self.position = reader.restrict(ends, &self.limits)?;
+            self.reported = self.position.get().saturating_sub(HEAD as u64);
+        }
+        Ok(self)
     }
 
     /// A length that no record passes, found without holding any.

@@ -28,6 +28,7 @@ pub use self::field::{Candidate, Suggestion};
 pub use self::formats::{Conllu, Format, JsonLines, JsonRecord, is_object, table_with_header};
 pub use self::labels::{Label, Labelling, as_text};
 pub use self::limits::Limits;
+pub use self::reader::Boundary;
 pub use self::reader::{Opened, Pause};
 pub use self::source::Source;
 pub use self::unreadable::skip_unreadable;
@@ -217,7 +218,7 @@ pub trait Events {
 }
 
 /// Where in a file a run of text starts. Only plain text is ever cut inside a record.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Start {
     File,
     /// At a record; in plain text, after a blank line.

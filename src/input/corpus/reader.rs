@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::detect::detect;
 use super::formats::{Detected, Head};
 use super::long_records::{RecordGauge, WINDOW};
@@ -13,10 +15,10 @@ use super::{
 };
 use crate::input::encoding::{self, Decoding};
 use crate::input::pipe::{self, Expected};
-use crate::input::stream::{HEAD, Stream};
+use crate::input::stream::{HEAD, Point, Position, Storage, Stream};
 use crate::run::Run;
 use crate::run::budget::MIB;
-use crate::run::error::Result;
+use crate::run::error::{Error, Result};
 use crate::run::ledger::{Event, Ledger};
 use crate::text::html;
 
@@ -26,9 +28,20 @@ const MEMORY_TO_LOOK: usize = 6 * MIB;
 /// So many of a chunk's last lines are searched for the end of a sentence.
 const LINES_TO_SEARCH: usize = 500;
 
+/// A boundary is looked for in so many bytes.
+const BYTES_TO_SEARCH: usize = 128 << 10;
+
+/// A point between two records, from which a file can be read without what comes before.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Boundary {
+    point: Point,
+    start: Start,
+}
+
 /// Whole records of one file or member.
 pub struct Piece {
     bytes: Vec<u8>,
+    pub newlines: u64,
     line: u64,
     start: Start,
     /// How the next piece starts, if there is one.
@@ -108,6 +121,8 @@ pub struct Reader {
     line: u64,
     /// How the next piece starts, if there is one.
     next: Option<Start>,
+    /// How the text after this reader's starts, if it ends at a boundary.
+    after: Option<Start>,
 }
 
 /// The writer of live input has fallen silent, and may be waiting for answers.
@@ -202,6 +217,7 @@ impl Reader {
             carried: Vec::new(),
             line: 1,
             next: Some(Start::File),
+            after: None,
         }))
     }
 
@@ -232,8 +248,44 @@ impl Reader {
         let Some(start) = self.next.take() else { return Ok(None) };
         let bytes = self.records(start, limits).map_err(|error| error.file(&self.source.path))?;
         let line = self.line;
-        self.line += newlines(&bytes);
-        Ok(Some(Piece { bytes, line, start, next: self.next, source: self.source.clone() }))
+        let newlines = newlines(&bytes);
+        self.line += newlines;
+        let next = self.next.or(self.after);
+        Ok(Some(Piece { bytes, newlines, line, start, next, source: self.source.clone() }))
+    }
+
+    /// How the file is stored, if it has boundaries. Where a table's row, a document of CoNLL-U or markup ends
+    /// depends on all that comes before.
+    pub fn storage(&self) -> Option<Storage> {
+        let format = self.origin().description.format;
+        let needs_context =
+            format.spec().is_table || format == Format::Conllu || self.keeps_together.markup;
+        self.input.storage.filter(|_| !needs_context)
+    }
+
+    /// A boundary soon after this byte of the file, if there is one.
+    pub fn boundary_near(&self, byte: u64) -> Option<Boundary> {
+        let (point, text) = Point::near(&self.source.path, self.storage()?, byte, BYTES_TO_SEARCH)?;
+        let line = memchr::memchr(b'\n', &text)? + 1;
+        let lines = &text[line..];
+        let whole = self.cut_between_wholes(lines, Start::Line);
+        let Cut { end, next } = whole.or_else(|| self.source.parser.cut(lines, Start::Line))?;
+        let is_free = next == Start::Record || next == Start::Line && !self.keeps_together.blocks;
+        let mut boundary = Boundary { point, start: next };
+        boundary.point.skipped = line + end;
+        is_free.then_some(boundary)
+    }
+
+    /// Has a reader that has yet to give a piece read only between two boundaries, and count lines from the first.
+    pub fn restrict(&mut self, ends: [Option<Boundary>; 2], limits: &Limits) -> Result<Position> {
+        let path = &self.source.path;
+        let storage =
+            self.storage().ok_or_else(|| Error::data("the file has changed").file(path))?;
+        let points = ends.map(|end| Some(end?.point));
+        self.input = Stream::open_between(path, storage, points, limits.allowance)?;
+        self.next = Some(ends[0].map_or(Start::File, |from| from.start));
+        self.after = ends[1].map(|to| to.start);
+        Ok(self.input.position.clone())
     }
 
     /// Reads about a chunk of whole records, and carries the rest over to the next piece.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use sha2::Digest;
 
-use crate::input::checksum::{Algorithm, Checksum, blake3_of_start, read_start};
+use crate::input::checksum::{Algorithm, Checksum, blake3_of_start, read_range};
 use crate::run::Run;
 use crate::run::error::{IoContext, Result};
 use crate::run::progress::Measure;
@@ -27,6 +27,6 @@ impl Checksum {
 
 fn digest<D: Digest>(run: &Run, path: &Path) -> Result<String> {
     let mut hasher = D::new();
-    read_start(run, path, u64::MAX, &mut |bytes| hasher.update(bytes))?;
+    read_range(run, path, 0..u64::MAX, &mut |bytes| hasher.update(bytes))?;
     Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
 }

@@ -6,7 +6,7 @@ use super::{EMPTY_SLOT, Vocabulary, probes};
 use crate::run::error::Result;
 use crate::store::Writer;
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Word {
     pub text: Box<str>,
     pub count: u64,

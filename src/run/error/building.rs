@@ -22,6 +22,12 @@ impl Error {
         self.0.line
     }
 
+    /// For an error whose line was counted from a point of its file that has so many lines before it.
+    pub(crate) fn after_lines(mut self, lines: u64) -> Self {
+        self.0.line = self.0.line.map(|line| line + lines);
+        self
+    }
+
     pub(crate) fn problem(&self) -> &str {
         &self.0.problem
     }

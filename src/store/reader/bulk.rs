@@ -1,6 +1,7 @@
 //! Measures, verifies and copies whole sections and files, which no query does.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use super::{Container, Section};
 use crate::run::error::Result;
@@ -38,11 +39,20 @@ impl Container {
     }
 
     /// Checks every block, and hands over all the file's bytes in order.
-    pub fn verify(&self, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    pub fn verify(&self, take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        self.verify_range(0..self.opened.whole.len(), take)
+    }
+
+    /// Does the same for a range of the file's bytes.
+    pub fn verify_range(
+        &self,
+        bytes: Range<usize>,
+        mut take: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
         let len = self.opened.body_len;
         let body = Section { container: self.clone(), offset: 0, len, element: PhantomData };
-        body.scan(0..len, &mut take)?;
-        take(&self.opened.whole[len..])
+        body.scan(bytes.start.min(len)..bytes.end.min(len), &mut take)?;
+        take(&self.opened.whole[bytes.start.max(len)..bytes.end.max(len)])
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::store::{Container, FORMAT_VERSION};
+use crate::store::{Container, FORMAT_VERSION, Parts};
 
 /// A stage's output in the cache, whether or not it is there yet.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ impl Entry {
 
     /// Damage inside a block shows later, when the block is read.
     pub fn exists(&self) -> bool {
-        Container::open(&self.path).is_ok()
+        Container::open(&self.path).is_ok_and(|index| Parts::are_all_there(&index))
     }
 }
 

@@ -8,4 +8,4 @@ mod snapshot;
 pub use entry::{Entry, key};
 pub use inventory::Inventory;
 pub use resource::{Input, Resource};
-pub use snapshot::{Snapshot, Stamp, changed};
+pub use snapshot::{Snapshot, Stamp, Watch, changed};

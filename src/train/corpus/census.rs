@@ -1,22 +1,18 @@
 //! Counts the words of many shards, prunes them, and ranks them by count and then by bytes.
 //!
-//! The shards come in waves. Their words are dealt by hash to several tables, and each table then
-//! counts its own. If the tables outgrow the budget, the words are split by hash into two parts, each
-//! counted in a pass of its own. So only the words that are kept have to fit in memory.
+//! A task counts the words of each group of shards, and spills them by partitions of their hashes. Another task
+//! merges and prunes each partition. So only the words that are kept have to fit in memory.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::hash::BuildHasher;
 use std::path::PathBuf;
-use std::sync::Mutex;
 
-use foldhash::fast::RandomState;
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 
 use super::shard::WordCount;
-use super::shards::{self, StoredShard};
+use super::shards::ShardGroup;
 use super::word_table::{TOGETHER, WordTable};
 use crate::math::simd::prefetch;
 use crate::models::vocabulary::Word;
@@ -24,21 +20,26 @@ use crate::run::Run;
 use crate::run::budget::{MIB, Need};
 use crate::run::error::Result;
 use crate::run::progress::Measure;
+use crate::run::task::Task;
+use crate::store::{SegmentWriter, Segments, varint};
 use crate::text::{StopPhrases, Tokenizer, symbols};
 
+const PURPOSE: &str = "to count the words";
 /// The memory of a kept word apart from its text, with its share of the tables built over it.
 const BYTES_PER_KEPT_WORD: usize = 128;
-/// A worker's share of a wave, and a small table.
+/// The memory of a word in a table while that grows, and while its words are copied out.
+const BYTES_PER_COUNTED_WORD: usize = 160 + BYTES_PER_KEPT_WORD;
+/// A shard's words, and a small table.
 const WORKER_MEMORY: usize = 14 * MIB;
+const SHARD_MEMORY: usize = 4 * MIB;
+/// A larger table would spill less, and miss the processor's cache more.
+const MAX_TABLE_MEMORY: usize = 96 * MIB;
 /// Half of the budget is for counting, and half for the words that are kept.
 pub const LEAST_MEMORY: usize = 2 * WORKER_MEMORY;
-
-/// For each worker, a wave has up to this many shards, or bytes of words, and there are this many tables.
-const WAVE_SHARDS: usize = 4;
-const WAVE_BYTES: usize = MIB;
-const TABLES: usize = 4;
-/// Each shard of a wave may hold a file open.
-const MAX_WAVE: usize = 128;
+/// All but the shortest few words take at least so many bytes in a shard.
+const STORED_BYTES_PER_WORD: usize = 5;
+const MAX_PARTITIONS: usize = 4096;
+const GROUPS_PER_SLOT: usize = 2;
 
 /// The rules apply in the order of the fields.
 #[derive(Clone, Debug, SmartDefault, Serialize, Deserialize, JsonSchema)]
@@ -101,6 +102,8 @@ pub struct Census {
     pub distinct: u64,
     /// The words that are left out for being stop words or too common, and not for being rare.
     pub too_common: BTreeSet<String>,
+    /// The shards, as they were cut into tasks.
+    pub groups: Vec<ShardGroup>,
 }
 
 impl Census {
@@ -113,21 +116,57 @@ fn memory(words: &[Word]) -> usize {
     words.iter().map(|word| BYTES_PER_KEPT_WORD + 2 * word.text.len()).sum()
 }
 
+/// A word's counts in a stretch of the corpus.
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
     pub count: u64,
     pub documents: u64,
+    first_document: u64,
     last_document: u64,
 }
 
 impl Tally {
-    /// `base` documents started before the shard. One that spans shards is counted once.
+    /// `base` documents started before the shard.
     #[inline]
-    fn add(&mut self, seen: &WordCount, base: u64) {
-        let again = self.count > 0 && self.last_document == base + u64::from(seen.first_document);
-        self.count += u64::from(seen.count);
-        self.documents += u64::from(seen.documents) - u64::from(again);
-        self.last_document = base + u64::from(seen.last_document);
+    fn of_shard(seen: WordCount, base: u64) -> Self {
+        Self {
+            count: seen.count.into(),
+            documents: seen.documents.into(),
+            first_document: base + u64::from(seen.first_document),
+            last_document: base + u64::from(seen.last_document),
+        }
+    }
+
+    /// A document that spans both stretches is counted once.
+    #[inline]
+    fn add(&mut self, later: Self) {
+        let is_new = self.count == 0;
+        let again = !is_new && self.last_document == later.first_document;
+        self.count += later.count;
+        self.documents += later.documents - u64::from(again);
+        self.first_document = if is_new { later.first_document } else { self.first_document };
+        self.last_document = later.last_document;
+    }
+
+    fn write(self, word: &[u8], bytes: &mut Vec<u8>) {
+        varint::write(bytes, word.len() as u64);
+        bytes.extend_from_slice(word);
+        let reach = self.last_document - self.first_document;
+        for number in [self.count, self.documents, self.first_document, reach] {
+            varint::write(bytes, number);
+        }
+    }
+
+    fn read_all(mut bytes: &[u8]) -> impl Iterator<Item = (&[u8], Self)> {
+        std::iter::from_fn(move || {
+            bytes.first()?;
+            let len = varint::read(&mut bytes);
+            let word = bytes.split_off(..len as usize)?;
+            let [count, documents, first_document, reach] =
+                [(); 4].map(|()| varint::read(&mut bytes));
+            let last_document = first_document + reach;
+            Some((word, Self { count, documents, first_document, last_document }))
+        })
     }
 }
 
@@ -138,82 +177,85 @@ pub fn take(
     pruning: &Pruning,
 ) -> Result<Census> {
     let mut all = Tally::default();
-    let mut base = 0;
-    for shard in shards::read(files) {
-        let shard = shard?;
+    let mut word_bytes = 0;
+    let groups = ShardGroup::cut(files, GROUPS_PER_SLOT * run.slots, |shard, base| {
+        word_bytes += shard.word_bytes();
         if shard.any_word.count > 0 {
-            all.add(&shard.any_word, base);
+            all.add(Tally::of_shard(shard.any_word, base));
         }
-        base += shard.documents();
-    }
-    let need = Need { fixed: run.budget.usable() / 2, per_worker: WORKER_MEMORY };
-    run.budget.require(LEAST_MEMORY, "to count the words")?;
-    let workers = run.workers(need, "to count the words")?.min(1 + (all.count >> 22) as usize);
-    let allowance = (need.fixed - 8 * MIB) / (TABLES * workers);
-    let hasher = RandomState::default();
-    let too_common = Mutex::new(pruning.stop_words.clone());
-    let counter =
-        Counter { run, files, tokenizer, pruning, all, workers, allowance, hasher, too_common };
+    })?;
+    run.budget.require(LEAST_MEMORY, PURPOSE)?;
+    let for_kept_words = run.budget.usable() / 2;
+    let fixed = if run.cluster.is_some() { 0 } else { for_kept_words };
+    let demand = run.narrow(Need { fixed, per_worker: WORKER_MEMORY }, PURPOSE)?;
+    let table_memory = MAX_TABLE_MEMORY.min(demand.memory - SHARD_MEMORY);
+    let if_all_differ = word_bytes / STORED_BYTES_PER_WORD * BYTES_PER_COUNTED_WORD;
+    let partitions = (if_all_differ / table_memory + 1).max(groups.len()).min(MAX_PARTITIONS);
 
-    let mut census = Census { words: Vec::new(), all, distinct: 0, too_common: BTreeSet::new() };
+    run.progress.step("counting words", all.count, Measure::Tokens);
+    let folder = run.temporary_folder()?;
+    let count = |group| CountWords {
+        group: Cow::Borrowed(group),
+        table_memory,
+        partitions,
+        folder: folder.path().into(),
+    };
+    let spills = run.all(demand, groups.iter().map(count))?.concat();
+
+    let merge = |partition| MergeWords {
+        spills: Cow::Borrowed(&spills),
+        partition,
+        documents: all.documents,
+        tokenizer,
+        pruning: Cow::Borrowed(pruning),
+    };
+    let too_common = pruning.stop_words.clone();
+    let mut census = Census { words: Vec::new(), all, distinct: 0, too_common, groups: Vec::new() };
+    let mut bytes = 0;
     let mut overflow_words = 0;
     let mut overflow_bytes = 0;
-    let most = pruning.max_words.map(|most| most.saturating_add(pruning.drop_top));
-    let mut parts = vec![Part { index: 0, of: 1 }];
-    while let Some(part) = parts.pop() {
-        run.progress.step("counting words", all.count, Measure::Tokens);
-        let Some(tables) = counter.count(part)? else {
-            parts.extend(part.halves());
-            continue;
-        };
-        census.distinct += tables.iter().map(|table| table.words.len() as u64).sum::<u64>();
-        census.words.par_extend(
-            tables.into_par_iter().flat_map_iter(|table| run.spread(|| counter.kept(table))),
-        );
-        if let Some(most) = most.filter(|&most| most < census.words.len()) {
-            census.words.select_nth_unstable_by(most, Word::rank);
-            census.words.truncate(most);
+    run.each(demand, (0..partitions).map(merge), |kept| {
+        census.distinct += kept.distinct;
+        census.too_common.extend(kept.too_common);
+        bytes += memory(&kept.words);
+        census.words.extend(kept.words);
+        if bytes > for_kept_words {
+            pruning.keep_commonest(&mut census.words);
+            bytes = census.memory();
         }
         // Too many words: go on counting, only to learn what budget would do.
-        if census.memory() > need.fixed {
-            overflow_words += census.words.len();
-            overflow_bytes += memory(&std::mem::take(&mut census.words));
+        if bytes > for_kept_words {
+            overflow_words += std::mem::take(&mut census.words).len();
+            overflow_bytes += std::mem::take(&mut bytes);
         }
-    }
+        Ok(())
+    })?;
+    run.discard_folder(folder);
     if overflow_words > 0 {
         let words = overflow_words + census.words.len();
-        let bytes = overflow_bytes + census.memory();
-        let kept = (bytes.div_ceil(words) + 8) * words.min(most.unwrap_or(words));
+        let kept = ((overflow_bytes + bytes).div_ceil(words) + 8) * words.min(pruning.most_words());
         let task = "for the words that are kept; `min_count` or `max_words` can keep fewer";
-        run.budget.require(2 * kept.max(need.fixed + 1), task)?;
+        run.budget.require(2 * kept.max(for_kept_words + 1), task)?;
     }
-    census.words.par_sort_unstable_by(Word::rank);
-    census.too_common = counter.too_common.into_inner().expect("no worker panicked");
+    pruning.keep_commonest(&mut census.words);
+    census.words.sort_unstable_by(Word::rank);
     let top = census.words.drain(..pruning.drop_top.min(census.words.len()));
     census.too_common.extend(top.map(|word| word.text.into()));
-    Ok(census)
+    Ok(Census { groups, ..census })
 }
 
-/// The words whose hash leaves `index` when divided by `of`, a power of two.
-#[derive(Clone, Copy)]
-struct Part {
-    index: u64,
-    of: u64,
-}
-
-impl Part {
-    fn halves(self) -> [Self; 2] {
-        [self.index, self.index + self.of].map(|index| Self { index, of: 2 * self.of })
+impl Pruning {
+    fn most_words(&self) -> usize {
+        self.max_words.map_or(usize::MAX, |most| most.saturating_add(self.drop_top))
     }
 
-    #[inline]
-    fn holds(self, hash: u64) -> bool {
-        hash & (self.of - 1) == self.index
+    fn keep_commonest(&self, words: &mut Vec<Word>) {
+        if self.most_words() < words.len() {
+            words.select_nth_unstable_by(self.most_words(), Word::rank);
+            words.truncate(self.most_words());
+        }
     }
 }
-
-/// Some words of one shard.
-type WordBatch<'a> = Vec<(&'a [u8], WordCount)>;
 
 #[derive(Default)]
 struct CountTable {
@@ -222,122 +264,133 @@ struct CountTable {
 }
 
 impl CountTable {
-    /// While it grows, and while its words are copied out.
     fn memory(&self) -> usize {
-        (160 + BYTES_PER_KEPT_WORD) * self.words.len() + 4 * self.words.text_len()
+        BYTES_PER_COUNTED_WORD * self.words.len() + 4 * self.words.text_len()
     }
 
-    /// Says whether it still fits.
-    fn add(&mut self, batch: &WordBatch, base: u64, allowance: usize) -> bool {
-        batch.chunks(TOGETHER).all(|some| {
-            let ids = self.words.add_all(some.iter().map(|it| it.0));
-            self.tallies.resize(self.words.len(), Tally::default());
-            ids.iter().for_each(|id| prefetch(&self.tallies[id.index()]));
-            ids.iter().zip(some).for_each(|(id, it)| self.tallies[id.index()].add(&it.1, base));
-            self.memory() <= allowance
-        })
+    /// Adds the next few of `seen`, whose look-ups overlap, and says whether there were any.
+    fn add_some<'a>(&mut self, seen: &mut impl Iterator<Item = (&'a [u8], Tally)>) -> bool {
+        let mut some = Vec::with_capacity(TOGETHER);
+        some.extend(seen.take(TOGETHER));
+        let ids = self.words.add_all(some.iter().map(|it| it.0));
+        self.tallies.resize(self.words.len(), Tally::default());
+        ids.iter().for_each(|id| prefetch(&self.tallies[id.index()]));
+        ids.iter().zip(&some).for_each(|(id, it)| self.tallies[id.index()].add(it.1));
+        !some.is_empty()
     }
 }
 
-struct Counter<'a> {
-    run: &'a Run,
-    files: &'a [PathBuf],
+/// The task of counting the words of some shards. It spills its table whenever that is full.
+#[derive(Serialize, Deserialize)]
+pub struct CountWords<'a> {
+    group: Cow<'a, ShardGroup>,
+    table_memory: usize,
+    partitions: usize,
+    folder: PathBuf,
+}
+
+impl Task for CountWords<'_> {
+    const KIND: &'static str = "count";
+    /// Each spill has a segment for each partition.
+    type Output = Vec<Segments>;
+
+    fn run(self, run: &Run) -> Result<Vec<Segments>> {
+        let mut table = CountTable::default();
+        let mut spills = Vec::new();
+        let mut base = self.group.documents_before;
+        for shard in self.group.shards() {
+            let shard = shard?;
+            run.check()?;
+            let stored = shard.words()?;
+            let mut seen = WordCount::read_all(&stored)
+                .map(|(word, seen)| (word, Tally::of_shard(seen, base)));
+            while table.add_some(&mut seen) {
+                if table.memory() > self.table_memory {
+                    spills.push(self.spill(&mut table)?);
+                }
+            }
+            base += shard.documents();
+            run.progress.advance(shard.any_word.count.into());
+        }
+        spills.push(self.spill(&mut table)?);
+        Ok(spills)
+    }
+}
+
+impl CountWords<'_> {
+    fn spill(&self, table: &mut CountTable) -> Result<Segments> {
+        let mut segments = vec![Vec::new(); self.partitions];
+        for (word, tally) in table.words.words().zip(table.tallies.drain(..)) {
+            // The hash has to be the same on every worker.
+            let mix = |hash: u64, &byte: &u8| {
+                (hash ^ u64::from(byte)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+            };
+            let hash = word.iter().fold(word.len() as u64, mix) >> 32;
+            tally.write(word, &mut segments[((hash * self.partitions as u64) >> 32) as usize]);
+        }
+        table.words.clear();
+        let mut file = SegmentWriter::create(&self.folder)?;
+        segments.iter().try_for_each(|segment| file.push(segment).map(drop))?;
+        file.finish()
+    }
+}
+
+/// The task of adding up and pruning one partition of the words.
+#[derive(Serialize, Deserialize)]
+pub struct MergeWords<'a> {
+    spills: Cow<'a, [Segments]>,
+    partition: usize,
+    /// How many documents hold any word.
+    documents: u64,
     tokenizer: Tokenizer,
-    pruning: &'a Pruning,
-    all: Tally,
-    workers: usize,
-    /// For each table.
-    allowance: usize,
-    hasher: RandomState,
-    too_common: Mutex<BTreeSet<String>>,
+    pruning: Cow<'a, Pruning>,
 }
 
-impl Counter<'_> {
-    /// None if the part does not fit.
-    fn count(&self, part: Part) -> Result<Option<Vec<CountTable>>> {
-        let mut tables = Vec::from_iter((0..TABLES * self.workers).map(|_| CountTable::default()));
-        let mut shards = shards::read(self.files).peekable();
-        let mut base = 0;
-        while shards.peek().is_some() {
-            let mut wave = Vec::new();
-            let mut bytes = 0;
-            while wave.len() < MAX_WAVE.min(WAVE_SHARDS * self.workers)
-                && bytes < WAVE_BYTES * self.workers
-                && let Some(shard) = shards.next().transpose()?
-            {
-                let before = base;
-                (bytes, base) = (bytes + shard.word_bytes(), base + shard.documents());
-                self.run.progress.advance(shard.any_word.count.into());
-                wave.push((shard, before));
-            }
-            self.run.check()?;
-            if !self.add_wave(part, &wave, &mut tables)? {
-                return Ok(None);
-            }
+#[derive(Default, Serialize, Deserialize)]
+pub struct KeptWords {
+    words: Vec<Word>,
+    too_common: Vec<String>,
+    distinct: u64,
+}
+
+impl Task for MergeWords<'_> {
+    const KIND: &'static str = "merge";
+    type Output = KeptWords;
+
+    fn run(self, run: &Run) -> Result<KeptWords> {
+        let mut table = CountTable::default();
+        for spill in self.spills.iter() {
+            let segment = spill.load(self.partition)?;
+            let mut seen = Tally::read_all(&segment);
+            while table.add_some(&mut seen) {}
+            run.budget.require(table.memory(), PURPOSE)?;
         }
-        Ok(Some(tables))
-    }
-
-    /// Each shard comes with the number of documents before it. Says whether the tables still fit.
-    fn add_wave(
-        &self,
-        part: Part,
-        wave: &[(StoredShard, u64)],
-        tables: &mut [CountTable],
-    ) -> Result<bool> {
-        let run = self.run;
-        let count = tables.len();
-        let stored: Vec<_> =
-            wave.par_iter().map(|it| run.spread(|| it.0.words())).collect::<Result<_>>()?;
-        let dealt: Vec<_> =
-            stored.par_iter().map(|words| run.spread(|| self.deal(part, words, count))).collect();
-        let add = |(at, table): (usize, &mut CountTable)| {
-            let mut shards = dealt.iter().zip(wave);
-            run.spread(|| {
-                shards.all(|(batches, &(_, base))| table.add(&batches[at], base, self.allowance))
-            })
-        };
-        Ok(tables.par_iter_mut().enumerate().all(add))
-    }
-
-    /// A batch for each table.
-    fn deal<'a>(&self, part: Part, words: &'a [u8], tables: usize) -> Vec<WordBatch<'a>> {
-        let mut batches = Vec::from_iter(
-            (0..tables).map(|_| WordBatch::with_capacity(words.len() / 10 / tables)),
-        );
-        for (word, seen) in WordCount::read_all(words) {
-            let hash = self.hasher.hash_one(word);
-            if part.holds(hash) {
-                batches[(((hash >> 32) * tables as u64) >> 32) as usize].push((word, seen));
+        let rules = &*self.pruning;
+        let mut kept = KeptWords { distinct: table.words.len() as u64, ..KeptWords::default() };
+        for (text, Tally { count, documents, .. }) in table.words.words().zip(table.tallies) {
+            if count < rules.min_count || documents < rules.min_documents {
+                continue;
+            }
+            let text = String::from_utf8_lossy(text);
+            let share = documents as f64 / self.documents as f64;
+            if self.is_stop_word(&text) || share > rules.max_document_share {
+                kept.too_common.push(text.into());
+            } else {
+                kept.words.push(Word { text: text.into(), count, documents });
             }
         }
-        batches
+        rules.keep_commonest(&mut kept.words);
+        kept.words.shrink_to_fit();
+        Ok(kept)
     }
+}
 
-    fn kept(&self, table: CountTable) -> Vec<Word> {
-        table
-            .words
-            .words()
-            .zip(table.tallies)
-            .filter_map(|(word, tally)| self.keep(word, tally))
-            .collect()
-    }
-
-    fn keep(&self, text: &[u8], Tally { count, documents, .. }: Tally) -> Option<Word> {
-        let rules = self.pruning;
-        let share = documents as f64 / self.all.documents as f64;
-        if count < rules.min_count || documents < rules.min_documents {
-            return None;
-        }
-        let text = String::from_utf8_lossy(text);
-        let is_stop_word = (!rules.stop_words.is_empty() || rules.stop_symbols) && {
-            let form = self.tokenizer.stop_form(&text);
+impl MergeWords<'_> {
+    fn is_stop_word(&self, text: &str) -> bool {
+        let rules = &*self.pruning;
+        (!rules.stop_words.is_empty() || rules.stop_symbols) && {
+            let form = self.tokenizer.stop_form(text);
             rules.stop_words.contains(&form) || rules.stop_symbols && symbols::is_operator(&form)
-        };
-        if is_stop_word || share > rules.max_document_share {
-            self.too_common.lock().expect("no worker panicked").insert(text.into());
-            return None;
         }
-        Some(Word { text: text.into(), count, documents })
     }
 }

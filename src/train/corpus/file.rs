@@ -9,17 +9,18 @@ use super::applicable::FileTraits;
 use super::documents::{Reading, Unit};
 use super::sample::Sample;
 use super::{records, tokenizing};
-use crate::input::corpus::{Chunks, Format, Limits};
+use crate::input::corpus::{Boundary, Chunks, Format, Limits};
 use crate::input::files::{Found, How};
 use crate::input::records::partitions;
+use crate::input::stream::Storage;
 use crate::run::Run;
 use crate::run::error::Result;
 use crate::run::ledger::{Event, Ledger};
-use crate::store::{Checkpoint, Writer};
-use crate::train::cache::{self, Entry, Inventory, Snapshot, Stamp};
+use crate::store::{Checkpoint, Parts, Writer};
+use crate::train::cache::{self, Entry, Inventory, Snapshot, Stamp, Watch};
 
 /// Raise it whenever the same file would give other shards.
-const VERSION: u32 = 6;
+const VERSION: u32 = 7;
 /// The entries of a smaller file are not synced. Waiting for the disk would take far longer than making
 /// them again, if a power cut should damage them.
 const WORTH_A_SYNC: u64 = 1 << 20;
@@ -39,6 +40,16 @@ pub struct CorpusFile {
     pub may_be_a_document: bool,
     /// The memory that decompressing or converting it takes.
     pub memory: usize,
+    /// How it is stored, if it can be read in ranges.
+    pub storage: Option<Storage>,
+}
+
+/// One of the ranges that a large file is tokenized in, each into a part of the file's shards.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct FileRange {
+    pub part: usize,
+    /// None stands for the file's start, or its end.
+    pub ends: [Option<Boundary>; 2],
 }
 
 /// A file that has been found, and not yet opened.
@@ -82,6 +93,7 @@ impl Surveyor<'_> {
         let mut snapshot = None;
         let mut is_log = false;
         let mut memory = 0;
+        let mut storage = None;
         let mut format = None;
         let mut may_be_a_document = true;
         let mut traits = FileTraits::ANY;
@@ -97,6 +109,7 @@ impl Surveyor<'_> {
             };
             let is_bare = chunks.is_bare_text();
             memory = chunks.memory;
+            storage = chunks.storage();
             format = chunks.origin().map(|origin| origin.description.format);
             may_be_a_document =
                 chunks.origin().is_none_or(|origin| self.reading.unit(origin) == Unit::File);
@@ -107,6 +120,7 @@ impl Surveyor<'_> {
             let taken = self.inventory.snapshot(self.run, &file.path, stamp)?;
             is_log = is_bare && taken.is_growing;
             if is_log {
+                storage = None;
                 let detail = format!("in its first {} bytes", taken.stamp.bytes);
                 ledger.record_file(Event::GrowingFiles, &name, &detail);
             }
@@ -119,7 +133,7 @@ impl Surveyor<'_> {
         let keys = Vec::from_iter(content.into_iter().chain(self.tagger_key));
         let output = Entry::new(self.cache, "shards", VERSION, &settings, &keys);
         Ok(Some((
-            CorpusFile { name, file, output, snapshot, is_log, may_be_a_document, memory },
+            CorpusFile { name, file, output, snapshot, is_log, may_be_a_document, memory, storage },
             traits,
         )))
     }
@@ -146,7 +160,7 @@ impl CorpusFile {
         Self { output, ..self.clone() }
     }
 
-    fn open(&self, reading: &Reading, limits: Limits) -> Result<Chunks> {
+    pub fn open(&self, reading: &Reading, limits: Limits) -> Result<Chunks> {
         let limits = Limits { log_bytes: self.is_log.then(|| self.bytes()), ..limits };
         reading
             .open(&self.file, limits, &mut Ledger::default())?
@@ -169,6 +183,45 @@ impl CorpusFile {
         measured.map_err(|error| error.rename(&self.file.path, &self.name))
     }
 
+    pub fn stamp(&self) -> Option<Stamp> {
+        self.snapshot.as_ref().map(|snapshot| snapshot.stamp)
+    }
+
+    pub fn watch(&self) -> Option<Watch<'_>> {
+        self.snapshot.as_ref().map(|snapshot| snapshot.watch(&self.file.path))
+    }
+
+    /// Writes the tokens of one range. The caller has to see that the file does not change.
+    pub fn read_range(
+        &self,
+        run: &Run,
+        reading: &Reading,
+        range: FileRange,
+        limits: Limits,
+        check_tagger: &(dyn Fn() -> Result<()> + Sync),
+    ) -> Result<()> {
+        let parts = Parts::of(&self.output.path);
+        let saved = parts.path(range.part).with_extension("checkpoint");
+        let write = || {
+            let workers = limits.allowance.threads;
+            let chunks = self.open(reading, limits)?.between(range.ends)?;
+            let writer = || parts.writer(run, range.part);
+            let checkpoint = Checkpoint::new(run, &saved);
+            let (out, state) = tokenizing::write(
+                run,
+                workers,
+                (chunks, check_tagger),
+                reading,
+                writer,
+                checkpoint,
+            )?;
+            out.finish("shards", &state)
+        };
+        write().map_err(|error| error.rename(&self.file.path, &self.name))?;
+        Checkpoint::discard(&saved);
+        Ok(())
+    }
+
     /// Writes its tokens, or with an `excerpt` its records. `check_tagger` fails if the annotator's file has changed.
     pub fn read(
         &self,
@@ -179,7 +232,7 @@ impl CorpusFile {
         check_tagger: &(dyn Fn() -> Result<()> + Sync),
     ) -> Result<()> {
         let path = &self.file.path;
-        let watch = self.snapshot.as_ref().map(|snapshot| snapshot.watch(path));
+        let watch = self.watch();
         let workers = limits.allowance.threads;
         let chunks = self.open(reading, limits)?;
         let is_intact = || {
@@ -207,6 +260,7 @@ impl CorpusFile {
             None => {
                 let checkpoint = Checkpoint::new(run, &saved);
                 tokenizing::write(run, workers, (chunks, is_intact), reading, writer, checkpoint)
+                    .and_then(|(out, state)| out.finish("shards", &state.into_ledger()))
             }
         };
         written.map_err(|error| error.rename(path, &self.name))?;

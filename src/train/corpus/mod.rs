@@ -14,9 +14,13 @@ pub mod encode;
 pub mod file;
 mod ids;
 mod line_cleaning;
+mod numbered;
 mod outline;
+pub mod pass;
 pub mod phrases;
+pub mod portions;
 pub mod profile;
+pub mod ranges;
 pub mod read_files;
 pub mod records;
 pub mod sample;
@@ -27,13 +31,16 @@ mod short_words;
 pub mod stages;
 mod stop_phrases;
 pub mod texts;
+mod token;
 pub mod tokenizing;
 pub mod transcript;
 mod word_table;
 mod wrapped_lines;
 
-pub use ids::{Corpus, Token};
+pub use ids::Corpus;
+pub use numbered::Gaps;
 pub use outline::Outline;
+pub use token::Token;
 
 #[cfg(test)]
 mod parser_tests;

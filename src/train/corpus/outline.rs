@@ -36,9 +36,9 @@ impl Outline {
         self.counts.iter().map(|&(count, words)| words * of_count(count)).sum()
     }
 
-    /// About how many bytes the corpus's file takes.
+    /// About how many bytes the corpus's tables, documents and vocabulary take.
     pub fn bytes(&self) -> usize {
-        4 * self.tokens + 8 * self.documents + self.vocabulary_bytes()
+        self.tokens / 2 + 4 * self.documents + self.vocabulary_bytes()
     }
 
     pub fn vocabulary_bytes(&self) -> usize {

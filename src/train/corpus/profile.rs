@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::shard::WordCount;
-use super::shards::{self, StoredShard};
+use super::shards::ShardGroup;
 use crate::run::Run;
 use crate::run::budget::{MIB, Need};
 use crate::run::error::Result;
@@ -21,6 +21,8 @@ const COMMON_WORDS: usize = 32;
 /// A word is common only if it occurs this often, and a profile needs a few of them.
 const MIN_COUNT: u64 = 20;
 const MIN_COMMON_WORDS: usize = 8;
+/// One thread adds up the counts of the groups, so more of them would take longer.
+const MAX_GROUPS: usize = 16;
 const NEED: Need = Need { fixed: 16 * BUCKETS + BITS / 8, per_worker: 20 * MIB };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -46,14 +48,6 @@ pub struct WordCounts {
     gibberish_bytes: u64,
 }
 
-/// A word of one shard.
-struct HashedWord {
-    hash: usize,
-    count: u32,
-    len: u32,
-    is_gibberish: bool,
-}
-
 /// Whether a token is long, and letters and digits take turns in it.
 fn is_gibberish(word: &[u8]) -> bool {
     let turns = word.windows(2).filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit());
@@ -69,35 +63,48 @@ fn hash(word: &[u8]) -> u32 {
 
 impl WordCounts {
     pub fn of(run: &Run, shard_files: &[PathBuf]) -> Result<Self> {
-        let mut counts = Self {
+        let demand = run.narrow(NEED, "to compare the corpus with the last")?;
+        let count = run.hands(demand).min(MAX_GROUPS);
+        let groups = ShardGroup::cut(shard_files, count, |_, _| {})?;
+        let mut all = Self::empty();
+        let count = |run: &Run, group: ShardGroup| Self::of_group(run, &group);
+        run.each_here("profile", demand, groups, count, |own| {
+            all.add(&own);
+            Ok(())
+        })?;
+        Ok(all)
+    }
+
+    fn empty() -> Self {
+        Self {
             tokens: vec![0; BUCKETS],
             bytes: vec![0; BUCKETS],
             seen: vec![0; BITS / 64],
             gibberish_bytes: 0,
-        };
-        let hash_words = |_: &mut (), shard: StoredShard| {
-            let words = shard.words()?;
-            let hashed = WordCount::read_all(&words).map(|(word, seen)| HashedWord {
-                hash: hash(word) as usize,
-                count: seen.count,
-                len: word.len() as u32,
-                is_gibberish: is_gibberish(word),
-            });
-            Ok(Vec::from_iter(hashed))
-        };
-        let add = |words: Vec<HashedWord>| {
-            for HashedWord { hash, count, len, is_gibberish } in words {
-                let bytes = u64::from(count) * u64::from(len);
+        }
+    }
+
+    fn of_group(run: &Run, group: &ShardGroup) -> Result<Self> {
+        let mut counts = Self::empty();
+        for shard in group.shards() {
+            run.check()?;
+            for (word, WordCount { count, .. }) in WordCount::read_all(&shard?.words()?) {
+                let hash = hash(word) as usize;
+                let bytes = u64::from(count) * word.len() as u64;
                 counts.tokens[hash % BUCKETS] += u64::from(count);
                 counts.bytes[hash % BUCKETS] += bytes;
-                counts.gibberish_bytes += if is_gibberish { bytes } else { 0 };
+                counts.gibberish_bytes += if is_gibberish(word) { bytes } else { 0 };
                 counts.seen[hash % BITS / 64] |= 1 << (hash % 64);
             }
-            Ok(())
-        };
-        let workers = run.workers(NEED, "to compare the corpus with the last")?;
-        run.ordered(workers, shards::read(shard_files), || Ok(()), hash_words, add)?;
+        }
         Ok(counts)
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.tokens.iter_mut().zip(&other.tokens).for_each(|(own, more)| *own += more);
+        self.bytes.iter_mut().zip(&other.bytes).for_each(|(own, more)| *own += more);
+        self.seen.iter_mut().zip(&other.seen).for_each(|(own, more)| *own |= more);
+        self.gibberish_bytes += other.gibberish_bytes;
     }
 
     pub fn profile(&self) -> Profile {

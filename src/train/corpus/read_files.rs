@@ -1,38 +1,36 @@
 //! The stage that reads a corpus's files. Each file is tokenized once for each way of reading it.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 
-use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::documents::{Reading, Unit};
+use super::documents::Unit;
 use super::file::CorpusFile;
+use super::pass::{CorpusSettings, RecordPass, Tagger};
+use super::portions::{Portion, ReadPortions};
+use super::ranges::{self, RangedFile};
 use super::records::RecordFile;
 use super::sample::Sample;
 use crate::annotator::Annotator;
-use crate::input::corpus::{CHUNK, Labelling, Limits};
-use crate::input::stream::Allowance;
+use crate::input::corpus::{CHUNK, Limits};
 use crate::run::budget::{MIB, Need};
-use crate::run::error::{Error, ErrorKind, Result, Shortage};
+use crate::run::error::{Error, Result, Shortage};
 use crate::run::ledger::Ledger;
 use crate::run::progress::Measure;
 use crate::run::{Run, machine};
 use crate::store::Container;
-use crate::train::cache::{Entry, Snapshot};
+use crate::train::cache::Entry;
 
 /// Raise it whenever the same file would give other records.
 const RECORDS_VERSION: u32 = 4;
 /// The most chunks and files that a sample is taken from.
 const SAMPLE_CHUNKS: usize = 16;
 const SAMPLE_FILES: usize = 512;
-/// A cluster reads files in batches of at least this size, and in at most about this many batches.
-const BATCH_BYTES: u64 = 256 << 10;
-const MAX_BATCHES: u64 = 1024;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct ReadFiles {
     pub corpus: CorpusSettings,
     pub files: Vec<CorpusFile>,
@@ -42,73 +40,7 @@ pub struct ReadFiles {
     /// The files that the survey left out.
     pub skipped: Ledger,
     /// A length that no record passes, once that has been measured. All passes over a corpus share it.
-    #[serde(skip)]
     pub longest_record: Arc<AtomicUsize>,
-}
-
-/// What all passes over one corpus have in common.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct CorpusSettings {
-    pub name: String,
-    /// Its serialized form has only what changes the tokens, so the next two fields have the rest.
-    pub reading: Reading,
-    pub labelling: Labelling,
-    pub has_annotator: bool,
-    pub max_bad_share: f64,
-    /// Whether the output folder has a release, which a damaged corpus would replace.
-    pub replaces_release: bool,
-}
-
-/// What a pass over the records takes from each.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct RecordPass {
-    #[serde(flatten)]
-    pub labelling: Labelling,
-    pub excerpt: usize,
-}
-
-/// The file that a corpus is tagged with, which an earlier stage may still have to write.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Tagger {
-    pub path: PathBuf,
-    /// Its key in the cache, or the hash of its content.
-    pub key: String,
-    /// It is there if the file is the user's, and not a stage's.
-    pub snapshot: Option<Snapshot>,
-}
-
-impl RecordPass {
-    fn settings(&self) -> Value {
-        let mut settings = json!(self);
-        settings["where"] = json!(self.labelling.shown_conditions());
-        settings
-    }
-}
-
-impl CorpusSettings {
-    fn reading(&self) -> Reading {
-        let mut reading = Reading { accepts_untagged: self.has_annotator, ..self.reading.clone() };
-        reading.options.labelling = self.labelling.clone();
-        reading
-    }
-
-    /// Says that an error is this corpus's.
-    pub fn name_in(&self, error: Error) -> Error {
-        error.about(format_args!("[corpus.{}]", self.name))
-    }
-
-    /// A corpus that was whole for the last release and is not now has failed a gate.
-    pub fn check_losses(&self, ledger: &Ledger) -> Result<()> {
-        ledger.check_losses(self.max_bad_share).map_err(|error| {
-            let (kind, accept) = match self.replaces_release {
-                true => (ErrorKind::Gate, " --accept-changes"),
-                false => (ErrorKind::Data, ""),
-            };
-            let flags = format!("--set corpus.{}.max_bad_share=1{accept}", self.name);
-            let remedy = format!("copy the text again, or build without it with {flags}");
-            self.name_in(error).of_kind(kind).remedy(remedy)
-        })
-    }
 }
 
 impl ReadFiles {
@@ -166,24 +98,6 @@ impl ReadFiles {
         pending
     }
 
-    /// The pending files, cut into passes that can run side by side.
-    pub fn batches(&self) -> Vec<Self> {
-        let pending = self.pending();
-        let all_bytes: u64 = pending.iter().map(|file| file.bytes()).sum();
-        let least_bytes = BATCH_BYTES.max(all_bytes / MAX_BATCHES);
-        let mut batches = Vec::new();
-        let mut bytes = least_bytes;
-        for file in pending {
-            if bytes >= least_bytes {
-                batches.push(self.with_files(Vec::new()));
-                bytes = 0;
-            }
-            batches.last_mut().expect("one is open").files.push(file.clone());
-            bytes += file.bytes();
-        }
-        batches
-    }
-
     pub fn need(&self) -> Need {
         let decoder = self.pending().iter().map(|file| file.memory).max().unwrap_or(0);
         // Short records grow more on their way to the cache than their tokens do.
@@ -233,52 +147,28 @@ impl ReadFiles {
         }
     }
 
-    /// Several files are read at once, each in a lane of its own, which keeps the cores busy while they are
-    /// decompressed. A file that would outlast the others gets all the threads to itself.
+    /// Large files are cut into ranges, where they can be.
     fn read_pending(&self, run: &Run) -> Result<()> {
         let pending = self.pending();
-        let need = self.need();
-        let mut bytes_left: u64 = pending.iter().map(|file| file.bytes()).sum();
-        run.progress.step("reading", bytes_left, Measure::Bytes);
-        let task = "to read the corpus";
-        let workers = run.workers(need, task)?;
-        let lanes = run.workers(Need { fixed: 0, per_worker: need.least() }, task)?;
-
-        let tagger = self.annotator.as_ref();
-        let mut reading = self.corpus.reading();
-        reading.annotator = tagger.map(|tagger| Annotator::open(&tagger.path)).transpose()?;
-        reading.options.labelling =
-            self.records.as_ref().map(|pass| pass.labelling.clone()).unwrap_or_default();
-        let excerpt = self.records.as_ref().map(|pass| pass.excerpt);
-        let watch = tagger.and_then(|tagger| Some(tagger.snapshot.as_ref()?.watch(&tagger.path)));
-        let check_tagger = || watch.as_ref().map_or(Ok(()), |watch| watch.check(run));
-        let read = |file: &CorpusFile, lanes: usize, threads: usize| {
-            // What is to spare goes half to decompression, and half to long records.
-            let needed = threads * need.per_worker + need.fixed;
-            let spare = (run.budget.usable() / lanes).saturating_sub(needed) / 2;
-            let limits = Limits {
-                allowance: Allowance { memory: file.memory + spare, threads },
-                held: self.held() + spare / threads / reading.expansion(),
-                scratch: run.scratch.clone(),
-                ..Limits::unbounded(threads)
-            };
-            file.read(run, &reading, excerpt, limits, &check_tagger)
+        run.progress.step("reading", pending.iter().map(|it| it.bytes()).sum(), Measure::Bytes);
+        let reader = ReadPortions {
+            corpus: Cow::Borrowed(&self.corpus),
+            annotator: self.annotator.clone(),
+            records: self.records.clone(),
+            need: self.need(),
+            held: self.held(),
+            portions: Vec::new(),
         };
-
-        let mut files = pending.into_iter().peekable();
-        while let Some(file) = files
-            .next_if(|file| 2 * file.bytes() * workers as u64 > 3 * bytes_left || lanes < workers)
-        {
-            read(file, 1, workers)?;
-            bytes_left -= file.bytes();
+        let (large, others): (Vec<_>, Vec<_>) = pending
+            .into_iter()
+            .partition(|file| self.records.is_none() && ranges::is_worth_cutting(file));
+        let ranged = RangedFile::cut(run, &self.corpus, &large, reader.need)?;
+        let of_ranged = ranged.iter().map(|file| file.pending_portions(run));
+        let of_others = others.into_iter().map(|file| vec![Portion::whole(file)]);
+        match reader.hand_out(run, of_ranged.chain(of_others).collect()) {
+            Ok(()) => ranged.iter().try_for_each(|file| file.finish(run)),
+            Err(error) => Err(ranged.iter().fold(error, |error, file| file.explain(run, error))),
         }
-        let queue = Mutex::new(files);
-        let next = || queue.lock().expect("no worker panicked").next();
-        (0..lanes).into_par_iter().try_for_each(|_| {
-            let outcome = std::iter::from_fn(next).try_for_each(|file| read(file, lanes, 1));
-            // A failure ends the other lanes too.
-            outcome.inspect_err(|_| std::iter::from_fn(next).for_each(drop))
-        })
     }
 
     /// The starts of files from all over the corpus, as far as they can be read.

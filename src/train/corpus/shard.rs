@@ -3,8 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::documents::{Documents, Place};
-use super::ids::Token;
 use super::short_words::Key;
+use super::token::Token;
 use super::word_table::{TOGETHER, WordTable};
 use crate::models::WordId;
 use crate::store::{Element, varint};
@@ -34,39 +34,48 @@ impl WordCount {
         self.count += count;
     }
 
-    /// Appends a word and its counts to `bytes`. Most words occur once, and then two numbers say all.
+    /// Appends a word and its counts to `bytes`. Most words occur once, and first in the same document as the word
+    /// before them, `previous`. Two bits beside the length say so.
     #[inline(always)]
-    pub fn write(&self, word: &[u8], bytes: &mut Vec<u8>) {
-        varint::write(bytes, word.len() as u64);
+    fn write(&self, word: &[u8], previous: &Self, bytes: &mut Vec<u8>) {
+        let is_repeated = self.count > 1;
+        let has_moved = self.first_document != previous.first_document;
+        let flags = u64::from(is_repeated) | u64::from(has_moved) << 1;
+        varint::write(bytes, (word.len() as u64) << 2 | flags);
         bytes.extend_from_slice(word);
-        varint::write(bytes, self.count.into());
-        varint::write(bytes, self.first_document.into());
-        if self.count > 1 {
-            varint::write(bytes, self.documents.into());
-            varint::write(bytes, (self.last_document - self.first_document).into());
+        if has_moved {
+            varint::write(bytes, self.first_document.into());
+        }
+        if is_repeated {
+            for number in [self.count, self.documents, self.last_document - self.first_document] {
+                varint::write(bytes, number.into());
+            }
         }
     }
 
     /// The words that [`Self::write`] wrote.
     #[inline(always)]
     pub fn read_all(mut bytes: &[u8]) -> impl Iterator<Item = (&[u8], Self)> {
-        std::iter::from_fn(move || Self::read(&mut bytes))
+        let mut first_document = 0;
+        std::iter::from_fn(move || Self::read(&mut bytes, &mut first_document))
     }
 
     #[inline(always)]
-    fn read<'a>(bytes: &mut &'a [u8]) -> Option<(&'a [u8], Self)> {
+    fn read<'a>(bytes: &mut &'a [u8], first: &mut u32) -> Option<(&'a [u8], Self)> {
         if bytes.is_empty() {
             return None;
         }
-        let len = varint::read(bytes);
-        let word = bytes.split_off(..len as usize)?;
+        let head = varint::read(bytes);
+        let word = bytes.split_off(..(head >> 2) as usize)?;
         let mut number = || varint::read(bytes) as u32;
-        let count = number();
-        let first_document = number();
-        let (documents, reach) = if count > 1 { (number(), number()) } else { (1, 0) };
+        if head & 2 != 0 {
+            *first = number();
+        }
+        let [count, documents, reach] =
+            if head & 1 != 0 { [number(), number(), number()] } else { [1, 1, 0] };
         Some((
             word,
-            Self { count, documents, first_document, last_document: first_document + reach },
+            Self { count, documents, first_document: *first, last_document: *first + reach },
         ))
     }
 }
@@ -144,8 +153,10 @@ impl ShardBuilder {
             bytemuck::cast_slice(&self.tokens).to_vec()
         };
         shard.words.reserve(words.text_len() + 6 * words.len());
+        let mut previous = WordCount::default();
         for (word, count) in words.words().zip(counts.drain(..)) {
-            count.write(word, &mut shard.words);
+            count.write(word, &previous, &mut shard.words);
+            previous = count;
         }
         words.clear();
         self.tokens.clear();

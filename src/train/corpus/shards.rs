@@ -4,12 +4,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize};
 
-use super::ids::Token;
 use super::shard::{Shard, WordCount};
+use super::token::Token;
 use crate::run::error::Result;
 use crate::run::ledger::Ledger;
-use crate::store::{Container, Element, Section, Spool, Window, Writer};
+use crate::store::{Container, Element, Parts, Section, Spool, Window, Writer};
 
 /// Where a shard's arrays end in the file's sections.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
@@ -79,32 +80,110 @@ pub fn tokens(files: &[PathBuf]) -> Result<u64> {
 /// A shard in its file.
 pub struct StoredShard {
     file: Container,
+    /// Its number in that file.
+    number: usize,
     from: Ends,
     to: Ends,
     pub any_word: WordCount,
 }
 
-/// The shards of these files in order, with only one file open at a time.
-pub fn read(files: &[impl AsRef<Path> + Sync]) -> impl Iterator<Item = Result<StoredShard>> + Send {
-    let open = |path: &Path| -> Result<Vec<StoredShard>> {
+type Shards<'a> = Box<dyn Iterator<Item = Result<StoredShard>> + Send + 'a>;
+
+/// The shards of these files and their parts in order, with only one file open at a time.
+pub fn read(files: &[impl AsRef<Path> + Sync]) -> Shards<'_> {
+    Box::new(files.iter().flat_map(|path| read_file(path.as_ref())))
+}
+
+fn read_file(path: &Path) -> Shards<'static> {
+    let open = || -> Result<Shards> {
         let file = Container::open(path)?;
-        let index = file.section::<Ends>("index")?;
-        let any_word = file.section("any_word")?;
-        let shard = |(ends, &any_word): (&[Ends], _)| StoredShard {
-            file: file.clone(),
-            from: ends[0],
-            to: ends[1],
-            any_word,
-        };
-        Ok(index.load()?.windows(2).zip(any_word.load()?.iter()).map(shard).collect())
+        if let count @ 1.. = Parts::count(&file)? {
+            let parts = Parts::of(path);
+            return Ok(Box::new((0..count).flat_map(move |part| read_file(&parts.path(part)))));
+        }
+        let index = file.section::<Ends>("index")?.load()?.to_vec();
+        let any_word = file.section::<WordCount>("any_word")?.load()?.to_vec();
+        Ok(Box::new(any_word.into_iter().enumerate().map(move |(number, any_word)| {
+            let file = file.clone();
+            Ok(StoredShard { file, number, from: index[number], to: index[number + 1], any_word })
+        })))
     };
-    files.iter().flat_map(move |path| match open(path.as_ref()) {
-        Ok(shards) => shards.into_iter().map(Ok).collect(),
-        Err(error) => vec![Err(error)],
-    })
+    open().unwrap_or_else(|error| Box::new([Err(error)].into_iter()))
+}
+
+/// Consecutive shards, as the work of one task.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct ShardGroup {
+    /// Each file, with the numbers of its shards.
+    files: Vec<(PathBuf, Range<usize>)>,
+    /// How many documents start before it.
+    pub documents_before: u64,
+}
+
+impl ShardGroup {
+    /// A group has at most about so many tokens and documents, so that it can count them in 32 bits.
+    const MAX_SIZE: u64 = 1 << 26;
+
+    /// Cuts the shards of these files into about `count` groups or more, and shows each shard to `visit` with the
+    /// number of documents before it.
+    pub fn cut(
+        files: &[PathBuf],
+        count: usize,
+        mut visit: impl FnMut(&StoredShard, u64),
+    ) -> Result<Vec<Self>> {
+        let mut sizes = Vec::new();
+        let mut paths = Vec::<PathBuf>::new();
+        let mut documents = 0;
+        for shard in read(files) {
+            let shard = shard?;
+            visit(&shard, documents);
+            if shard.number == 0 {
+                paths.push(shard.path().into());
+            }
+            sizes.push((paths.len() - 1, shard.number, shard.any_word.count, shard.documents()));
+            documents += shard.documents();
+        }
+        let tokens: u64 = sizes.iter().map(|size| u64::from(size.2)).sum();
+        let full = ((tokens + documents) / count as u64).clamp(1 << 16, Self::MAX_SIZE);
+        let mut groups = Vec::<Self>::new();
+        let mut before = 0;
+        let mut documents_before = 0;
+        for (file, number, tokens, documents) in sizes {
+            if before >= full * groups.len() as u64 {
+                groups.push(Self { documents_before, ..Self::default() });
+            }
+            let group = groups.last_mut().expect("one is open");
+            match group.files.last_mut() {
+                Some((_, numbers)) if number > 0 => numbers.end += 1,
+                _ => group.files.push((paths[file].clone(), number..number + 1)),
+            }
+            before += u64::from(tokens) + documents;
+            documents_before += documents;
+        }
+        Ok(groups)
+    }
+
+    pub fn shards(&self) -> impl Iterator<Item = Result<StoredShard>> {
+        let is_own = |shard: &Result<StoredShard>, numbers: &Range<usize>| {
+            shard.as_ref().map_or(true, |shard| numbers.contains(&shard.number))
+        };
+        let of_file = move |(path, numbers): (PathBuf, Range<usize>)| {
+            read_file(&path).filter(move |shard| is_own(shard, &numbers))
+        };
+        self.files.iter().cloned().flat_map(of_file)
+    }
 }
 
 impl StoredShard {
+    pub fn path(&self) -> &Path {
+        self.file.path()
+    }
+
+    /// Where its tokens are in its file's section.
+    pub fn stored_tokens(&self) -> Range<u64> {
+        self.from.tokens..self.to.tokens
+    }
+
     pub fn tokens(&self) -> Result<Vec<Token>> {
         let stored = self.window::<u16>("tokens", self.from.tokens..self.to.tokens)?;
         Ok(if stored.len() == self.any_word.count as usize {

@@ -4,17 +4,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::census::{self, Pruning};
-use super::encode::{self, Gaps};
 use super::selection::{self, Selection};
-use super::{Outline, duplicates, emptying, stop_phrases};
+use super::{Gaps, Outline, duplicates, emptying, encode, stop_phrases};
 use crate::run::Run;
 use crate::run::budget::{Cost, Need};
 use crate::run::error::Result;
-use crate::store::Writer;
+use crate::store::{Parts, Writer};
 use crate::text::View;
 use crate::train::inputs::Inputs;
 use crate::train::matrix::collocations::{self, encode_with_phrases};
-use crate::train::stage::{Descriptor, Stage, merged};
+use crate::train::stage::{Descriptor, Stage, Threads, merged};
 
 /// Empties the documents that `where`, `unique` or `sample` leave out.
 #[derive(Serialize, Deserialize)]
@@ -74,7 +73,10 @@ pub struct NumberWords {
 #[typetag::serde]
 impl Stage for NumberWords {
     fn descriptor(&self) -> Descriptor {
-        Descriptor::of_corpus("corpus", 3)
+        // Joining or removing phrases is a pass of the stage's own.
+        let has_phrases = self.phrases.is_some() || !self.pruning.stop_phrases.is_empty();
+        let threads = if has_phrases { Threads::ALL } else { Threads::InTasks };
+        Descriptor::of_corpus("corpus", 4).with(threads)
     }
 
     fn settings(&self) -> Value {
@@ -95,7 +97,10 @@ impl Stage for NumberWords {
         let Self { view, pruning, phrases } = self;
         let view = &View { stop_phrases: pruning.stop_phrases.clone(), ..view.clone() };
         let folder = run.temporary_folder()?;
-        let shortened = [folder.path().join("shards")];
+        // The corpus keeps the last shards that it is made from.
+        let home =
+            if phrases.is_some() { folder.path().into() } else { Parts::beside(&out)?.folder };
+        let shortened = [home.join("shards")];
         let mut shards = &inputs.shards[..];
         if !view.stop_phrases.is_empty() {
             stop_phrases::remove(

@@ -15,7 +15,7 @@ use crate::models::WordId;
 use crate::run::error::Result;
 use crate::run::ledger::{Event, Ledger};
 use crate::run::{self, Run};
-use crate::store::{Checkpoint, Container, Writer};
+use crate::store::{Checkpoint, Writer};
 use crate::text::{Rules, Tokenizer, View};
 
 /// A writer for a file in the run's scratch folder, and that file's path.
@@ -45,8 +45,10 @@ fn build(run: &Run, text: &str, unit: Unit, chunk: usize, pruning: &Pruning) -> 
     let view = View { tokenizer: for_any_cut(Some(unit)), ..View::default() };
     let reading = Reading { document: Some(unit), view, ..Reading::default() };
     let chunks = chunks(text.as_bytes(), &reading, chunk).unwrap().unwrap();
-    let [tokenized, saved] = ["shards", "saved"].map(|name| run.scratch.join(name));
-    tokenizing::write(
+    // A corpus reads through its shards, so each has a folder of its own.
+    let folder = run.temporary_folder().unwrap().keep();
+    let [tokenized, saved, path] = ["shards", "saved", "corpus"].map(|name| folder.join(name));
+    let (out, state) = tokenizing::write(
         run,
         run.threads,
         (chunks, || Ok(())),
@@ -55,10 +57,11 @@ fn build(run: &Run, text: &str, unit: Unit, chunk: usize, pruning: &Pruning) -> 
         Checkpoint::new(run, &saved),
     )
     .unwrap();
-    Checkpoint::discard(&saved);
-    let ledger = Container::open(&tokenized).unwrap().meta().unwrap();
-    let (out, path) = output(run, "corpus");
-    encode::write(run, &[tokenized], &reading.view, pruning, encode::Gaps::Close, out).unwrap();
+    let ledger = state.into_ledger();
+    out.finish("shards", &ledger).unwrap();
+    let out = Writer::create(&path, &run.scratch).unwrap();
+    run.install(|| encode::write(run, &[tokenized], &reading.view, pruning, Gaps::Close, out))
+        .unwrap();
     (Corpus::open(&path).unwrap(), ledger)
 }
 
@@ -67,15 +70,19 @@ pub fn corpus(run: &Run, text: &str) -> Corpus {
     build(run, text, Unit::Line, CHUNK, &Pruning { min_count: 1, ..Pruning::default() }).0
 }
 
-/// Each document's words, with `|` before each sentence.
-fn shown(corpus: &Corpus) -> Vec<String> {
+/// The words, with `|` before each sentence.
+fn show(corpus: &Corpus, tokens: &[Token]) -> String {
     let show = |token: &Token| {
         let mark = if token.starts_sentence() { "|" } else { " " };
         format!("{mark}{}", corpus.vocabulary.word(token.word()).unwrap())
     };
-    let tokens = |ends: &[u64]| corpus.tokens.get(ends[0] as usize..ends[1] as usize).unwrap();
-    let offsets = corpus.offsets.all().unwrap();
-    offsets.windows(2).map(|ends| tokens(ends).iter().map(show).collect()).collect()
+    tokens.iter().map(show).collect()
+}
+
+fn shown(corpus: &Corpus) -> Vec<String> {
+    let tokens = |ends: &[u64]| corpus.tokens.window(ends[0] as usize..ends[1] as usize).unwrap();
+    let offsets = corpus.offsets.window(0..corpus.offsets.len()).unwrap();
+    offsets.windows(2).map(|ends| show(corpus, &tokens(ends))).collect()
 }
 
 fn words(corpus: &Corpus) -> Vec<(String, u64, u64)> {
@@ -141,6 +148,40 @@ fn words_that_do_not_fit_the_budget_are_counted_in_parts() {
 }
 
 #[test]
+fn tokens_that_are_read_through_their_shards_are_the_kept_words_in_any_window() {
+    // Long runs of rare words leave blocks and documents empty, and one shard has too many words for 16 bits.
+    let word = |at: usize| match at {
+        50_000..90_000 => format!("r{at}"),
+        _ if at.is_multiple_of(7) => format!("r{at}"),
+        _ => format!("w{}", at * at % 101),
+    };
+    let lines = Vec::from_iter(
+        (0..20_000).map(|line| Vec::from_iter((13 * line..13 * line + 13).map(word))),
+    );
+    let text = String::from_iter(lines.iter().map(|words| words.join(" ") + "\n"));
+    let kept = |words: &Vec<String>| {
+        let words = Vec::from_iter(words.iter().filter(|word| word.starts_with('w')).cloned());
+        if words.is_empty() { String::new() } else { format!("|{}", words.join(" ")) }
+    };
+    let expected = Vec::from_iter(lines.iter().map(kept));
+    let emptied = expected.iter().filter(|line| line.is_empty()).count() as u64;
+    for (threads, chunk) in [(1, CHUNK), (7, 100_000), (3, 9000)] {
+        let (run, _folder) = run::for_test(threads, "1G");
+        let corpus = build(&run, &text, Unit::Line, chunk, &Pruning::default()).0;
+        let all = corpus.tokens.window(0..corpus.tokens.len()).unwrap();
+        let offsets = corpus.offsets.window(0..corpus.offsets.len()).unwrap();
+        let show = |ends: &[u64]| show(&corpus, &all[ends[0] as usize..ends[1] as usize]);
+        assert!(offsets.windows(2).map(show).eq(expected.iter().cloned()), "{chunk}");
+        assert_eq!(corpus.statistics.emptied_documents, emptied);
+        assert_eq!(corpus.statistics.first_emptied_document, Some(3848));
+        for start in (0..all.len() - 5000).step_by(3511) {
+            let window = start..start + start % 5000;
+            assert_eq!(corpus.tokens.window(window.clone()).unwrap(), all[window]);
+        }
+    }
+}
+
+#[test]
 fn a_file_goes_on_from_its_checkpoint_to_the_same_shards() {
     let (run, _folder) = run::for_test(2, "1G");
     let text = "aa bb\n\ncc\n...\ndd ee. Ff\n".repeat(30);
@@ -160,6 +201,7 @@ fn a_file_goes_on_from_its_checkpoint_to_the_same_shards() {
             || Writer::create(path, &run.scratch),
             Checkpoint::new(run, &saved),
         )
+        .and_then(|(out, state)| out.finish("shards", &state.into_ledger()))
     };
     write(&run.uninterrupted(), &whole).unwrap();
     let hurried = Run { checkpoint_every: Default::default(), ..run.clone() };

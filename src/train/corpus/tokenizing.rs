@@ -1,4 +1,4 @@
-//! The first stage: one input file becomes one file of shards.
+//! The first stage: one input file, or one range of it, becomes one file of shards.
 
 use std::path::Path;
 
@@ -18,18 +18,23 @@ use crate::text::Packed;
 /// has to hold it whole.
 const MAX_SHARD_TOKENS: usize = 1 << 18;
 
-/// How far a file has come. A checkpoint has this, and the shards so far.
+/// What has been read of a file, or of a range of it. A checkpoint has this, and the shards so far.
 #[derive(Default, Serialize, Deserialize)]
-struct State {
+pub struct State {
     chunks: usize,
+    pub newlines: u64,
     ledger: Ledger,
     /// The entry that the open document would get as an empty one, while it has no token. The next
     /// shard may give it some.
     empty: Ledger,
+    /// Whether any document starts in it.
+    has_documents: bool,
+    /// Whether it has tokens of a document that an earlier range left open.
+    continues_a_document: bool,
 }
 
-/// Tokenizes one file's chunks into shards, going on from the checkpoint if there is one. Nothing is
-/// kept unless `is_intact` says that the chunks came from the file that was meant.
+/// Tokenizes chunks into shards, going on from the checkpoint if there is one, and returns their file for the caller
+/// to finish. Nothing is kept unless `is_intact` says that the chunks came from the file that was meant.
 pub fn write(
     run: &Run,
     workers: usize,
@@ -37,7 +42,7 @@ pub fn write(
     reading: &Reading,
     create: impl Fn() -> Result<Writer>,
     mut checkpoint: Checkpoint,
-) -> Result<()> {
+) -> Result<(Writer, State)> {
     let mut state: State = checkpoint.load().map(|(state, _)| state).unwrap_or_default();
     let mut chunks = chunks.peekable();
     if state.chunks > 0 {
@@ -52,7 +57,7 @@ pub fn write(
         let ledger = reading.read(&chunk, &mut sharding)?;
         run.progress.advance(chunk.advance);
         sharding.close();
-        Ok((sharding.full, ledger))
+        Ok((sharding.full, ledger, chunk.newlines()))
     };
     loop {
         let mut writer = ShardWriter::new(create()?, &run.scratch)?;
@@ -61,7 +66,8 @@ pub fn write(
                 writer.append(&shard?.load()?)?;
             }
         }
-        let append = |(shards, ledger): (Vec<Shard>, Ledger)| {
+        let append = |(shards, ledger, newlines): (Vec<Shard>, Ledger, u64)| {
+            state.newlines += newlines;
             state.chunks += 1;
             state.ledger.merge(ledger);
             for shard in &shards {
@@ -76,8 +82,7 @@ pub fn write(
         let has_ended = chunks.peek().is_none();
         is_intact()?;
         if has_ended {
-            state.ledger.merge(state.empty);
-            return writer.finish(&state.ledger);
+            return Ok((writer.close()?, state));
         }
         checkpoint.save_written(&state, writer.close()?)?;
     }
@@ -120,12 +125,33 @@ impl Documents for Sharding<'_> {
 }
 
 impl State {
+    /// Adds the range that comes next in the file.
+    pub fn append(&mut self, later: Self) {
+        if later.continues_a_document {
+            self.empty = Ledger::default();
+        }
+        if later.has_documents {
+            let empty = later.empty.after_lines(self.newlines);
+            self.ledger.merge(std::mem::replace(&mut self.empty, empty));
+        }
+        self.ledger.merge(later.ledger.after_lines(self.newlines));
+        self.newlines += later.newlines;
+    }
+
+    /// The ledger of a file that has been read to its end.
+    pub fn into_ledger(mut self) -> Ledger {
+        self.ledger.merge(self.empty);
+        self.ledger
+    }
+
     fn count_empty_documents(&mut self, shard: &Shard) {
         let len = shard.any_word.count;
         if shard.starts.first().copied().unwrap_or(len) > 0 {
             self.empty = Ledger::default();
+            self.continues_a_document |= !self.has_documents;
         }
         let Some(&last) = shard.starts.last() else { return };
+        self.has_documents = true;
         self.ledger.merge(std::mem::take(&mut self.empty));
         if let Some(first) = &shard.first_empty {
             let count = shard.starts.windows(2).filter(|pair| pair[0] == pair[1]).count();

@@ -9,14 +9,15 @@ use std::sync::Mutex;
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::Settings;
-use super::counts::{self, Counts, Move, Parts};
+use super::counts::{self, Counts, Move, MovesByPart, Parts};
 use super::gibbs::{Frozen, Sampler, Work};
 use super::plan::{self, Batch, FIRST, PIECE, Plan, Task};
 use super::priors::{Evidence, Priors};
+use super::settings::Settings;
+use super::team::{Share, Team};
 use crate::run::Run;
 use crate::run::budget::{MIB, Need};
-use crate::run::error::Result;
+use crate::run::error::{Error, ErrorKind, Result};
 use crate::run::random::{self, Purpose};
 use crate::store::{Container, Scratch, Writer};
 use crate::train::corpus::{Corpus, Outline};
@@ -30,6 +31,8 @@ pub struct Chain<'a> {
     parts: Parts,
     pub text: Text,
     moves: Vec<Move>,
+    /// The moves of the other members of a team in the last batch.
+    adopted: Vec<MovesByPart>,
 }
 
 /// The documents with their topics. They are on disk, and one batch of them is loaded at a time.
@@ -82,6 +85,17 @@ impl Text {
     fn store(&self) -> Result<()> {
         self.assignments.write(self.batch.tokens.start, &self.topics)?;
         self.all_long.write(self.batch.long.start * self.topic_count, &self.long)
+    }
+
+    /// The tasks of the loaded batch that one of `size` members samples, and their tokens.
+    fn share(&self, rank: usize, size: usize) -> (Range<usize>, Range<usize>) {
+        let middle = |task: &Task| task.tokens().start.midpoint(task.tokens().end);
+        let first =
+            |rank| self.tasks.partition_point(|it| middle(it) * size < rank * self.words.len());
+        let start =
+            |task: usize| self.tasks.get(task).map_or(self.words.len(), |it| it.tokens().start);
+        let tasks = first(rank)..first(rank + 1);
+        (tasks.clone(), start(tasks.start)..start(tasks.end))
     }
 
     /// Where the counts of a task's long document are.
@@ -154,7 +168,16 @@ impl<'a> Chain<'a> {
         }
         let parts = Parts::new(corpus, workers)?;
         let samplers = (0..workers).map(|_| Sampler::new(counts.stride, &parts)).collect();
-        Ok(Self { run, seed, counts, samplers, parts, text, moves: Vec::new() })
+        Ok(Self {
+            run,
+            seed,
+            counts,
+            samplers,
+            parts,
+            text,
+            moves: Vec::new(),
+            adopted: Vec::new(),
+        })
     }
 
     pub fn save(&mut self, out: &mut Writer) -> Result<()> {
@@ -167,41 +190,85 @@ impl<'a> Chain<'a> {
     }
 
     /// Samples `batch`, in a sweep that covers the plan's first `batches`. Sweeps count from 1, and their draws
-    /// do not depend on how many follow.
+    /// do not depend on how many follow. It returns false, and leaves the state as it was, if the team has broken up.
     pub fn step(
         &mut self,
         sweep: usize,
         (batch, batches): (usize, usize),
         priors: &Priors,
-    ) -> Result<()> {
+        team: Option<&mut Team>,
+    ) -> Result<bool> {
         self.text.load(batch)?;
-        let moved = self.sample(sweep, priors);
+        let team = team.filter(|team| team.size > 1);
+        let (rank, size) = team.as_ref().map_or((0, 1), |team| (team.rank, team.size));
+        let (tasks, tokens) = self.text.share(rank, size);
+        let mut moved = self.sample(sweep, priors, tasks.clone(), tokens.start);
+        if let Some(team) = team {
+            let Some(shares) = team.exchange(self.run, &self.text.topics[tokens])? else {
+                self.text.loaded = None;
+                return Ok(false);
+            };
+            self.adopt(shares, size, &mut moved)?;
+        }
         self.run.progress.advance(self.text.words.len() as u64);
-        self.finish_batch((batch + 1) % batches, &moved)
+        self.finish_batch((batch + 1) % batches, &moved, tasks.len()).map(|()| true)
     }
 
-    /// Samples the loaded batch, and returns how many tokens each task moved.
-    fn sample(&mut self, sweep: usize, priors: &Priors) -> Vec<usize> {
+    /// Takes over the topics that the other members have drawn, as if they had been drawn here.
+    fn adopt(&mut self, shares: Vec<Share>, size: usize, moved: &mut [usize]) -> Result<()> {
+        let text = &mut self.text;
+        self.adopted.resize(shares.len(), vec![Vec::new(); self.parts.len()]);
+        for ((rank, drawn), by_part) in shares.into_iter().zip(&mut self.adopted) {
+            let (tasks, tokens) = text.share(rank, size);
+            if drawn.len() != tokens.len() {
+                return Err(Error::new(ErrorKind::Failure, "a worker's topics came incomplete"));
+            }
+            by_part.iter_mut().for_each(Vec::clear);
+            for task in tasks {
+                let own = text.tasks[task].tokens();
+                let moves = &mut self.moves[own.clone()];
+                let old = text.words[own.clone()].iter().zip(&text.topics[own.clone()]);
+                let mut len = 0;
+                for ((word, &from), &to) in old.zip(&drawn[own.start - tokens.start..]) {
+                    moves[len] = Move { word: word & !FIRST, from, to };
+                    len += usize::from(from != to);
+                }
+                self.parts.distribute(&moves[..len], by_part);
+                moved[task] = len;
+            }
+            text.topics[tokens].copy_from_slice(&drawn);
+        }
+        Ok(())
+    }
+
+    /// Samples some tasks of the loaded batch, which start at the token `first`. Returns how many tokens each task of
+    /// the batch moved.
+    fn sample(
+        &mut self,
+        sweep: usize,
+        priors: &Priors,
+        tasks: Range<usize>,
+        first: usize,
+    ) -> Vec<usize> {
         let frozen = Frozen::new(&self.counts, &priors.alpha, priors.beta);
         let mut topics = std::mem::take(&mut self.text.topics);
         let text = &self.text;
         self.moves.resize(text.words.len(), Move::default());
-        let mut assigned = &mut topics[..];
-        let mut moves = &mut self.moves[..];
+        let mut assigned = &mut topics[first..];
+        let mut moves = &mut self.moves[first..];
         let mut moved = vec![0; text.tasks.len()];
-        let queue = text.batch.tasks.clone().zip(&text.tasks).zip(&mut moved).map(
-            |((number, task), moved)| {
-                let len = task.tokens().len();
-                Work {
-                    words: &text.words[task.tokens()],
-                    topics: assigned.split_off_mut(..len).expect("the batch holds its tasks"),
-                    moves: moves.split_off_mut(..len).expect("the batch holds its tasks"),
-                    moved,
-                    document: text.long_of(task).map(|long| &text.long[long]),
-                    random: random::stream(self.seed, Purpose::Gibbs, sweep as u64, number as u64),
-                }
-            },
-        );
+        let all = text.batch.tasks.clone().zip(&text.tasks).zip(&mut moved);
+        let queue = all.take(tasks.end).skip(tasks.start).map(|((number, task), moved)| {
+            let len = task.tokens().len();
+            Work {
+                words: &text.words[task.tokens()],
+                topics: assigned.split_off_mut(..len).expect("the batch holds its tasks"),
+                moves: moves.split_off_mut(..len).expect("the batch holds its tasks"),
+                moved,
+                document: text.long_of(task).map(|long| &text.long[long]),
+                random: random::stream(self.seed, Purpose::Gibbs, sweep as u64, number as u64),
+            }
+        });
         // Longest first, so that all threads end together.
         let mut queue = Vec::from_iter(queue);
         queue.sort_by_key(|work| work.words.len());
@@ -209,19 +276,19 @@ impl<'a> Chain<'a> {
         let next = || queue.lock().expect("no sampler panicked").pop();
         let sample =
             |sampler: &mut Sampler| self.run.spread(|| sampler.sample(&frozen, &self.parts, &next));
-        self.samplers.par_iter_mut().take(text.tasks.len()).for_each(sample);
+        self.samplers.par_iter_mut().take(tasks.len()).for_each(sample);
         self.text.topics = topics;
         moved
     }
 
     /// Applies the loaded batch's moves to the counts. Meanwhile it stores that batch and loads `next`.
-    fn finish_batch(&mut self, next: usize, moved: &[usize]) -> Result<()> {
+    fn finish_batch(&mut self, next: usize, moved: &[usize], own_tasks: usize) -> Result<()> {
         let text = &mut self.text;
         let moves = Vec::from_iter(
             text.tasks.iter().zip(moved).map(|(task, &len)| &self.moves[task.tokens()][..len]),
         );
-        let by_part =
-            Vec::from_iter(self.samplers.iter().take(text.tasks.len()).map(|it| &it.moves_by_part));
+        let own = self.samplers.iter().take(own_tasks).map(|it| &it.moves_by_part);
+        let by_part = Vec::from_iter(own.chain(&self.adopted));
         let swap_batches = || {
             for (task, moves) in text.tasks.iter().zip(&moves) {
                 let Some(document) = text.long_of(task).map(|long| &mut text.long[long]) else {
@@ -269,7 +336,8 @@ impl<'a> Chain<'a> {
 impl Chain<'_> {
     pub fn sweep(&mut self, sweep: usize, priors: &Priors) -> Result<()> {
         let batches = self.text.plan.batches.len();
-        (0..batches).try_for_each(|batch| self.step(sweep, (batch, batches), priors))
+        (0..batches)
+            .try_for_each(|batch| self.step(sweep, (batch, batches), priors, None).map(drop))
     }
 
     /// Every token's topic, in the order of the plan.

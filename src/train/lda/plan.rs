@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::Settings;
+use super::settings::Settings;
 use crate::math::span::{self, Span};
 use crate::run::Run;
 use crate::run::error::{Error, Result};
@@ -157,7 +157,7 @@ impl Plan {
         let mut planner =
             Planner { run, plan, full, words: Vec::new(), tasks: Vec::new(), long: 0..0 };
         run.progress.step("sorting", tokens as u64, Measure::Tokens);
-        let spans = Span::cut(&corpus.offsets, SPAN_DOCUMENTS, SPAN_TOKENS)?;
+        let spans = corpus.offsets.spans(SPAN_DOCUMENTS, SPAN_TOKENS)?;
         for own in 0..3 {
             let is_own = |it: &Range<usize>| {
                 tier(settings, tokens, it) == own && role(settings, it) == Role::Training
@@ -179,7 +179,7 @@ impl Planner<'_> {
     ) -> Result<()> {
         let from = span.items.start;
         let mapped = corpus.tokens.window(from..span.items.end.min(from + SPAN_TOKENS))?;
-        for document in span::ranges(&span.offsets(&corpus.offsets)?).filter(is_wanted) {
+        for document in span::ranges(&corpus.offsets.of(span)?).filter(is_wanted) {
             let pieces = document.len().div_ceil(PIECE);
             let cut = |piece: usize| document.start + document.len() * piece / pieces;
             for piece in (0..pieces).map(|piece| cut(piece)..cut(piece + 1)) {

@@ -6,9 +6,9 @@
 
 use std::ops::Range;
 
-use super::Settings;
 use super::counts::Counts;
 use super::plan::{self, Role, SPAN_DOCUMENTS, SPAN_TOKENS};
+use super::settings::Settings;
 use crate::math::span::{self, Span};
 use crate::models::WordId;
 use crate::models::lda::Topics;
@@ -67,7 +67,7 @@ pub fn measure(
     let measurer = Measurer { corpus, topics, settings, ranks };
 
     run.progress.step("measuring", corpus.tokens.len() as u64, Measure::Tokens);
-    let spans = Span::cut(&corpus.offsets, SPAN_DOCUMENTS, SPAN_TOKENS)?.into_iter().map(Ok);
+    let spans = corpus.offsets.spans(SPAN_DOCUMENTS, SPAN_TOKENS)?.into_iter().map(Ok);
     let mut sums = Sums { together: vec![Together::default(); settings.topics], ..Sums::default() };
     let tallies = || Ok([Tally::new(words), Tally::new(words)]);
     let measure = |tallies: &mut _, span: Span| {
@@ -128,8 +128,7 @@ impl Measurer<'_> {
             Sums { together: vec![Together::default(); self.settings.topics], ..Sums::default() };
         let mut present = vec![0u16; self.settings.topics];
         let mut touched = Vec::new();
-        for document in span::ranges(&span.offsets(&self.corpus.offsets)?).filter(|d| !d.is_empty())
-        {
+        for document in span::ranges(&self.corpus.offsets.of(span)?).filter(|d| !d.is_empty()) {
             match plan::role(self.settings, &document) {
                 Role::TooShort => sums.short_documents += 1,
                 Role::HeldOut => self.complete(tallies, (from, &tokens), document, &mut sums)?,

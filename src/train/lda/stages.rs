@@ -8,10 +8,10 @@ use crate::models::Kind;
 use crate::run::Run;
 use crate::run::budget::Cost;
 use crate::run::error::Result;
-use crate::store::{Checkpoint, Writer};
+use crate::store::Writer;
 use crate::train::corpus::Outline;
 use crate::train::inputs::Inputs;
-use crate::train::stage::{Descriptor, Stage, artifact_settings};
+use crate::train::stage::{Descriptor, Stage, Threads, artifact_settings};
 
 /// Runs the Gibbs sampler.
 #[derive(Serialize, Deserialize)]
@@ -20,7 +20,8 @@ pub struct SampleTopics(pub Settings);
 #[typetag::serde]
 impl Stage for SampleTopics {
     fn descriptor(&self) -> Descriptor {
-        Descriptor { resumable_setting: Some("sweeps"), ..Descriptor::new("gibbs", 2) }
+        Descriptor { resumable_setting: Some("sweeps"), ..Descriptor::new("gibbs", 3) }
+            .with(Threads::InTasks)
     }
 
     fn settings(&self) -> Value {
@@ -32,8 +33,7 @@ impl Stage for SampleTopics {
     }
 
     fn run(&self, run: &Run, inputs: &Inputs, out: Writer) -> Result<()> {
-        let checkpoint = Checkpoint::new(run, &inputs.checkpoint);
-        super::train(run, &inputs.corpus()?, &self.0, checkpoint, out)
+        super::train(run, &inputs.corpus()?, &self.0, &inputs.checkpoint, out)
     }
 }
 
@@ -66,8 +66,8 @@ impl Stage for WriteTopics {
 
     fn run(&self, run: &Run, inputs: &Inputs, out: Writer) -> Result<()> {
         inputs.write_artifact(Kind::Lda, self.own_settings(), out, &|corpus, header, out| {
-            let trained = inputs.previous()?;
-            super::write(run, corpus, &trained, &self.training, self.inference_alpha, header, out)
+            let trained = &inputs.previous;
+            super::write(run, corpus, trained, &self.training, self.inference_alpha, header, out)
         })
     }
 }

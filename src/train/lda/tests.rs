@@ -1,10 +1,15 @@
 //! Tests of the LDA sampler against an enumerated posterior and planted topics.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use rand::{RngExt, SeedableRng};
 
+use super::priors::Priors;
 use super::*;
 use crate::models::{Artifact, Embedding, WordId};
 use crate::run;
+use crate::run::progress::{Measure, Progress};
 use crate::run::random::Stream;
 use crate::train::corpus::tests::{corpus, output};
 
@@ -100,16 +105,8 @@ fn build(text: &str, settings: &Settings, threads: usize) -> Artifact {
     let (mut out, path) = output(&run, "lda");
     let mut header = Header::new(corpus.view.clone(), corpus.statistics, json!({}));
     run.install(|| {
-        train(&run, &corpus, settings, Checkpoint::new(&run, &run.scratch.join("saved")), trained)?;
-        write(
-            &run,
-            &corpus,
-            &Container::open(&trained_path)?,
-            settings,
-            0.01,
-            &mut header,
-            &mut out,
-        )
+        train(&run, &corpus, settings, &run.scratch.join("saved"), trained)?;
+        write(&run, &corpus, &trained_path, settings, 0.01, &mut header, &mut out)
     })
     .unwrap();
     header.finish("lda", &corpus, out).unwrap();
@@ -199,6 +196,22 @@ fn a_warm_up_forms_the_topics_before_the_first_sweep() {
     assert!(likelihood(0) < -3.5 && likelihood(32) > -2.6);
 }
 
+#[derive(Default)]
+struct StopAfterBatch {
+    is_sampling: AtomicBool,
+    stop: Arc<AtomicBool>,
+}
+
+impl Progress for StopAfterBatch {
+    fn step(&self, label: &str, _: u64, _: Measure) {
+        self.is_sampling.store(["warming up", "sampling"].contains(&label), Relaxed);
+    }
+
+    fn advance(&self, _: u64) {
+        self.stop.store(self.is_sampling.load(Relaxed), Relaxed);
+    }
+}
+
 #[test]
 fn a_chain_that_is_stopped_after_every_batch_goes_on_to_the_same_bytes() {
     let (run, _folder) = run::for_test(2, "1G");
@@ -207,13 +220,58 @@ fn a_chain_that_is_stopped_after_every_batch_goes_on_to_the_same_bytes() {
     let trained = |name: &str| {
         let (out, path) = output(&run, name);
         let saved = run.scratch.join(format!("{name}-saved"));
-        // Only the checkpoint hears the signal, so that every start gets as far as its batch.
-        let stopped = run.uninterrupted();
-        stopped.cancelled.store(name == "stopped", std::sync::atomic::Ordering::Relaxed);
-        train(&run, &corpus, &settings, Checkpoint::new(&stopped, &saved), out)
+        let signal = Arc::new(StopAfterBatch::default());
+        let stopped =
+            Run { progress: signal.clone(), cancelled: signal.stop.clone(), ..run.clone() };
+        train(if name == "stopped" { &stopped } else { &run }, &corpus, &settings, &saved, out)
             .map(|()| std::fs::read(path).unwrap())
     };
     let (stops, resumed) =
         (0..1000).find_map(|stops| Some((stops, trained("stopped").ok()?))).unwrap();
     assert!(stops > 30 && resumed == trained("whole").unwrap());
+}
+
+/// Runs one round with a thread for each of the first `present` seats of three, and returns the counts if it finished.
+fn round(
+    run: &Run,
+    corpus: &Corpus,
+    settings: Settings,
+    name: &str,
+    present: usize,
+) -> Option<Vec<u8>> {
+    let folder = run.temporary_folder().unwrap();
+    let parts = Parts::of(&run.scratch.join(name));
+    parts.create().unwrap();
+    std::thread::scope(|scope| {
+        for number in 0..present {
+            let sample = Sample {
+                corpus: corpus.path.clone(),
+                settings,
+                checkpoint: run.scratch.join(name),
+                parts: parts.clone(),
+                seat: Some(Seat { folder: folder.path().into(), number, of: 3 }),
+            };
+            scope.spawn(|| run.install(|| crate::run::task::Task::run(sample, run)).unwrap());
+        }
+    });
+    std::fs::read(parts.path(0)).ok()
+}
+
+#[test]
+fn a_team_draws_what_one_worker_does_even_if_seats_stay_empty_and_rounds_end_early() {
+    let (run, _folder) = run::for_test(2, "1G");
+    let corpus = corpus(&run, &(planted(3000, 40) + &planted(2, 9000)));
+    let settings = Settings {
+        sweeps: 3,
+        warm_up: 2,
+        burn_in: 0,
+        optimize_every: 2,
+        optimize_alpha: true,
+        ..SETTINGS
+    };
+    let alone = round(&run, &corpus, settings, "alone", 1).unwrap();
+    assert!(round(&run, &corpus, settings, "three", 3).unwrap() == alone);
+    let hurried = Run { checkpoint_every: Default::default(), ..run.clone() };
+    let mut rounds = (0..1000).map(|_| round(&hurried, &corpus, settings, "hurried", 3));
+    assert!(rounds.next().unwrap().is_none() && rounds.flatten().next().unwrap() == alone);
 }

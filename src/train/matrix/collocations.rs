@@ -12,15 +12,14 @@ use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 
 use super::cooccurrence;
-use crate::math::sparse::Sparse;
+use super::counts::Counts;
 use crate::models::WordId;
 use crate::run::error::{ErrorKind, Result};
 use crate::run::{Run, machine};
-use crate::store::{Container, Writer};
+use crate::store::{Parts, Writer};
 use crate::text::View;
 use crate::train::corpus::census::Pruning;
-use crate::train::corpus::encode::{self, Gaps};
-use crate::train::corpus::{Corpus, emptying, phrases};
+use crate::train::corpus::{Corpus, Gaps, emptying, encode, phrases};
 
 /// In a hash set, apart from its text.
 const BYTES_PER_PHRASE: usize = 96;
@@ -48,8 +47,8 @@ pub fn encode_with_phrases(
     out: Writer,
 ) -> Result<()> {
     let folder = run.temporary_folder()?;
-    let [words, counts, joined] =
-        ["words", "counts", "joined"].map(|name| folder.path().join(name));
+    let [words, counts] = ["words", "counts"].map(|name| folder.path().join(name));
+    let joined = Parts::beside(&out)?.folder.join("shards");
     let writer = |path| Writer::temporary(path, &run.scratch);
     let candidates = Pruning {
         stop_words: pruning.stop_words.clone(),
@@ -70,7 +69,7 @@ pub fn encode_with_phrases(
             };
             cooccurrence::write(run, &corpus, &neighbours, writer(&counts)?)?;
             machine::release_memory();
-            select(run, &corpus, &Sparse::open(&Container::open(&counts)?)?, settings)?
+            select(run, &corpus, &Counts::open(&counts)?, settings)?
         }
     };
     phrases::join(run, files, &{ phrases }, writer(&joined)?)?;
@@ -88,7 +87,7 @@ pub fn encode_with_phrases(
 fn select(
     run: &Run,
     corpus: &Corpus,
-    counts: &Sparse,
+    counts: &Counts,
     settings: Settings,
 ) -> Result<HashSet<Box<str>>> {
     let vocabulary = &corpus.vocabulary;
@@ -98,7 +97,7 @@ fn select(
     let mut first = 0;
     // Joining rewrites shards, as removing duplicates does.
     let mut memory = emptying::NEED.least() + 32 * vocabulary.len();
-    counts.for_each_row(|row| {
+    counts.scan(|row| {
         for cell in row
             .iter()
             .filter(|cell| cell.column % 2 == 1 && cell.value >= settings.phrase_min_count as f32)

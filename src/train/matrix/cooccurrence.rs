@@ -1,30 +1,34 @@
 //! Words by contexts: how often each common word stands within a window of each word.
 //!
-//! A worker counts as long a stretch of tokens as the budget allows. The stretches' rows are spilled
-//! to one file and then added up. Counts are integers, so the cuts leave no trace.
+//! A task counts as long a stretch of tokens as its memory allows, and spills the rows. Further tasks add them up, each
+//! for a run of rows. Counts are integers, so the cuts leave no trace.
 
+use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 
-use super::counter::{BAND_CELLS, Counter};
-use super::segment::{self, merge};
-use super::stretches;
+use super::counter::{self, BAND_CELLS, Counter};
+use super::counts::{Counts, CountsIndex, Sizes};
+use super::segment;
 use super::tally::Tally;
-use crate::math::sparse::{Rows, Shape, Sparse, SparseWriter};
+use crate::math::sparse::Shape;
 use crate::run::Run;
 use crate::run::budget::{Cost, Need};
 use crate::run::error::Result;
 use crate::run::progress::Measure;
-use crate::store::{Scratch, Writer};
+use crate::run::task::Task;
+use crate::store::{Parts, SegmentWriter, Segments, Writer};
 use crate::train::corpus::{Corpus, Outline};
 
 /// A token and its position.
-pub(super) const BYTES_PER_TOKEN: usize = 8;
-const MAX_STRETCH: usize = 1 << 26;
+const BYTES_PER_TOKEN: usize = 8;
+const MAX_STRETCH: usize = 60_000_000;
+/// Bands differ in their work, so there are this many runs of them for each slot.
+const MERGES_PER_SLOT: usize = 3;
 
 #[derive(Clone, Copy, Debug, SmartDefault, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -60,25 +64,24 @@ impl Settings {
         })
     }
 
-    /// Stretches are never shorter than this, which bounds the index of their segments.
+    /// Stretches are never shorter than this, which bounds the number of their files.
     fn min_stretch(corpus: &Outline) -> usize {
         corpus.tokens.div_ceil(256).max(1 << 16)
     }
 
     /// A worker's memory apart from its stretch.
-    pub(super) fn worker_memory(&self, corpus: &Outline) -> usize {
+    fn worker_memory(&self, corpus: &Outline) -> usize {
         let Shape { rows, columns } = self.shape(corpus);
-        Tally::memory(columns) + 4 * rows + segment::HELD_BYTES + 32 * BAND_CELLS.max(columns)
+        let of_sizes = 2 * Sizes::memory(columns) + 8 * rows;
+        Tally::memory(columns) + of_sizes + segment::HELD_BYTES + 24 * BAND_CELLS.max(columns)
     }
 
     pub fn cost(&self, corpus: &Outline) -> Cost {
         let shape @ Shape { rows, columns } = self.shape(corpus);
-        let most = usize::min(rows * columns, 2 * self.window * corpus.tokens);
-        let index = 256 * size_of::<Range<usize>>() * (2 * most / BAND_CELLS + 1);
         let per_worker = self.worker_memory(corpus) + BYTES_PER_TOKEN * Self::min_stretch(corpus);
-        let need = Need { fixed: 8 * (rows + columns) + index, per_worker };
-        let output = Sparse::bytes(shape, self.cells(corpus));
-        Cost { need, output, temporary: output }
+        let need = Need { fixed: 24 * (rows + columns), per_worker };
+        let output = Counts::bytes(shape, self.cells(corpus));
+        Cost { need, output, temporary: 2 * output }
     }
 
     /// Stretches that keep `hands` at work equally long, where each has `memory` bytes.
@@ -93,60 +96,94 @@ impl Settings {
 
 pub fn write(run: &Run, corpus: &Corpus, settings: &Settings, out: Writer) -> Result<()> {
     let outline = &corpus.outline;
-    let need = settings.cost(outline).need;
-    let tokens = outline.tokens;
-    let workers = run.workers(need, "to count co-occurrences")?;
-    let memory = run.budget.usable() - need.fixed;
-    let counter = Counter::new(run, corpus, settings)?;
-    if let Some(workers) = &run.workers {
-        let cuts = settings.stretches(outline, workers.cluster.slots()?.len().max(1), memory);
-        return stretches::write(run, workers, (corpus, *settings), cuts, out);
-    }
-    let spill = Scratch::<u8>::create(&run.scratch)?;
-    let spilled = AtomicUsize::new(0);
-    let keep = |segment: &[u8]| {
-        let start = spilled.fetch_add(segment.len(), Relaxed);
-        spill.write(start, segment).map(|()| start..start + segment.len())
+    let demand = run.narrow(settings.cost(outline).need, "to count co-occurrences")?;
+    let folder = run.temporary_folder()?;
+    run.progress.step("counting", outline.tokens as u64, Measure::Tokens);
+    let count = |tokens| CountStretch {
+        corpus: corpus.path.clone(),
+        settings: *settings,
+        tokens,
+        folder: folder.path().into(),
     };
-    let tally = || Ok(counter.tally());
-    let mut index = Vec::new();
+    let stretches = settings.stretches(outline, run.hands(demand), demand.memory);
+    let stretches = run.all(demand, stretches.into_iter().map(count))?;
 
-    run.progress.step("counting", tokens as u64, Measure::Tokens);
-    let cuts = settings.stretches(outline, workers, memory / workers).into_iter().map(Ok);
-    let count = |tally: &mut Tally, stretch| counter.count(tally, stretch, keep);
-    run.ordered(workers, cuts, tally, count, |segments| {
-        index.push(segments);
+    run.progress.step("merging", outline.words as u64, Measure::Words);
+    let columns = settings.shape(outline).columns;
+    let parts = Parts::beside(&out)?;
+    let bands =
+        Vec::from_iter(counter::bands(corpus, settings)?.iter().map(Range::len).enumerate());
+    let runs = bands.chunks(bands.len().div_ceil(MERGES_PER_SLOT * run.slots));
+    let merges = runs.enumerate().map(|(part, bands)| MergeBands {
+        stretches: Cow::Borrowed(&stretches),
+        bands: bands.into(),
+        columns,
+        parts: parts.clone(),
+        part,
+    });
+    let mut index = CountsIndex::new(columns);
+    run.each(demand, merges, |sizes| {
+        index.add_part(sizes);
         Ok(())
     })?;
-
-    run.progress.step("merging", corpus.vocabulary.len() as u64, Measure::Words);
-    let merge = |tally: &mut Tally, band: usize| {
-        let segments = index.iter().map(|places| {
-            let mut segment = Vec::new();
-            spill.load(places[band].clone(), &mut segment).map(|()| segment)
-        });
-        run.progress.advance(counter.bands[band].len() as u64);
-        merge(tally, counter.bands[band].len(), segments)
-    };
-    write_counts(run, counter.columns, out, |take| {
-        run.ordered(workers, (0..counter.bands.len()).map(Ok), tally, merge, take)
-    })
+    run.discard_folder(folder);
+    index.finish(out)
 }
 
-/// Writes the rows that `give` hands over, and the sum of each column.
-pub(super) fn write_counts(
-    run: &Run,
-    columns: usize,
-    mut out: Writer,
-    give: impl FnOnce(&mut (dyn FnMut(Rows) -> Result<()> + Send)) -> Result<()>,
-) -> Result<()> {
-    let mut sums = vec![0f64; columns];
-    let mut matrix = SparseWriter::new(&mut out, &run.scratch)?;
-    give(&mut |rows| {
-        rows.cells.iter().for_each(|cell| sums[cell.column as usize] += f64::from(cell.value));
-        matrix.append(&rows)
-    })?;
-    matrix.finish(columns)?;
-    out.section("column_sums", &sums)?;
-    out.finish("matrix", &())
+/// The task of counting the contexts in one stretch of tokens.
+#[derive(Serialize, Deserialize)]
+pub struct CountStretch {
+    corpus: PathBuf,
+    settings: Settings,
+    tokens: Range<usize>,
+    folder: PathBuf,
+}
+
+impl Task for CountStretch {
+    const KIND: &'static str = "stretch";
+    /// A segment for each band of rows.
+    type Output = Segments;
+
+    fn run(self, run: &Run) -> Result<Segments> {
+        let corpus = Corpus::open(&self.corpus)?;
+        let mut file = SegmentWriter::create(&self.folder)?;
+        let counter = Counter::new(run, &corpus, &self.settings)?;
+        counter.count(self.tokens, |segment| file.push(segment).map(drop))?;
+        file.finish()
+    }
+}
+
+/// The task of adding up all stretches' segments for a run of bands, which makes a part of the matrix.
+#[derive(Serialize, Deserialize)]
+pub struct MergeBands<'a> {
+    pub(super) stretches: Cow<'a, [Segments]>,
+    /// The number of each band, and how many rows it has.
+    pub(super) bands: Vec<(usize, usize)>,
+    pub(super) columns: usize,
+    pub(super) parts: Parts,
+    pub(super) part: usize,
+}
+
+impl Task for MergeBands<'_> {
+    const KIND: &'static str = "rows";
+    type Output = Sizes;
+
+    fn run(self, run: &Run) -> Result<Sizes> {
+        let mut out = self.parts.writer(run, self.part)?;
+        out.begin::<u8>("rows")?;
+        let mut tally = Tally::new(self.columns);
+        let mut sizes = Sizes::new(self.columns);
+        let mut merged = Vec::new();
+        for &(band, rows) in &self.bands {
+            run.check()?;
+            let segments = self.stretches.iter().map(|stretch| stretch.load(band));
+            merged.clear();
+            segment::merge(&mut tally, rows, segments, |tally| {
+                sizes.write_row(&mut merged, tally)
+            })?;
+            out.append(&merged)?;
+            run.progress.advance(rows as u64);
+        }
+        out.finish("counts", &()).map(|()| sizes)
+    }
 }

@@ -18,7 +18,7 @@ pub const BAND_CELLS: usize = 1 << 18;
 const AHEAD: usize = 16;
 
 /// Cuts the rows into bands by the most cells that each row could have.
-fn bands(corpus: &Corpus, settings: &Settings) -> Result<Vec<Range<usize>>> {
+pub fn bands(corpus: &Corpus, settings: &Settings) -> Result<Vec<Range<usize>>> {
     let columns = settings.shape(&corpus.outline).columns;
     let mut bands = Vec::<Range<usize>>::new();
     let mut cells = 0;
@@ -41,8 +41,8 @@ pub struct Counter<'a> {
     corpus: &'a Corpus,
     settings: &'a Settings,
     /// The number of columns. It is also the index of one more, which takes whatever is not to be counted.
-    pub columns: usize,
-    pub bands: Vec<Range<usize>>,
+    columns: usize,
+    bands: Vec<Range<usize>>,
 }
 
 impl<'a> Counter<'a> {
@@ -51,17 +51,13 @@ impl<'a> Counter<'a> {
         Ok(Self { run, corpus, settings, columns, bands: bands(corpus, settings)? })
     }
 
-    pub fn tally(&self) -> Tally {
-        Tally::new(self.columns + 1)
-    }
-
     /// Counts the contexts of the tokens in `stretch`, and gives `keep` each band's segment.
-    pub fn count<T>(
+    pub fn count(
         &self,
-        tally: &mut Tally,
         stretch: Range<usize>,
-        mut keep: impl FnMut(&[u8]) -> Result<T>,
-    ) -> Result<Vec<T>> {
+        mut keep: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let tally = &mut Tally::new(self.columns + 1);
         let window = self.settings.window;
         let all = &self.corpus.tokens;
         // Sentence starts stand in where the margins reach past the corpus.
@@ -96,12 +92,12 @@ impl<'a> Counter<'a> {
                     self.count_window(tally, &tokens[position - window..=position + window]);
                 }
                 done = end as usize;
-                segment::write_row(&mut segment, tally, self.columns as u32);
+                segment::write_row(&mut segment, tally, |column, _| column != self.columns as u32);
             }
             self.run.progress.advance((done - done_before) as u64);
             keep(&segment)
         };
-        self.bands.iter().map(count_band).collect()
+        self.bands.iter().try_for_each(count_band)
     }
 
     /// Counts the contexts of the middle token, with no branch on what they are.

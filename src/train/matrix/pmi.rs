@@ -8,13 +8,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 
+use super::counts::Counts;
+use super::tally::Tally;
+use super::weighted::Weighted;
 use crate::math::span::Span;
-use crate::math::sparse::{Cell, Rows, Shape, Sparse, SparseWriter};
-use crate::run::Run;
-use crate::run::budget::Need;
+use crate::math::sparse::{Cell, Rows, Shape};
 use crate::run::error::Result;
-use crate::run::progress::Measure;
-use crate::store::{Container, Writer};
 
 #[derive(Clone, Copy, Debug, SmartDefault, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -39,23 +38,45 @@ impl Settings {
     }
 }
 
-pub fn need(shape: Shape) -> Need {
-    Need { fixed: 24 * shape.columns, per_worker: 3 * Sparse::block_memory(shape.columns) }
+pub struct PmiMatrix {
+    counts: Counts,
+    settings: Settings,
+    /// For each context, 1 / (Pₐ(c) × shift).
+    scales: Vec<f64>,
 }
 
-/// `file` holds co-occurrence counts.
-pub fn write(run: &Run, file: &Container, settings: &Settings, mut out: Writer) -> Result<()> {
-    let counts = Sparse::open(file)?;
-    let workers = run.workers(need(counts.shape), "for the PMI matrix")?;
-    let sums = file.sized::<f64>("column_sums", counts.shape.columns)?.load()?;
-    let smoothed = Vec::from_iter(sums.iter().map(|&sum| libm::pow(sum, settings.smoothing)));
-    let total: f64 = smoothed.iter().sum();
-    let scales = Vec::from_iter(smoothed.iter().map(|n| total / (n * settings.shift)));
-    let floor = if settings.positive { 1.0 } else { 0.0 };
+impl PmiMatrix {
+    pub fn new(counts: Counts, settings: Settings) -> Result<Self> {
+        let sums = counts.column_sums.load()?;
+        let smoothed =
+            Vec::from_iter(sums.iter().map(|&sum| libm::pow(sum as f64, settings.smoothing)));
+        let total: f64 = smoothed.iter().sum();
+        let scales = smoothed.iter().map(|n| total / (n * settings.shift)).collect();
+        Ok(Self { counts, settings, scales })
+    }
+}
 
-    let weigh = |_: &mut (), span: Span| {
+impl Weighted for PmiMatrix {
+    fn shape(&self) -> Shape {
+        self.counts.shape
+    }
+
+    fn size(&self) -> (usize, usize) {
+        (self.settings.cells(self.counts.cells), self.counts.shape.rows)
+    }
+
+    fn heights(&self) -> Result<Vec<u64>> {
+        Ok(self.counts.column_heights.load()?.to_vec())
+    }
+
+    fn spans(&self, max_rows: usize, max_items: usize) -> Result<Vec<Span>> {
+        self.counts.spans(max_rows, max_items)
+    }
+
+    fn rows(&self, span: &Span, _: &mut Tally) -> Result<Rows> {
+        let floor = if self.settings.positive { 1.0 } else { 0.0 };
         let mut rows = Rows::with_capacity(span.items.len());
-        for row in counts.block(&span)?.rows() {
+        self.counts.for_each_row(span.rows.clone(), |row| {
             let share = 1.0 / row.iter().map(|cell| f64::from(cell.value)).sum::<f64>();
             // Every ratio is written, and overwritten unless it is kept: a branch would mispredict.
             let start = rows.cells.len();
@@ -63,21 +84,15 @@ pub fn write(run: &Run, file: &Container, settings: &Settings, mut out: Writer) 
             rows.cells.extend_from_slice(row);
             let ratios = &mut rows.cells[start..];
             for &Cell { column, value } in row {
-                let ratio = (f64::from(value) * share * scales[column as usize]) as f32;
+                let ratio = (f64::from(value) * share * self.scales[column as usize]) as f32;
                 ratios[kept] = Cell { column, value: ratio };
                 kept += usize::from(ratio > floor);
             }
             ratios[..kept].iter_mut().for_each(|cell| cell.value = libm::logf(cell.value));
             rows.cells.truncate(start + kept);
             rows.end_row();
-        }
-        run.progress.advance(span.items.len() as u64);
+            Ok(())
+        })?;
         Ok(rows)
-    };
-    run.progress.step("weighting", counts.cells() as u64, Measure::Cells);
-    let mut matrix = SparseWriter::new(&mut out, &run.scratch)?;
-    let spans = counts.spans()?.into_iter().map(Ok);
-    run.ordered(workers, spans, || Ok(()), weigh, |rows| matrix.append(&rows))?;
-    matrix.finish(counts.shape.columns)?;
-    out.finish("matrix", &())
+    }
 }

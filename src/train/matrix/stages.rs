@@ -1,42 +1,25 @@
-//! The stages that turn a corpus into a sparse matrix.
+//! The stage that counts contexts, and the matrices that later stages read.
+
+use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::counts::Counts;
+use super::pmi::PmiMatrix;
+use super::tfidf::TfIdfMatrix;
+use super::weighted::Weighted;
 use super::{cooccurrence, pmi, tfidf};
-use crate::math::sparse::{Shape, Sparse};
+use crate::math::sparse::Shape;
 use crate::models::tfidf::TfIdf;
 use crate::run::Run;
 use crate::run::budget::Cost;
 use crate::run::error::Result;
 use crate::store::Writer;
-use crate::train::corpus::Outline;
+use crate::train::corpus::{Corpus, Outline};
 use crate::train::inputs::Inputs;
-use crate::train::stage::{Descriptor, Stage};
-
-/// Writes the tf-idf matrix of documents by words.
-#[derive(Serialize, Deserialize)]
-pub struct WeighDocuments(pub TfIdf);
-
-#[typetag::serde]
-impl Stage for WeighDocuments {
-    fn descriptor(&self) -> Descriptor {
-        Descriptor::new("tfidf", 1)
-    }
-
-    fn settings(&self) -> Value {
-        json!(self.0)
-    }
-
-    fn cost(&self, corpus: &Outline) -> Option<Cost> {
-        Some(tfidf::cost(corpus))
-    }
-
-    fn run(&self, run: &Run, inputs: &Inputs, out: Writer) -> Result<()> {
-        tfidf::write(run, &inputs.corpus()?, self.0, out)
-    }
-}
+use crate::train::stage::{Descriptor, Stage, Threads};
 
 /// Writes how often each word has each context.
 #[derive(Serialize, Deserialize)]
@@ -45,11 +28,8 @@ pub struct CountContexts(pub cooccurrence::Settings);
 #[typetag::serde]
 impl Stage for CountContexts {
     fn descriptor(&self) -> Descriptor {
-        Descriptor {
-            computes_in_floats: false,
-            hands_out_tasks: true,
-            ..Descriptor::new("cooccurrence", 1)
-        }
+        Descriptor { computes_in_floats: false, ..Descriptor::new("cooccurrence", 2) }
+            .with(Threads::InTasks)
     }
 
     fn settings(&self) -> Value {
@@ -62,30 +42,6 @@ impl Stage for CountContexts {
 
     fn run(&self, run: &Run, inputs: &Inputs, out: Writer) -> Result<()> {
         cooccurrence::write(run, &inputs.corpus()?, &self.0, out)
-    }
-}
-
-/// Turns those counts into PMI.
-#[derive(Serialize, Deserialize)]
-pub struct WeighContexts(pub Contexts);
-
-#[typetag::serde]
-impl Stage for WeighContexts {
-    fn descriptor(&self) -> Descriptor {
-        Descriptor::new("pmi", 1)
-    }
-
-    fn settings(&self) -> Value {
-        json!(self.0.weighting)
-    }
-
-    fn cost(&self, corpus: &Outline) -> Option<Cost> {
-        let (shape, cells) = Matrix::Contexts(self.0).size(corpus);
-        Some(Cost { need: pmi::need(shape), output: Sparse::bytes(shape, cells), temporary: 0 })
-    }
-
-    fn run(&self, run: &Run, inputs: &Inputs, out: Writer) -> Result<()> {
-        pmi::write(run, &inputs.previous()?, &self.0.weighting, out)
     }
 }
 
@@ -108,6 +64,24 @@ pub enum Matrix {
 }
 
 impl Matrix {
+    /// `path` is the output of the stage before: the corpus, or the counts of contexts.
+    pub fn open(self, path: &Path) -> Result<Box<dyn Weighted>> {
+        Ok(match self {
+            Self::Documents(scheme) => Box::new(TfIdfMatrix::new(Corpus::open(path)?, scheme)?),
+            Self::Contexts(contexts) => {
+                Box::new(PmiMatrix::new(Counts::open(path)?, contexts.weighting)?)
+            }
+        })
+    }
+
+    /// The settings of its weights.
+    pub fn weighting(self) -> Value {
+        match self {
+            Self::Documents(scheme) => json!(scheme),
+            Self::Contexts(contexts) => json!(contexts.weighting),
+        }
+    }
+
     /// Its shape, and about how many cells it has.
     pub fn size(self, corpus: &Outline) -> (Shape, usize) {
         match self {

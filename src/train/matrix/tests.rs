@@ -1,27 +1,69 @@
 //! Tests of the co-occurrence, PMI and tf-idf matrices against brute force and their formulas.
 
+use std::path::{Path, PathBuf};
+
 use nalgebra::DMatrix;
 use proptest::prelude::*;
 use rand::{RngExt, SeedableRng};
 
+use super::counts::{Counts, CountsIndex};
+use super::pmi::PmiMatrix;
+use super::tfidf::TfIdfMatrix;
+use super::weighted::Weighted;
 use super::*;
-use crate::math::sparse::Sparse;
+use crate::math::sparse::Cell;
 use crate::models::WordId;
 use crate::models::tfidf::{Idf, Norm, Tf, TfIdf};
 use crate::run::random::Stream;
+use crate::run::task::Task;
 use crate::run::{self, Run};
-use crate::store::Container;
+use crate::store::{Parts, SegmentWriter};
 use crate::train::corpus::Corpus;
 use crate::train::corpus::tests::{corpus, output};
 
-fn dense(file: &Container) -> DMatrix<f32> {
-    Sparse::open(file).unwrap().to_dense()
+fn rows(matrix: &dyn Weighted) -> Vec<Vec<Cell>> {
+    let mut tally = Tally::new(matrix.shape().columns);
+    let spans = matrix.spans(7, 1000).unwrap().into_iter();
+    spans
+        .flat_map(|span| {
+            Vec::from_iter(matrix.rows(&span, &mut tally).unwrap().iter().map(Vec::from))
+        })
+        .collect()
 }
 
-fn count(run: &Run, corpus: &Corpus, settings: &cooccurrence::Settings) -> Container {
+fn dense(rows: &[Vec<Cell>], columns: usize) -> DMatrix<f32> {
+    let mut dense = DMatrix::zeros(rows.len(), columns);
+    for (row, cells) in rows.iter().enumerate() {
+        assert!(cells.is_sorted_by(|a, b| a.column < b.column));
+        cells.iter().for_each(|cell| dense[(row, cell.column as usize)] = cell.value);
+    }
+    dense
+}
+
+fn counted(path: &Path) -> DMatrix<f32> {
+    let counts = Counts::open(path).unwrap();
+    let mut rows = Vec::new();
+    let add = |row: &[Cell]| {
+        rows.push(row.to_vec());
+        Ok(())
+    };
+    counts.scan(add).unwrap();
+    dense(&rows, counts.shape.columns)
+}
+
+fn pmi_of(path: &Path, settings: pmi::Settings) -> DMatrix<f64> {
+    let matrix = PmiMatrix::new(Counts::open(path).unwrap(), settings).unwrap();
+    dense(&rows(&matrix), matrix.shape().columns).cast()
+}
+
+fn tfidf_of(corpus: &Corpus, scheme: TfIdf) -> Vec<Vec<Cell>> {
+    rows(&TfIdfMatrix::new(Corpus::open(&corpus.path).unwrap(), scheme).unwrap())
+}
+
+fn count(run: &Run, corpus: &Corpus, settings: &cooccurrence::Settings) -> PathBuf {
     let (out, path) = output(run, "counts");
     run.install(|| cooccurrence::write(run, corpus, settings, out)).unwrap();
-    Container::open(&path).unwrap()
+    path
 }
 
 /// Sentences of skewed word numbers, and their text.
@@ -62,7 +104,7 @@ fn cooccurrence_counts_match_brute_force_under_any_budget() {
         }
         for (threads, memory) in [(1, "1G"), (7, "1G"), (1, "29.5M")] {
             let (run, _folder) = run::for_test(threads, memory);
-            assert!(dense(&count(&run, &corpus, &settings)) == expected, "{threads} {memory}");
+            assert!(counted(&count(&run, &corpus, &settings)) == expected, "{threads} {memory}");
         }
     }
 }
@@ -76,16 +118,15 @@ fn pmi_follows_its_formula() {
         &corpus,
         &cooccurrence::Settings { window: 2, features: 30, directional: true },
     );
-    let counts = dense(&file).cast::<f64>();
+    let counts = counted(&file).cast::<f64>();
     for (positive, smoothing, shift) in [(false, 1.0, 1.0), (true, 0.75, 1.0), (true, 0.75, 2.0)] {
-        let (out, path) = output(&run, "pmi");
-        pmi::write(&run, &file, &pmi::Settings { positive, smoothing, shift }, out).unwrap();
+        let settings = pmi::Settings { positive, smoothing, shift };
         let contexts = counts.row_sum().map(|n| n.powf(smoothing));
         let expected = counts.map_with_location(|w, c, n| {
             let pmi = (n / counts.row(w).sum() / (contexts[c] / contexts.sum()) / shift).ln();
             if n == 0.0 || positive && pmi < 0.0 { 0.0 } else { pmi }
         });
-        assert!((dense(&Container::open(&path).unwrap()).cast::<f64>() - expected).amax() < 1e-5);
+        assert!((pmi_of(&file, settings) - expected).amax() < 1e-5);
     }
 }
 
@@ -104,16 +145,14 @@ fn tfidf_variants_of_a_small_case() {
         (Tf::Augmented, Idf::Plain, Norm::None, 0.0, 0.625 * ln3),
     ] {
         let scheme = TfIdf { tf, idf, norm };
-        let (out, path) = output(&run, "tfidf");
-        tfidf::write(&run, &corpus, scheme, out).unwrap();
-        let matrix = Sparse::open(&Container::open(&path).unwrap()).unwrap();
-        let first = matrix.to_dense().row(0).into_owned();
+        let matrix = tfidf_of(&corpus, scheme);
+        let first = dense(&matrix, 3).row(0).into_owned();
         assert!((first[0] - a).abs() + first[1].abs() + (first[2] - b).abs() < 1e-6, "{scheme:?}");
-        assert!(matrix.shape.rows == 4 && matrix.row(1).unwrap().is_empty());
+        assert!(matrix.len() == 4 && matrix[1].is_empty());
 
         let weights = idf.weights(&corpus).unwrap();
         let query = scheme.row(&[0, 2, 0, 0, 0].map(WordId), |word| Ok(weights[word as usize]));
-        assert_eq!(query.unwrap(), matrix.row(0).unwrap());
+        assert_eq!(query.unwrap(), matrix[0]);
     }
 }
 
@@ -121,11 +160,9 @@ fn tfidf_variants_of_a_small_case() {
 fn a_document_longer_than_a_window_is_counted_whole() {
     let (run, _folder) = run::for_test(2, "1G");
     let corpus = corpus(&run, &format!("b\n{}\nb", "a a b ".repeat(400_000)));
-    let (out, path) = output(&run, "tfidf");
-    tfidf::write(&run, &corpus, TfIdf { tf: Tf::Raw, idf: Idf::None, norm: Norm::None }, out)
-        .unwrap();
+    let matrix = tfidf_of(&corpus, TfIdf { tf: Tf::Raw, idf: Idf::None, norm: Norm::None });
     let expected = DMatrix::from_row_slice(3, 2, &[0.0, 1.0, 800_000.0, 400_000.0, 0.0, 1.0]);
-    assert_eq!(dense(&Container::open(&path).unwrap()), expected);
+    assert_eq!(dense(&matrix, 2), expected);
 }
 
 #[test]
@@ -140,23 +177,33 @@ fn made_up_counts_past_32_bits_and_past_what_f32_can_add_give_the_right_pmi() {
     let mut tally = Tally::new(side);
     for row in 0..side {
         (0..side).for_each(|column| tally.add(column as u32, count(row, column)));
-        segment::write_row(&mut segment, &mut tally, u32::MAX);
+        segment::write_row(&mut segment, &mut tally, |_, _| true);
     }
-    let rows = segment::merge(&mut tally, side, (0..1000).map(|_| Ok(segment.clone()))).unwrap();
-    let (counts, counts_path) = output(&run, "counts");
-    let (out, path) = output(&run, "pmi");
-    cooccurrence::write_counts(&run, side, counts, |take| take(rows)).unwrap();
-    let file = Container::open(&counts_path).unwrap();
+    let mut spill = SegmentWriter::create(&run.scratch).unwrap();
+    spill.push(&segment).unwrap();
+    let stretches = vec![spill.finish().unwrap(); 1000].into();
+    let (out, file) = output(&run, "counts");
+    let parts = Parts::beside(&out).unwrap();
+    let merge = cooccurrence::MergeBands {
+        stretches,
+        bands: vec![(0, side)],
+        columns: side,
+        parts,
+        part: 0,
+    };
+    let mut index = CountsIndex::new(side);
+    index.add_part(merge.run(&run).unwrap());
+    index.finish(out).unwrap();
     let settings = pmi::Settings { positive: false, smoothing: 1.0, shift: 1.0 };
-    pmi::write(&run, &file, &settings, out).unwrap();
 
     let exact = DMatrix::from_fn(side, side, |row, column| 1000.0 * count(row, column) as f64);
-    assert_eq!(dense(&file).cast::<f64>(), exact);
+    assert_eq!(counted(&file).cast::<f64>(), exact);
     let sums = exact.row_sum();
     let total = exact.sum();
-    assert_eq!(file.section::<f64>("column_sums").unwrap().all().unwrap(), sums.as_slice());
+    let stored = Counts::open(&file).unwrap().column_sums;
+    assert!(stored.all().unwrap().iter().map(|&sum| sum as f64).eq(sums.iter().copied()));
     let expected = exact.map_with_location(|w, c, n| (n * total / (sums[w] * sums[c])).ln());
-    assert!((dense(&Container::open(&path).unwrap()).cast::<f64>() - expected).amax() < 1e-5);
+    assert!((pmi_of(&file, settings) - expected).amax() < 1e-5);
 }
 
 proptest! {
@@ -169,12 +216,10 @@ proptest! {
         let line = |words: &Vec<u8>| String::from_iter(words.iter().map(|word| format!("w{word} "))) + "\n";
         let corpus = corpus(&run, &String::from_iter(documents.iter().map(line)));
         let scheme = TfIdf { idf: Idf::None, ..TfIdf::default() };
-        let (out, path) = output(&run, "tfidf");
-        tfidf::write(&run, &corpus, scheme, out).unwrap();
-        let matrix = Sparse::open(&Container::open(&path).unwrap()).unwrap();
+        let matrix = tfidf_of(&corpus, scheme);
         for (row, words) in documents.iter().enumerate() {
             let ids = Vec::from_iter(words.iter().map(|word| corpus.vocabulary.id(&format!("w{word}")).unwrap().unwrap()));
-            prop_assert_eq!(matrix.row(row).unwrap(), scheme.row(&ids, |_| Ok(1.0)).unwrap());
+            prop_assert_eq!(&matrix[row], &scheme.row(&ids, |_| Ok(1.0)).unwrap());
         }
     }
 }

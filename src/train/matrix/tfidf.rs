@@ -3,18 +3,12 @@
 use fearless_simd::{Level, dispatch};
 
 use super::tally::Tally;
+use super::weighted::Weighted;
 use crate::math::span::{self, Span};
-use crate::math::sparse::{Cell, Rows, Shape, Sparse, SparseWriter};
+use crate::math::sparse::{Cell, Rows, Shape, Sparse};
 use crate::models::tfidf::{Idf, TfIdf};
-use crate::run::Run;
-use crate::run::budget::{Cost, Need};
 use crate::run::error::Result;
-use crate::run::progress::Measure;
-use crate::store::Writer;
 use crate::train::corpus::{Corpus, Outline, Token};
-
-const SPAN_TOKENS: usize = 1 << 18;
-const SPAN_DOCUMENTS: usize = 1 << 15;
 
 impl Idf {
     /// For each word of the corpus.
@@ -61,28 +55,44 @@ pub fn shape(corpus: &Outline) -> Shape {
     Shape { rows: corpus.documents, columns: corpus.words }
 }
 
-pub fn cost(corpus: &Outline) -> Cost {
-    let per_worker = Tally::memory(corpus.words) + 2 * Sparse::block_memory(corpus.words);
-    let need = Need { fixed: 12 * corpus.words, per_worker };
-    Cost { need, output: Sparse::bytes(shape(corpus), corpus.cells), temporary: 0 }
+pub struct TfIdfMatrix {
+    corpus: Corpus,
+    scheme: TfIdf,
+    idf: Vec<f32>,
 }
 
-pub fn write(run: &Run, corpus: &Corpus, scheme: TfIdf, mut out: Writer) -> Result<()> {
-    write_sections(run, corpus, scheme, &mut out)?;
-    out.finish("matrix", &())
+impl TfIdfMatrix {
+    pub fn new(corpus: Corpus, scheme: TfIdf) -> Result<Self> {
+        Ok(Self { idf: scheme.idf.weights(&corpus)?, corpus, scheme })
+    }
 }
 
-/// Returns the number of cells.
-pub fn write_sections(run: &Run, corpus: &Corpus, scheme: TfIdf, out: &mut Writer) -> Result<u64> {
-    let workers = run.workers(cost(&corpus.outline).need, "for the tf-idf matrix")?;
-    let idf = scheme.idf.weights(corpus)?;
-    let words = corpus.vocabulary.len();
-    let weigh = |tally: &mut Tally, span: Span| {
+impl Weighted for TfIdfMatrix {
+    fn shape(&self) -> Shape {
+        shape(&self.corpus.outline)
+    }
+
+    fn size(&self) -> (usize, usize) {
+        let statistics = self.corpus.statistics;
+        (self.corpus.outline.cells, (statistics.documents - statistics.emptied_documents) as usize)
+    }
+
+    fn heights(&self) -> Result<Vec<u64>> {
+        Ok(self.corpus.vocabulary.documents.load()?.to_vec())
+    }
+
+    fn spans(&self, max_rows: usize, max_items: usize) -> Result<Vec<Span>> {
+        self.corpus.offsets.spans(max_rows, max_items)
+    }
+
+    fn rows(&self, span: &Span, tally: &mut Tally) -> Result<Rows> {
+        let corpus = &self.corpus;
         let from = span.items.start;
-        let len = span.items.len().min(SPAN_TOKENS);
-        let tokens = corpus.tokens.window(from..from + len)?;
-        let mut rows = Rows::with_capacity(len);
-        for document in span::ranges(&span.offsets(&corpus.offsets)?) {
+        // Only a document that is a span of its own can be too long for one window.
+        let most = if span.rows.len() == 1 { Sparse::BLOCK_CELLS } else { usize::MAX };
+        let tokens = corpus.tokens.window(from..from + span.items.len().min(most))?;
+        let mut rows = Rows::with_capacity(tokens.len());
+        for document in span::ranges(&corpus.offsets.of(span)?) {
             let start = rows.cells.len();
             let cells = &mut rows.cells;
             match tokens.get(document.start - from..document.end - from) {
@@ -99,16 +109,9 @@ pub fn write_sections(run: &Run, corpus: &Corpus, scheme: TfIdf, out: &mut Write
                     tally.drain(|column, count| cells.push(Cell { column, value: count as f32 }));
                 }
             }
-            scheme.weigh(&mut rows.cells, start, |word| Ok(idf[word as usize]))?;
+            self.scheme.weigh(&mut rows.cells, start, |word| Ok(self.idf[word as usize]))?;
             rows.end_row();
         }
-        run.progress.advance(span.items.len() as u64);
         Ok(rows)
-    };
-    run.progress.step("weighting", corpus.tokens.len() as u64, Measure::Tokens);
-    let spans = Span::cut(&corpus.offsets, SPAN_DOCUMENTS, SPAN_TOKENS)?.into_iter().map(Ok);
-    let mut matrix = SparseWriter::new(out, &run.scratch)?;
-    run.ordered(workers, spans, || Ok(Tally::new(words)), weigh, |rows| matrix.append(&rows))?;
-    let cells = matrix.cells;
-    matrix.finish(words).map(|()| cells)
+    }
 }

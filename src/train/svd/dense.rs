@@ -1,187 +1,155 @@
-//! The dense side of the SVD: tall blocks in f32, and their small Gram matrices in f64.
+//! The tasks on blocks of Q's rows. They work in f32, but for the small Gram matrices, which are in f64.
 //!
-//! Work is cut into fixed blocks of rows, and sums are taken in the blocks' order. A block of a
-//! row-major matrix is, to nalgebra, its transpose.
+//! A leaf of a row-major matrix is, to nalgebra, its transpose.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
 
 use nalgebra::{DMatrix, DMatrixView, DMatrixViewMut, Dyn};
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
 
+use super::product::Product;
+use super::tall::{Frame, TallBlock};
+use super::tree;
 use crate::run::Run;
-use crate::run::budget::MIB;
-use crate::run::buffer::Buffer;
 use crate::run::error::Result;
+use crate::run::random::{self, Purpose};
+use crate::run::task::Task;
+use crate::store::Shared;
 
-const BLOCK_ROWS: usize = 512;
 /// A symmetric product is computed in strips this wide, each down to the diagonal only.
 const STRIP: usize = 48;
 
-/// The bytes that one worker needs for the dense products.
-pub fn memory(width: usize) -> usize {
-    (2 * BLOCK_ROWS + 3 * width) * width * size_of::<f64>() + 2 * MIB
+/// The task of making a block of the first Q.
+#[derive(Serialize, Deserialize)]
+pub struct Sketch {
+    pub frame: Frame,
+    /// The scale of each of the block's random rows. Without them, Q is the identity.
+    pub scales: Option<Vec<f32>>,
+    pub seed: u64,
+    pub folder: PathBuf,
 }
 
-/// A row-major matrix with many rows and few columns.
-pub struct Tall {
-    pub data: Buffer<f32>,
-    pub width: usize,
-}
+impl Task for Sketch {
+    const KIND: &'static str = "sketch";
+    type Output = TallBlock;
 
-impl Tall {
-    pub fn memory(rows: usize, width: usize) -> usize {
-        rows * width * size_of::<f32>()
-    }
-
-    pub fn zeroed(rows: usize, width: usize) -> Result<Self> {
-        Ok(Self { data: Buffer::zeroed(rows * width)?, width })
-    }
-
-    pub fn rows(&self) -> impl ExactSizeIterator<Item = &[f32]> {
-        self.data.chunks_exact(self.width)
-    }
-
-    /// Hands each row to `change`, with its number.
-    pub fn change_rows(
-        &mut self,
-        run: &Run,
-        workers: usize,
-        change: impl Fn(usize, &mut [f32]) + Sync,
-    ) -> Result<()> {
-        let width = self.width;
-        let blocks = self.data.chunks_mut(BLOCK_ROWS * width).enumerate();
-        let change_block = |_: &mut (), (block, rows): (usize, &mut [f32])| {
-            let numbered = (block * BLOCK_ROWS..).zip(rows.chunks_exact_mut(width));
-            numbered.for_each(|(number, row)| change(number, row));
-            Ok(())
-        };
-        run.ordered(workers, blocks.map(Ok), || Ok(()), change_block, Ok)
-    }
-
-    /// `selfᵀ other`, which must be symmetric.
-    pub fn gram(&self, run: &Run, workers: usize, other: &Self) -> Result<DMatrix<f64>> {
-        let width = self.width;
-        let blocks =
-            self.data.chunks(BLOCK_ROWS * width).zip(other.data.chunks(BLOCK_ROWS * width));
-        let multiply = |[left, right]: &mut [Vec<f64>; 2], (a, b): (&[f32], &[f32])| {
-            for (wide, block) in [(&mut *left, a), (&mut *right, b)] {
-                wide.clear();
-                wide.extend(block.iter().map(|&value| f64::from(value)));
+    fn run(self, run: &Run) -> Result<TallBlock> {
+        let frame = &self.frame;
+        frame.clone().fill(run, &self.folder, |leaf, values| {
+            for (index, row) in frame.rows_of(leaf).zip(values.chunks_exact_mut(frame.width)) {
+                let Some(scales) = &self.scales else {
+                    row[index] = 1.0;
+                    continue;
+                };
+                let scale = scales[index - frame.rows().start];
+                let mut random = random::stream(self.seed, Purpose::Sketch, 0, index as u64);
+                row.fill_with(|| scale * (random.random::<f32>() - 0.5));
             }
-            let rows = a.len() / width;
-            let left = DMatrixView::from_slice(left, width, rows);
-            let right =
-                DMatrixView::<_, Dyn, Dyn>::from_slice_with_strides(right, rows, width, width, 1);
-            let mut product = DMatrix::zeros(width, width);
+            Ok(())
+        })
+    }
+}
+
+/// The task of computing a block's share of YᵀY, or of QᵀY, which is symmetric too. Only the upper half is filled.
+#[derive(Serialize, Deserialize)]
+pub struct Square<'a> {
+    pub y: Cow<'a, Product>,
+    pub q: TallBlock,
+    pub is_with_q: bool,
+    pub folder: PathBuf,
+}
+
+impl Task for Square<'_> {
+    const KIND: &'static str = "square";
+    type Output = Shared<f64>;
+
+    fn computes_in_floats(&self) -> bool {
+        true
+    }
+
+    fn run(self, run: &Run) -> Result<Shared<f64>> {
+        let frame = &self.q.frame;
+        let width = frame.width;
+        let widen = |values: &[f32]| Vec::from_iter(values.iter().map(|&value| f64::from(value)));
+        let sum = tree::sum(frame.leaves.clone(), |leaf, spare| {
+            let rows = frame.rows_of(leaf);
+            let q = self.q.leaf(leaf)?;
+            let y = widen(&self.y.rows(rows.clone(), &q)?);
+            let q = self.is_with_q.then(|| widen(&q));
+            let left = DMatrixView::from_slice(q.as_ref().unwrap_or(&y), width, rows.len());
+            let right = DMatrixView::<_, Dyn, Dyn>::from_slice_with_strides(
+                &y,
+                rows.len(),
+                width,
+                width,
+                1,
+            );
+            let mut square = spare.unwrap_or_else(|| vec![0.0; width * width]);
+            let mut product = DMatrixViewMut::from_slice(&mut square, width, width);
             for start in (0..width).step_by(STRIP) {
                 let end = width.min(start + STRIP);
                 let mut strip = product.view_range_mut(..end, start..end);
                 strip.gemm(1.0, &left.rows_range(..end), &right.columns_range(start..end), 0.0);
             }
-            Ok(product)
-        };
-        let mut sum = DMatrix::zeros(width, width);
-        run.ordered(
-            workers,
-            blocks.map(Ok),
-            || Ok(Default::default()),
-            multiply,
-            |product| {
-                sum += product;
-                Ok(())
-            },
-        )?;
-        sum.fill_lower_triangle_with_upper_triangle();
-        Ok(sum)
-    }
-
-    /// `self = left * right`, with zeros in the columns that `right` lacks.
-    pub fn set_product(
-        &mut self,
-        run: &Run,
-        workers: usize,
-        left: &Self,
-        right: &DMatrix<f64>,
-    ) -> Result<()> {
-        self.set_shifted_product(run, workers, left, 0.0, right)
-    }
-
-    /// `self = (left + shift * self) * right`
-    pub fn set_shifted_product(
-        &mut self,
-        run: &Run,
-        workers: usize,
-        left: &Self,
-        shift: f32,
-        right: &DMatrix<f64>,
-    ) -> Result<()> {
-        let width = self.width;
-        let factor = right.transpose().cast::<f32>().resize(width, width, 0.0);
-        let blocks =
-            self.data.chunks_mut(BLOCK_ROWS * width).zip(left.data.chunks(BLOCK_ROWS * width));
-        let multiply = |sum: &mut Vec<f32>, (own, left): (&mut [f32], &[f32])| {
-            sum.clear();
-            sum.extend(left.iter().zip(&*own).map(|(left, own)| left + shift * own));
-            let rows = left.len() / width;
-            let sum = DMatrixView::from_slice(sum, width, rows);
-            DMatrixViewMut::from_slice(own, width, rows).gemm(1.0, &factor, &sum, 0.0);
-            Ok(())
-        };
-        run.ordered(workers, blocks.map(Ok), || Ok(Vec::new()), multiply, Ok)
-    }
-
-    pub fn scale_columns(&mut self, run: &Run, workers: usize, scales: &[f32]) -> Result<()> {
-        self.change_rows(run, workers, |_, row| {
-            row.iter_mut().zip(scales).for_each(|(x, scale)| *x *= scale);
-        })
-    }
-
-    /// Makes each column's entry of the largest magnitude positive; the first of them, in a tie.
-    pub fn fix_signs(&mut self, run: &Run, workers: usize) -> Result<()> {
-        fn keep_largest(largest: &mut [f32], row: &[f32]) {
-            for (largest, &x) in largest.iter_mut().zip(row) {
-                *largest = if x.abs() > largest.abs() { x } else { *largest };
-            }
-        }
-        let width = self.width;
-        let of_block = |_: &mut (), block: &[f32]| {
-            let mut largest = vec![0f32; width];
-            block.chunks_exact(width).for_each(|row| keep_largest(&mut largest, row));
-            Ok(largest)
-        };
-        let mut largest = vec![0f32; width];
-        let merge = |block: Vec<f32>| {
-            keep_largest(&mut largest, &block);
-            Ok(())
-        };
-        let blocks = self.data.chunks(BLOCK_ROWS * width).map(Ok);
-        run.ordered(workers, blocks, || Ok(()), of_block, merge)?;
-        self.scale_columns(run, workers, &Vec::from_iter(largest.into_iter().map(f32::signum)))
+            Ok(square)
+        })?;
+        Shared::copy_of(run, &self.folder, &sum)
     }
 }
 
-/// The leading eigenpairs of a symmetric matrix, largest first.
-pub struct Eigen {
-    pub values: Vec<f64>,
-    vectors: DMatrix<f64>,
+/// The whole of a symmetric matrix, from the outputs of [`Square`].
+pub fn add_squares(squares: &[Shared<f64>], width: usize) -> Result<DMatrix<f64>> {
+    let read = |block: usize, spare| Ok(tree::copy(&squares[block].read(0..width * width)?, spare));
+    let mut sum = DMatrix::from_vec(width, width, tree::sum(0..squares.len(), read)?);
+    sum.fill_lower_triangle_with_upper_triangle();
+    Ok(sum)
 }
 
-impl Eigen {
-    /// The pairs whose value is above `share` of the largest.
-    pub fn above(matrix: &DMatrix<f64>, share: f64) -> Self {
-        let eigen = matrix.clone().symmetric_eigen();
-        let floor = eigen.eigenvalues.max().max(0.0) * share;
-        let mut order =
-            Vec::from_iter((0..matrix.nrows()).filter(|&i| eigen.eigenvalues[i] > floor));
-        order.sort_by(|&a, &b| eigen.eigenvalues[b].total_cmp(&eigen.eigenvalues[a]));
-        let values = order.iter().map(|&i| eigen.eigenvalues[i]).collect();
-        Self { values, vectors: eigen.eigenvectors.select_columns(&order) }
+/// The task of replacing a block of Q by that of (Y + shift Q) times a small matrix.
+#[derive(Serialize, Deserialize)]
+pub struct Rotate<'a> {
+    pub y: Cow<'a, Product>,
+    pub q: TallBlock,
+    pub shift: f32,
+    /// The small matrix, row by row.
+    pub factor: Shared<f32>,
+    pub folder: PathBuf,
+}
+
+impl Task for Rotate<'_> {
+    const KIND: &'static str = "rotate";
+    /// The block, and each column's entry of the largest magnitude in it.
+    type Output = (TallBlock, Vec<f32>);
+
+    fn computes_in_floats(&self) -> bool {
+        true
     }
 
-    pub fn truncate(&mut self, len: usize) {
-        self.values.truncate(len);
+    fn run(self, run: &Run) -> Result<Self::Output> {
+        let frame = &self.q.frame;
+        let width = frame.width;
+        let factor = self.factor.read(0..width * width)?;
+        let factor = DMatrixView::from_slice(&factor, width, width);
+        let mut largest = vec![0.0; width];
+        let block = frame.clone().fill(run, &self.folder, |leaf, values| {
+            let rows = frame.rows_of(leaf);
+            let q = self.q.leaf(leaf)?;
+            let mut sum = self.y.rows(rows.clone(), &q)?;
+            sum.iter_mut().zip(q).for_each(|(sum, q)| *sum += self.shift * q);
+            let sum = DMatrixView::from_slice(&sum, width, rows.len());
+            DMatrixViewMut::from_slice(values, width, rows.len()).gemm(1.0, &factor, &sum, 0.0);
+            values.chunks_exact(width).for_each(|row| keep_largest(&mut largest, row));
+            Ok(())
+        })?;
+        Ok((block, largest))
     }
+}
 
-    /// W Λ^(−1/2). If this matrix is XᵀX, then X times that has orthonormal columns.
-    pub fn whitening(&self) -> DMatrix<f64> {
-        let scaled = |row, column: usize| self.vectors[(row, column)] / self.values[column].sqrt();
-        DMatrix::from_fn(self.vectors.nrows(), self.values.len(), scaled)
+/// Of two entries with the same magnitude, the earlier stays.
+pub fn keep_largest(largest: &mut [f32], row: &[f32]) {
+    for (largest, &x) in largest.iter_mut().zip(row) {
+        *largest = if x.abs() > largest.abs() { x } else { *largest };
     }
 }

@@ -4,7 +4,7 @@ use fearless_simd::{Level, Simd, dispatch, f32x16, prelude::*};
 
 use super::tiles::{Columns, Item};
 use crate::math::simd::{prefetch, prefetch_far};
-use crate::math::sparse::Block;
+use crate::math::sparse::Cell;
 
 /// The floats of a vector, which fill a cache line.
 const LANES: usize = 16;
@@ -15,12 +15,27 @@ pub const MAX_PANEL: usize = 3 * UNIT;
 const AHEAD: usize = 8;
 const CELLS_AHEAD: usize = 10;
 
-/// The first `width` columns of a row-major matrix whose rows are `stride` apart.
+/// Some columns of a dense matrix, as a row-major matrix of their own.
 #[derive(Clone, Copy)]
 pub struct Panel<'a> {
     pub data: &'a [f32],
     pub width: usize,
-    pub stride: usize,
+}
+
+/// Some rows of a sparse matrix.
+#[derive(Clone, Copy)]
+pub struct RowBlock<'a> {
+    pub cells: &'a [Cell],
+    /// Where each row ends in `cells`.
+    pub ends: &'a [usize],
+}
+
+impl RowBlock<'_> {
+    #[inline(always)]
+    fn ranges(self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        let mut start = 0;
+        self.ends.iter().map(move |&end| std::mem::replace(&mut start, end)..end)
+    }
 }
 
 /// `product += tile * q`, with `product` as wide as the panel.
@@ -42,7 +57,7 @@ pub fn multiply_transposed(tile: &[Item], width: usize, product: &[f32], z: &mut
 }
 
 /// `z += blockᵀ * (block * q)`, a row at a time, with `z` as wide as the panel.
-pub fn add_gram(block: &Block, q: Panel, z: &mut [f32]) {
+pub fn add_gram(block: RowBlock, q: Panel, z: &mut [f32]) {
     dispatch!(Level::new(), simd => match q.width / UNIT {
         1 => by_rows::<_, 2>(simd, block, q, z),
         2 => by_rows::<_, 4>(simd, block, q, z),
@@ -50,19 +65,31 @@ pub fn add_gram(block: &Block, q: Panel, z: &mut [f32]) {
     });
 }
 
+/// `product += block * q`, with `product` as wide as the panel.
+pub fn multiply_rows(block: RowBlock, q: Panel, product: &mut [f32]) {
+    dispatch!(Level::new(), _simd => {
+        for (row, sums) in block.ranges().zip(product.chunks_exact_mut(q.width)) {
+            for cell in &block.cells[row] {
+                let values = &q.data[cell.column as usize * q.width..][..q.width];
+                sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += cell.value * value);
+            }
+        }
+    });
+}
+
 #[inline(always)]
-fn by_rows<S: Simd, const VECTORS: usize>(simd: S, block: &Block, q: Panel, z: &mut [f32]) {
-    let cells = &*block.cells;
+fn by_rows<S: Simd, const VECTORS: usize>(simd: S, block: RowBlock, q: Panel, z: &mut [f32]) {
+    let cells = block.cells;
     let ahead = |at: usize| cells.get(at + CELLS_AHEAD).map(|cell| cell.column as usize);
     for row in block.ranges() {
         let mut sums = [f32x16::splat(simd, 0.0); VECTORS];
         for (at, cell) in row.clone().zip(&cells[row.clone()]) {
-            fetch::<VECTORS>(q.data, q.stride, ahead(at), prefetch);
+            fetch::<VECTORS>(q.data, LANES * VECTORS, ahead(at), prefetch);
             add_to_vectors(
                 simd,
                 &mut sums,
                 cell.value,
-                &q.data[cell.column as usize * q.stride..][..LANES * VECTORS],
+                &q.data[cell.column as usize * LANES * VECTORS..][..LANES * VECTORS],
             );
         }
         for (at, cell) in row.clone().zip(&cells[row]) {
@@ -82,8 +109,13 @@ fn scatter<S: Simd, const VECTORS: usize>(simd: S, tile: &[Item], q: Panel, prod
     let mut ahead = Columns(tile);
     ahead.nth(AHEAD - 1);
     for (column, cells) in Columns(tile) {
-        fetch::<VECTORS>(q.data, q.stride, ahead.next().map(|(column, _)| column), prefetch_far);
-        let row = load::<S, VECTORS>(simd, &q.data[column * q.stride..][..LANES * VECTORS]);
+        fetch::<VECTORS>(
+            q.data,
+            LANES * VECTORS,
+            ahead.next().map(|(column, _)| column),
+            prefetch_far,
+        );
+        let row = load::<S, VECTORS>(simd, &q.data[column * LANES * VECTORS..][..LANES * VECTORS]);
         for cell in cells {
             add_to_row(
                 simd,

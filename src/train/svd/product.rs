@@ -1,232 +1,103 @@
-//! The passes over the matrix, spread over threads so that no sum depends on how many there are.
-//!
-//! A task is one panel of columns over one stripe of rows. Stripes are cut by the matrix's size
-//! alone, and their partial sums are added in order, which also keeps f32's rounding in check.
+//! A pass over the matrix. A task multiplies one panel of Q's columns by one run of the matrix's stripes.
 
+use std::borrow::Cow;
 use std::ops::Range;
-use std::path::Path;
-use std::sync::Mutex;
+use std::path::{Path, PathBuf};
 
-use super::dense::Tall;
-use super::kernel::{self, MAX_PANEL, Panel};
-use super::tiles::{Item, TILE_ROWS, Tiles};
-use crate::math::span::Span;
-use crate::math::sparse::Sparse;
+use serde::{Deserialize, Serialize};
+
+use super::cut::Cut;
+use super::kernel::Panel;
+use super::operand::{Block, Operand};
+use super::tall::{self, TallBlock};
+use super::tree;
 use crate::run::Run;
 use crate::run::buffer::Buffer;
 use crate::run::error::Result;
-use crate::run::progress::Measure;
-use crate::store::Container;
+use crate::run::task::{Demand, Task};
+use crate::store::Shared;
 
-/// A stripe has at most about this many cells for each column, so that adding it up costs little.
-const STRIPE_CELLS_PER_COLUMN: usize = 192;
-/// The stripes are added up by one extra thread for every so many threads of the run.
-const THREADS_PER_ADDER: usize = 6;
-/// A thread that adds up a stripe takes this many rows at a time.
-const ADDER_ROWS: usize = 1024;
-/// Rows with this many cells on average are quicker in tiles.
-const LONG_ROW: usize = 64;
-
-pub fn has_long_rows(cells: usize, rows: usize) -> bool {
-    cells >= LONG_ROW * rows
+/// Y = AᵀAQ + shift Q, as the sums that the tasks of a pass have left. Those are added up where Y's rows are used.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Product {
+    /// The columns of each panel, and its sum over each run of stripes.
+    panels: Vec<(Range<usize>, Vec<Shared<f32>>)>,
+    shift: f32,
 }
 
-/// A matrix in the layout that suits it.
-pub enum Operand {
-    Rows(Sparse, Vec<Span>),
-    Tiles(Tiles),
-}
-
-impl Operand {
-    /// Chooses the layout by the rows' mean length. Tiles are written into `folder`.
-    pub fn of(run: &Run, workers: usize, matrix: Sparse, folder: &Path) -> Result<Self> {
-        if has_long_rows(matrix.cells(), matrix.filled_rows()?) {
-            return Tiles::of(run, workers, &matrix, folder).map(Self::Tiles);
-        }
-        let spans = matrix.spans()?;
-        Ok(Self::Rows(matrix, spans))
-    }
-
-    /// Opens some spans of the operand whose [`Self::path`] is `path`.
-    pub fn open(path: &Path, spans: Vec<Span>) -> Result<Self> {
-        let file = Container::open(path)?;
-        match file.kind() {
-            Tiles::KIND => Tiles::open(&file, spans).map(Self::Tiles),
-            _ => Ok(Self::Rows(Sparse::open(&file)?, spans)),
-        }
-    }
-
-    pub fn path(&self) -> &Path {
-        match self {
-            Self::Rows(matrix, _) => matrix.path(),
-            Self::Tiles(tiles) => tiles.path(),
-        }
-    }
-
-    pub fn into_tiles(self, run: &Run, workers: usize, folder: &Path) -> Result<Tiles> {
-        match self {
-            Self::Rows(matrix, _) => Tiles::of(run, workers, &matrix, folder),
-            Self::Tiles(tiles) => Ok(tiles),
-        }
-    }
-
-    pub fn stripes(&self, columns: usize) -> impl Iterator<Item = &[Span]> + Send {
-        let len = items(self.spans());
-        // An even number of stripes, since the number of panels is often odd.
-        let stripes = len.div_ceil(STRIPE_CELLS_PER_COLUMN * columns).max(1).next_multiple_of(2);
-        let stripe_len = (len + 1).div_ceil(stripes);
-        self.spans().chunk_by(move |a, b| a.items.start / stripe_len == b.items.start / stripe_len)
-    }
-
-    pub fn spans(&self) -> &[Span] {
-        let (Self::Rows(_, spans) | Self::Tiles(Tiles { spans, .. })) = self;
-        spans
-    }
-
-    /// Sets `sums` to these spans' part of a panel of AᵀAQ. `space` is a [`workspace`].
-    pub fn sum(
-        &self,
+impl Product {
+    /// It lasts for as long as `folder` does.
+    pub fn of(
         run: &Run,
-        spans: &[Span],
-        q: Panel,
-        space: &mut [f32],
-        sums: &mut [f32],
-    ) -> Result<()> {
-        sums.fill(0.0);
-        for span in spans {
-            run.check()?;
-            match self {
-                Self::Rows(matrix, _) => kernel::add_gram(&matrix.block(span)?, q, sums),
-                Self::Tiles(tiles) => {
-                    let items = tiles.items(span)?;
-                    let product = multiply(&items, span, q, space);
-                    kernel::multiply_transposed(&items, q.width, product, sums);
-                }
+        (cut, demand): (Cut, Demand),
+        matrix: &Operand,
+        q: &[TallBlock],
+        shift: f32,
+        folder: &Path,
+    ) -> Result<Self> {
+        let of_panel = |columns: Range<usize>| {
+            tree::runs(matrix.stripes.len(), cut.runs).map(move |stripes| Multiply {
+                stripes: Cow::Borrowed(&matrix.stripes[stripes]),
+                q: Cow::Borrowed(q),
+                columns: columns.clone(),
+                folder: folder.into(),
+            })
+        };
+        let sums = run.all(demand, cut.panels().flat_map(of_panel))?;
+        Ok(Self { panels: cut.panels().zip(sums.chunks(cut.runs).map(Vec::from)).collect(), shift })
+    }
+
+    pub fn discard(self, run: &Run) {
+        run.discard(self.panels.into_iter().flat_map(|(_, sums)| sums).collect());
+    }
+
+    /// Some rows of Y, from the same rows of Q.
+    pub fn rows(&self, rows: Range<usize>, q: &[f32]) -> Result<Vec<f32>> {
+        let width = self.panels[self.panels.len() - 1].0.end;
+        let mut y = Vec::from_iter(q.iter().map(|q| self.shift * q));
+        for (columns, sums) in &self.panels {
+            let own = rows.start * columns.len()..rows.end * columns.len();
+            let read = |run: usize, spare| Ok(tree::copy(&sums[run].read(own.clone())?, spare));
+            let sum = tree::sum(0..sums.len(), read)?;
+            for (row, sum) in y.chunks_exact_mut(width).zip(sum.chunks_exact(columns.len())) {
+                row[columns.clone()].iter_mut().zip(sum).for_each(|(y, sum)| *y += sum);
             }
-            run.progress.advance((span.items.len() * q.width / q.stride) as u64);
         }
-        Ok(())
+        Ok(y)
     }
 }
 
-/// The number of cells or tile items in a matrix with these spans.
-pub fn items(spans: &[Span]) -> usize {
-    spans.last().map_or(0, |span| span.items.end)
+/// The task of computing some stripes' part of one panel of AᵀAQ.
+#[derive(Serialize, Deserialize)]
+pub struct Multiply<'a> {
+    stripes: Cow<'a, [Vec<Block>]>,
+    q: Cow<'a, [TallBlock]>,
+    columns: Range<usize>,
+    folder: PathBuf,
 }
 
-/// The bytes that one worker needs, for a pass or for tiling.
-pub fn memory(columns: usize, width: usize) -> usize {
-    let results =
-        usize::max(Tall::memory(columns, MAX_PANEL.min(width)), Tall::memory(TILE_ROWS, width));
-    (2 * results + Tiles::memory(columns) + Tall::memory(TILE_ROWS, MAX_PANEL))
-        .max(3 * Tiles::memory(columns) + 24 * columns)
-}
+impl Task for Multiply<'_> {
+    const KIND: &'static str = "multiply";
+    type Output = Shared<f32>;
 
-pub fn panels(width: usize) -> impl Iterator<Item = Range<usize>> + Clone {
-    (0..width).step_by(MAX_PANEL).map(move |start| start..width.min(start + MAX_PANEL))
-}
+    fn computes_in_floats(&self) -> bool {
+        true
+    }
 
-/// Room for one tile's part of a panel of AQ.
-pub fn workspace() -> Result<Buffer<f32>> {
-    Buffer::zeroed(TILE_ROWS * MAX_PANEL)
-}
-
-fn panel_of<'a>(q: &'a Tall, columns: &Range<usize>) -> Panel<'a> {
-    Panel { data: &q.data[columns.start..], width: columns.len(), stride: q.width }
-}
-
-/// A tile's rows of AQ.
-fn multiply<'a>(items: &[Item], tile: &Span, q: Panel, space: &'a mut [f32]) -> &'a [f32] {
-    let product = &mut space[..tile.rows.len() * q.width];
-    product.fill(0.0);
-    kernel::multiply(items, q, product);
-    product
-}
-
-/// Z = AᵀAQ + shift Q
-pub fn gram(
-    run: &Run,
-    workers: usize,
-    matrix: &Operand,
-    q: &Tall,
-    shift: f32,
-    z: &mut Tall,
-) -> Result<()> {
-    let columns = q.rows().len();
-    let spare = Mutex::new(Vec::new());
-    let stripes = matrix.stripes(columns).enumerate();
-    let tasks = stripes.flat_map(|stripe| panels(q.width).map(move |panel| Ok((stripe, panel))));
-    let partial = |space: &mut Buffer<f32>, ((stripe, spans), panel)| {
-        let used = spare.lock().expect("no worker panicked").pop();
-        let mut sums = used.map_or_else(|| Buffer::zeroed(columns * MAX_PANEL.min(q.width)), Ok)?;
-        matrix.sum(run, spans, panel_of(q, &panel), space, &mut sums)?;
-        Ok((stripe, panel, sums))
-    };
-    run.ordered(workers, tasks, workspace, partial, |(stripe, panel, sums)| {
-        add_stripe(run, stripe, panel, &sums, q, shift, z);
-        spare.lock().expect("no worker panicked").push(sums);
-        Ok(())
-    })
-}
-
-/// Adds a stripe's sums for a panel to Z, which the first stripe starts from shift Q.
-pub fn add_stripe(
-    run: &Run,
-    stripe: usize,
-    panel: Range<usize>,
-    sums: &[f32],
-    q: &Tall,
-    shift: f32,
-    z: &mut Tall,
-) {
-    let width = q.width;
-    let blocks = z.data.chunks_mut(ADDER_ROWS * width).zip(q.data.chunks(ADDER_ROWS * width));
-    let blocks = Mutex::new(blocks.zip(sums.chunks(ADDER_ROWS * panel.len())));
-    let add = || {
-        let next = || blocks.lock().expect("no adder panicked").next();
-        for ((z, q), sums) in std::iter::from_fn(next) {
-            let rows = z.chunks_exact_mut(width).zip(q.chunks_exact(width));
-            for ((z, q), sums) in rows.zip(sums.chunks_exact(panel.len())) {
-                let z = z[panel.clone()].iter_mut().zip(sums);
-                match stripe {
-                    0 => z.zip(&q[panel.clone()]).for_each(|((z, sum), q)| *z = sum + shift * q),
-                    _ => z.for_each(|(z, sum)| *z += sum),
-                }
+    fn run(self, run: &Run) -> Result<Shared<f32>> {
+        let data = tall::panel(&self.q, &self.columns)?;
+        let q = Panel { data: &data, width: self.columns.len() };
+        let mut space = Vec::new();
+        let sums = tree::sum(0..self.stripes.len(), |stripe, mut spare: Option<Buffer<f32>>| {
+            spare.iter_mut().for_each(|sums| sums.fill(0.0));
+            let mut sums = spare.map_or_else(|| Buffer::zeroed(data.len()), Ok)?;
+            for block in &self.stripes[stripe] {
+                run.check()?;
+                block.add_gram(q, &mut space, &mut sums)?;
+                run.progress.advance((block.items * q.width / self.q[0].frame.width) as u64);
             }
-        }
-    };
-    // A merge must not wait for rayon, so it starts threads. If one cannot start, the others do its share.
-    std::thread::scope(|scope| {
-        for _ in 0..run.threads / THREADS_PER_ADDER {
-            drop(std::thread::Builder::new().spawn_scoped(scope, add));
-        }
-        run.spread(add);
-    });
-}
-
-/// Hands over the first `columns` columns of AV, some rows at a time and in order.
-pub fn project(
-    run: &Run,
-    workers: usize,
-    matrix: &Tiles,
-    v: &Tall,
-    columns: usize,
-    mut take: impl FnMut(&[f32]) -> Result<()> + Send,
-) -> Result<()> {
-    let project = |space: &mut Buffer<f32>, tile: &Span| {
-        let items = matrix.items(tile)?;
-        let mut rows = vec![0.0; tile.rows.len() * columns];
-        for panel in panels(columns.next_multiple_of(kernel::UNIT)) {
-            let wanted = panel.start..panel.end.min(columns);
-            let product =
-                multiply(&items, tile, panel_of(v, &panel), space).chunks_exact(panel.len());
-            for (row, part) in rows.chunks_exact_mut(columns).zip(product) {
-                row[wanted.clone()].copy_from_slice(&part[..wanted.len()]);
-            }
-        }
-        run.progress.advance(items.len() as u64);
-        Ok(rows)
-    };
-    run.progress.step("projecting", items(&matrix.spans) as u64, Measure::Cells);
-    run.ordered(workers, matrix.spans.iter().map(Ok), workspace, project, |rows| take(&rows))
+            Ok(sums)
+        })?;
+        Shared::new(run, &self.folder, sums)
+    }
 }

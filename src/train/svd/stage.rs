@@ -1,10 +1,9 @@
-//! The stage that factors a model's matrix.
+//! The stage that weights and factors a model's matrix.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Settings, Side};
-use crate::math::sparse::Sparse;
 use crate::run::Run;
 use crate::run::budget::Cost;
 use crate::run::error::Result;
@@ -12,7 +11,7 @@ use crate::store::{Checkpoint, Writer};
 use crate::train::corpus::Outline;
 use crate::train::inputs::Inputs;
 use crate::train::matrix::stages::Matrix;
-use crate::train::stage::{Descriptor, Stage};
+use crate::train::stage::{Descriptor, Stage, Threads, merged};
 
 #[derive(Serialize, Deserialize)]
 pub struct Factor {
@@ -33,11 +32,11 @@ impl Factor {
 #[typetag::serde]
 impl Stage for Factor {
     fn descriptor(&self) -> Descriptor {
-        Descriptor { hands_out_tasks: true, ..Descriptor::new("svd", 2) }
+        Descriptor::new("svd", 3).with(Threads::InTasks)
     }
 
     fn settings(&self) -> Value {
-        json!(self.settings)
+        merged(&[self.matrix.weighting(), json!(self.settings)])
     }
 
     fn cost(&self, corpus: &Outline) -> Option<Cost> {
@@ -45,8 +44,14 @@ impl Stage for Factor {
     }
 
     fn run(&self, run: &Run, inputs: &Inputs, out: Writer) -> Result<()> {
-        let matrix = Sparse::open(&inputs.previous()?)?;
         let checkpoint = Checkpoint::new(run, &inputs.checkpoint);
-        super::write(run, &matrix, self.side(), &self.settings, checkpoint, out)
+        super::write(
+            run,
+            (self.matrix, &inputs.previous),
+            self.side(),
+            &self.settings,
+            checkpoint,
+            out,
+        )
     }
 }

@@ -1,9 +1,13 @@
 //! Tests of the randomized SVD against an exact one, and of its kernels against sprs.
 
+use nalgebra::DMatrix;
 use proptest::prelude::*;
-use rand::SeedableRng;
+use rand::{RngExt, SeedableRng};
 
+use super::product::Product;
+use super::tall::Frame;
 use super::*;
+use crate::models::tfidf::{Idf, Norm, Tf, TfIdf};
 use crate::run::random::Stream;
 
 const PRECISE: Settings =
@@ -18,22 +22,61 @@ fn sample(rows: usize, columns: usize, seed: u64) -> DMatrix<f32> {
     })
 }
 
+fn factors(path: &Path) -> (Report, DMatrix<f64>) {
+    let factors = Factors::open(path).unwrap();
+    let mut values = Vec::new();
+    for window in factors.windows().unwrap() {
+        factors.for_each_row(&window, |row| values.extend_from_slice(row)).unwrap();
+    }
+    let rank = factors.report.singular_values.len();
+    (factors.report, DMatrix::from_row_slice(values.len() / rank, rank, &values).cast())
+}
+
+fn lay_out(run: &Run, dense: &DMatrix<f32>) -> Operand {
+    let source = Source::Transposed(Transposed::from_dense(dense, &run.scratch));
+    run.install(|| Operand::lay_out(run, &source, &run.scratch)).unwrap()
+}
+
 fn factorize(
     dense: &DMatrix<f32>,
     side: Side,
     settings: &Settings,
     threads: usize,
 ) -> (Report, DMatrix<f64>) {
-    let (run, _folder) = crate::run::for_test(threads, "1G");
+    let (run, _folder) = crate::run::for_test(threads, "4G");
     let path = run.scratch.join("svd");
     let out = Writer::create(&path, &run.scratch).unwrap();
     let saved = Checkpoint::new(&run, &run.scratch.join("saved"));
-    run.install(|| write(&run, &Sparse::from_dense(&run, dense), side, settings, saved, out))
+    let matrix = lay_out(&run, dense);
+    run.install(|| factor(&run, &matrix, side == Side::Rows, settings, saved, out)).unwrap();
+    factors(&path)
+}
+
+#[test]
+fn a_wide_matrix_is_transposed_in_spills_and_gives_the_exact_vectors_of_its_columns() {
+    let mut random = Stream::seed_from_u64(4);
+    let mut word = |line: usize| 3000f64.powf(random.random()) as usize + line % 5 * 40;
+    let lines = Vec::from_iter((0..40).map(|line| Vec::from_iter((0..9000).map(|_| word(line)))));
+    let text = lines
+        .iter()
+        .map(|words| String::from_iter(words.iter().map(|it| format!("w{it} "))) + "\n");
+    let (run, _folder) = crate::run::for_test(3, "1G");
+    let corpus = crate::train::corpus::tests::corpus(&run, &String::from_iter(text));
+    let mut dense = DMatrix::<f64>::zeros(40, corpus.vocabulary.len());
+    for (row, words) in lines.iter().enumerate() {
+        let id = |word| corpus.vocabulary.id(&format!("w{word}")).unwrap().unwrap().index();
+        words.iter().for_each(|word| dense[(row, id(word))] += 1.0);
+    }
+    let matrix = Matrix::Documents(TfIdf { tf: Tf::Raw, idf: Idf::None, norm: Norm::None });
+    let path = run.scratch.join("svd");
+    let out = Writer::create(&path, &run.scratch).unwrap();
+    let saved = Checkpoint::new(&run, &run.scratch.join("saved"));
+    let settings = Settings { rank: 5, ..PRECISE };
+    run.install(|| write(&run, (matrix, &corpus.path), Side::Columns, &settings, saved, out))
         .unwrap();
-    let Factors { report, vectors } = Factors::open(&path).unwrap();
-    let rank = report.singular_values.len();
-    let vectors = DMatrix::from_row_slice(vectors.len() / rank, rank, vectors.all().unwrap());
-    (report, vectors.cast())
+    let (_, vectors) = factors(&path);
+    let cosines = (dense.svd(false, true).v_t.unwrap() * vectors).rows(0, 5).diagonal();
+    assert!(cosines.iter().all(|cosine| (cosine.abs() - 1.0).abs() < 1e-3), "{cosines}");
 }
 
 #[test]
@@ -97,30 +140,41 @@ fn a_loose_result_says_so_and_never_overstates() {
 fn stripes_give_the_same_bits_on_any_number_of_threads_and_signs_are_fixed() {
     let dense = sample(120_000, 100, 5);
     let settings = Settings { rank: 40, max_passes: 3, ..PRECISE };
-    let (_, one) = factorize(&dense, Side::Columns, &settings, 1);
-    assert_eq!(one, factorize(&dense, Side::Columns, &settings, 7).1);
-    assert!(one.column_iter().all(|vector| vector[vector.iamax()] > 0.0));
+    for (dense, side) in [(dense, Side::Columns), (sample(3000, 2500, 6), Side::Rows)] {
+        let (_, one) = factorize(&dense, side, &settings, 1);
+        assert!(
+            [2, 7, 64].iter().all(|&threads| one == factorize(&dense, side, &settings, threads).1)
+        );
+        assert!(side == Side::Rows || one.column_iter().all(|vector| vector[vector.iamax()] > 0.0));
+    }
 }
 
 proptest! {
     #![proptest_config(crate::run::seeded(10))]
     #[test]
-    fn the_kernels_agree_with_the_products_of_sprs(rows in 1..1500usize, columns in 1..90usize, seed: u64, tiled: bool) {
+    fn the_kernels_agree_with_the_products_of_sprs(rows in 1..1500usize, columns in 1..140usize, seed: u64, tiled: bool) {
         let (run, _folder) = crate::run::for_test(1, "1G");
-        let dense = sample(rows, columns, seed);
+        let dense = sample(rows, columns, seed).map(|value| if tiled { value + 0.01 } else { value });
         let width = 5 * kernel::UNIT;
-        let matrix = Sparse::from_dense(&run, &dense);
-        let tiles = || tiles::Tiles::of(&run, 1, &matrix, &run.scratch).unwrap();
-        let operand = if tiled { Operand::Tiles(tiles()) } else { Operand::Rows(matrix.clone(), matrix.spans().unwrap()) };
-        let mut q = Tall::zeroed(columns, width).unwrap();
-        let mut z = Tall::zeroed(columns, width).unwrap();
-        q.data.copy_from_slice(sample(width, columns, !seed).as_slice());
-        product::gram(&run, 1, &operand, &q, -0.5, &mut z).unwrap();
-        let mut projected = Vec::new();
-        product::project(&run, 1, &tiles(), &q, width, |rows| {
-            projected.extend_from_slice(rows);
+        let operand = lay_out(&run, &dense);
+        let values = sample(width, columns, !seed);
+        let q = values.as_slice();
+        let fill = |frame: Frame| frame.fill(&run, &run.scratch, |_, leaf| {
+            leaf.copy_from_slice(q);
             Ok(())
-        }).unwrap();
+        });
+        let blocks = Vec::from_iter(Frame::cut(columns, width, 1).map(|frame| fill(frame).unwrap()));
+        let cut = Cut::frugal(columns, width, operand.stripes.len()).for_run(&run);
+        let demand = run.narrow(cut.need(false), "to test").unwrap();
+        let y = Product::of(&run, (cut, demand), &operand, &blocks, -0.5, &run.scratch).unwrap();
+        let y = y.rows(0..columns, q).unwrap();
+        let panel = tall::panel(&blocks, &(32..96)).unwrap();
+        let mut projected = Vec::new();
+        for block in operand.stripes.concat() {
+            let mut product = Vec::new();
+            block.multiply(kernel::Panel { data: &panel, width: 64 }, &mut product).unwrap();
+            projected.extend(product);
+        }
 
         let sprs = |shape: (usize, usize), value: &dyn Fn(usize, usize) -> f32| {
             let mut triplets = sprs::TriMat::new(shape);
@@ -128,12 +182,12 @@ proptest! {
             triplets.to_csr::<usize>()
         };
         let a = sprs((rows, columns), &|r, c| dense[(r, c)]);
-        let aq = &a * &sprs((columns, width), &|r, c| q.data[r * width + c]);
-        for (expected, (r, c)) in aq.iter() {
-            prop_assert!((projected[r * width + c] - expected).abs() < 1e-3);
+        let aq = &a * &sprs((columns, width), &|r, c| q[r * width + c]);
+        for (expected, (r, c)) in aq.iter().filter(|(_, (_, c))| (32..96).contains(c)) {
+            prop_assert!((projected[r * 64 + c - 32] - expected).abs() < 1e-3);
         }
         for (expected, (r, c)) in (&a.transpose_view() * &aq).iter() {
-            prop_assert!((z.data[r * width + c] + 0.5 * q.data[r * width + c] - expected).abs() < 1e-3);
+            prop_assert!((y[r * width + c] + 0.5 * q[r * width + c] - expected).abs() < 1e-3);
         }
     }
 }

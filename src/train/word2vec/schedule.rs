@@ -20,7 +20,7 @@ use crate::run::{Run, machine};
 use crate::store::Checkpoint;
 
 /// Windows share so many rows that more lanes than this would find little to do at the same time.
-const LANES: usize = 8;
+pub const LANES: usize = 8;
 /// The pieces of a round.
 const ROUND: usize = 16;
 /// With fewer words than this for each thread, threads would mostly meet at the same rows.

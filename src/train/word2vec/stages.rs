@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Settings;
+use super::schedule::LANES;
 use crate::models::Kind;
 use crate::run::Run;
 use crate::run::budget::Cost;
@@ -12,7 +13,7 @@ use crate::store::{Checkpoint, Writer};
 use crate::train::corpus::Outline;
 use crate::train::inputs::Inputs;
 use crate::train::space::{Storage, UnknownWords};
-use crate::train::stage::{Descriptor, Stage, artifact_settings, merged};
+use crate::train::stage::{Descriptor, Stage, Threads, artifact_settings, merged};
 
 /// Trains the network by stochastic gradient descent.
 #[derive(Serialize, Deserialize)]
@@ -21,7 +22,8 @@ pub struct TrainVectors(pub Settings);
 #[typetag::serde]
 impl Stage for TrainVectors {
     fn descriptor(&self) -> Descriptor {
-        Descriptor::new("sgd", 2)
+        let threads = if self.0.reproducible { Threads::UpTo(LANES) } else { Threads::ALL };
+        Descriptor::new("sgd", 2).with(threads)
     }
 
     fn settings(&self) -> Value {
@@ -55,7 +57,7 @@ impl WriteVectors {
 #[typetag::serde]
 impl Stage for WriteVectors {
     fn descriptor(&self) -> Descriptor {
-        Descriptor::new("artifact", 2)
+        Descriptor::new("artifact", 2).with(Threads::UpTo(1))
     }
 
     fn settings(&self) -> Value {

@@ -1,0 +1,102 @@
+//! Scratch files that one task writes and others read: a list of arrays, and then where each starts.
+//!
+//! They have no checksums, since only the build that wrote them reads them.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::marker::PhantomData;
+use std::ops::{Deref, Range};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use memmap2::Mmap;
+use serde::{Deserialize, Serialize};
+
+use super::destination::temporary_file;
+use super::map::map;
+use crate::run::error::{IoContext, Result};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Segments {
+    path: Arc<Path>,
+    /// Where the list of offsets is.
+    index: u64,
+}
+
+pub struct SegmentWriter {
+    file: BufWriter<File>,
+    path: PathBuf,
+    offsets: Vec<u64>,
+}
+
+impl SegmentWriter {
+    /// The file has a name of its own, and goes when `folder` does.
+    pub fn create(folder: &Path) -> Result<Self> {
+        let kept = temporary_file(folder)?.keep().map_err(|failed| failed.error);
+        let (file, path) = kept.cannot("create a file", folder)?;
+        Ok(Self { file: BufWriter::with_capacity(64 << 10, file), path, offsets: vec![0] })
+    }
+
+    /// Adds a segment, and returns its number. Segments that are to be mapped must keep each other aligned.
+    pub fn push<T: Pod>(&mut self, elements: &[T]) -> Result<usize> {
+        let number = self.offsets.len() - 1;
+        self.file.write_all(bytemuck::cast_slice(elements)).cannot("write", &self.path)?;
+        self.offsets.push(self.offsets[number] + size_of_val(elements) as u64);
+        Ok(number)
+    }
+
+    pub fn finish(mut self) -> Result<Segments> {
+        let written = self.file.write_all(bytemuck::cast_slice(&self.offsets));
+        written.and_then(|()| self.file.flush()).cannot("write", &self.path)?;
+        Ok(Segments { path: self.path.into(), index: self.offsets[self.offsets.len() - 1] })
+    }
+}
+
+impl Segments {
+    pub fn load<T: Pod>(&self, number: usize) -> Result<Vec<T>> {
+        let (file, bytes) = self.find(number)?;
+        let mut elements = vec![T::zeroed(); bytes.len() / size_of::<T>()];
+        let read = file.read_exact_at(bytemuck::cast_slice_mut(&mut elements), bytes.start as u64);
+        read.cannot("read", &*self.path).map(|()| elements)
+    }
+
+    pub fn map<T: Pod>(&self, number: usize) -> Result<Mapped<T>> {
+        let (file, bytes) = self.find(number)?;
+        self.map_bytes(&file, bytes)
+    }
+
+    /// Maps some elements of the first segment.
+    pub(super) fn map_first<T: Pod>(&self, range: Range<usize>) -> Result<Mapped<T>> {
+        let file = File::open(&self.path).cannot("open", &*self.path)?;
+        self.map_bytes(&file, range.start * size_of::<T>()..range.end * size_of::<T>())
+    }
+
+    fn map_bytes<T>(&self, file: &File, bytes: Range<usize>) -> Result<Mapped<T>> {
+        Ok(Mapped { map: map(file, bytes, true).cannot("map", &*self.path)?, element: PhantomData })
+    }
+
+    fn find(&self, number: usize) -> Result<(File, Range<usize>)> {
+        let file = File::open(&self.path).cannot("open", &*self.path)?;
+        let mut ends = [0u64; 2];
+        let read =
+            file.read_exact_at(bytemuck::bytes_of_mut(&mut ends), self.index + 8 * number as u64);
+        read.cannot("read", &*self.path)?;
+        Ok((file, ends[0] as usize..ends[1] as usize))
+    }
+}
+
+pub struct Mapped<T> {
+    map: Mmap,
+    element: PhantomData<T>,
+}
+
+impl<T: Pod> Deref for Mapped<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        bytemuck::cast_slice(&self.map)
+    }
+}

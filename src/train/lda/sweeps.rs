@@ -1,0 +1,253 @@
+//! Takes a chain through its warm-up and its sweeps, alone or as a member of a team.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+use super::chain::Chain;
+use super::priors::{Evidence, Priors};
+use super::settings::Settings;
+use super::team::{Seat, Team};
+use crate::run::Run;
+use crate::run::error::Result;
+use crate::run::progress::{Measure, Silent};
+use crate::run::task::Task;
+use crate::store::{Checkpoint, Container, Parts};
+use crate::train::corpus::Corpus;
+
+/// The warm-up multiplies β by this, so that words move between topics more freely.
+const HEAT: f64 = 5.0;
+/// It ends with sweeps over twice its sample: one for every so many before.
+const SWEEPS_TO_DOUBLE: usize = 8;
+
+#[derive(Serialize, Deserialize)]
+pub struct Training {
+    pub beta: f64,
+    pub documents: u64,
+    pub tokens: u64,
+    pub trace: Vec<TracePoint>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct TracePoint {
+    sweep: usize,
+    /// Per token.
+    pub log_likelihood: f64,
+}
+
+/// How far the chain has come, beside its assignments. Nothing in it depends on `sweeps`.
+#[derive(Serialize, Deserialize)]
+struct State {
+    /// The sweeps over samples.
+    warmed: usize,
+    sweeps: usize,
+    /// Of the sweep after those.
+    batches: usize,
+    priors: Priors,
+    trace: Vec<TracePoint>,
+}
+
+/// How far the chain in a checkpoint has come.
+pub fn position(checkpoint: &Path) -> Option<[usize; 3]> {
+    let state: State = Container::open(checkpoint).ok()?.meta().ok()?;
+    Some([state.warmed, state.sweeps, state.batches])
+}
+
+/// The task of sampling from the checkpoint on. It writes the counts as the first part, unless its round ends first.
+#[derive(Serialize, Deserialize)]
+pub struct Sample {
+    pub corpus: PathBuf,
+    pub settings: Settings,
+    pub checkpoint: PathBuf,
+    pub parts: Parts,
+    /// Without one, it goes on to the end alone.
+    pub seat: Option<Seat>,
+}
+
+impl Task for Sample {
+    const KIND: &'static str = "sample";
+    type Output = ();
+
+    fn computes_in_floats(&self) -> bool {
+        true
+    }
+
+    fn run(self, run: &Run) -> Result<()> {
+        let start = Instant::now();
+        if self.seat.as_ref().is_some_and(|seat| !seat.take()) {
+            return Ok(());
+        }
+        // All members are equally far, so one reports for them.
+        let reports = self.seat.as_ref().is_none_or(|seat| seat.number == 0);
+        let run =
+            &if reports { run.clone() } else { Run { progress: Arc::new(Silent), ..run.clone() } };
+        let settings = &self.settings;
+        let corpus = Corpus::open(&self.corpus)?;
+        let checkpoint = Checkpoint::new(run, &self.checkpoint);
+        let saved = checkpoint
+            .load::<State>()
+            .filter(|(at, _)| (at.sweeps, at.batches) <= (settings.sweeps, 0));
+        let chain = Chain::start(run, &corpus, settings, saved.as_ref().map(|saved| &saved.1))?;
+        let state = saved.map(|saved| saved.0).unwrap_or_else(|| {
+            let priors =
+                Priors { alpha: vec![settings.alpha; settings.topics], beta: settings.beta };
+            State { warmed: 0, sweeps: 0, batches: 0, priors, trace: Vec::new() }
+        });
+        let team = match self.seat.map(|seat| Team::join(run, seat, start.elapsed())).transpose()? {
+            Some(None) => return Ok(()),
+            team => team.flatten(),
+        };
+        if (state.warmed, state.sweeps, state.batches) > (0, 0, 0) {
+            run.progress.note(&format!("going on after {} sweeps", state.sweeps));
+        }
+        if let Some(size @ 2..) = team.as_ref().map(|team| team.size) {
+            run.progress.note(&format!("sampling on {size} workers"));
+        }
+        let mut sweeper = Sweeper { run, settings, chain, state, checkpoint, team };
+        if sweeper.warm_up()? && sweeper.sweep()? && sweeper.is_writer() {
+            sweeper.write(&self.parts)?;
+        }
+        Ok(())
+    }
+}
+
+/// Its loops return whether they came to their end before the round did.
+struct Sweeper<'a> {
+    run: &'a Run,
+    settings: &'a Settings,
+    chain: Chain<'a>,
+    state: State,
+    checkpoint: Checkpoint<'a>,
+    team: Option<Team>,
+}
+
+impl Sweeper<'_> {
+    fn is_writer(&self) -> bool {
+        self.team.as_ref().is_none_or(Team::is_writer)
+    }
+
+    /// A member that is told to stop saves the state itself, since the others may be about to end too.
+    fn save(&mut self) -> Result<()> {
+        if self.is_writer() || self.run.check().is_err() {
+            self.checkpoint.save(&self.state, |out| self.chain.save(out))?;
+        }
+        Ok(())
+    }
+
+    /// Saves the state if that is due, and says whether the round goes on.
+    fn goes_on(&mut self) -> Result<bool> {
+        if !self.checkpoint.is_due() {
+            return Ok(true);
+        }
+        self.save()?;
+        Ok(!self.team.as_ref().is_some_and(|team| team.is_writer() && team.has_lasted()))
+    }
+
+    /// Topics take most sweeps to form, and a sample forms them as well as the whole does.
+    fn warm_up(&mut self) -> Result<bool> {
+        let warm_up = self.settings.warm_up;
+        let plan = &self.chain.text.plan;
+        let samples = plan.samples;
+        let sweeps = warm_up + warm_up / SWEEPS_TO_DOUBLE;
+        let batches = |sweep: usize| samples[usize::from(sweep >= warm_up)];
+        let tokens =
+            |sweep| plan.batches[..batches(sweep)].last().map_or(0, |it| it.tokens.end as u64);
+        if self.state.warmed < sweeps {
+            let left = (self.state.warmed..sweeps).map(tokens).sum();
+            self.run.progress.step("warming up", left, Measure::Tokens);
+        }
+        let priors =
+            Priors { alpha: self.state.priors.alpha.clone(), beta: HEAT * self.state.priors.beta };
+        while self.state.warmed < sweeps {
+            let State { warmed, batches: done, .. } = self.state;
+            if done == batches(warmed) {
+                (self.state.warmed, self.state.batches) = (warmed + 1, 0);
+                continue;
+            }
+            if !self.chain.step(warmed + 1, (done, batches(warmed)), &priors, self.team.as_mut())? {
+                return self.save().map(|()| false);
+            }
+            self.state.batches += 1;
+            if !self.goes_on()? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn sweep(&mut self) -> Result<bool> {
+        let sweeps = self.settings.sweeps;
+        let plan = &self.chain.text.plan;
+        let batches = plan.batches.len();
+        let left = (plan.tokens as u64).saturating_mul((sweeps - self.state.sweeps) as u64);
+        self.run.progress.step("sampling", left, Measure::Tokens);
+        while self.state.sweeps < sweeps {
+            let state = &self.state;
+            let sweep = state.warmed + state.sweeps + 1;
+            if !self.chain.step(
+                sweep,
+                (state.batches, batches),
+                &state.priors,
+                self.team.as_mut(),
+            )? {
+                return self.save().map(|()| false);
+            }
+            self.state.batches += 1;
+            if self.state.batches == batches {
+                self.state.end_sweep(self.run, &mut self.chain, self.settings)?;
+            }
+            if self.state.sweeps == sweeps {
+                self.save()?;
+            } else if !self.goes_on()? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn write(mut self, parts: &Parts) -> Result<()> {
+        let documents = self.chain.text.plan.documents;
+        let tokens = self.chain.text.plan.tokens as u64;
+        if !self.settings.sweeps.is_multiple_of(self.settings.trace_every) {
+            self.state.trace(self.run, &self.chain.evidence()?, tokens);
+        }
+        let State { priors, trace, .. } = self.state;
+        let mut out = parts.writer(self.run, 0)?;
+        self.chain.counts.write(&mut out)?;
+        out.section("alpha", &priors.alpha)?;
+        out.finish("gibbs", &Training { beta: priors.beta, documents, tokens, trace })
+    }
+}
+
+impl State {
+    fn end_sweep(&mut self, run: &Run, chain: &mut Chain, settings: &Settings) -> Result<()> {
+        (self.sweeps, self.batches) = (self.sweeps + 1, 0);
+        let is_traced = self.sweeps.is_multiple_of(settings.trace_every);
+        let is_optimized = (settings.optimize_alpha || settings.optimize_beta)
+            && self.sweeps >= settings.burn_in
+            && self.sweeps.is_multiple_of(settings.optimize_every);
+        if !is_traced && !is_optimized {
+            return Ok(());
+        }
+        let evidence = chain.evidence()?;
+        if is_optimized && settings.optimize_alpha {
+            evidence.optimize_alpha(&mut self.priors);
+        }
+        if is_optimized && settings.optimize_beta {
+            evidence.optimize_beta(&mut self.priors);
+        }
+        if is_traced {
+            self.trace(run, &evidence, chain.text.plan.tokens as u64);
+        }
+        Ok(())
+    }
+
+    fn trace(&mut self, run: &Run, evidence: &Evidence, tokens: u64) {
+        let sweep = self.sweeps;
+        let log_likelihood = evidence.log_likelihood(&self.priors) / tokens as f64;
+        run.progress.note(&format!("sweep {sweep}: log-likelihood {log_likelihood:.4} a token"));
+        self.trace.push(TracePoint { sweep, log_likelihood });
+    }
+}

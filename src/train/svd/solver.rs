@@ -1,0 +1,235 @@
+//! The passes of the power iteration. The solver only hands out tasks, and holds what they give it.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+use super::cut::Cut;
+use super::dense::{Rotate, Sketch, Square, keep_largest};
+use super::operand::Operand;
+use super::product::Product;
+use super::settings::{Report, Settings};
+use super::small::{Decompose, Extract, NOISE, Rotation};
+use super::tall::{Frame, TallBlock};
+use crate::run::Run;
+use crate::run::error::{Error, Result};
+use crate::run::progress::Measure;
+use crate::run::task::Demand;
+use crate::store::{Checkpoint, Container, Writer};
+
+/// The shift after the second pass, the third and the later ones, as shares of the smallest estimate. A half
+/// is safe for ever. Early estimates are low, and the first passes have damped what a larger share lets grow.
+const SHIFTS: [f64; 3] = [0.95, 0.7, 0.5];
+
+/// What stands between two passes, beside Q.
+#[derive(Default, Serialize, Deserialize)]
+struct State {
+    passes: usize,
+    shift: f64,
+    /// The estimates of σ² from the last pass.
+    values: Option<Vec<f64>>,
+}
+
+/// Q, or in the end the right singular vectors.
+pub struct Basis {
+    pub blocks: Vec<TallBlock>,
+    /// Each column's entry of the largest magnitude.
+    pub largest: Vec<f32>,
+    /// On a cluster, it holds the blocks.
+    _folder: TempDir,
+}
+
+impl Basis {
+    fn save(&self, out: &mut Writer) -> Result<()> {
+        out.begin::<f32>("q")?;
+        self.blocks.iter().try_for_each(|block| {
+            block.frame.leaves.clone().try_for_each(|leaf| out.append(&block.leaf(leaf)?))
+        })
+    }
+}
+
+pub struct Solver<'a> {
+    pub run: &'a Run,
+    pub matrix: &'a Operand,
+    pub settings: &'a Settings,
+    pub cut: Cut,
+    pub demand: Demand,
+}
+
+impl Solver<'_> {
+    pub fn solve(&self, checkpoint: &mut Checkpoint) -> Result<(Basis, Report)> {
+        let Self { run, matrix, .. } = self;
+        if matrix.weights.iter().all(|&weight| weight == 0.0) {
+            return Err(Error::data("the matrix is all zeros, so there is nothing to factorize")
+                .remedy("use more text, or a weighting that leaves some cells above zero"));
+        }
+        let (mut q, mut state) = match checkpoint.load::<State>() {
+            Some((state, file)) => {
+                run.progress.note(&format!("going on after pass {}", state.passes));
+                (self.load(&file)?, state)
+            }
+            None => (self.start()?, State::default()),
+        };
+        loop {
+            run.progress.step(
+                &format!("pass {}", state.passes + 1),
+                matrix.items as u64,
+                Measure::Cells,
+            );
+            let folder = run.temporary_folder()?;
+            let how = (self.cut, self.demand);
+            let y = match Product::of(
+                run,
+                how,
+                matrix,
+                &q.blocks,
+                -state.shift as f32,
+                folder.path(),
+            ) {
+                Ok(y) => y,
+                Err(error) => {
+                    // The pass may have ended for a full disk, and then there can be no checkpoint either.
+                    let _ = checkpoint.save(&state, |out| q.save(out));
+                    return Err(error);
+                }
+            };
+            let report;
+            (q, report) = self.advance(q, &y, &mut state)?;
+            y.discard(run);
+            if let Some(report) = report {
+                return Ok((q, report));
+            } else if checkpoint.is_due() {
+                checkpoint.save(&state, |out| q.save(out))?;
+            }
+        }
+    }
+
+    fn frames(&self) -> impl Iterator<Item = Frame> {
+        Frame::cut(self.cut.rows, self.cut.width, self.cut.blocks)
+    }
+
+    /// The identity if Q is as wide as the matrix. Otherwise random rows scaled by their columns'
+    /// weights, since the leading singular vectors lean on the heavy columns.
+    /// The range of the scales is limited, or light columns could be lost in rounding.
+    fn start(&self) -> Result<Basis> {
+        let weights = &self.matrix.weights;
+        let place = self.cut.width.min(weights.len() - 1);
+        let heavy =
+            weights.clone().select_nth_unstable_by(place, |a, b| b.total_cmp(a)).1.max(1e-30);
+        let scale = |weight: &f64| (weight / heavy).powi(2).clamp(0.01, 1.0) as f32;
+        let folder = self.run.temporary_folder()?;
+        let sketch = |frame: Frame| Sketch {
+            scales: (weights.len() > frame.width)
+                .then(|| weights[frame.rows()].iter().map(scale).collect()),
+            frame,
+            seed: self.settings.seed,
+            folder: folder.path().into(),
+        };
+        let blocks = self.run.all(self.demand, self.frames().map(sketch))?;
+        Ok(Basis { blocks, largest: Vec::new(), _folder: folder })
+    }
+
+    fn load(&self, file: &Container) -> Result<Basis> {
+        let Cut { rows, width, .. } = self.cut;
+        let saved = file.sized::<f32>("q", rows * width)?;
+        let folder = self.run.temporary_folder()?;
+        let load = |frame: Frame| {
+            frame.clone().fill(self.run, folder.path(), |leaf, values| {
+                let rows = frame.rows_of(leaf);
+                values.copy_from_slice(&saved.window(rows.start * width..rows.end * width)?);
+                Ok(())
+            })
+        };
+        let blocks = self.frames().map(load).collect::<Result<_>>()?;
+        Ok(Basis { blocks, largest: Vec::new(), _folder: folder })
+    }
+
+    /// Ends a pass. It gives the next Q, or with the report the singular vectors. Here it does so whatever signal
+    /// comes, but a cluster may have no worker left for that.
+    fn advance(&self, q: Basis, y: &Product, state: &mut State) -> Result<(Basis, Option<Report>)> {
+        let run =
+            &if self.run.cluster.is_some() { self.run.clone() } else { self.run.uninterrupted() };
+        let Self { settings, demand, .. } = *self;
+        let width = self.cut.width;
+        let passes = state.passes + 1;
+        let shift = state.shift;
+        let small = run.temporary_folder()?;
+        let folder = || small.path().to_owned();
+        let square = |is_with_q: bool| {
+            let task = |q: &TallBlock| Square {
+                y: Cow::Borrowed(y),
+                q: q.clone(),
+                is_with_q,
+                folder: folder(),
+            };
+            run.all(demand, q.blocks.iter().map(task))
+        };
+        let squares = square(false)?;
+        let whitening =
+            run.one(demand, Decompose { squares: squares.clone(), width, folder: folder() })?;
+        let values = Vec::from_iter(whitening.values.iter().map(|value| value + shift));
+        let change = state.values.as_ref().map(|previous| change(previous, &values, settings.rank));
+        let converged = self.cut.rows <= width || change.is_some_and(|c| c <= settings.tolerance);
+        if converged || passes == settings.max_passes {
+            let projections = square(true)?;
+            let rank = settings.rank;
+            let extract = Extract { squares, projections, shift, rank, width, folder: folder() };
+            let (rotation, residuals) = run.one(demand, extract)?;
+            let v = self.rotate(run, q, y, shift as f32, &rotation)?;
+            let squared_norm = self.matrix.weights.iter().sum();
+            let singular_values = rotation.values;
+            return Ok((
+                v,
+                Some(Report {
+                    singular_values,
+                    residuals,
+                    passes,
+                    change,
+                    converged,
+                    squared_norm,
+                }),
+            ));
+        }
+        let next = self.rotate(run, q, y, 0.0, &whitening)?;
+        // The first Q is not orthonormal, so its values say nothing about A.
+        let least = values.get(width - 1).filter(|_| passes > 1);
+        *state = State {
+            passes,
+            shift: least.map_or(shift, |least| SHIFTS[passes.min(4) - 2] * least),
+            values: Some(values),
+        };
+        Ok((next, None))
+    }
+
+    /// Each task takes its block of `q` along, so that the old blocks go as the new ones come.
+    fn rotate(&self, run: &Run, q: Basis, y: &Product, shift: f32, by: &Rotation) -> Result<Basis> {
+        let folder = run.temporary_folder()?;
+        let path = folder.path().to_owned();
+        let rotate = |q| Rotate {
+            y: Cow::Borrowed(y),
+            q,
+            shift,
+            factor: by.factor.clone(),
+            folder: path.clone(),
+        };
+        let mut next =
+            Basis { blocks: Vec::new(), largest: vec![0.0; self.cut.width], _folder: folder };
+        run.each(self.demand, q.blocks.into_iter().map(rotate), |(block, largest)| {
+            keep_largest(&mut next.largest, &largest);
+            next.blocks.push(block);
+            Ok(())
+        })?;
+        Ok(next)
+    }
+}
+
+/// The largest move of a wanted eigenvalue, relative to the first unwanted one.
+fn change(previous: &[f64], values: &[f64], rank: usize) -> f64 {
+    // Rounding alone moves each value by up to its share `NOISE`.
+    let moved = |(now, before): (&f64, &f64)| (now - before).abs() - NOISE * now;
+    let moves = values.iter().zip(previous).take(rank).map(moved);
+    // The first unwanted value may be no more than rounding.
+    let floor = values.first().map_or(1.0, |largest| largest * 100.0 * NOISE);
+    moves.fold(0.0, f64::max) / values.get(rank).or(values.last()).map_or(floor, |v| v.max(floor))
+}
