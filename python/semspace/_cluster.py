@@ -1,6 +1,7 @@
 """Hands a build's tasks to Dask. src/python/dask.rs is the other half, and _worker.py runs the tasks."""
 
 import json
+import logging
 import os
 import queue
 import threading
@@ -78,7 +79,10 @@ class Cluster:
 
 
 def connect(address: str) -> Cluster:
-    """The address is checked first: a client that fails on its way up keeps the process from ending."""
+    """For the command. The address is checked first: a client that fails to start keeps the process from ending."""
+    # Dask's own lines would break a JSON log. What the build cannot get past comes as an error.
+    logging.captureWarnings(True)
+    logging.disable()
     if os.path.isfile(address) or address.endswith(".json"):
         address = _address_in(Path(address))
     get_address_host_port(address, strict=False)

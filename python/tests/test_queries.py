@@ -118,7 +118,7 @@ def test_each_kind_of_trouble_has_its_exception(release, tmp_path):
     for error, words, call in [
         (semspace.UsageError, "check the path", lambda: semspace.open(tmp_path / "none.ssm")),
         (semspace.DamagedError, "cut short", lambda: semspace.open(tmp_path / "cut.ssm")),
-        (semspace.DataError, "did you mean", lambda: lsa.neighbors("raiin")),
+        (semspace.DataError, "did you mean", lambda: lsa.neighbors("rxin")),
         (semspace.DataError, "no document", lambda: lsa.similar(id="x")),
         (semspace.UsageError, "no topics", lsa.topics),
         (semspace.UsageError, "scorer", lambda: scorer.embed([])),

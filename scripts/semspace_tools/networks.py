@@ -11,15 +11,16 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from .harness import ROOT, SPACES, Bars, run
+from .slow_router import SlowRouter
 
 DASK = [sys.executable, "-m", "dask"]
 SETTINGS = {"model.words.corpus": "simplewiki", "model.topics.sweeps": "20", "model.topics.warm_up": "16"}
 MODELS = ["words", "topics"]
-DELAY = "2ms"
+DELAY_SECONDS = 0.002
 
 
 def build_command(out: Path) -> list[str]:
@@ -60,21 +61,19 @@ def namespace(name: str) -> Iterator[list[str]]:
 
 
 def namespaces(work: Path, bars: Bars) -> None:
-    """The scheduler, the build and each worker have a host of their own, on one bridge."""
-    expected, switch, numbers = local_artifacts(work), f"semspace-{os.getpid()}", itertools.count(1)
+    """The scheduler, the build and each worker have a host of their own, behind one slow router."""
+    expected, numbers = local_artifacts(work), itertools.count(1)
     with ExitStack() as stack:
-        stack.enter_context(namespace(switch))
-        run("ip", "-n", switch, "link", "add", "bridge", "up", "type", "bridge")
+        router = stack.enter_context(closing(SlowRouter(DELAY_SECONDS)))
 
         def host() -> tuple[list[str], str]:
             number = next(numbers)
-            name, address, port = f"{switch}-{number}", f"10.77.0.{number}", f"port{number}"
+            name, address = f"semspace-{os.getpid()}-{number}", f"10.77.0.{number}"
             inside = stack.enter_context(namespace(name))
-            run("ip", "-n", switch, "link", "add", port, "type", "veth", "peer", "name", "eth0", "netns", name)
-            run("ip", "-n", switch, "link", "set", port, "master", "bridge", "up")
-            run("ip", "-n", name, "address", "add", f"{address}/24", "dev", "eth0")
-            run("ip", "-n", name, "link", "set", "eth0", "up")
-            run("tc", "-n", name, "qdisc", "add", "dev", "eth0", "root", "netem", "delay", DELAY)
+            device = router.add_device(address)
+            run("ip", "link", "set", device, "netns", name)
+            run("ip", "-n", name, "address", "add", f"{address}/24", "dev", device)
+            run("ip", "-n", name, "link", "set", device, "up")
             return inside, address
 
         def start(*arguments: str) -> tuple[subprocess.Popen[bytes], str]:
@@ -92,7 +91,7 @@ def namespaces(work: Path, bars: Bars) -> None:
         build, lost = stack.enter_context(process(work / "build.log", *command)), 0
         for number in itertools.cycle([signal.SIGKILL, signal.SIGTERM]):
             try:
-                build.wait(timeout=12 if lost < 6 else None)
+                build.wait(timeout=7 if lost < 6 else None)
                 break
             except subprocess.TimeoutExpired:
                 workers.pop(0).send_signal(number)
@@ -150,7 +149,7 @@ def slurm(work: Path, bars: Bars) -> None:
             queue="cpu",
             log_directory=str(work),
             scheduler_options={"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            worker_extra_args=["--host", "127.0.0.1", "--lifetime", "25s", "--lifetime-stagger", "5s"],
+            worker_extra_args=["--host", "127.0.0.1", "--lifetime", "10s", "--lifetime-stagger", "2s"],
         )
         cluster.adapt(minimum_jobs=2, maximum_jobs=2)
         with cluster, Client(cluster) as client:

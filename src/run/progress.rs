@@ -57,7 +57,9 @@ pub struct Report {
 impl Report {
     /// Shows what has happened since an earlier report.
     pub fn show_after(&self, earlier: &Self, progress: &dyn Progress) {
-        self.notes.iter().skip(earlier.notes.len()).for_each(|note| progress.note(note));
+        // A task that runs again starts its notes afresh.
+        let shown = self.notes.iter().zip(&earlier.notes).take_while(|(a, b)| a == b).count();
+        self.notes[shown..].iter().for_each(|note| progress.note(note));
         match &self.step {
             Some((label, total, measure)) if self.step != earlier.step => {
                 progress.step(label, *total, *measure);

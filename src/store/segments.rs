@@ -55,6 +55,10 @@ impl SegmentWriter {
 }
 
 impl Segments {
+    pub fn bytes(&self) -> u64 {
+        self.index
+    }
+
     pub fn load<T: Pod>(&self, number: usize) -> Result<Vec<T>> {
         let (file, bytes) = self.find(number)?;
         let mut elements = vec![T::zeroed(); bytes.len() / size_of::<T>()];

@@ -108,7 +108,7 @@ pub fn write(run: &Run, corpus: &Corpus, settings: &Settings, out: Writer) -> Re
     let stretches = settings.stretches(outline, run.hands(demand), demand.memory);
     let stretches = run.all(demand, stretches.into_iter().map(count))?;
 
-    run.progress.step("merging", outline.words as u64, Measure::Words);
+    run.progress.step("merging", stretches.iter().map(Segments::bytes).sum(), Measure::Bytes);
     let columns = settings.shape(outline).columns;
     let parts = Parts::beside(&out)?;
     let bands =
@@ -176,13 +176,13 @@ impl Task for MergeBands<'_> {
         let mut merged = Vec::new();
         for &(band, rows) in &self.bands {
             run.check()?;
-            let segments = self.stretches.iter().map(|stretch| stretch.load(band));
+            let advance = |segment: &Vec<u8>| run.progress.advance(segment.len() as u64);
+            let segments = self.stretches.iter().map(|stretch| stretch.load(band).inspect(advance));
             merged.clear();
             segment::merge(&mut tally, rows, segments, |tally| {
                 sizes.write_row(&mut merged, tally)
             })?;
             out.append(&merged)?;
-            run.progress.advance(rows as u64);
         }
         out.finish("counts", &()).map(|()| sizes)
     }

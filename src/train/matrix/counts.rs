@@ -29,7 +29,7 @@ pub struct Counts {
 impl Counts {
     /// About what a matrix with so many cells takes on disk.
     pub fn bytes(shape: Shape, cells: usize) -> usize {
-        cells / 2 * 5 + 16 * (shape.rows + shape.columns)
+        2 * cells + 16 * (shape.rows + shape.columns)
     }
 
     pub fn open(path: &Path) -> Result<Self> {

@@ -39,7 +39,11 @@ impl Cut {
     pub fn for_run(self, run: &Run) -> Self {
         let wanted = PRODUCTS_PER_SLOT * run.slots;
         let most_blocks = Frame::count_leaves(self.rows).min(MAX_BLOCKS);
-        let blocks = (2 * run.slots).next_power_of_two().min(most_blocks).max(self.blocks);
+        let per_slot = |count: usize| (count * run.slots).next_power_of_two().min(most_blocks);
+        // On a cluster each task costs some milliseconds, so few large blocks are quicker.
+        let of_few = Self { blocks: per_slot(1), ..self }.need(true).least();
+        let has_few = run.cluster.is_some() && of_few <= run.budget.usable() / 4;
+        let blocks = if has_few { per_slot(1) } else { per_slot(2).max(self.blocks) };
         let with_panel = |panel: usize| {
             let runs = wanted.div_ceil(self.width.div_ceil(panel)).next_power_of_two();
             Self { panel, runs, blocks, ..self }
