@@ -16,7 +16,7 @@ from distributed import Client, Future, KilledWorker
 from distributed.comm.addressing import get_address_host_port
 
 from ._errors import UsageError
-from ._worker import MEMORY, PATH, PREEMPTED, THREADS, MachineFailed, declare, preemption_mark, work
+from ._worker import MEMORY, PATH, PREEMPTED, THREADS, MachineFailed, declare, running_mark, work
 
 RETRIES = 2
 # Dask gives a task up when it has lost four workers. It is submitted again so often, unless they were pre-empted.
@@ -152,11 +152,11 @@ class Batch:
         return at, outcome
 
     def _after_deaths(self, at: int) -> str:
-        """Pre-emptions never end a build. Other deaths do in the end, since the task may be their cause."""
-        mark = preemption_mark(self.tasks[at]["report"])
-        if mark.exists():
-            mark.unlink()
+        """Only deaths without notice, while the task ran, end a build in the end: the task may be their cause."""
+        mark = running_mark(self.tasks[at]["report"])
+        if not mark.exists():
             return PREEMPTED
+        mark.unlink()
         self.resubmissions[at] += 1
         if self.resubmissions[at] <= RESUBMISSIONS:
             return PREEMPTED

@@ -7,6 +7,7 @@ import json
 import signal
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from types import FrameType
 
@@ -25,7 +26,7 @@ SAVING_SECONDS = 25
 PREEMPTED = '"preempted"'
 
 terminated = threading.Event()
-# The running tasks, each with the file that tells its build of a pre-emption.
+# The running tasks, each with its mark.
 running: dict[object, Path] = {}
 
 
@@ -33,8 +34,9 @@ class MachineFailed(Exception):
     """Holds the outcome of a task that may go better on another try."""
 
 
-def preemption_mark(report: str) -> Path:
-    return Path(report).with_suffix(".preempted")
+def running_mark(report: str) -> Path:
+    """This file outlasts a task only if its worker died under it without notice."""
+    return Path(report).with_suffix(".running")
 
 
 async def declare(dask_worker: Worker) -> None:
@@ -60,8 +62,7 @@ def _save_on_sigterm() -> None:
     def save(number: int, _: FrameType | None) -> None:
         terminated.set()
         for mark in list(running.values()):
-            if mark.parent.exists():
-                mark.touch()
+            mark.unlink(missing_ok=True)
         deadline = time.monotonic() + SAVING_SECONDS
         while running and time.monotonic() < deadline:
             time.sleep(0.05)
@@ -78,11 +79,15 @@ def work(text: str) -> str:
     def is_leaving() -> bool:
         return terminated.is_set() or worker.status in (Status.closing, Status.closed)
 
-    running[key] = preemption_mark(task["report"])
+    running[key] = running_mark(task["report"])
+    # A task that cannot see its folder says so itself.
+    with suppress(OSError):
+        running[key].touch()
     try:
         result = _native.work(text, str(worker.address), is_leaving)
     finally:
-        del running[key]
+        with suppress(OSError):
+            running.pop(key).unlink()
     match json.loads(result):
         case {"Ok": done}:
             worker.log_event("semspace", {"task": task["name"], "seconds": done["seconds"], "memory": done["memory"]})

@@ -59,12 +59,12 @@ impl<'a> Launcher<'a> {
             (None, Threads::InTasks | Threads::InLocalTasks) => {
                 run.budget = run.budget.limited_to(memory);
                 run.cores = Some(self.cores.clone());
-                Some(self.cores.hold(1))
+                Some(self.cores.hold())
             }
             (None, Threads::UpTo(most)) => {
                 run.budget = run.budget.limited_to(memory);
                 run.threads = run.threads.min(most);
-                Some(self.cores.hold(run.threads))
+                Some(self.cores.hold_long(run.threads))
             }
         };
         run.strand = build.strand.branch(stage.name.as_str().into(), stage.name.clone(), inputs);

@@ -155,7 +155,10 @@ impl Run {
         let join = Mutex::new(Join { ended, taken: 0, last: fork, error: None, take });
         let work_through = || {
             while next.load(Relaxed) < count && !has_failed.load(Relaxed) {
-                let _held = self.cores.as_ref().map(|cores| cores.hold(demand.threads));
+                let _held = self.cores.as_ref().map(|cores| match demand.threads {
+                    1 => cores.hold(),
+                    threads => cores.hold_long(threads),
+                });
                 let index = next.fetch_add(1, Relaxed);
                 if index >= count {
                     break;

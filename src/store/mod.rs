@@ -39,7 +39,7 @@ pub use {
     hashing::hash_in_ranges,
     parts::Parts,
     scratch::{Scratch, Spool},
-    segments::{SegmentWriter, Segments},
+    segments::{SegmentWriter, Segments, SegmentsList},
     shared::Shared,
     writer::Writer,
 };

@@ -52,6 +52,11 @@ impl Parts {
         self.folder.join(number.to_string())
     }
 
+    /// Where a corpus keeps shards of its own, if it has rewritten those of its files.
+    pub fn shards(&self) -> PathBuf {
+        self.folder.join("shards")
+    }
+
     pub fn writer(&self, run: &Run, number: usize) -> Result<Writer> {
         Writer::temporary(&self.path(number), &run.scratch)
     }
@@ -60,8 +65,11 @@ impl Parts {
         Container::open(&self.path(number))
     }
 
-    /// Enters in an index how many parts it has.
+    /// Enters in an index how many parts it has, and whether it has shards.
     pub fn list(count: usize, index: &mut Writer) -> Result<()> {
+        if Self::of(index.destination()).shards().exists() {
+            index.begin::<u8>("has_shards")?;
+        }
         index.section("parts", &[count as u64])
     }
 
@@ -76,5 +84,6 @@ impl Parts {
     pub fn are_all_there(index: &Container) -> bool {
         let parts = Self::of(index.path());
         Self::count(index).is_ok_and(|count| (0..count).all(|number| parts.path(number).exists()))
+            && (!index.has("has_shards") || parts.shards().exists())
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! They have no checksums, since only the build that wrote them reads them.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::marker::PhantomData;
@@ -88,6 +89,30 @@ impl Segments {
             file.read_exact_at(bytemuck::bytes_of_mut(&mut ends), self.index + 8 * number as u64);
         read.cannot("read", &*self.path)?;
         Ok((file, ends[0] as usize..ends[1] as usize))
+    }
+}
+
+/// Many [`Segments`] that many tasks need. It is a file, so that each task does not carry a copy.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SegmentsList(Segments);
+
+impl SegmentsList {
+    /// The list's files must be in `folder`.
+    pub fn new(list: &[Segments], folder: &Path) -> Result<Self> {
+        let names =
+            list.iter().map(|it| (it.path.file_name().map(OsStr::to_string_lossy), it.index));
+        let mut file = SegmentWriter::create(folder)?;
+        file.push(&serde_json::to_vec(&Vec::from_iter(names)).expect("a list is plain data"))?;
+        file.finish().map(Self)
+    }
+
+    pub fn load(&self) -> Result<Vec<Segments>> {
+        let path = &*self.0.path;
+        let names = serde_json::from_slice::<Vec<(String, u64)>>(&self.0.load(0)?);
+        let names = names.map_err(std::io::Error::from).cannot("read", path)?.into_iter();
+        Ok(names
+            .map(|(name, index)| Segments { path: path.with_file_name(name).into(), index })
+            .collect())
     }
 }
 

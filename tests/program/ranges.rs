@@ -97,3 +97,17 @@ fn a_cache_can_be_moved_and_a_lost_or_damaged_part_is_made_again() {
     project.run("gc --max-size 0 --grace 0s").ok();
     assert!(!parts.exists());
 }
+
+#[test]
+fn so_are_the_shards_that_phrases_rewrite() {
+    let project = Project::new(&format!("{LSA}phrases = true"));
+    project.build("");
+    let shards = files_below(&project.path("out/cache"))
+        .into_iter()
+        .find(|it| it.ends_with("shards"))
+        .unwrap();
+    fs::remove_file(&shards).unwrap();
+    assert!(stages_run(&project.build("--set model.lsa.tf=log")).contains(&"lsa/vocabulary"));
+    fs::write(&shards, "cut").unwrap();
+    project.run("build pipeline.toml --set model.lsa.tf=sqrt").says(&["is built again"]).ok();
+}

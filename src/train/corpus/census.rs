@@ -21,7 +21,7 @@ use crate::run::budget::{MIB, Need};
 use crate::run::error::Result;
 use crate::run::progress::Measure;
 use crate::run::task::Task;
-use crate::store::{SegmentWriter, Segments, varint};
+use crate::store::{SegmentWriter, Segments, SegmentsList, varint};
 use crate::text::{StopPhrases, Tokenizer, symbols};
 
 const PURPOSE: &str = "to count the words";
@@ -201,9 +201,10 @@ pub fn take(
         folder: folder.path().into(),
     };
     let spills = run.all(demand, groups.iter().map(count))?.concat();
+    let spills = SegmentsList::new(&spills, folder.path())?;
 
     let merge = |partition| MergeWords {
-        spills: Cow::Borrowed(&spills),
+        spills: spills.clone(),
         partition,
         documents: all.documents,
         tokenizer,
@@ -338,7 +339,7 @@ impl CountWords<'_> {
 /// The task of adding up and pruning one partition of the words.
 #[derive(Serialize, Deserialize)]
 pub struct MergeWords<'a> {
-    spills: Cow<'a, [Segments]>,
+    spills: SegmentsList,
     partition: usize,
     /// How many documents hold any word.
     documents: u64,
@@ -359,7 +360,7 @@ impl Task for MergeWords<'_> {
 
     fn run(self, run: &Run) -> Result<KeptWords> {
         let mut table = CountTable::default();
-        for spill in self.spills.iter() {
+        for spill in self.spills.load()? {
             let segment = spill.load(self.partition)?;
             let mut seen = Tally::read_all(&segment);
             while table.add_some(&mut seen) {}

@@ -13,11 +13,14 @@ use crate::run::Run;
 use crate::run::budget::Need;
 use crate::run::error::Result;
 use crate::run::task::Task;
+use crate::store::Parts;
 
 const PURPOSE: &str = "to read the corpus";
 /// Files differ in their work, so there are this many batches for each slot, unless they would be too small.
 const BATCHES_PER_SLOT: u64 = 8;
 const MIN_BATCH_BYTES: u64 = 256 << 10;
+/// A cluster may grow while a corpus is read, so a large corpus has more batches than its first workers need.
+const MAX_BATCH_BYTES: u64 = 64 << 20;
 
 /// A file, or a range of one.
 #[derive(Clone, Serialize, Deserialize)]
@@ -31,6 +34,13 @@ pub struct Portion<'a> {
 impl<'a> Portion<'a> {
     pub fn whole(file: &'a CorpusFile) -> Self {
         Self { file: Cow::Borrowed(file), range: None, bytes: file.bytes() }
+    }
+
+    fn is_read(&self) -> bool {
+        match self.range {
+            Some(range) => Parts::of(&self.file.output.path).open(range.part).is_ok(),
+            None => self.file.output.exists(),
+        }
     }
 }
 
@@ -76,7 +86,7 @@ impl<'a> ReadPortions<'a> {
         let mut batches = Vec::new();
         let mut bytes = u64::MAX;
         for portion in portions {
-            if bytes >= least_bytes.max(MIN_BATCH_BYTES) {
+            if bytes >= least_bytes.clamp(MIN_BATCH_BYTES, MAX_BATCH_BYTES) {
                 batches.push(self.clone());
                 bytes = 0;
             }
@@ -104,18 +114,21 @@ impl Task for ReadPortions<'_> {
         // What is to spare goes half to decompression, and half to long records.
         let needed = threads * self.need.per_worker + self.need.fixed;
         let spare = run.budget.usable().saturating_sub(needed) / 2;
-        self.portions.iter().try_for_each(|Portion { file, range, .. }| {
-            let limits = Limits {
-                allowance: Allowance { memory: file.memory + spare, threads },
-                held: self.held + spare / threads / reading.expansion(),
-                scratch: run.scratch.clone(),
-                ..Limits::unbounded(threads)
-            };
-            run.check()?;
-            match *range {
-                Some(range) => file.read_range(run, &reading, range, limits, &check_tagger),
-                None => file.read(run, &reading, excerpt, limits, &check_tagger),
-            }
-        })
+        // A task whose worker was lost runs again, and keeps what it had finished.
+        self.portions.iter().filter(|it| !it.is_read()).try_for_each(
+            |Portion { file, range, .. }| {
+                let limits = Limits {
+                    allowance: Allowance { memory: file.memory + spare, threads },
+                    held: self.held + spare / threads / reading.expansion(),
+                    scratch: run.scratch.clone(),
+                    ..Limits::unbounded(threads)
+                };
+                run.check()?;
+                match *range {
+                    Some(range) => file.read_range(run, &reading, range, limits, &check_tagger),
+                    None => file.read(run, &reading, excerpt, limits, &check_tagger),
+                }
+            },
+        )
     }
 }

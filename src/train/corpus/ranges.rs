@@ -74,8 +74,6 @@ impl<'a> RangedFile<'a> {
         files: &[&'a CorpusFile],
         need: Need,
     ) -> Result<Vec<Self>> {
-        let mut ranged: Vec<_> =
-            files.iter().map(|file| Self::start(file)).collect::<Result<_>>()?;
         let mut tasks = Vec::new();
         let mut owners = Vec::new();
         for (owner, &file) in files.iter().enumerate() {
@@ -93,17 +91,19 @@ impl<'a> RangedFile<'a> {
         }
         let demand =
             run.narrow(Need { fixed: 0, per_worker: need.least() }, "to read the corpus")?;
+        let mut boundaries = vec![Vec::new(); files.len()];
         for (owner, found) in owners.into_iter().zip(run.all(demand, tasks)?) {
-            ranged[owner].boundaries.extend(found);
+            boundaries[owner].extend(found);
         }
-        Ok(ranged)
+        files.iter().zip(boundaries).map(|(file, own)| Self::start(file, own)).collect()
     }
 
-    /// The parts of an earlier build are kept only if the file cannot have changed since that build hashed it.
-    fn start(file: &'a CorpusFile) -> Result<Self> {
+    /// The parts of an earlier build are kept only if the file cannot have changed since that build hashed it, and if
+    /// that build cut it in the same places. A failed read can make it miss a boundary.
+    fn start(file: &'a CorpusFile, boundaries: Vec<Boundary>) -> Result<Self> {
         let parts = Parts::of(&file.output.path);
         let path = parts.folder.join("stamp");
-        let stamp = json!(file.stamp()).to_string();
+        let stamp = json!([file.stamp(), boundaries]).to_string();
         let is_settled = file.stamp().is_some_and(|stamp| stamp.is_settled);
         if !is_settled || !std::fs::read_to_string(&path).is_ok_and(|earlier| earlier == stamp) {
             parts.remove()?;
@@ -112,7 +112,7 @@ impl<'a> RangedFile<'a> {
         }
         // An index that has lost a part must not count as whole again before the file has been checked.
         let _ = std::fs::remove_file(&file.output.path);
-        Ok(Self { file, watch: file.watch(), parts, boundaries: Vec::new() })
+        Ok(Self { file, watch: file.watch(), parts, boundaries })
     }
 
     fn len(&self) -> usize {

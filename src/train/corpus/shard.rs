@@ -37,7 +37,7 @@ impl WordCount {
     /// Appends a word and its counts to `bytes`. Most words occur once, and first in the same document as the word
     /// before them, `previous`. Two bits beside the length say so.
     #[inline(always)]
-    fn write(&self, word: &[u8], previous: &Self, bytes: &mut Vec<u8>) {
+    pub fn write(&self, word: &[u8], previous: &Self, bytes: &mut Vec<u8>) {
         let is_repeated = self.count > 1;
         let has_moved = self.first_document != previous.first_document;
         let flags = u64::from(is_repeated) | u64::from(has_moved) << 1;

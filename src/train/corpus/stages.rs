@@ -98,9 +98,10 @@ impl Stage for NumberWords {
         let view = &View { stop_phrases: pruning.stop_phrases.clone(), ..view.clone() };
         let folder = run.temporary_folder()?;
         // The corpus keeps the last shards that it is made from.
-        let home =
-            if phrases.is_some() { folder.path().into() } else { Parts::beside(&out)?.folder };
-        let shortened = [home.join("shards")];
+        let shortened = match phrases {
+            Some(_) => [folder.path().join("shards")],
+            None => [Parts::beside(&out)?.shards()],
+        };
         let mut shards = &inputs.shards[..];
         if !view.stop_phrases.is_empty() {
             stop_phrases::remove(

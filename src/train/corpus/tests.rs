@@ -222,8 +222,8 @@ fn made_up_shards_add_up_past_32_bits() {
     };
     let mut shard =
         shard::Shard { starts: vec![0], any_word: seen(u32::MAX), ..Default::default() };
-    seen(u32::MAX - 1).write(b"the", &mut shard.words);
-    seen(1).write(b"end", &mut shard.words);
+    seen(u32::MAX - 1).write(b"the", &Default::default(), &mut shard.words);
+    seen(1).write(b"end", &seen(1), &mut shard.words);
     (0..5).for_each(|_| writer.append(&shard).unwrap());
     writer.finish(&Ledger::default()).unwrap();
     let census = census::take(&run, &[path], Default::default(), &Pruning::NONE).unwrap();

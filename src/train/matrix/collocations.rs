@@ -48,7 +48,7 @@ pub fn encode_with_phrases(
 ) -> Result<()> {
     let folder = run.temporary_folder()?;
     let [words, counts] = ["words", "counts"].map(|name| folder.path().join(name));
-    let joined = Parts::beside(&out)?.folder.join("shards");
+    let joined = Parts::beside(&out)?.shards();
     let writer = |path| Writer::temporary(path, &run.scratch);
     let candidates = Pruning {
         stop_words: pruning.stop_words.clone(),

@@ -3,7 +3,6 @@
 //! A task counts as long a stretch of tokens as its memory allows, and spills the rows. Further tasks add them up, each
 //! for a run of rows. Counts are integers, so the cuts leave no trace.
 
-use std::borrow::Cow;
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -21,7 +20,7 @@ use crate::run::budget::{Cost, Need};
 use crate::run::error::Result;
 use crate::run::progress::Measure;
 use crate::run::task::Task;
-use crate::store::{Parts, SegmentWriter, Segments, Writer};
+use crate::store::{Parts, SegmentWriter, Segments, SegmentsList, Writer};
 use crate::train::corpus::{Corpus, Outline};
 
 /// A token and its position.
@@ -109,13 +108,14 @@ pub fn write(run: &Run, corpus: &Corpus, settings: &Settings, out: Writer) -> Re
     let stretches = run.all(demand, stretches.into_iter().map(count))?;
 
     run.progress.step("merging", stretches.iter().map(Segments::bytes).sum(), Measure::Bytes);
+    let stretches = SegmentsList::new(&stretches, folder.path())?;
     let columns = settings.shape(outline).columns;
     let parts = Parts::beside(&out)?;
     let bands =
         Vec::from_iter(counter::bands(corpus, settings)?.iter().map(Range::len).enumerate());
     let runs = bands.chunks(bands.len().div_ceil(MERGES_PER_SLOT * run.slots));
     let merges = runs.enumerate().map(|(part, bands)| MergeBands {
-        stretches: Cow::Borrowed(&stretches),
+        stretches: stretches.clone(),
         bands: bands.into(),
         columns,
         parts: parts.clone(),
@@ -155,8 +155,8 @@ impl Task for CountStretch {
 
 /// The task of adding up all stretches' segments for a run of bands, which makes a part of the matrix.
 #[derive(Serialize, Deserialize)]
-pub struct MergeBands<'a> {
-    pub(super) stretches: Cow<'a, [Segments]>,
+pub struct MergeBands {
+    pub(super) stretches: SegmentsList,
     /// The number of each band, and how many rows it has.
     pub(super) bands: Vec<(usize, usize)>,
     pub(super) columns: usize,
@@ -164,7 +164,7 @@ pub struct MergeBands<'a> {
     pub(super) part: usize,
 }
 
-impl Task for MergeBands<'_> {
+impl Task for MergeBands {
     const KIND: &'static str = "rows";
     type Output = Sizes;
 
@@ -173,11 +173,12 @@ impl Task for MergeBands<'_> {
         out.begin::<u8>("rows")?;
         let mut tally = Tally::new(self.columns);
         let mut sizes = Sizes::new(self.columns);
+        let stretches = self.stretches.load()?;
         let mut merged = Vec::new();
         for &(band, rows) in &self.bands {
             run.check()?;
             let advance = |segment: &Vec<u8>| run.progress.advance(segment.len() as u64);
-            let segments = self.stretches.iter().map(|stretch| stretch.load(band).inspect(advance));
+            let segments = stretches.iter().map(|stretch| stretch.load(band).inspect(advance));
             merged.clear();
             segment::merge(&mut tally, rows, segments, |tally| {
                 sizes.write_row(&mut merged, tally)

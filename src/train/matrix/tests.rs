@@ -181,7 +181,9 @@ fn made_up_counts_past_32_bits_and_past_what_f32_can_add_give_the_right_pmi() {
     }
     let mut spill = SegmentWriter::create(&run.scratch).unwrap();
     spill.push(&segment).unwrap();
-    let stretches = vec![spill.finish().unwrap(); 1000].into();
+    let stretches =
+        crate::store::SegmentsList::new(&vec![spill.finish().unwrap(); 1000], &run.scratch)
+            .unwrap();
     let (out, file) = output(&run, "counts");
     let parts = Parts::beside(&out).unwrap();
     let merge = cooccurrence::MergeBands {
