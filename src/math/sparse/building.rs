@@ -7,6 +7,10 @@ use crate::run::error::Result;
 use crate::store::{Spool, Writer};
 
 impl Sparse {
+    pub fn cells(&self) -> usize {
+        self.cells.len()
+    }
+
     /// The memory that a block of a matrix this wide can take.
     pub fn block_memory(columns: usize) -> usize {
         size_of::<Cell>() * (Self::BLOCK_CELLS.max(columns) + Self::BLOCK_ROWS)

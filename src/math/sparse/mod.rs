@@ -52,10 +52,6 @@ impl Sparse {
         Ok(Self { shape, offsets, cells: file.section("cells")? })
     }
 
-    pub fn cells(&self) -> usize {
-        self.cells.len()
-    }
-
     pub fn spans(&self) -> Result<Vec<Span>> {
         self.spans_of(Self::BLOCK_ROWS)
     }
