@@ -177,7 +177,9 @@ pub(super) fn read<'a>(before: &str, text: &'a str) -> Option<(&'a str, usize)> 
         _ if first.is_ascii() => {
             let len =
                 text.bytes().take(MAX_RUN).take_while(|&byte| char::from(byte) == first).count();
-            return Some((&text[..len.min(MAX_REPEATS)], len));
+            // Some writers of CSV double each backslash, and a row need not show that.
+            let most = if first == '\\' { 1 } else { MAX_REPEATS };
+            return Some((&text[..len.min(most)], len));
         }
         _ => return text.graphemes(true).next().map(|symbol| (symbol, symbol.len())),
     };

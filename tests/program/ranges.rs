@@ -101,6 +101,7 @@ fn a_cache_can_be_moved_and_a_lost_or_damaged_part_is_made_again() {
 #[test]
 fn so_are_the_shards_that_phrases_rewrite() {
     let project = Project::new(&format!("{LSA}phrases = true"));
+    project.write("corpus.txt", SAMPLE.repeat(20));
     project.build("");
     let shards = files_below(&project.path("out/cache"))
         .into_iter()

@@ -79,6 +79,7 @@ fn symbols_are_tokens() {
         ("service😍😡 ❤️ ❤ 👍🏽 👩‍💻 🇩🇪🇫🇷 :) :-( ★★", "service 😍 😡 ❤ ❤ 👍🏽 👩‍💻 🇩🇪 🇫🇷 :) :( ★ ★"),
         ("A- O-, A-list A- und B-Klasse pre- (!done)", "a- o- a list a und b klasse pre ! done"),
         ("> > quoted x > y", "quoted x > y"),
+        (r"C:\\dir\file", r"c \ dir \ file"),
         ("──── ============ • \u{fffd}", "========"),
     ]);
 }
