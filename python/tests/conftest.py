@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -6,6 +7,9 @@ from pathlib import Path
 import pytest
 
 import semspace
+
+# A shell has its background jobs ignore SIGINT, and some tests interrupt themselves.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SAMPLE = Path(__file__).parents[2] / "src" / "cli" / "demo" / "corpus.txt"
 PIPELINE = """
