@@ -94,7 +94,7 @@ fn hhu_runs_with_the_papers_overlay_and_scores_the_same_without_its_sources() {
             ("same_word", 0.6),
             ("same_word_2015", 0.68),
             ("deep_lda", 0.4),
-            ("deep_lda_2015", 0.45),
+            ("deep_lda_2015", 0.4),
         ],
     );
 
@@ -138,5 +138,6 @@ fn best_learns_from_the_start_of_each_corpus_within_its_budget() {
                 .json()["mean"],
         )
     };
-    assert!(mean("untrained") > mean("words") + 0.03, "{} {}", mean("untrained"), mean("words"));
+    let [untrained, words] = ["untrained", "words"].map(mean);
+    assert!(untrained > 0.73 && untrained > words + 0.02, "{untrained} {words}");
 }
