@@ -1,7 +1,7 @@
 //! The eigenpairs of a small symmetric matrix, by Householder reflections and then the implicit QL method.
 //!
 //! This is the one step of a pass that threads cannot share. It works on whole rows, so that the compiler vectorizes
-//! it, and takes a fraction of the time of nalgebra's.
+//! it.
 
 use fearless_simd::{Level, dispatch};
 use nalgebra::DMatrix;
