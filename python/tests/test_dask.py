@@ -25,7 +25,7 @@ model.lsa = { kind = "lsa", corpus = "text", dim = 80, documents = true }
 model.words = { kind = "wordspace", corpus = "text", dim = 20 }
 model.lemmas = { kind = "pmi", corpus = "tagged" }
 model.topics = { kind = "lda", corpus = "text", topics = 5, sweeps = 10 }
-model.vectors = { kind = "word2vec", corpus = "text", dim = 16, epochs = 1, reproducible = true }
+model.vectors = { kind = "word2vec", corpus = "text", dim = 16, epochs = 1 }
 """
 
 

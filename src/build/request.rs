@@ -20,7 +20,7 @@ use crate::config::{CorpusConfig, MAX_THREADS, Node, Pipeline, Recipe};
 use crate::eval::metrics::Metric;
 use crate::input::files::How;
 use crate::input::strays::Stray;
-use crate::math::simd;
+use crate::math::wide;
 use crate::release::Out;
 use crate::release::manifest::{self, Manifest, StageRecord};
 use crate::run::budget::{Budget, ByteSize, MIB};
@@ -287,7 +287,7 @@ impl Build {
         };
         let join = |cluster| cluster::join(&run, cluster, &wishes).map(Arc::new);
         let cluster = self.cluster.clone().map(join).transpose()?;
-        let mut simd = simd::path().to_owned();
+        let mut simd = wide::path().to_owned();
         if let Some(cluster) = &cluster {
             simd.clone_from(&cluster.model.simd);
             run.budget = Budget::new(cluster.memory, cluster.threads);

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use super::Build;
 use super::cluster::worker::Worker;
-use crate::math::simd;
+use crate::math::wide;
 use crate::run::budget::ByteSize;
 use crate::run::cluster::{Capacity, Cluster, Ended, Message};
 use crate::run::error::{Details, ErrorKind, Result};
@@ -33,7 +33,7 @@ impl Careless {
 
 impl Cluster for Careless {
     fn workers(&self) -> Result<Vec<Capacity>> {
-        Ok(vec![Capacity { simd: simd::path().into(), threads: 4, memory: 1 << 30 }; self.workers])
+        Ok(vec![Capacity { simd: wide::path().into(), threads: 4, memory: 1 << 30 }; self.workers])
     }
 
     fn run(
@@ -78,7 +78,7 @@ fn project() -> (tempfile::TempDir, Build) {
 #[test]
 fn tasks_in_any_order_and_twice_over_give_the_local_bytes() {
     let (folder, build) = project();
-    let cluster = Careless::new(simd::path());
+    let cluster = Careless::new(wide::path());
     let hashes = |build: Build, out| {
         let artifacts = build.out(folder.path().join(out)).run().unwrap().manifest.artifacts;
         Vec::from_iter(artifacts.into_values().map(|artifact| artifact.blake3))
@@ -100,7 +100,7 @@ fn tasks_in_any_order_and_twice_over_give_the_local_bytes() {
 #[test]
 fn no_task_declares_more_than_a_worker_has_and_a_whole_stage_gets_all_of_it() {
     let (folder, build) = project();
-    let cluster = Careless::new(simd::path());
+    let cluster = Careless::new(wide::path());
     let outcome =
         cluster.take(build).memory(64 << 30).out(folder.path().join("out")).run().unwrap();
     assert_eq!(ByteSize(outcome.manifest.memory_budget), ByteSize(1 << 30));
@@ -117,7 +117,7 @@ fn no_task_declares_more_than_a_worker_has_and_a_whole_stage_gets_all_of_it() {
 #[test]
 fn a_build_gives_up_on_a_cluster_that_stays_empty() {
     let (folder, build) = project();
-    let cluster = Careless { workers: 0, ..Careless::new(simd::path()) };
+    let cluster = Careless { workers: 0, ..Careless::new(wide::path()) };
     let build = cluster.take(build).set("build.wait_for_workers", "50ms");
     let error = build.out(folder.path().join("out")).run().unwrap_err();
     assert!(

@@ -10,6 +10,7 @@ use crate::run::budget::{KIB, MIB, Need};
 use crate::run::error::Result;
 use crate::run::ledger::Ledger;
 use crate::scoring::PairScorer;
+use crate::scoring::alignment::TraceMemo;
 use crate::scoring::text::MAX_WORDS;
 use crate::text::Pair;
 
@@ -61,7 +62,7 @@ impl Scored {
 pub fn scoring_need(held: usize, corrects_spelling: bool, words: usize) -> Need {
     let dictionary = usize::from(corrects_spelling) * 24 * MIB;
     Need {
-        fixed: held + dictionary + 16 * MIB,
+        fixed: held + dictionary + TraceMemo::MEMORY + 16 * MIB,
         per_worker: 80 * words.min(MAX_WORDS).pow(2) + 8 * MIB,
     }
 }

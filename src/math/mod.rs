@@ -4,3 +4,5 @@ pub mod simd;
 pub mod span;
 pub mod sparse;
 pub mod statistics;
+#[cfg(feature = "train")]
+pub mod wide;

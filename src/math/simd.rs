@@ -1,23 +1,6 @@
-//! Run-time choice of the instruction set, and the small dense kernels.
+//! Prefetches, and the small dense kernels.
 
 use fearless_simd::{Level, Simd, dispatch, f32x8, prelude::*};
-
-/// The instruction set that float kernels use here. It is part of their stages' keys.
-#[cfg(feature = "train")]
-pub fn path() -> &'static str {
-    match Level::new() {
-        #[cfg(target_arch = "x86_64")]
-        Level::Avx512(_) => "avx512",
-        #[cfg(target_arch = "x86_64")]
-        Level::Avx2(_) => "avx2",
-        #[cfg(target_arch = "x86_64")]
-        Level::Sse2(_) | Level::Sse4_2(_) => "sse",
-        #[cfg(target_arch = "aarch64")]
-        Level::Neon(_) => "neon",
-        #[allow(unreachable_patterns)]
-        _ => "scalar",
-    }
-}
 
 /// Asks for the cache line at `address`, which need not be valid.
 #[inline(always)]
@@ -61,38 +44,60 @@ pub fn dot(a: &[f32], b: &[f32]) -> f32 {
             sums += f32x8::from_slice(simd, a) * f32x8::from_slice(simd, b);
         }
         let rest = a_rest.iter().zip(b_rest).map(|(a, b)| a * b);
-        sums.to_array().into_iter().chain(rest).sum()
+        rest.fold(sums.to_array().iter().sum(), |sum: f32, term| sum + term)
     }
     dispatch!(Level::new(), simd => kernel(simd, a, b))
 }
 
-/// Appends to `out` the dot product of `a` with each row, with the same bits as [`dot`] gives. Four
-/// rows at a time hide the latency of their additions.
-pub fn dots(a: &[f32], rows: &[f32], out: &mut Vec<f32>) {
+/// Appends to `out` the dot product of each of `first`'s rows with each of `second`'s, with the same bits as [`dot`]
+/// gives. Two rows meet four at a time, which spares loads and hides the latency of the additions.
+pub fn dots(dim: usize, first: &[f32], second: &[f32], out: &mut Vec<f32>) {
+    /// The last row stands in for those that are missing.
     #[inline(always)]
-    fn kernel<S: Simd>(simd: S, a: &[f32], rows: &[f32]) -> [f32; 4] {
-        let last = rows.len() / a.len() - 1;
-        let rows = [0, 1, 2, 3]
-            .map(|index: usize| rows[index.min(last) * a.len()..][..a.len()].as_chunks::<8>());
-        let (a, a_rest) = a.as_chunks::<8>();
-        let mut sums = [f32x8::splat(simd, 0.0); 4];
-        for (index, a) in a.iter().enumerate() {
-            for (sums, (row, _)) in sums.iter_mut().zip(rows) {
-                *sums += f32x8::from_slice(simd, a) * f32x8::from_slice(simd, &row[index]);
+    fn rows<const N: usize>(all: &[f32], dim: usize) -> [&[f32]; N] {
+        let mut rows = [all; N];
+        for (index, row) in rows.iter_mut().enumerate() {
+            *row = &all[(index * dim).min(all.len() - dim)..][..dim];
+        }
+        rows
+    }
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop, reason = "counted loops are unrolled into registers")]
+    fn kernel<S: Simd, const M: usize>(simd: S, a: [&[f32]; M], second: &[f32], out: &mut [f32]) {
+        let dim = a[0].len();
+        let width = second.len() / dim;
+        for (four, b) in second.chunks(4 * dim).enumerate() {
+            let (len, b) = (b.len() / dim, rows::<4>(b, dim));
+            let mut sums = [[f32x8::splat(simd, 0.0); 4]; M];
+            for at in (0..dim / 8).map(|chunk| 8 * chunk) {
+                for m in 0..M {
+                    for n in 0..4 {
+                        sums[m][n] += f32x8::from_slice(simd, &a[m][at..at + 8])
+                            * f32x8::from_slice(simd, &b[n][at..at + 8]);
+                    }
+                }
+            }
+            for m in 0..M {
+                let mut totals = [-0.0; 4];
+                for lane in 0..8 {
+                    (0..4).for_each(|n| totals[n] += sums[m][n][lane]);
+                }
+                for at in dim / 8 * 8..dim {
+                    (0..4).for_each(|n| totals[n] += a[m][at] * b[n][at]);
+                }
+                (0..len).for_each(|n| out[m * width + 4 * four + n] = totals[n]);
             }
         }
-        let mut totals = [0.0; 4];
-        for ((total, sums), (_, rest)) in totals.iter_mut().zip(sums).zip(rows) {
-            *total = sums
-                .to_array()
-                .into_iter()
-                .chain(a_rest.iter().zip(rest).map(|(a, b)| a * b))
-                .sum();
-        }
-        totals
     }
-    dispatch!(Level::new(), simd => for rows in rows.chunks(4 * a.len()) {
-        out.extend_from_slice(&kernel(simd, a, rows)[..rows.len() / a.len()]);
+    let width = second.len() / dim;
+    let start = out.len();
+    out.resize(start + first.len() / dim * width, 0.0);
+    let by_twos = first.chunks(2 * dim).zip(out[start..].chunks_mut(2 * width.max(1)));
+    dispatch!(Level::new(), simd => for (a, out) in by_twos {
+        match a.len() / dim {
+            1 => kernel(simd, rows::<1>(a, dim), second, out),
+            _ => kernel(simd, rows::<2>(a, dim), second, out),
+        }
     });
 }
 
@@ -133,6 +138,22 @@ pub fn add_rows<T: Copy + Into<f32>>(sum: &mut [f32], rows: &[(f32, &[T])]) {
     });
 }
 
+/// Replaces positive, normal numbers by their natural logarithms, with the same bits on every processor.
+#[cfg(feature = "train")]
+pub fn take_logarithms(values: &mut [f32]) {
+    use std::f32::consts::{FRAC_1_SQRT_2, LN_2};
+
+    dispatch!(Level::new(), _simd => for value in values {
+        // The value is 2ᵉ m with m near 1, and ln m = 2 artanh((m − 1) / (m + 1)).
+        let exponent = (value.to_bits() as i32 - FRAC_1_SQRT_2.to_bits() as i32) >> 23;
+        let m = f32::from_bits((value.to_bits() as i32 - (exponent << 23)) as u32);
+        let s = (m - 1.0) / (m + 1.0);
+        let square = s * s;
+        let series = [2.0 / 7.0, 2.0 / 5.0, 2.0 / 3.0].into_iter().fold(2.0 / 9.0, |sum, term| sum * square + term);
+        *value = exponent as f32 * LN_2 + (2.0 * s + s * square * series);
+    });
+}
+
 /// The cosine from a dot product and two lengths; 0 where a vector is zero.
 pub fn cosine(dot: f32, lengths: [f32; 2]) -> f32 {
     if lengths.contains(&0.0) { 0.0 } else { (dot / lengths[0] / lengths[1]).clamp(-1.0, 1.0) }
@@ -159,8 +180,22 @@ mod tests {
         fn dots_give_the_bits_of_dot(values in prop::collection::vec(-9f32..9., 30..300), dim in 1..30usize) {
             let rows = &values[..values.len() / dim * dim];
             let mut found = Vec::new();
-            super::dots(&rows[..dim], rows, &mut found);
-            prop_assert_eq!(found, Vec::from_iter(rows.chunks(dim).map(|row| super::dot(&rows[..dim], row))));
+            let first = &rows[..rows.len().min(3 * dim)];
+            super::dots(dim, first, rows, &mut found);
+            let one_by_one = first.chunks(dim).flat_map(|a| rows.chunks(dim).map(|b| super::dot(a, b)));
+            prop_assert_eq!(found, Vec::from_iter(one_by_one));
+        }
+
+        #[test]
+        #[cfg(feature = "train")]
+        fn logarithms_are_right_to_the_last_bits(powers in prop::collection::vec(-4f64..4., 1..70)) {
+            let values = Vec::from_iter(powers.iter().map(|power| power.powi(3).exp() as f32).chain([1.0]));
+            let mut found = values.clone();
+            super::take_logarithms(&mut found);
+            for (value, found) in values.into_iter().zip(found) {
+                let exact = f64::from(value).ln();
+                prop_assert!((f64::from(found) - exact).abs() <= 3e-7 * exact.abs(), "{}", value);
+            }
         }
 
         #[test]

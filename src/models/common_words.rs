@@ -43,7 +43,12 @@ impl CommonWords {
     /// first.
     pub fn nearest(&self, index: usize, top: usize) -> Vec<usize> {
         let mut cosines = Vec::with_capacity(self.words.len());
-        simd::dots(&self.vectors[index * self.dim..][..self.dim], &self.vectors, &mut cosines);
+        simd::dots(
+            self.dim,
+            &self.vectors[index * self.dim..][..self.dim],
+            &self.vectors,
+            &mut cosines,
+        );
         let mut others = Vec::from_iter((0..self.words.len()).filter(|&other| other != index));
         let nearer = |a: &usize, b: &usize| cosines[*b].total_cmp(&cosines[*a]).then(a.cmp(b));
         keep_first(&mut others, top, nearer);

@@ -122,7 +122,7 @@ impl Vectors {
             Stored::Int8(rows) => rows.address(index).cast(),
         };
         simd::prefetch(self.scales.address(word.index()));
-        (0..4).for_each(|line| simd::prefetch(row.wrapping_add(64 * line)));
+        (0..6).for_each(|line| simd::prefetch(row.wrapping_add(64 * line)));
     }
 
     pub fn sum(

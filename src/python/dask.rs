@@ -72,7 +72,7 @@ pub fn connect(address: &str) -> Result<Arc<dyn Cluster>> {
 /// The SIMD path of this machine.
 #[pyfunction]
 pub fn simd() -> &'static str {
-    crate::math::simd::path()
+    crate::math::wide::path()
 }
 
 /// Runs a task on the Dask worker `name`. `is_leaving` is called now and then, and says whether to save and stop.

@@ -16,6 +16,7 @@ pub enum Purpose {
     Network = 8,
     Bootstrap = 9,
     Trials = 10,
+    Negatives = 11,
 }
 
 pub fn stream(seed: u64, purpose: Purpose, round: u64, position: u64) -> Stream {
@@ -24,7 +25,7 @@ pub fn stream(seed: u64, purpose: Purpose, round: u64, position: u64) -> Stream 
 }
 
 /// One step of SplitMix64.
-fn mix(x: u64) -> u64 {
+pub fn mix(x: u64) -> u64 {
     let x = x.wrapping_add(0x9e37_79b9_7f4a_7c15);
     let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);

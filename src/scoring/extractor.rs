@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use super::Design;
-use super::alignment::{Aligner, Alignment, Evidence};
+use super::alignment::{Aligner, Alignment, Evidence, TraceMemo};
 use super::measures::{Measure, Need};
 use super::text::{Reader, Text, Token};
 use super::units::Units;
@@ -24,6 +24,7 @@ pub struct FeatureExtractor {
     pub aligner: Aligner,
     pub(super) annotator: Option<Annotator>,
     pub(super) links: Option<links::Stored>,
+    pub(super) traces: TraceMemo,
     rewriter: Rewriter,
 }
 
@@ -48,7 +49,15 @@ impl FeatureExtractor {
             Some(aligner) => aligner,
             None => Aligner::untrained(aligning)?,
         };
-        Ok(Self { design, models, aligner, annotator, links, rewriter })
+        Ok(Self {
+            design,
+            models,
+            aligner,
+            annotator,
+            links,
+            traces: TraceMemo::default(),
+            rewriter,
+        })
     }
 
     pub fn open(file: &Container) -> Result<Self> {

@@ -6,6 +6,7 @@
 pub mod alignment;
 mod design;
 pub mod extractor;
+mod key_table;
 pub mod measures;
 #[cfg(feature = "train")]
 mod pair_scorer;

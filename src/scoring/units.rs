@@ -2,6 +2,8 @@
 
 use std::ops::{Index, IndexMut};
 
+use fearless_simd::{Level, dispatch};
+
 use crate::math::simd;
 use crate::models::{Vectors, WordId};
 use crate::run::error::Result;
@@ -13,9 +15,11 @@ pub struct Grid<T> {
 }
 
 impl<T> Grid<T> {
-    pub fn new(shape: [usize; 2], cell: impl FnMut([usize; 2]) -> T) -> Self {
+    pub fn new(shape: [usize; 2], mut cell: impl FnMut([usize; 2]) -> T) -> Self {
         let mut cells = Vec::with_capacity(shape[0] * shape[1]);
-        cell_indices(shape).map(cell).for_each(|cell| cells.push(cell));
+        for row in 0..shape[0] {
+            cells.extend((0..shape[1]).map(|column| cell([row, column])));
+        }
         Self { shape, cells }
     }
 
@@ -45,7 +49,6 @@ impl<T> IndexMut<[usize; 2]> for Grid<T> {
 }
 
 /// A unit vector for each token, with its own length. Both are zero for a word without a vector.
-#[derive(Clone)]
 pub struct Units {
     dim: usize,
     values: Vec<f32>,
@@ -76,14 +79,17 @@ impl Units {
     }
 
     /// The same tokens' directions as seen from `centre`.
-    pub fn around(mut self, centre: &[f32]) -> Self {
-        let rows = self.values.chunks_exact_mut(self.dim).zip(&self.lengths);
-        for (row, _) in rows.filter(|&(_, &length)| length > 0.0) {
-            simd::add_scaled(row, -1.0, centre);
-            let scale = 1.0 / simd::dot(row, row).sqrt().max(1e-6);
-            row.iter_mut().for_each(|value| *value *= scale);
-        }
-        self
+    pub fn around(&self, centre: &[f32]) -> Self {
+        let mut values = self.values.clone();
+        dispatch!(Level::new(), _simd => {
+            let rows = values.chunks_exact_mut(self.dim).zip(&self.lengths);
+            for (row, _) in rows.filter(|&(_, &length)| length > 0.0) {
+                row.iter_mut().zip(centre).for_each(|(value, centre)| *value -= centre);
+                let scale = 1.0 / simd::dot(row, row).sqrt().max(1e-6);
+                row.iter_mut().for_each(|value| *value *= scale);
+            }
+        });
+        Self { dim: self.dim, values, lengths: self.lengths.clone() }
     }
 
     fn row(&self, index: usize) -> &[f32] {
@@ -100,9 +106,7 @@ impl Units {
     pub fn cosines(&self, other: &Self) -> Grid<f32> {
         let shape = [self.lengths.len(), other.lengths.len()];
         let mut cells = Vec::with_capacity(shape[0] * shape[1]);
-        self.values
-            .chunks_exact(self.dim)
-            .for_each(|row| simd::dots(row, &other.values, &mut cells));
+        simd::dots(self.dim, &self.values, &other.values, &mut cells);
         cells.iter_mut().for_each(|cell| *cell = cell.clamp(-1.0, 1.0));
         Grid { shape, cells }
     }

@@ -6,7 +6,7 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::marker::PhantomData;
-use std::ops::{Deref, Range};
+use std::ops::{Deref, Range, RangeInclusive};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -61,14 +61,15 @@ impl Segments {
     }
 
     pub fn load<T: Pod>(&self, number: usize) -> Result<Vec<T>> {
-        let (file, bytes) = self.find(number)?;
+        let (file, bytes) = self.find(number..=number)?;
         let mut elements = vec![T::zeroed(); bytes.len() / size_of::<T>()];
         let read = file.read_exact_at(bytemuck::cast_slice_mut(&mut elements), bytes.start as u64);
         read.cannot("read", &*self.path).map(|()| elements)
     }
 
-    pub fn map<T: Pod>(&self, number: usize) -> Result<Mapped<T>> {
-        let (file, bytes) = self.find(number)?;
+    /// Maps some segments as one.
+    pub fn map(&self, numbers: RangeInclusive<usize>) -> Result<Mapped<u8>> {
+        let (file, bytes) = self.find(numbers)?;
         self.map_bytes(&file, bytes)
     }
 
@@ -82,13 +83,12 @@ impl Segments {
         Ok(Mapped { map: map(file, bytes, true).cannot("map", &*self.path)?, element: PhantomData })
     }
 
-    fn find(&self, number: usize) -> Result<(File, Range<usize>)> {
+    fn find(&self, numbers: RangeInclusive<usize>) -> Result<(File, Range<usize>)> {
         let file = File::open(&self.path).cannot("open", &*self.path)?;
-        let mut ends = [0u64; 2];
-        let read =
-            file.read_exact_at(bytemuck::bytes_of_mut(&mut ends), self.index + 8 * number as u64);
-        read.cannot("read", &*self.path)?;
-        Ok((file, ends[0] as usize..ends[1] as usize))
+        let mut ends = vec![0u64; numbers.clone().count() + 1];
+        let at = self.index + 8 * *numbers.start() as u64;
+        file.read_exact_at(bytemuck::cast_slice_mut(&mut ends), at).cannot("read", &*self.path)?;
+        Ok((file, ends[0] as usize..ends[ends.len() - 1] as usize))
     }
 }
 

@@ -25,7 +25,7 @@ pub struct WritePmi {
 #[typetag::serde]
 impl Stage for WritePmi {
     fn descriptor(&self) -> Descriptor {
-        Descriptor::new("artifact", 1)
+        Descriptor::new("artifact", 2)
     }
 
     fn settings(&self) -> Value {

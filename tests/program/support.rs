@@ -23,7 +23,7 @@ words = { kind = "wordspace", corpus = "text", min_count = 2, dim = 16 }
 topics = { kind = "lda", corpus = "text", min_count = 2, topics = 12, sweeps = 10, held_out = 0.1 }
 tfidf = { kind = "tfidf", corpus = "text", min_count = 2 }
 pmi = { kind = "pmi", corpus = "text", min_count = 2 }
-w2v = { kind = "word2vec", corpus = "text", min_count = 2, dim = 16, epochs = 2, sample = 0, reproducible = true }
+w2v = { kind = "word2vec", corpus = "text", min_count = 2, dim = 16, epochs = 2, sample = 0 }
 "#;
 
 pub const LSA: &str = r#"

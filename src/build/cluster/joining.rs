@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::math::simd;
+use crate::math::wide;
 use crate::run::Run;
 use crate::run::budget::ByteSize;
 use crate::run::cluster::{Capacity, Cluster, WaitForWorkers, WorkerPool};
@@ -33,7 +33,7 @@ pub fn join(run: &Run, cluster: Arc<dyn Cluster>, wishes: &Wishes) -> Result<Wor
     workers.sort_by_key(|worker| (worker.simd.clone(), worker.memory));
     let threads_of = |workers: &[Capacity]| workers.iter().map(|it| it.threads).sum::<usize>();
     let groups = workers.chunk_by(|a, b| a.simd == b.simd);
-    let most = groups.max_by_key(|same| (same[0].simd == simd::path(), threads_of(same)));
+    let most = groups.max_by_key(|same| (same[0].simd == wide::path(), threads_of(same)));
     let chosen = most.expect("there is a worker");
     let model = chosen[chosen.len() - 1].clone();
     let all = threads_of(&workers);

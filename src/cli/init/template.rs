@@ -95,7 +95,6 @@ optimize_alpha = true
 # corpus = {corpus}
 # min_count = {min_count}
 # dim = {dim}
-# reproducible = true # the same bytes every time, at some cost in speed
 
 # For how alike two sentences are, from 0 to 5.
 [scorer.best]

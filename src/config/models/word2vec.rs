@@ -9,8 +9,8 @@ use super::words::WordKeys;
 use crate::config::recipe::Recipe;
 use crate::run::error::Result;
 use crate::train::space::{Storage, UnknownWords};
+use crate::train::word2vec::Settings;
 use crate::train::word2vec::stages::{TrainVectors, WriteVectors};
-use crate::train::word2vec::{Architecture, Settings};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Word2vecKeys {
@@ -22,18 +22,21 @@ pub struct Word2vecKeys {
     storage: Storage,
     #[serde(flatten)]
     unknown_words: UnknownWords,
+    /// It changes nothing: the bytes are always the same, at any number of threads.
+    #[serde(default = "always", rename = "reproducible")]
+    _reproducible: bool,
+}
+
+fn always() -> bool {
+    true
 }
 
 impl ModelKeys for Word2vecKeys {
     fn add_stages(self, context: &Context, recipe: &mut Recipe) -> Result<()> {
-        let Self { words, mut training, mut storage, unknown_words } = self;
+        let Self { words, mut training, mut storage, unknown_words, .. } = self;
         let table = &context.table;
         words.add_to(context, recipe)?;
         training.seed = context.seed;
-        if !table.has("learning_rate") {
-            let is_cbow = training.architecture == Architecture::Cbow;
-            training.learning_rate = if is_cbow { 0.05 } else { 0.025 };
-        }
         let rate = training.learning_rate;
         if !table.has("min_learning_rate") {
             training.min_learning_rate = training.min_learning_rate.min(rate);

@@ -1,34 +1,26 @@
 //! What tells how much a word matters, and how alike two words are. Each is a list of numbers that
 //! the aligner weighs; the lists start with the clues that any scorer has, and go on by model.
 
-use crate::lexicon::links::Link;
-use crate::lexicon::wordnet::{PARTS, Synset};
+use super::traces::{Role, Roles};
 use crate::models::weighting::Frequency;
 use crate::run::error::Result;
 use crate::scoring::extractor::Compared;
-use crate::scoring::measures::trigrams;
+use crate::scoring::key_table::join;
 use crate::scoring::text::Token;
 use crate::scoring::units::{Grid, Units, cell_indices};
 use crate::store::lookup;
-use crate::text::pos::Pos;
-use crate::text::{Rules, is_ideograph, symbols};
-
-/// What a synset is to a word.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Role {
-    Sense,
-    /// One of its first two senses, in its own part of speech.
-    MainSense,
-    Derived,
-    Parent,
-    MainParent,
-    MainGrandparent,
-    Opposite,
-}
+use crate::text::{Rules, symbols};
 
 /// The bits which say that two words have one synset in these roles, either way round.
 const fn meeting(a: Role, b: Role) -> u64 {
     1 << (8 * a as u32 + b as u32) | 1 << (8 * b as u32 + a as u32)
+}
+
+/// The [`meeting`] of each of one word's roles with each of the other's.
+fn meetings_of(a: Roles, b: Roles) -> u64 {
+    // This moves each bit into a byte of its own.
+    let spread = |roles: Roles| (u64::from(roles) * 0x0002_0408_1020_4081) & 0x0101_0101_0101_0101;
+    (spread(a) * u64::from(b)) | (spread(b) * u64::from(a))
 }
 
 const ANTONYMS: u64 = meeting(Role::Opposite, Role::Sense);
@@ -80,84 +72,6 @@ struct WordEvidence {
     is_in_wordnet: bool,
 }
 
-/// Calls `meet` for each two entries with the same key, one from each side.
-fn join<K: Ord + Copy + Into<u64>, V: Ord + Copy>(
-    mut sides: [Vec<(K, V)>; 2],
-    mut meet: impl FnMut(V, V),
-) {
-    // Most keys are on one side alone, and a small table of hashes spares sorting them.
-    let slot = |key: K| (lookup::join(0, key.into()) >> 52) as usize;
-    let mut seen = [0u8; 1 << 12];
-    for (side, mark) in sides.iter().zip([1, 2]) {
-        side.iter().for_each(|&(key, _)| seen[slot(key)] |= mark);
-    }
-    for side in &mut sides {
-        side.retain(|&(key, _)| seen[slot(key)] == 3);
-        side.sort_unstable();
-        side.dedup();
-    }
-    let mut others = &sides[1][..];
-    for &(key, own) in &sides[0] {
-        others = &others[others.iter().take_while(|(other_key, _)| *other_key < key).count()..];
-        others
-            .iter()
-            .take_while(|(other_key, _)| *other_key == key)
-            .for_each(|&(_, other)| meet(own, other));
-    }
-}
-
-/// The spellings of a token that are looked up in WordNet.
-fn spellings<'a>(token: &'a Token) -> impl Iterator<Item = &'a str> {
-    let is_open = token.is_open_class() && token.word.upos != "AUX";
-    let count = usize::from(is_open) * (1 + usize::from(token.form != token.lemma));
-    [&*token.lemma, &*token.form].into_iter().take(count)
-}
-
-/// Each token's synsets, in any part of speech. Each step prefetches what the next will read.
-fn senses(pair: &Compared, tokens: &[Token]) -> Vec<Vec<Synset>> {
-    let Some(wordnet) = pair.wordnet else { return vec![Vec::new(); tokens.len()] };
-    tokens.iter().flat_map(spellings).for_each(|word| wordnet.prefetch(word));
-    let in_any_part =
-        |word| PARTS.iter().flat_map(move |&(pos, _): &(Pos, _)| wordnet.synsets(word, pos));
-    let senses = Vec::from_iter(
-        tokens.iter().map(|token| Vec::from_iter(spellings(token).flat_map(in_any_part))),
-    );
-    if let Some(links) = pair.links {
-        links.prefetch(senses.iter().flatten().copied());
-    }
-    senses
-}
-
-fn add_synsets(
-    pair: &Compared,
-    token: &Token,
-    senses: &[Synset],
-    mut add: impl FnMut(Synset, Role),
-) {
-    let Some((wordnet, pos)) = pair.wordnet.zip(token.pos).filter(|_| !senses.is_empty()) else {
-        return;
-    };
-    let linked =
-        |synset, link| pair.links.into_iter().flat_map(move |links| links.from(synset, link));
-    for &sense in senses {
-        add(sense, Role::Sense);
-        linked(sense, Link::Hypernym).for_each(|parent| add(parent, Role::Parent));
-    }
-    let own = Vec::from_iter(wordnet.synsets(&token.lemma, pos).take(3));
-    let main_senses = if own.is_empty() { &senses[..1] } else { &own };
-    for (rank, &sense) in main_senses.iter().enumerate() {
-        linked(sense, Link::Derived).for_each(|other| add(other, Role::Derived));
-        linked(sense, Link::Antonym).for_each(|other| add(other, Role::Opposite));
-        if rank < 2 {
-            add(sense, Role::MainSense);
-            for parent in linked(sense, Link::Hypernym) {
-                add(parent, Role::MainParent);
-                linked(parent, Link::Hypernym).for_each(|above| add(above, Role::MainGrandparent));
-            }
-        }
-    }
-}
-
 fn frequency(pair: &Compared, side: usize, index: usize) -> Result<Frequency> {
     let models = &pair.extractor.models;
     let aligning = &pair.extractor.design.aligning;
@@ -179,7 +93,7 @@ fn frequency(pair: &Compared, side: usize, index: usize) -> Result<Frequency> {
 impl Evidence {
     pub fn new(pair: &Compared) -> Result<Self> {
         let centred = |(&model, centre): (&usize, &Vec<f32>)| {
-            Ok(pair.units(model)?.clone().map(|units| units.around(centre)))
+            Ok(pair.units(model)?.each_ref().map(|units| units.around(centre)))
         };
         let units =
             pair.extractor.design.aligning.iter().zip(&pair.extractor.aligner.centres).map(centred);
@@ -187,40 +101,29 @@ impl Evidence {
         let mut synsets = pair.lengths().map(|len| Vec::with_capacity(32 * len));
         let mut letters = pair.lengths().map(|len| Vec::with_capacity(8 * len));
         for (side, text) in pair.texts.iter().enumerate() {
-            for ((index, token), senses) in
-                text.tokens.iter().enumerate().zip(senses(pair, &text.tokens))
-            {
-                let synsets_before = synsets[side].len();
-                let trigrams_before = letters[side].len();
-                add_synsets(pair, token, &senses, |synset, role| {
-                    synsets[side].push((synset, (index as u16, role)))
-                });
-                // An ideograph says as much as three letters do.
-                if pair.extractor.design.rules != Rules::Letters
-                    && token.lemma.starts_with(is_ideograph)
-                {
-                    letters[side].extend(
-                        token.lemma.chars().take(MAX_TRIGRAMS).map(|c| (c.into(), index as u16)),
-                    );
-                } else {
-                    let own = trigrams([&*token.lemma]).take(MAX_TRIGRAMS);
-                    letters[side].extend(own.map(|trigram| (trigram, index as u16)));
-                }
+            for (index, token) in text.tokens.iter().enumerate() {
+                let form_hash = lookup::hash(token.form.chars());
+                let traces = pair.extractor.traces.get(pair, token, form_hash);
+                let own = traces.synsets.iter();
+                synsets[side].extend(own.map(|&(synset, roles)| (synset, (index as u16, roles))));
+                letters[side].extend(traces.trigrams.iter().map(|&it| (it, index as u16)));
                 let frequency = frequency(pair, side, index)?;
                 words[side].push(WordEvidence {
                     frequency,
                     lemma_hash: lookup::hash(token.lemma.chars()),
-                    form_hash: lookup::hash(token.form.chars()),
+                    form_hash,
                     rarity: rarity(1e-4, frequency),
-                    trigrams: letters[side].len() - trigrams_before,
-                    is_in_wordnet: synsets[side].len() > synsets_before,
+                    trigrams: traces.trigram_count,
+                    is_in_wordnet: !traces.synsets.is_empty(),
                 });
             }
         }
         let mut meetings = Grid::new(pair.lengths(), |_| 0);
         let mut shared_trigrams = Grid::new(pair.lengths(), |_| 0);
-        join(synsets, |(a, own), (b, other)| meetings[[a.into(), b.into()]] |= meeting(own, other));
-        join(letters, |a, b| shared_trigrams[[a.into(), b.into()]] += 1);
+        join(&synsets, |(a, own), (b, other)| {
+            meetings[[a.into(), b.into()]] |= meetings_of(own, other)
+        });
+        join(&letters, |a, b| shared_trigrams[[a.into(), b.into()]] += 1);
         let units: Vec<[Units; 2]> = units.collect::<Result<_>>()?;
         Ok(Self {
             cosines: units.iter().map(|[first, second]| first.cosines(second)).collect(),
@@ -250,27 +153,33 @@ impl Evidence {
         let dice = 2.0 * self.shared_trigrams[cell] as f32 / (own.trigrams + other.trigrams) as f32;
         let has_stem = dice > 0.0
             && a.lemma.chars().zip(b.lemma.chars()).take_while(|(a, b)| a == b).count() >= 4;
-        clues.push(1.0);
-        clues.extend(MEETINGS.map(|meeting| f32::from(self.meetings[cell] & meeting != 0)));
-        clues.extend(if are_numbers {
-            [0.0, 0.0, 1.0]
-        } else {
-            [dice * dice, has_stem.into(), 0.0]
-        });
-        clues.push(own.rarity.min(other.rarity));
+        let mut general = [0.0; 13];
+        general[0] = 1.0;
+        let meetings = self.meetings[cell];
+        for (clue, meeting) in general[1..].iter_mut().zip(MEETINGS) {
+            *clue = f32::from(meetings & meeting != 0);
+        }
+        let spelling =
+            if are_numbers { [0.0, 0.0, 1.0] } else { [dice * dice, has_stem.into(), 0.0] };
+        general[9..12].copy_from_slice(&spelling);
+        general[12] = own.rarity.min(other.rarity);
+        clues.extend_from_slice(&general);
         clues.extend(self.cosines.iter().map(|cosines| cosines[cell].max(0.0)));
         true
     }
 
     pub fn of_word(&self, pair: &Compared, side: usize, index: usize, clues: &mut Vec<f32>) {
         let tokens = &pair.texts[side].tokens;
-        let WordEvidence { frequency, trigrams, is_in_wordnet, .. } = &self.words[side][index];
+        let WordEvidence { frequency, trigrams, is_in_wordnet, lemma_hash, .. } =
+            &self.words[side][index];
         let token = &tokens[index];
         clues.clear();
         clues.push(1.0);
         clues.extend([1e-2, 1e-3, 1e-4].map(|threshold| rarity(threshold, *frequency)));
         clues.extend([frequency.idf as f32 / 10.0, (*trigrams).min(10) as f32 / 10.0]);
-        let is_repeated = tokens[..index].iter().any(|earlier| earlier.lemma == token.lemma);
+        let mut earlier = tokens.iter().zip(&self.words[side][..index]);
+        let is_repeated =
+            earlier.any(|(it, word)| word.lemma_hash == *lemma_hash && it.lemma == token.lemma);
         let flags = [
             token.is_capitalized(),
             token.is_negation,
@@ -292,10 +201,22 @@ impl Evidence {
     }
 }
 
-/// Only the start of a very long word is compared.
-const MAX_TRIGRAMS: usize = 40;
-
 /// Near 1 for a word that is far rarer than `threshold`, and near 0 for one far commoner.
 fn rarity(threshold: f64, frequency: Frequency) -> f32 {
     (threshold / (threshold + frequency.probability)) as f32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sets_of_roles_meet_as_their_members_do() {
+        let members = |roles: u8| (0..7u32).filter(move |role| roles >> role & 1 == 1);
+        for (a, b) in (0..128).flat_map(|a| (0..128).map(move |b| (a, b))) {
+            let both = members(a)
+                .flat_map(|x| members(b).map(move |y| 1 << (8 * x + y) | 1 << (8 * y + x)));
+            assert_eq!(meetings_of(a, b), both.fold(0, |all, bits| all | bits));
+        }
+    }
 }

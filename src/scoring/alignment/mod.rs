@@ -1,6 +1,7 @@
 //! The weighted word alignment: how much each word matters, and which words of the other text stand for it.
 
 mod evidence;
+mod traces;
 
 use std::collections::BTreeMap;
 
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::evidence::Evidence;
 use self::evidence::{likeness_prior, weighting_prior};
+pub use self::traces::TraceMemo;
 use super::extractor::Compared;
 use super::units::{Grid, cell_indices};
 use crate::math::simd;
@@ -144,19 +146,24 @@ impl Alignment {
         };
         let mut keys =
             Vec::from_iter(cell_indices(pulls.shape).filter(|&cell| pulls[cell] > 0.0).map(key));
-        keys.sort_unstable();
-        let mut cells = Vec::from_iter(
-            keys.into_iter().map(|key| [key >> 32, key].map(|half| half as u32 as usize)),
-        );
+        let cell_of = |key: u128| [key >> 32, key].map(|half| half as u32 as usize);
         let mut taken = pulls.shape.map(|len| vec![false; len]);
-        cells.retain(|&[a, b]| {
-            let is_free = !taken[0][a] && !taken[1][b];
-            if is_free {
-                taken[0][a] = true;
-                taken[1][b] = true;
+        let mut cells = Vec::new();
+        // The best few links take most words, and then the rest need not be sorted.
+        let mut batch = rows.min(columns);
+        while !keys.is_empty() {
+            batch = batch.min(keys.len());
+            keys.select_nth_unstable(batch - 1);
+            keys[..batch].sort_unstable();
+            for [a, b] in keys.drain(..batch).map(cell_of) {
+                if !taken[0][a] && !taken[1][b] {
+                    (taken[0][a], taken[1][b]) = (true, true);
+                    cells.push([a, b]);
+                }
             }
-            is_free
-        });
+            keys.retain(|&key| !taken[0][cell_of(key)[0]] && !taken[1][cell_of(key)[1]]);
+            batch *= 2;
+        }
         cells.sort_unstable();
         cells.into_iter().map(|cell| (cell, likeness(pulls[cell].into()) as f32)).collect()
     }

@@ -4,6 +4,7 @@ use super::{mean_over, trigrams};
 use crate::run::error::Result;
 use crate::scoring::alignment::Alignment;
 use crate::scoring::extractor::Compared;
+use crate::scoring::key_table::greatest_by_key;
 use crate::scoring::units::cosine_of_sums;
 use crate::text;
 
@@ -33,25 +34,23 @@ pub fn coverage(pair: &Compared, combine: Combine) -> Result<f64> {
 pub fn character_coverage(pair: &Compared) -> Result<f64> {
     let alignment = pair.alignment()?;
     let [first, second] = [0, 1].map(|side| {
-        let mut ngrams = Vec::<(u64, f32)>::new();
+        let mut ngrams = Vec::<(u64, f32)>::with_capacity(12 * pair.lengths()[side]);
         for (token, weight) in pair.texts[side].tokens.iter().zip(&alignment.weights[side]) {
             let start = ngrams.len();
             short_ngrams(&token.form, |ngram| ngrams.push((ngram, 0.0)));
             let share = weight * weight / (ngrams.len() - start) as f32;
             ngrams[start..].iter_mut().for_each(|(_, own)| *own = share);
         }
-        // An n-gram counts once, with its greatest share.
-        ngrams.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
-        ngrams.dedup_by_key(|(ngram, _)| *ngram);
         ngrams
     });
-    let covered = |own: &[(u64, f32)], other: &[(u64, f32)]| {
-        let is_shared =
-            |(ngram, _): &&(u64, f32)| other.binary_search_by_key(ngram, |(it, _)| *it).is_ok();
-        let share = |(_, share): &(u64, f32)| f64::from(*share);
-        own.iter().filter(is_shared).map(share).sum::<f64>() / own.iter().map(share).sum::<f64>()
-    };
-    Ok(covered(&first, &second).midpoint(covered(&second, &first)))
+    // An n-gram counts once, with its greatest share.
+    let shares = greatest_by_key([&first, &second]);
+    let [first, second] = [0, 1].map(|side| {
+        let own = |shares: &[f32; 2]| f64::from(shares[side]);
+        let covered = |shares: &[f32; 2]| own(shares) * f64::from(shares[1 - side] > 0.0);
+        shares.iter().map(covered).sum::<f64>() / shares.iter().map(own).sum::<f64>()
+    });
+    Ok(first.midpoint(second))
 }
 
 /// Hands over each two and each three letters of a word with a space on either side, or each of its ideographs.

@@ -1,6 +1,7 @@
 //! Measures of the words and letters alone.
 
 use crate::scoring::extractor::Compared;
+use crate::scoring::key_table::greatest_by_key;
 use crate::scoring::text::Text;
 
 /// The sizes of two bags of items, and of their intersection.
@@ -76,7 +77,11 @@ pub fn trigrams<'a>(words: impl IntoIterator<Item = &'a str>) -> impl Iterator<I
 }
 
 pub fn characters(pair: &Compared) -> f64 {
-    dice(overlap(forms(pair).map(|forms| trigrams(forms).collect()), false))
+    let [first, second] =
+        forms(pair).map(|forms| Vec::from_iter(trigrams(forms).map(|it| (it, 1.0))));
+    let held = greatest_by_key([&first, &second]);
+    let sizes = [0, 1].map(|side| held.iter().map(|it| f64::from(it[side])).sum());
+    dice(Overlap { shared: sizes[0] + sizes[1] - held.len() as f64, sizes })
 }
 
 /// How many numbers only the first text has, and only the second.

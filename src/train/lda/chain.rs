@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::counts::{self, Counts, Move, MovesByPart, Parts};
+use super::counts::{Counts, Move, MovesByPart, Parts};
 use super::gibbs::{Frozen, Sampler, Work};
 use super::plan::{self, Batch, FIRST, PIECE, Plan, Task};
 use super::priors::{Evidence, Priors};
@@ -122,11 +122,7 @@ impl<'a> Chain<'a> {
         let fixed = Counts::memory(corpus, topics)
             + 2 * (32 * batch + 8 * topics * (batch / PIECE))
             + 6 * MIB;
-        Need {
-            fixed,
-            per_worker: Sampler::memory(counts::stride(topics))
-                + Evidence::memory(corpus.tokens, topics),
-        }
+        Need { fixed, per_worker: Sampler::MEMORY + Evidence::memory(corpus.tokens, topics) }
     }
 
     /// Starts a chain with the topics that [`Self::save`] wrote to `saved`. Without those, the tokens of the
@@ -142,6 +138,7 @@ impl<'a> Chain<'a> {
         let workers = run.workers(Self::need(&corpus.outline, topics), "for LDA")?;
         let mut text = Text::new(run, Plan::make(run, corpus, settings)?, topics + 1)?;
         let mut counts = Counts::zeroed(corpus, topics)?;
+        let parts = Parts::new(corpus, workers)?;
         let saved =
             saved.map(|file| file.sized::<u16>("assignments", text.plan.tokens)).transpose()?;
         for batch in 0..text.plan.batches.len() {
@@ -163,11 +160,15 @@ impl<'a> Chain<'a> {
                     }
                 }
             }
-            text.words.iter().zip(&text.topics).for_each(|(word, &k)| counts.add(word & !FIRST, k));
+            let none = topics as u16;
+            let first_move = |(word, &to)| Move { word: word & !FIRST, from: none, to };
+            let moves = text.words.iter().zip(&text.topics).map(first_move);
+            let mut by_part = vec![Vec::new(); parts.len()];
+            parts.distribute(&Vec::from_iter(moves.filter(|it| it.to != none)), &mut by_part);
+            counts.apply(run, &parts, &[&by_part]);
             text.store()?;
         }
-        let parts = Parts::new(corpus, workers)?;
-        let samplers = (0..workers).map(|_| Sampler::new(counts.stride, &parts)).collect();
+        let samplers = (0..workers).map(|_| Sampler::new(topics, &parts)).collect();
         Ok(Self {
             run,
             seed,
@@ -195,14 +196,14 @@ impl<'a> Chain<'a> {
         &mut self,
         sweep: usize,
         (batch, batches): (usize, usize),
-        priors: &Priors,
+        (priors, heat): (&Priors, f64),
         team: Option<&mut Team>,
     ) -> Result<bool> {
         self.text.load(batch)?;
         let team = team.filter(|team| team.size > 1);
         let (rank, size) = team.as_ref().map_or((0, 1), |team| (team.rank, team.size));
         let (tasks, tokens) = self.text.share(rank, size);
-        let mut moved = self.sample(sweep, priors, tasks.clone(), tokens.start);
+        let mut moved = self.sample(sweep, (priors, heat), tasks.clone(), tokens.start);
         if let Some(team) = team {
             let Some(shares) = team.exchange(self.run, &self.text.topics[tokens])? else {
                 self.text.loaded = None;
@@ -246,11 +247,11 @@ impl<'a> Chain<'a> {
     fn sample(
         &mut self,
         sweep: usize,
-        priors: &Priors,
+        (priors, heat): (&Priors, f64),
         tasks: Range<usize>,
         first: usize,
     ) -> Vec<usize> {
-        let frozen = Frozen::new(&self.counts, &priors.alpha, priors.beta);
+        let frozen = Frozen::new(&self.counts, priors, heat);
         let mut topics = std::mem::take(&mut self.text.topics);
         let text = &self.text;
         self.moves.resize(text.words.len(), Move::default());
@@ -337,7 +338,7 @@ impl Chain<'_> {
     pub fn sweep(&mut self, sweep: usize, priors: &Priors) -> Result<()> {
         let batches = self.text.plan.batches.len();
         (0..batches)
-            .try_for_each(|batch| self.step(sweep, (batch, batches), priors, None).map(drop))
+            .try_for_each(|batch| self.step(sweep, (batch, batches), (priors, 1.0), None).map(drop))
     }
 
     /// Every token's topic, in the order of the plan.

@@ -1,14 +1,13 @@
-//! The word-topic counts. Rows are dense, and 16 bits wide for every word rare enough for that.
+//! The counts that all documents share, and how a batch's moves change them.
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::draw::GROUP;
-use crate::math::simd::prefetch;
+use super::rows::{Rows, RowsMut};
 use crate::models::lda::TopicCount;
 use crate::run::Run;
-use crate::run::buffer::Buffer;
 use crate::run::error::{Error, Result};
 use crate::store::Writer;
 use crate::train::corpus::{Corpus, Outline};
@@ -22,34 +21,16 @@ pub struct Move {
 }
 
 pub struct Counts {
-    pub stride: usize,
-    /// Words are numbered by count, so the ones that need 32 bits come first.
-    pub wide_words: usize,
     pub words: usize,
-    pub wide: Buffer<u32>,
-    pub narrow: Buffer<u16>,
-    /// The number of tokens in each topic, and last the number that have no topic yet.
+    pub rows: Rows,
+    /// The number of tokens in each topic, and last a number of no meaning for those that have no topic yet.
     totals: Vec<u64>,
-}
-
-/// The length of a row. It has room for the tokens that have no topic yet, which count as one more.
-pub fn stride(topics: usize) -> usize {
-    (topics + 1).next_multiple_of(GROUP)
-}
-
-fn wide_words(corpus: &Corpus) -> Result<usize> {
-    let counts = corpus.vocabulary.counts.load()?;
-    if counts.first().is_some_and(|&count| count > i32::MAX as u64) {
-        return Err(Error::usage("LDA cannot count a word that occurs more than 2^31 times")
-            .remedy("remove the commonest words with `drop_top` or `stop_words`"));
-    }
-    Ok(counts.partition_point(|&count| count > u16::MAX.into()))
 }
 
 impl Counts {
     pub fn memory(corpus: &Outline, topics: usize) -> usize {
-        let width = |count: usize| if count > u16::MAX.into() { 4 } else { 2 };
-        corpus.sum(width) * stride(topics) + 16 * corpus.words
+        let chunks = corpus.sum(|count| Rows::capacity(count, topics));
+        Rows::memory(corpus.words, chunks) + 16 * corpus.words
     }
 
     /// The most that [`Self::write`] writes: a word has no more counts than it has tokens.
@@ -58,12 +39,13 @@ impl Counts {
     }
 
     pub fn zeroed(corpus: &Corpus, topics: usize) -> Result<Self> {
-        let words = corpus.vocabulary.len();
-        let wide_words = wide_words(corpus)?;
-        let stride = stride(topics);
-        let wide = Buffer::zeroed(wide_words * stride)?;
-        let narrow = Buffer::zeroed((words - wide_words) * stride)?;
-        Ok(Self { stride, wide_words, words, wide, narrow, totals: vec![0; topics + 1] })
+        let tokens = corpus.vocabulary.counts.load()?;
+        if tokens.first().is_some_and(|&count| count > i32::MAX as u64) {
+            return Err(Error::usage("LDA cannot count a word that occurs more than 2^31 times")
+                .remedy("remove the commonest words with `drop_top` or `stop_words`"));
+        }
+        let rows = Rows::new(&tokens, topics)?;
+        Ok(Self { words: tokens.len(), rows, totals: vec![0; topics + 1] })
     }
 
     /// The tokens in each topic.
@@ -71,39 +53,14 @@ impl Counts {
         &self.totals[..self.totals.len() - 1]
     }
 
-    /// Counts a token for the first time.
-    pub fn add(&mut self, word: u32, topic: u16) {
-        let index = word as usize * self.stride + usize::from(topic);
-        match index.checked_sub(self.wide_words * self.stride) {
-            Some(index) => self.narrow[index] += 1,
-            None => self.wide[index] += 1,
-        }
-        self.totals[usize::from(topic)] += 1;
-    }
-
     /// Applies a batch's moves, each of the `parts` of the words on a thread of its own.
     pub fn apply(&mut self, run: &Run, parts: &Parts, moves: &[&MovesByPart]) {
-        let stride = self.stride;
-        let wide_words = self.wide_words as u32;
         let topics = self.totals.len();
-        let mut wide = &mut *self.wide;
-        let mut narrow = &mut *self.narrow;
-        let split = |words: &Range<u32>| {
-            let wide_len = (words.start..words.end.min(wide_words)).len() * stride;
-            let wide = wide.split_off_mut(..wide_len).expect("the parts are in order");
-            let narrow = narrow
-                .split_off_mut(..words.len() * stride - wide_len)
-                .expect("the parts are in order");
-            Part { words: words.clone(), stride, wide, narrow }
+        let apply_part = |(index, rows): (usize, RowsMut)| {
+            run.spread(|| apply(rows, moves.iter().map(|by_part| &by_part[index][..]), topics))
         };
-        let parts = Vec::from_iter(parts.ranges.iter().map(split));
-        let changes: Vec<Vec<i64>> = parts
-            .into_par_iter()
-            .enumerate()
-            .map(|(index, part)| {
-                run.spread(|| part.apply(moves.iter().map(|by_part| &by_part[index][..]), topics))
-            })
-            .collect();
+        let parts = self.rows.split(&parts.ranges).into_par_iter().enumerate();
+        let changes: Vec<Vec<i64>> = parts.map(apply_part).collect();
         for changes in changes {
             for (total, change) in self.totals.iter_mut().zip(changes) {
                 *total = total.wrapping_add_signed(change);
@@ -113,18 +70,13 @@ impl Counts {
 
     /// Puts a word's counts that are not zero into `cells`.
     pub fn sparse_row(&self, word: usize, cells: &mut Vec<TopicCount>) {
-        fn gather<C: Copy + Into<u32>>(row: &[C], cells: &mut Vec<TopicCount>) {
-            let all = row
-                .iter()
-                .zip(0..)
-                .map(|(&count, topic)| TopicCount { topic, count: count.into() });
-            cells.extend(all.filter(|cell| cell.count > 0));
-        }
+        let row = self.rows.view().row(word as u32);
+        let all = row.topics.as_flattened().iter().zip(row.counts.as_flattened());
         cells.clear();
-        match word.checked_sub(self.wide_words) {
-            Some(row) => gather(&self.narrow[row * self.stride..][..self.stride], cells),
-            None => gather(&self.wide[word * self.stride..][..self.stride], cells),
-        }
+        cells.extend(
+            all.take_while(|(_, count)| **count > 0)
+                .map(|(&topic, &count)| TopicCount { topic: topic.into(), count: count as u32 }),
+        );
     }
 
     pub fn write(&self, out: &mut Writer) -> Result<()> {
@@ -180,44 +132,23 @@ impl Parts {
     }
 }
 
-/// The rows of some words.
-struct Part<'a> {
-    words: Range<u32>,
-    stride: usize,
-    wide: &'a mut [u32],
-    narrow: &'a mut [u16],
-}
-
-impl Part<'_> {
-    /// Applies the moves of these words, and returns what they add to each topic.
-    fn apply<'m>(self, moves: impl Iterator<Item = &'m [Move]>, topics: usize) -> Vec<i64> {
-        const AHEAD: usize = 12;
-        let mut changes = vec![0; topics];
-        let row = |change: &Move| (change.word - self.words.start) as usize * self.stride;
-        for moves in moves {
-            for (at, change) in moves.iter().enumerate() {
-                if let Some(next) = moves.get(at + AHEAD) {
-                    let row = self
-                        .narrow
-                        .as_ptr()
-                        .wrapping_add(row(next).saturating_sub(self.wide.len()));
-                    prefetch(row.wrapping_add(next.from.into()));
-                    prefetch(row.wrapping_add(next.to.into()));
-                }
-                let row = row(change);
-                let from = usize::from(change.from);
-                let to = usize::from(change.to);
-                if let Some(row) = row.checked_sub(self.wide.len()) {
-                    self.narrow[row + from] -= 1;
-                    self.narrow[row + to] += 1;
-                } else {
-                    self.wide[row + from] -= 1;
-                    self.wide[row + to] += 1;
-                }
-                changes[from] -= 1;
-                changes[to] += 1;
+/// Applies the moves of some rows' words, and returns what they add to each topic.
+fn apply<'m>(
+    mut rows: RowsMut,
+    moves: impl Iterator<Item = &'m [Move]>,
+    topics: usize,
+) -> Vec<i64> {
+    const AHEAD: usize = 6;
+    let mut changes = vec![0; topics];
+    dispatch!(Level::new(), simd => for moves in moves {
+        for (at, &Move { word, from, to }) in moves.iter().enumerate() {
+            if let Some(next) = moves.get(at + AHEAD) {
+                rows.prefetch(next.word);
             }
+            rows.move_token(simd, word, from, to);
+            changes[usize::from(from)] -= 1;
+            changes[usize::from(to)] += 1;
         }
-        changes
-    }
+    });
+    changes
 }

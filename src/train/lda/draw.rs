@@ -1,78 +1,133 @@
-//! One draw from the weights (n_k + β) c_k: a SIMD pass over all topics that keeps its running
-//! sums, and then a search through them without a branch.
+//! One draw among the topics that a word has, from the weights n_k c_k: a SIMD pass that keeps its running sums, and
+//! then a search through them.
 //!
-//! The topics are laid out as groups of 32. A column is the same index in every group, and the search
-//! finds the column first and the group second.
+//! A row is laid out as chunks of eight topics. A lane is the same index in every chunk, and the search finds the lane
+//! first and the chunk second.
 
-use fearless_simd::{Simd, f32x8, f32x16, i32x16, prelude::*};
+use fearless_simd::{Simd, f32x8, i32x8, prelude::*};
 
-/// Rows of topics are padded to a multiple of this.
-pub const GROUP: usize = 32;
-const VECTORS: usize = GROUP / 8;
+use super::rows::{CHUNK, Row};
 
-/// A count below 2^31.
-pub trait Count: Copy + Into<i64> {}
-impl Count for u16 {}
-impl Count for u32 {}
+/// A value for every 16-bit number, so that a topic needs no check as an index. Only the pages in use take memory.
+pub type ByTopic = [f32; 1 << 16];
 
-/// Fills `sums` with the running sum of the weights down each column.
-#[inline(always)]
-pub fn weigh<S: Simd, C: Count>(
-    simd: S,
-    row: &[C],
-    beta: f32,
-    coefficients: &[f32],
-    sums: &mut [f32],
-) {
-    let mut columns = [f32x16::splat(simd, 0.0); GROUP / 16];
-    let groups = row.as_chunks::<GROUP>().0.iter().zip(coefficients.as_chunks::<GROUP>().0);
-    for ((counts, coefficients), sums) in groups.zip(sums.as_chunks_mut::<GROUP>().0) {
-        for (vector, column) in columns.iter_mut().enumerate() {
-            let lanes = 16 * vector..16 * vector + 16;
-            let counts = &counts[lanes.clone()];
-            let counts: f32x16<S> =
-                i32x16::from_fn(simd, |lane| counts[lane].into() as i32).to_float();
-            *column = (counts + beta)
-                .mul_add(f32x16::from_slice(simd, &coefficients[lanes.clone()]), *column);
-            column.store_slice(&mut sums[lanes]);
+/// A thread's own copy of a row, in which it can move tokens. Its topics are in no order.
+pub struct OwnRow {
+    topics: Vec<[u16; CHUNK]>,
+    counts: Vec<[i32; CHUNK]>,
+    chunks: usize,
+}
+
+impl OwnRow {
+    pub fn new(capacity: usize) -> Self {
+        Self { topics: vec![[0; CHUNK]; capacity], counts: vec![[0; CHUNK]; capacity], chunks: 0 }
+    }
+
+    #[inline(always)]
+    pub fn row(&self) -> Row<'_> {
+        Row { topics: &self.topics[..self.chunks], counts: &self.counts[..self.chunks] }
+    }
+
+    #[inline(always)]
+    pub fn copy_from(&mut self, row: Row) {
+        self.chunks = row.topics.len();
+        self.topics[..self.chunks].copy_from_slice(row.topics);
+        self.counts[..self.chunks].copy_from_slice(row.counts);
+    }
+
+    /// Gives `topic` a place with a count of 0, unless it has one. `padding` marks the free places.
+    pub fn make_room(&mut self, topic: u16, padding: u16) {
+        let used = self.row().topics.as_flattened();
+        if used.contains(&topic) {
+            return;
+        }
+        let index = used.iter().position(|&it| it == padding).unwrap_or(used.len());
+        if index == used.len() {
+            self.topics[self.chunks] = [padding; CHUNK];
+            self.chunks += 1;
+        }
+        self.topics.as_flattened_mut()[index] = topic;
+        self.counts.as_flattened_mut()[index] = 0;
+    }
+
+    /// Both topics must have a place.
+    #[inline(always)]
+    pub fn move_token<S: Simd>(&mut self, simd: S, from: u16, to: u16) {
+        let [zero, minus_one] = [0, -1].map(|value| i32x8::splat(simd, value));
+        for (topics, counts) in self.topics[..self.chunks].iter().zip(&mut self.counts) {
+            let topics = i32x8::from_fn(simd, |lane| topics[lane].into());
+            let change = topics.simd_eq(i32::from(from)).select(minus_one, zero)
+                - topics.simd_eq(i32::from(to)).select(minus_one, zero);
+            (i32x8::from_slice(simd, counts) + change).store_slice(counts);
         }
     }
 }
 
-/// The column in which `uniform` falls, and how far into it. Columns count lane by lane.
+/// Weighs the row's topics but for `own`, and writes the running sum down each lane to `sums`. Returns the last sums,
+/// and the count of `own`.
 #[inline(always)]
-pub fn find_column<S: Simd>(simd: S, sums: &[f32], uniform: f32) -> (usize, f32) {
-    let last = sums.last_chunk::<GROUP>().expect("there is a group");
-    let [a, b, c, d] = [0, 8, 16, 24].map(|at| &last[at..at + 8]);
-    let a = f32x8::from_slice(simd, a);
-    let b = f32x8::from_slice(simd, b);
-    let c = f32x8::from_slice(simd, c);
-    let d = f32x8::from_slice(simd, d);
-    let mut ends = (a + b) + (c + d);
+pub fn weigh<S: Simd>(
+    simd: S,
+    row: Row,
+    own: u16,
+    coefficients: &ByTopic,
+    sums: &mut [[f32; CHUNK]],
+) -> (f32x8<S>, i32) {
+    let mut sum = f32x8::splat(simd, 0.0);
+    let zero = i32x8::splat(simd, 0);
+    let mut own_count = zero;
+    // An index is loaded sooner than it is taken out of a vector, which the compiler would do if it saw one source.
+    let indices = std::hint::black_box(row.topics);
+    let chunks = row.topics.len();
+    let (indices, counts, sums) = (&indices[..chunks], &row.counts[..chunks], &mut sums[..chunks]);
+    for at in 0..chunks {
+        let (topics, indices) = (&row.topics[at], &indices[at]);
+        let counts = i32x8::from_slice(simd, &counts[at]);
+        let is_own = i32x8::from_fn(simd, |lane| topics[lane].into()).simd_eq(i32::from(own));
+        own_count += is_own.select(counts, zero);
+        let coefficients = f32x8::from_fn(simd, |lane| coefficients[usize::from(indices[lane])]);
+        sum = is_own.select(zero, counts).to_float::<f32x8<S>>().mul_add(coefficients, sum);
+        sum.store_slice(&mut sums[at]);
+    }
+    (sum, own_count.reduce_sum())
+}
+
+/// The index in the row at which `target` falls, from the last and all running sums of [`weigh`]. Rounding can, very
+/// rarely, give one that has no weight.
+#[inline(always)]
+pub fn find_in_row<S: Simd>(lanes: f32x8<S>, sums: &[[f32; CHUNK]], target: f32) -> usize {
+    let mut ends = lanes;
     ends += ends.shift_elements_right::<1>(0.0);
     ends += ends.shift_elements_right::<2>(0.0);
     ends += ends.shift_elements_right::<4>(0.0);
-    let target = uniform * ends[7];
-    let first = ends.shift_elements_right::<1>(0.0);
-    let starts = [first, first + a, first + (a + b), first + (a + b) + c];
-    let mut passed = 0;
-    for start in starts {
-        passed = passed << 8 | start.simd_le(target).to_bitmask();
-    }
-    let index = (passed.count_ones() as usize).wrapping_sub(1);
-    let lane = index / VECTORS % 8;
-    let vector = index % VECTORS;
-    (8 * vector + lane, target - starts[vector][lane])
+    let lane = (ends.simd_le(target).to_bitmask() as u8 & 0x7f).trailing_ones() as usize;
+    let rest = target - ends.shift_elements_right::<1>(0.0)[lane];
+    // The bits of positive floats are in the floats' own order, and compare sooner.
+    let is_passed = |sums: &[f32; CHUNK]| sums[lane].to_bits() as i32 <= rest.to_bits() as i32;
+    CHUNK * sums[..sums.len() - 1].partition_point(is_passed) + lane
 }
 
-/// The topic at `rest` into `column`, as [`find_column`] gave them. Rounding can, very rarely, give one past the
-/// real topics.
+/// The index at which the running sum of `weights` passes `rest`, or their number if it never does.
 #[inline(always)]
-pub fn find_topic(sums: &[f32], (column, rest): (usize, f32)) -> usize {
-    let groups = sums.as_chunks::<GROUP>().0;
-    let rest = rest.to_bits() as i32;
-    // The bits of positive floats are in the floats' own order, and compare sooner.
-    GROUP * groups.partition_point(|sums| sums[column % GROUP].to_bits() as i32 <= rest) + column
+pub fn find_in_all<S: Simd>(simd: S, weights: &[f32], mut rest: f32) -> usize {
+    const STEP: usize = 4 * CHUNK;
+    let mut start = 0;
+    for step in weights.as_chunks::<STEP>().0 {
+        let part = |at: usize| f32x8::from_slice(simd, &step[at * CHUNK..][..CHUNK]);
+        let sum = ((part(0) + part(1)) + (part(2) + part(3))).reduce_sum();
+        if sum > rest {
+            break;
+        }
+        rest -= sum;
+        start += STEP;
+    }
+    let last = &weights[start..weights.len().min(start + STEP)];
+    let mut sum = 0.0;
+    let is_passed = |weight: &&f32| {
+        sum += **weight;
+        sum <= rest
+    };
+    start + last.iter().filter(is_passed).count()
 }
 
 #[cfg(test)]
@@ -86,23 +141,42 @@ mod tests {
         #![proptest_config(crate::run::seeded(300))]
         #[test]
         fn a_draw_agrees_with_a_plain_search(
-            cells in prop::collection::vec((0..50u16, 0.01f32..1.0), 1..200),
+            cells in prop::collection::btree_map(0..200u16, (1..50i32, 0.01f32..1.0), 2..100),
             uniform in 0f32..1.0,
         ) {
-            let (mut row, mut coefficients): (Vec<u16>, Vec<f32>) = cells.iter().copied().unzip();
-            let stride = row.len().next_multiple_of(GROUP);
-            row.resize(stride, 0);
-            coefficients.resize(stride, 0.0);
-            let sums = &mut vec![0.0; stride];
-            dispatch!(Level::new(), simd => weigh(simd, &row, 0.1, &coefficients, sums));
-            let drawn = find_topic(sums, dispatch!(Level::new(), simd => find_column(simd, sums, uniform)));
+            let mut coefficients = Box::new([0.0; 1 << 16]);
+            cells.iter().for_each(|(&topic, cell)| coefficients[usize::from(topic)] = cell.1);
+            let (mut topics, mut counts): (Vec<u16>, Vec<i32>) = cells.iter().map(|(&k, cell)| (k, cell.0)).unzip();
+            let own = topics[topics.len() / 2];
+            let len = topics.len().next_multiple_of(CHUNK);
+            topics.resize(len, 200);
+            counts.resize(len, 0);
+            let row = Row { topics: topics.as_chunks().0, counts: counts.as_chunks().0 };
+            let weight = |at: usize| {
+                f64::from(counts[at] * i32::from(topics[at] != own)) * f64::from(coefficients[usize::from(topics[at])])
+            };
+            let target = f64::from(uniform) * (0..len).map(weight).sum::<f64>();
+            let mut sums = vec![[0.0; CHUNK]; len / CHUNK];
+            let (drawn, own_count) = dispatch!(Level::new(), simd => {
+                let (lanes, own_count) = weigh(simd, row, own, &coefficients, &mut sums);
+                (find_in_row(lanes, &sums, target as f32), own_count)
+            });
 
-            let weight = |k: usize| (f64::from(row[k]) + 0.1) * f64::from(coefficients[k]);
-            let search_order = |k: usize| (k % 8, k % GROUP / 8, k / GROUP);
-            let total: f64 = (0..stride).map(weight).sum();
-            let before: f64 = (0..stride).filter(|&k| search_order(k) < search_order(drawn)).map(weight).sum();
-            let share = before / total - 1e-5..(before + weight(drawn)) / total + 1e-5;
-            prop_assert!(drawn < cells.len() && share.contains(&uniform.into()));
+            prop_assert_eq!(own_count, cells[&own].0);
+            let search_order = |at: usize| (at % CHUNK, at / CHUNK);
+            let before: f64 = (0..len).filter(|&at| search_order(at) < search_order(drawn)).map(weight).sum();
+            prop_assert!(weight(drawn) > 0.0 && (before - 1e-3..before + weight(drawn) + 1e-3).contains(&target));
+        }
+
+        #[test]
+        fn a_search_in_all_weights_agrees_with_a_plain_one(
+            weights in prop::collection::vec(0..9u8, 1..200),
+            rest in 0..900u32,
+        ) {
+            let plain = (0..weights.len()).find(|&at| weights[..=at].iter().map(|&it| u32::from(it)).sum::<u32>() > rest);
+            let weights = Vec::from_iter(weights.into_iter().map(f32::from));
+            let found = dispatch!(Level::new(), simd => find_in_all(simd, &weights, rest as f32));
+            prop_assert_eq!(found, plain.unwrap_or(weights.len()));
         }
     }
 }

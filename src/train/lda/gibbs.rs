@@ -2,25 +2,27 @@
 //!
 //! p(k) ∝ (n_wk + β) c_k, where c_k = (n_dk + α_k) / (n_k + Vβ),
 //!
-//! with the token itself taken out of every count. n_wk is frozen and shared, so a word that a
-//! document repeats is sampled from a copy of its row.
+//! with the token itself taken out of every count. That is n_wk c_k, for the few topics that the word has, and β c_k,
+//! whose sum is small and is kept up to date (SparseLDA, Yao et al.). So a draw seldom looks at all topics.
 //!
-//! Each draw waits for the one before it, so a thread walks several tasks abreast, and the
-//! processor overlaps their waits.
+//! Most tokens keep their topic. So that is tested first, and the processor goes on to the next token without waiting
+//! for the answer. n_wk is frozen and shared, so a word that a document repeats is moved in a copy of its row.
 
-use fearless_simd::{Level, Simd, dispatch};
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
+use fearless_simd::{Level, Simd, dispatch, f32x8, prelude::*};
 use rand::RngExt;
 
 use super::counts::{Counts, Move, MovesByPart, Parts};
-use super::draw::{self, GROUP};
-use super::plan::FIRST;
-use crate::math::simd::prefetch;
+use super::draw::{self, ByTopic, OwnRow};
+use super::plan::{self, FIRST};
+use super::priors::Priors;
+use super::rows::{CHUNK, Rows, RowsView};
 use crate::run::random::Stream;
 
-/// How many tasks a thread samples side by side.
-const ABREAST: usize = 3;
 /// How many tokens ahead a word's row is fetched.
-const AHEAD: usize = 2;
+const AHEAD: usize = 6;
 
 /// What one task works on.
 pub struct Work<'a> {
@@ -36,28 +38,32 @@ pub struct Work<'a> {
 
 /// What all tasks of a batch share. The topics that pad a row have an infinite total, so they are never drawn.
 pub struct Frozen<'a> {
-    topics: usize,
-    wide_words: usize,
-    wide: &'a [u32],
-    narrow: &'a [u16],
+    /// The number of topics, which is also the padding.
+    topics: u16,
+    rows: RowsView<'a>,
     beta: f32,
     alpha: Vec<f32>,
-    /// n_k + Vβ
+    /// Vβ, and n_k + Vβ
+    least_total: f32,
     totals: Vec<f32>,
 }
 
 impl<'a> Frozen<'a> {
-    pub fn new(counts: &'a Counts, alpha: &[f64], beta: f64) -> Self {
+    /// `heat` multiplies the β beside n_wk, so that words move more freely. In the totals it would starve small topics.
+    pub fn new(counts: &'a Counts, Priors { alpha, beta }: &Priors, heat: f64) -> Self {
         let padded = |values: &mut dyn Iterator<Item = f64>, padding| {
-            values.map(|x| x as f32).chain(std::iter::repeat(padding)).take(counts.stride).collect()
+            values
+                .map(|x| x as f32)
+                .chain(std::iter::repeat(padding))
+                .take(stride(alpha.len()))
+                .collect()
         };
         let smoothing = beta * counts.words as f64;
         Self {
-            topics: alpha.len(),
-            wide_words: counts.wide_words,
-            wide: &counts.wide,
-            narrow: &counts.narrow,
-            beta: beta as f32,
+            topics: alpha.len() as u16,
+            rows: counts.rows.view(),
+            beta: (heat * beta) as f32,
+            least_total: smoothing as f32,
             alpha: padded(&mut alpha.iter().copied(), 0.0),
             totals: padded(
                 &mut counts.totals().iter().map(|&total| total as f64 + smoothing),
@@ -67,27 +73,29 @@ impl<'a> Frozen<'a> {
     }
 }
 
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C, align(64))]
-struct Aligned([f32; GROUP]);
+/// The length of an array that has a value for each topic, in whole chunks.
+fn stride(topics: usize) -> usize {
+    CHUNK * Rows::capacity(topics, topics)
+}
 
 /// One thread's working arrays.
 pub struct Sampler {
-    arrays: Vec<Aligned>,
+    document: Box<Document>,
+    sums: Vec<[f32; CHUNK]>,
+    copy: OwnRow,
     /// The moves that this sampler made in the last batch that it took part in.
     pub moves_by_part: MovesByPart,
 }
 
 impl Sampler {
-    const ARRAYS: usize = 5;
+    pub const MEMORY: usize = 2 * size_of::<Document>();
 
-    pub fn memory(stride: usize) -> usize {
-        ABREAST * Self::ARRAYS * stride * size_of::<f32>()
-    }
-
-    pub fn new(stride: usize, parts: &Parts) -> Self {
+    pub fn new(topics: usize, parts: &Parts) -> Self {
+        let chunks = stride(topics) / CHUNK;
         Self {
-            arrays: vec![Aligned([0.0; GROUP]); ABREAST * Self::ARRAYS * stride / GROUP],
+            document: bytemuck::zeroed_box(),
+            sums: vec![[0.0; CHUNK]; chunks],
+            copy: OwnRow::new(chunks),
             moves_by_part: vec![Vec::new(); parts.len()],
         }
     }
@@ -99,232 +107,155 @@ impl Sampler {
         parts: &Parts,
         next: &(dyn Fn() -> Option<Work<'a>> + Sync),
     ) {
-        let stride = frozen.alpha.len();
-        let all =
-            bytemuck::cast_slice_mut(&mut self.arrays).chunks_exact_mut(Self::ARRAYS * stride);
-        let walkers = all.map_while(|arrays| Some(Walker::new(arrays, frozen, next()?))).collect();
         for moves in &mut self.moves_by_part {
             // Without shrinking, each sampler would keep room for the largest share of a batch that it ever had.
             moves.shrink_to(2 * moves.len());
             moves.clear();
         }
-        let record = &mut |moves: &[Move]| parts.distribute(moves, &mut self.moves_by_part);
-        dispatch!(Level::new(), simd => walk(simd, walkers, frozen, next, record));
-    }
-}
-
-#[inline(always)]
-fn walk<'a, S: Simd>(
-    simd: S,
-    mut walkers: Vec<Walker<'_, 'a>>,
-    frozen: &Frozen,
-    next: &dyn Fn() -> Option<Work<'a>>,
-    record: &mut dyn FnMut(&[Move]),
-) {
-    while let Some(steps) = walkers.iter().map(|walker| walker.work.words.len() - walker.at).min() {
-        for _ in 0..steps {
-            for walker in &mut walkers {
-                walker.remove(frozen);
-            }
-            for walker in &mut walkers {
-                walker.weigh(simd, frozen);
-            }
-            for walker in &mut walkers {
-                walker.column = draw::find_column(simd, walker.sums, walker.work.random.random());
-            }
-            for walker in &mut walkers {
-                walker.put_back(frozen);
-            }
+        while let Some(mut work) = next() {
+            self.document.totals[..frozen.totals.len()].copy_from_slice(&frozen.totals);
+            dispatch!(Level::new(), simd => for tokens in plan::documents(work.words) {
+                self.document.start(simd, frozen, work.document, &work.topics[tokens.clone()]);
+                self.sample_document(simd, frozen, &mut work, tokens);
+            });
+            parts.distribute(&work.moves[..*work.moved], &mut self.moves_by_part);
         }
-        walkers.retain_mut(|walker| {
-            if walker.at < walker.work.words.len() {
-                return true;
+    }
+
+    #[inline(always)]
+    fn sample_document<S: Simd>(
+        &mut self,
+        simd: S,
+        frozen: &Frozen,
+        work: &mut Work,
+        tokens: Range<usize>,
+    ) {
+        let Self { document, sums, copy, .. } = self;
+        let (document, sums) = (&mut **document, &mut sums[..]);
+        let words = work.words;
+        let word_at = |at: usize| words[at.min(words.len() - 1)] & !FIRST;
+        let mut random = work.random.clone();
+        // The word whose row is in `copy`.
+        let mut copied = FIRST;
+        let mut at = tokens.start;
+        while at < tokens.end {
+            frozen.rows.prefetch(word_at(at + AHEAD), word_at(at + 2 * AHEAD));
+            let (word, from) = (word_at(at), work.topics[at]);
+            let row = select_unpredictable(word == copied, copy.row(), frozen.rows.row(word));
+            // Here the division overlaps the weighing, behind whose end the compiler would move it.
+            let without_token = std::hint::black_box(document.coefficient(from, -1.0, frozen));
+            let (lanes, count) = draw::weigh(simd, row, from, &document.coefficients, sums);
+            let own = (count as f32 - 1.0 + frozen.beta) * without_token;
+            let in_row = lanes.reduce_sum();
+            let smoothing = document.coefficient_sum - document.coefficients[usize::from(from)];
+            let total = own + in_row + frozen.beta * smoothing;
+            // The weights stay as they are for as long as the tokens are alike and stay.
+            let target = loop {
+                let target = random.random::<f32>() * total - own;
+                at += 1;
+                if target >= 0.0 || at == tokens.end || words[at] != word || work.topics[at] != from
+                {
+                    break target;
+                }
+                frozen.rows.prefetch(word_at(at + AHEAD), word_at(at + 2 * AHEAD));
+            };
+            if target < 0.0 {
+                continue;
             }
-            *walker.work.moved = walker.moved;
-            record(&walker.work.moves[..walker.moved]);
-            let Some(work) = next() else { return false };
-            walker.start_task(work, frozen);
-            true
-        });
+            let mut to = frozen.topics;
+            if target < in_row {
+                let index = draw::find_in_row(lanes, &sums[..row.topics.len()], target);
+                to = row.topics.as_flattened()[index];
+            }
+            let is_in_row = to != frozen.topics;
+            if !is_in_row {
+                to = document.find_other(simd, from, (target - in_row) / frozen.beta, frozen);
+            }
+            if words.get(at) == Some(&word) {
+                if std::mem::replace(&mut copied, word) != word {
+                    copy.copy_from(frozen.rows.row(word));
+                }
+                if !is_in_row {
+                    copy.make_room(to, frozen.topics);
+                }
+                copy.move_token(simd, from, to);
+            }
+            document.add(from, -1.0, frozen);
+            document.add(to, 1.0, frozen);
+            work.topics[at - 1] = to;
+            work.moves[*work.moved] = Move { word, from, to };
+            *work.moved += 1;
+        }
+        work.random = random;
     }
 }
 
-/// Where the counts of the current token's word are.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Row {
-    /// The frozen row that starts here.
-    Narrow(usize),
-    NarrowCopy,
-    WideCopy,
-}
-
-/// A position in one task, with the counts that the task's documents have changed so far.
-struct Walker<'s, 'a> {
-    work: Work<'a>,
-    at: usize,
-    moved: usize,
-    /// The word of the token before, in this document.
-    word: u32,
-    row: Row,
-    /// The column in which the current draw fell, and how far into it.
-    column: (usize, f32),
+/// The counts as the current document sees them.
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+struct Document {
     /// n_dk
-    document: &'s mut [f32],
-    /// n_k + Vβ
-    totals: &'s mut [f32],
-    coefficients: &'s mut [f32],
-    sums: &'s mut [f32],
-    /// A copy of the current word's row, of either width.
-    copy: &'s mut [u32],
+    counts: ByTopic,
+    /// n_k + Vβ, with the changes of the task's documents so far.
+    totals: ByTopic,
+    /// c_k, and their sum.
+    coefficients: ByTopic,
+    coefficient_sum: f32,
 }
 
-impl<'s, 'a> Walker<'s, 'a> {
-    fn new(arrays: &'s mut [f32], frozen: &Frozen, work: Work<'a>) -> Self {
-        let mut arrays = arrays.chunks_exact_mut(frozen.alpha.len());
-        let [document, totals, coefficients, sums, copy] =
-            std::array::from_fn(|_| arrays.next().expect("there are five"));
-        totals.copy_from_slice(&frozen.totals);
-        Self {
-            work,
-            at: 0,
-            moved: 0,
-            word: 0,
-            row: Row::NarrowCopy,
-            column: (0, 0.0),
-            document,
-            totals,
-            coefficients,
-            sums,
-            copy: bytemuck::cast_slice_mut(copy),
+impl Document {
+    /// Starts on a document with these topics, or on a piece of one that has the counts `whole`.
+    #[inline(always)]
+    fn start<S: Simd>(&mut self, simd: S, frozen: &Frozen, whole: Option<&[u64]>, topics: &[u16]) {
+        self.counts[..frozen.alpha.len()].fill(0.0);
+        match whole {
+            Some(whole) => {
+                self.counts.iter_mut().zip(whole).for_each(|(n, &count)| *n = count as f32)
+            }
+            None => topics.iter().for_each(|&k| self.counts[usize::from(k)] += 1.0),
         }
+        let mut sum = f32x8::splat(simd, 0.0);
+        for (index, alpha) in frozen.alpha.chunks_exact(CHUNK).enumerate() {
+            let own = index * CHUNK..(index + 1) * CHUNK;
+            let shares =
+                f32x8::from_slice(simd, &self.counts[own.clone()]) + f32x8::from_slice(simd, alpha);
+            let chunk = shares / f32x8::from_slice(simd, &self.totals[own.clone()]);
+            chunk.store_slice(&mut self.coefficients[own]);
+            sum += chunk;
+        }
+        self.coefficient_sum = sum.reduce_sum();
     }
 
-    fn start_task(&mut self, work: Work<'a>, frozen: &Frozen) {
-        self.work = work;
-        self.at = 0;
-        self.moved = 0;
-        self.totals.copy_from_slice(&frozen.totals);
+    /// What c_k would be with so many more of the document's tokens in the topic.
+    #[inline(always)]
+    fn coefficient(&self, topic: u16, tokens: f32, frozen: &Frozen) -> f32 {
+        let k = usize::from(topic);
+        (self.counts[k] + tokens + frozen.alpha[k]) / self.total(k, tokens, frozen)
+    }
+
+    /// A tiny Vβ is lost in rounding beside n_k, and must come back when a topic is emptied.
+    #[inline(always)]
+    fn total(&self, k: usize, tokens: f32, frozen: &Frozen) -> f32 {
+        let total = self.totals[k] + tokens;
+        if total > frozen.least_total { total } else { frozen.least_total }
     }
 
     #[inline(always)]
-    fn start_document(&mut self, frozen: &Frozen) {
-        self.document.fill(0.0);
-        if let Some(counts) = self.work.document {
-            self.document.iter_mut().zip(counts).for_each(|(n, &count)| *n = count as f32);
-        } else {
-            let len = 1 + self.work.words[self.at + 1..]
-                .iter()
-                .take_while(|&word| word & FIRST == 0)
-                .count();
-            self.work.topics[self.at..][..len]
-                .iter()
-                .for_each(|&k| self.document[usize::from(k)] += 1.0);
-        }
-        let terms = self.document.iter().zip(&frozen.alpha).zip(&*self.totals);
-        for (coefficient, ((n, alpha), total)) in self.coefficients.iter_mut().zip(terms) {
-            *coefficient = (n + alpha) / total;
-        }
+    fn add(&mut self, topic: u16, tokens: f32, frozen: &Frozen) {
+        let k = usize::from(topic);
+        let coefficient = self.coefficient(topic, tokens, frozen);
+        self.coefficient_sum +=
+            coefficient - std::mem::replace(&mut self.coefficients[k], coefficient);
+        self.counts[k] += tokens;
+        self.totals[k] = self.total(k, tokens, frozen);
     }
 
+    /// The topic at which the running sum of the coefficients, without that of `own`, passes `rest`.
     #[inline(always)]
-    fn start_word(&mut self, word: u32, frozen: &Frozen) {
-        let stride = frozen.alpha.len();
-        self.word = word;
-        self.row = match (word as usize).checked_sub(frozen.wide_words) {
-            Some(row) if self.work.words.get(self.at + 1) != Some(&word) => {
-                Row::Narrow(row * stride)
-            }
-            Some(row) => {
-                bytemuck::cast_slice_mut(self.copy)[..stride]
-                    .copy_from_slice(&frozen.narrow[row * stride..][..stride]);
-                Row::NarrowCopy
-            }
-            None => {
-                self.copy.copy_from_slice(&frozen.wide[word as usize * stride..][..stride]);
-                Row::WideCopy
-            }
-        };
+    fn find_other<S: Simd>(&mut self, simd: S, own: u16, rest: f32, frozen: &Frozen) -> u16 {
+        let kept = std::mem::take(&mut self.coefficients[usize::from(own)]);
+        let found = draw::find_in_all(simd, &self.coefficients[..frozen.topics.into()], rest);
+        self.coefficients[usize::from(own)] = kept;
+        // Only rounding leads past the last topic.
+        (found as u16).min(frozen.topics - 1)
     }
-
-    /// Takes the next token out of the counts. Its share of n_wk comes off through c.
-    #[inline(always)]
-    fn remove(&mut self, frozen: &Frozen) {
-        let word = self.work.words[self.at];
-        let stride = frozen.alpha.len();
-        if word != self.word {
-            if word & FIRST != 0 {
-                self.start_document(frozen);
-            }
-            self.start_word(word & !FIRST, frozen);
-        }
-        if let Some(next) = self.work.words.get(self.at + AHEAD) {
-            let row = ((next & !FIRST) as usize).saturating_sub(frozen.wide_words);
-            let row = frozen.narrow.as_ptr().wrapping_add(row * stride);
-            (0..stride / GROUP).for_each(|line| prefetch(row.wrapping_add(line * GROUP)));
-        }
-        let k = usize::from(self.work.topics[self.at]);
-        let count = match self.row {
-            Row::WideCopy => self.copy[k] as f32,
-            row => f32::from(narrow(row, self.copy, frozen)[k]),
-        };
-        let document = self.document[k] - 1.0;
-        let total = self.totals[k] - 1.0;
-        self.document[k] = document;
-        self.totals[k] = total;
-        let kept = (document + frozen.alpha[k]) * (count - 1.0 + frozen.beta);
-        self.coefficients[k] = kept / (total * (count + frozen.beta));
-    }
-
-    #[inline(always)]
-    fn weigh<S: Simd>(&mut self, simd: S, frozen: &Frozen) {
-        match self.row {
-            Row::WideCopy => {
-                draw::weigh(simd, self.copy, frozen.beta, self.coefficients, self.sums)
-            }
-            row => draw::weigh(
-                simd,
-                narrow(row, self.copy, frozen),
-                frozen.beta,
-                self.coefficients,
-                self.sums,
-            ),
-        }
-    }
-
-    /// Puts the token into the topic that was drawn.
-    #[inline(always)]
-    fn put_back(&mut self, frozen: &Frozen) {
-        let topic = &mut self.work.topics[self.at];
-        let from = usize::from(*topic);
-        let drawn = draw::find_topic(self.sums, self.column);
-        let to = if drawn < frozen.topics { drawn } else { from.min(frozen.topics - 1) };
-        *topic = to as u16;
-        self.coefficients[from] = (self.document[from] + frozen.alpha[from]) / self.totals[from];
-        let document = self.document[to] + 1.0;
-        let total = self.totals[to] + 1.0;
-        self.document[to] = document;
-        self.totals[to] = total;
-        self.coefficients[to] = (document + frozen.alpha[to]) / total;
-        if self.row == Row::WideCopy {
-            self.copy[from] -= 1;
-            self.copy[to] += 1;
-        } else {
-            // The copy is updated even when it is not in use, which is cheaper than a branch.
-            let copy: &mut [u16] = bytemuck::cast_slice_mut(self.copy);
-            copy[from] = copy[from].wrapping_sub(1);
-            copy[to] = copy[to].wrapping_add(1);
-        }
-        self.work.moves[self.moved] = Move { word: self.word, from: from as u16, to: to as u16 };
-        self.moved += usize::from(from != to);
-        self.at += 1;
-    }
-}
-
-#[inline(always)]
-fn narrow<'a>(row: Row, copy: &'a [u32], frozen: &Frozen<'a>) -> &'a [u16] {
-    let (rows, start) = match row {
-        Row::Narrow(start) => (frozen.narrow, start),
-        _ => (bytemuck::cast_slice(copy), 0),
-    };
-    &rows[start..][..frozen.alpha.len()]
 }

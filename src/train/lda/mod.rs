@@ -10,12 +10,14 @@ mod gibbs;
 mod plan;
 mod priors;
 mod quality;
+mod rows;
 mod settings;
 pub mod stages;
 mod sweeps;
 mod team;
 #[cfg(test)]
 mod tests;
+mod warm_up;
 
 use std::path::Path;
 

@@ -22,13 +22,15 @@ pub const PIECE: usize = 2048;
 /// A task is closed when it has this many tokens.
 const TASK: usize = 256;
 /// With this many batches a sweep, frozen counts converge as sequential sampling does.
-const BATCHES: usize = 128;
+const BATCHES: usize = 32;
 const MAX_BATCH: usize = 1 << 20;
 pub const SPAN_TOKENS: usize = 1 << 18;
 pub const SPAN_DOCUMENTS: usize = 1 << 15;
 
-/// The warm-up's sample is a quarter of the documents, but not more than about this many tokens.
-const MAX_SAMPLE: usize = 32 << 20;
+/// The warm-up's first sample is an eighth of the documents, but not more than about this many tokens.
+const MAX_SAMPLE: usize = 16 << 20;
+/// The first sample, twice and four times as many documents, and all.
+pub const TIERS: usize = 4;
 
 /// Set on the word of a document's or a piece's first token.
 pub const FIRST: u32 = 1 << 31;
@@ -89,8 +91,8 @@ pub struct Plan {
     pub tokens: usize,
     pub documents: u64,
     pub long_documents: usize,
-    /// How many batches hold the warm-up's sample, and the sample of twice its size. They come first.
-    pub samples: [usize; 2],
+    /// How many batches, from the first on, hold each tier's documents.
+    pub samples: [usize; TIERS],
 }
 
 /// A batch is closed when it has this many tokens.
@@ -118,13 +120,16 @@ fn training_tokens(corpus: &Corpus, settings: &Settings) -> Result<usize> {
     Ok(tokens)
 }
 
-/// 0 for a document of the warm-up's sample, 1 for one that doubles it, and 2 for the rest.
+/// The first tier that has a document.
 fn tier(settings: &Settings, training_tokens: usize, document: &Range<usize>) -> usize {
     let mut random = random::stream(settings.seed, Purpose::HeldOut, 1, document.start as u64);
     match settings.warm_up {
         0 => 0,
-        _ => (random.random::<f64>() * (training_tokens as f64 / MAX_SAMPLE as f64).max(4.0))
-            .min(2.0) as usize,
+        _ => {
+            let place =
+                random.random::<f64>() * (training_tokens as f64 / MAX_SAMPLE as f64).max(8.0);
+            (0..TIERS - 1).filter(|tier| place >= f64::from(1 << tier)).count()
+        }
     }
 }
 
@@ -150,7 +155,7 @@ impl Plan {
             tokens: 0,
             documents: 0,
             long_documents: 0,
-            samples: [0; 2],
+            samples: [0; TIERS],
         };
         let tokens = training_tokens(corpus, settings)?;
         let full = batch_tokens(tokens);
@@ -158,13 +163,13 @@ impl Plan {
             Planner { run, plan, full, words: Vec::new(), tasks: Vec::new(), long: 0..0 };
         run.progress.step("sorting", tokens as u64, Measure::Tokens);
         let spans = corpus.offsets.spans(SPAN_DOCUMENTS, SPAN_TOKENS)?;
-        for own in 0..3 {
+        for own in 0..TIERS {
             let is_own = |it: &Range<usize>| {
                 tier(settings, tokens, it) == own && role(settings, it) == Role::Training
             };
             spans.iter().try_for_each(|span| planner.add_documents(corpus, span, is_own))?;
             planner.close_batch()?;
-            planner.plan.samples[own.min(2)..].fill(planner.plan.batches.len());
+            planner.plan.samples[own..].fill(planner.plan.batches.len());
         }
         Ok(planner.plan)
     }

@@ -14,15 +14,21 @@ pub struct Settings {
     #[default = 300]
     #[schemars(range(min = 1, max = MAX_TOPICS))]
     pub topics: usize,
-    /// How often the sampler passes over the corpus. Raising it continues the chain.
+    /// How often the sampler passes over the corpus. Raising it continues the chain, if `annealing` stays the same.
     #[default = 200]
     #[schemars(range(min = 1, max = 1_000_000))]
     pub sweeps: usize,
     /// Sweeps over a [sample](methods.md#lda) of the documents before those over all. The default takes as long
     /// as 20 sweeps over all. With 0, the chain starts at random.
-    #[default = 64]
+    #[default = 96]
     #[schemars(range(max = 1_000_000))]
     pub warm_up: usize,
+    /// Sweeps over all documents, after the warm-up, during which a larger beta falls to its value. They improve the
+    /// topics more than so many further `sweeps` do.
+    ///
+    /// Default: 80 with a warm-up and 200 `sweeps` or more, else 0
+    #[schemars(range(max = 1_000_000))]
+    pub annealing: usize,
     /// The prior of each topic in a document. Short documents want less, or `optimize_alpha`.
     ///
     /// Default: 50 / `topics`

@@ -20,7 +20,7 @@ pub struct SampleTopics(pub Settings);
 #[typetag::serde]
 impl Stage for SampleTopics {
     fn descriptor(&self) -> Descriptor {
-        Descriptor { resumable_setting: Some("sweeps"), ..Descriptor::new("gibbs", 3) }
+        Descriptor { resumable_setting: Some("sweeps"), ..Descriptor::new("gibbs", 4) }
             .with(Threads::InTasks)
     }
 

@@ -10,17 +10,13 @@ use super::chain::Chain;
 use super::priors::{Evidence, Priors};
 use super::settings::Settings;
 use super::team::{Seat, Team};
+use super::warm_up::{self, Sweep};
 use crate::run::Run;
 use crate::run::error::Result;
 use crate::run::progress::{Measure, Silent};
 use crate::run::task::Task;
 use crate::store::{Checkpoint, Container, Parts};
 use crate::train::corpus::Corpus;
-
-/// The warm-up multiplies β by this, so that words move between topics more freely.
-const HEAT: f64 = 5.0;
-/// It ends with sweeps over twice its sample: one for every so many before.
-const SWEEPS_TO_DOUBLE: usize = 8;
 
 #[derive(Serialize, Deserialize)]
 pub struct Training {
@@ -40,7 +36,7 @@ pub struct TracePoint {
 /// How far the chain has come, beside its assignments. Nothing in it depends on `sweeps`.
 #[derive(Serialize, Deserialize)]
 struct State {
-    /// The sweeps over samples.
+    /// The sweeps of the warm-up.
     warmed: usize,
     sweeps: usize,
     /// Of the sweep after those.
@@ -145,34 +141,29 @@ impl Sweeper<'_> {
         Ok(!self.team.as_ref().is_some_and(|team| team.is_writer() && team.has_lasted()))
     }
 
-    /// Topics take most sweeps to form, and a sample forms them as well as the whole does.
     fn warm_up(&mut self) -> Result<bool> {
-        let warm_up = self.settings.warm_up;
         let plan = &self.chain.text.plan;
         let samples = plan.samples;
-        let sweeps = warm_up + warm_up / SWEEPS_TO_DOUBLE;
-        let batches = |sweep: usize| samples[usize::from(sweep >= warm_up)];
-        let tokens =
-            |sweep| plan.batches[..batches(sweep)].last().map_or(0, |it| it.tokens.end as u64);
-        if self.state.warmed < sweeps {
-            let left = (self.state.warmed..sweeps).map(tokens).sum();
+        let sweeps = warm_up::sweeps(self.settings).skip(self.state.warmed);
+        let tokens = |sweep: Sweep| {
+            plan.batches[..samples[sweep.tier]].last().map_or(0, |it| it.tokens.end as u64)
+        };
+        if let left @ 1.. = sweeps.clone().map(tokens).sum() {
             self.run.progress.step("warming up", left, Measure::Tokens);
         }
-        let priors =
-            Priors { alpha: self.state.priors.alpha.clone(), beta: HEAT * self.state.priors.beta };
-        while self.state.warmed < sweeps {
-            let State { warmed, batches: done, .. } = self.state;
-            if done == batches(warmed) {
-                (self.state.warmed, self.state.batches) = (warmed + 1, 0);
-                continue;
+        for Sweep { tier, heat } in sweeps {
+            while self.state.batches < samples[tier] {
+                let State { warmed, batches, priors, .. } = &self.state;
+                let place = (*batches, samples[tier]);
+                if !self.chain.step(warmed + 1, place, (priors, heat), self.team.as_mut())? {
+                    return self.save().map(|()| false);
+                }
+                self.state.batches += 1;
+                if !self.goes_on()? {
+                    return Ok(false);
+                }
             }
-            if !self.chain.step(warmed + 1, (done, batches(warmed)), &priors, self.team.as_mut())? {
-                return self.save().map(|()| false);
-            }
-            self.state.batches += 1;
-            if !self.goes_on()? {
-                return Ok(false);
-            }
+            (self.state.warmed, self.state.batches) = (self.state.warmed + 1, 0);
         }
         Ok(true)
     }
@@ -189,7 +180,7 @@ impl Sweeper<'_> {
             if !self.chain.step(
                 sweep,
                 (state.batches, batches),
-                &state.priors,
+                (&state.priors, 1.0),
                 self.team.as_mut(),
             )? {
                 return self.save().map(|()| false);

@@ -22,7 +22,7 @@ const GATHERING: Duration = Duration::from_secs(3);
 /// A member is taken for lost when it keeps the others waiting for so long, and for a hundred times their own batch.
 const SILENCE: Duration = Duration::from_secs(10);
 /// A round ends at a checkpoint, so that new workers can join, once it has lasted so many times as long as its start.
-const STARTS_PER_ROUND: u32 = 20;
+const STARTS_PER_ROUND: u32 = if cfg!(test) { 1 } else { 20 };
 
 /// A place in a round's team.
 #[derive(Clone, Serialize, Deserialize)]

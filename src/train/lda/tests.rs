@@ -17,6 +17,7 @@ const SETTINGS: Settings = Settings {
     topics: 3,
     sweeps: 60,
     warm_up: 0,
+    annealing: 0,
     alpha: 0.3,
     beta: 0.2,
     optimize_alpha: false,
@@ -216,7 +217,7 @@ impl Progress for StopAfterBatch {
 fn a_chain_that_is_stopped_after_every_batch_goes_on_to_the_same_bytes() {
     let (run, _folder) = run::for_test(2, "1G");
     let corpus = corpus(&run, &(planted(12, 20) + &planted(4, 2500)));
-    let settings = Settings { warm_up: 8, sweeps: 2, ..SETTINGS };
+    let settings = Settings { warm_up: 16, annealing: 2, sweeps: 2, ..SETTINGS };
     let trained = |name: &str| {
         let (out, path) = output(&run, name);
         let saved = run.scratch.join(format!("{name}-saved"));

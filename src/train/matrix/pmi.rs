@@ -11,6 +11,7 @@ use smart_default::SmartDefault;
 use super::counts::Counts;
 use super::tally::Tally;
 use super::weighted::Weighted;
+use crate::math::simd::take_logarithms;
 use crate::math::span::Span;
 use crate::math::sparse::{Cell, Rows, Shape};
 use crate::run::error::Result;
@@ -74,21 +75,26 @@ impl Weighted for PmiMatrix {
     }
 
     fn rows(&self, span: &Span, _: &mut Tally) -> Result<Rows> {
-        let floor = if self.settings.positive { 1.0 } else { 0.0 };
+        let floor = if self.settings.positive { 0.0 } else { f32::NEG_INFINITY };
         let mut rows = Rows::with_capacity(span.items.len());
+        let mut values = Vec::new();
         self.counts.for_each_row(span.rows.clone(), |row| {
-            let share = 1.0 / row.iter().map(|cell| f64::from(cell.value)).sum::<f64>();
-            // Every ratio is written, and overwritten unless it is kept: a branch would mispredict.
+            let share = 1.0 / row.iter().map(|cell| cell.value as i64).sum::<i64>() as f64;
+            let ratio = |cell: &Cell| {
+                (f64::from(cell.value) * share * self.scales[cell.column as usize]) as f32
+            };
+            values.clear();
+            values.extend(row.iter().map(ratio));
+            take_logarithms(&mut values);
+            // Every cell is written, and overwritten unless it is kept: a branch would mispredict.
             let start = rows.cells.len();
             let mut kept = 0;
             rows.cells.extend_from_slice(row);
-            let ratios = &mut rows.cells[start..];
-            for &Cell { column, value } in row {
-                let ratio = (f64::from(value) * share * self.scales[column as usize]) as f32;
-                ratios[kept] = Cell { column, value: ratio };
-                kept += usize::from(ratio > floor);
+            let cells = &mut rows.cells[start..];
+            for (&cell, &value) in row.iter().zip(&values) {
+                cells[kept] = Cell { value, ..cell };
+                kept += usize::from(value > floor);
             }
-            ratios[..kept].iter_mut().for_each(|cell| cell.value = libm::logf(cell.value));
             rows.cells.truncate(start + kept);
             rows.end_row();
             Ok(())

@@ -35,9 +35,14 @@ impl Cut {
         Self { rows, width, stripes, panel: UNIT, runs: 1, blocks }
     }
 
-    /// Wide panels read the matrix less often, and narrow ones make more tasks.
-    pub fn for_run(self, run: &Run) -> Self {
-        let wanted = PRODUCTS_PER_SLOT * run.slots;
+    /// Wide panels read the matrix less often, and narrow ones make more tasks. Tiles are sized for narrow ones.
+    pub fn for_run(self, run: &Run, is_tiled: bool) -> Self {
+        // Two cores would share the usual nine narrow panels unevenly.
+        let wanted = (PRODUCTS_PER_SLOT * run.slots).max(if is_tiled {
+            10 * run.slots.min(2) - 9
+        } else {
+            0
+        });
         let most_blocks = Frame::count_leaves(self.rows).min(MAX_BLOCKS);
         let per_slot = |count: usize| (count * run.slots).next_power_of_two().min(most_blocks);
         // On a cluster each task costs some milliseconds, so few large blocks are quicker.
@@ -48,8 +53,8 @@ impl Cut {
             let runs = wanted.div_ceil(self.width.div_ceil(panel)).next_power_of_two();
             Self { panel, runs, blocks, ..self }
         };
-        let wide =
-            Some(with_panel(MAX_PANEL.min(self.width))).filter(|cut| cut.runs <= self.stripes);
+        let wide = Some(with_panel(MAX_PANEL.min(self.width)))
+            .filter(|cut| !is_tiled && cut.runs <= self.stripes);
         let narrow = with_panel(UNIT);
         let narrower = (0..=narrow.runs.min(self.stripes).ilog2()).rev();
         let mut cuts =
@@ -77,7 +82,7 @@ impl Cut {
         let panels = levels(self.stripes, self.runs) + usize::from(is_on_cluster);
         let of_product = panels * floats(self.rows, self.panel)
             + operand::block_memory(self.rows)
-            + floats(BLOCK_ROWS, self.panel);
+            + floats(BLOCK_ROWS, self.panel).next_multiple_of(2 * MIB);
         let of_block = floats(self.rows.div_ceil(self.blocks), self.width)
             + (levels(Frame::count_leaves(self.rows), self.blocks) + 1) * small
             + 12 * floats(LEAF_ROWS, self.width)

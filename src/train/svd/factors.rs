@@ -160,12 +160,13 @@ impl Task for Project<'_> {
         let shape = PartShape { rows, panel: self.panel, width: self.rank.next_multiple_of(UNIT) };
         let mut out = self.parts.writer(run, self.part)?;
         out.begin::<f32>("vectors")?;
-        let mut product = Vec::new();
+        let mut space = Block::space(self.panel)?;
         for columns in shape.panels() {
             let data = tall::panel(&self.v, &columns)?;
             for block in self.blocks.iter() {
-                block.multiply(Panel { data: &data, width: columns.len() }, &mut product)?;
-                out.append(&product)?;
+                out.append(
+                    block.multiply(Panel { data: &data, width: columns.len() }, &mut space)?,
+                )?;
                 run.progress.advance((block.items * columns.len() / shape.width) as u64);
             }
         }

@@ -1,17 +1,18 @@
 //! Sparse rows or tiles times a dense panel. A panel is a few columns of Q, as many as fit in registers.
 
-use fearless_simd::{Level, Simd, dispatch, f32x16, prelude::*};
+use std::ops::Range;
 
-use super::tiles::{Columns, Item};
+use super::tiles::Tile;
 use crate::math::simd::{prefetch, prefetch_far};
 use crate::math::sparse::Cell;
+use crate::math::wide::{self, Kernel, Wide};
 
-/// The floats of a vector, which fill a cache line.
-const LANES: usize = 16;
+/// The floats of a cache line.
+const LINE: usize = 16;
 /// Panels are one, two or three of these wide.
-pub const UNIT: usize = 2 * LANES;
+pub const UNIT: usize = 2 * LINE;
 pub const MAX_PANEL: usize = 3 * UNIT;
-/// How many columns of a tile ahead, or cells of a block, a row of Q or Z is fetched.
+/// How many runs of a tile ahead, or cells of a block, a row of Q or Z is fetched.
 const AHEAD: usize = 8;
 const CELLS_AHEAD: usize = 10;
 
@@ -32,165 +33,168 @@ pub struct RowBlock<'a> {
 
 impl RowBlock<'_> {
     #[inline(always)]
-    fn ranges(self) -> impl Iterator<Item = std::ops::Range<usize>> {
+    fn ranges(self) -> impl Iterator<Item = Range<usize>> {
         let mut start = 0;
         self.ends.iter().map(move |&end| std::mem::replace(&mut start, end)..end)
     }
 }
 
-/// `product += tile * q`, with `product` as wide as the panel.
-pub fn multiply(tile: &[Item], q: Panel, product: &mut [f32]) {
-    dispatch!(Level::new(), simd => match q.width / UNIT {
-        1 => scatter::<_, 2>(simd, tile, q, product),
-        2 => scatter::<_, 4>(simd, tile, q, product),
-        _ => scatter::<_, 6>(simd, tile, q, product),
-    });
+/// A product with a panel. It is added to a matrix as wide as the panel.
+#[derive(Clone, Copy)]
+pub enum Term<'a> {
+    /// `tile * panel`
+    Tile(Tile<'a>),
+    /// `tileᵀ * panel`
+    TransposedTile(Tile<'a>),
+    /// `block * panel`
+    Rows(RowBlock<'a>),
+    /// `blockᵀ * (block * panel)`
+    Gram(RowBlock<'a>),
 }
 
-/// `z += tileᵀ * product`, with both `width` wide.
-pub fn multiply_transposed(tile: &[Item], width: usize, product: &[f32], z: &mut [f32]) {
-    dispatch!(Level::new(), simd => match width / UNIT {
-        1 => gather::<_, 2>(simd, tile, product, z),
-        2 => gather::<_, 4>(simd, tile, product, z),
-        _ => gather::<_, 6>(simd, tile, product, z),
-    });
+impl Term<'_> {
+    pub fn add_to(self, sums: &mut [f32], panel: Panel) {
+        wide::run(Addition { term: self, panel, sums });
+    }
 }
 
-/// `z += blockᵀ * (block * q)`, a row at a time, with `z` as wide as the panel.
-pub fn add_gram(block: RowBlock, q: Panel, z: &mut [f32]) {
-    dispatch!(Level::new(), simd => match q.width / UNIT {
-        1 => by_rows::<_, 2>(simd, block, q, z),
-        2 => by_rows::<_, 4>(simd, block, q, z),
-        _ => by_rows::<_, 6>(simd, block, q, z),
-    });
+struct Addition<'a> {
+    term: Term<'a>,
+    panel: Panel<'a>,
+    sums: &'a mut [f32],
 }
 
-/// `product += block * q`, with `product` as wide as the panel.
-pub fn multiply_rows(block: RowBlock, q: Panel, product: &mut [f32]) {
-    dispatch!(Level::new(), _simd => {
-        for (row, sums) in block.ranges().zip(product.chunks_exact_mut(q.width)) {
-            for cell in &block.cells[row] {
-                let values = &q.data[cell.column as usize * q.width..][..q.width];
-                sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += cell.value * value);
+impl Kernel for Addition<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<W: Wide>(self, wide: W) {
+        // The tests of the lanes are settled when it is compiled.
+        match (W::LANES, self.panel.width / UNIT) {
+            (4, 1) => self.in_vectors::<W, 8>(wide),
+            (4, 2) => self.in_vectors::<W, 16>(wide),
+            (4, _) => self.in_vectors::<W, 24>(wide),
+            (8, 1) | (16, 2) => self.in_vectors::<W, 4>(wide),
+            (8, 2) => self.in_vectors::<W, 8>(wide),
+            (8, _) => self.in_vectors::<W, 12>(wide),
+            (_, 1) => self.in_vectors::<W, 2>(wide),
+            _ => self.in_vectors::<W, 6>(wide),
+        }
+    }
+}
+
+impl Addition<'_> {
+    /// A row of the panel is `N` vectors.
+    #[inline(always)]
+    fn in_vectors<W: Wide, const N: usize>(self, wide: W) {
+        let panel = bytemuck::cast_slice::<_, W::Lanes>(self.panel.data).as_chunks::<N>().0;
+        let sums = bytemuck::cast_slice_mut::<_, W::Lanes>(self.sums).as_chunks_mut::<N>().0;
+        match self.term {
+            Term::Tile(Tile { runs, mut items }) => {
+                for (at, run) in runs.iter().enumerate() {
+                    fetch(panel, runs.get(at + AHEAD).map(|it| it.column), prefetch_far);
+                    let row = Registers::load(wide, &panel[run.column as usize]);
+                    for item in items.split_off(..run.len.into()).expect("a run has its items") {
+                        row.add_to(&mut sums[usize::from(item.row)], item.value);
+                    }
+                }
+            }
+            Term::TransposedTile(Tile { runs, mut items }) => {
+                for (at, run) in runs.iter().enumerate() {
+                    fetch(sums, runs.get(at + AHEAD).map(|it| it.column), prefetch_far);
+                    let stored = &mut sums[run.column as usize];
+                    let mut row = Registers::load(wide, stored);
+                    for item in items.split_off(..run.len.into()).expect("a run has its items") {
+                        row.add(&panel[usize::from(item.row)], item.value);
+                    }
+                    row.store(stored);
+                }
+            }
+            Term::Rows(block) => {
+                for (range, stored) in block.ranges().zip(sums) {
+                    let mut row = Registers::load(wide, stored);
+                    row.add_cells(block.cells, range, panel);
+                    row.store(stored);
+                }
+            }
+            Term::Gram(block) => {
+                let cells = block.cells;
+                for range in block.ranges() {
+                    let mut row = Registers { wide, vectors: [wide.splat(0.0); N] };
+                    row.add_cells(cells, range.clone(), panel);
+                    for at in range {
+                        let cell = cells[at];
+                        fetch(sums, cells.get(at + CELLS_AHEAD).map(|it| it.column), prefetch);
+                        row.add_to(&mut sums[cell.column as usize], cell.value);
+                    }
+                }
             }
         }
-    });
-}
-
-#[inline(always)]
-fn by_rows<S: Simd, const VECTORS: usize>(simd: S, block: RowBlock, q: Panel, z: &mut [f32]) {
-    let cells = block.cells;
-    let ahead = |at: usize| cells.get(at + CELLS_AHEAD).map(|cell| cell.column as usize);
-    for row in block.ranges() {
-        let mut sums = [f32x16::splat(simd, 0.0); VECTORS];
-        for (at, cell) in row.clone().zip(&cells[row.clone()]) {
-            fetch::<VECTORS>(q.data, LANES * VECTORS, ahead(at), prefetch);
-            add_to_vectors(
-                simd,
-                &mut sums,
-                cell.value,
-                &q.data[cell.column as usize * LANES * VECTORS..][..LANES * VECTORS],
-            );
-        }
-        for (at, cell) in row.clone().zip(&cells[row]) {
-            fetch::<VECTORS>(z, LANES * VECTORS, ahead(at), prefetch);
-            add_to_row(
-                simd,
-                &mut z[cell.column as usize * LANES * VECTORS..][..LANES * VECTORS],
-                cell.value,
-                &sums,
-            );
-        }
     }
 }
 
-#[inline(always)]
-fn scatter<S: Simd, const VECTORS: usize>(simd: S, tile: &[Item], q: Panel, product: &mut [f32]) {
-    let mut ahead = Columns(tile);
-    ahead.nth(AHEAD - 1);
-    for (column, cells) in Columns(tile) {
-        fetch::<VECTORS>(
-            q.data,
-            LANES * VECTORS,
-            ahead.next().map(|(column, _)| column),
-            prefetch_far,
-        );
-        let row = load::<S, VECTORS>(simd, &q.data[column * LANES * VECTORS..][..LANES * VECTORS]);
-        for cell in cells {
-            add_to_row(
-                simd,
-                &mut product[cell.index as usize * LANES * VECTORS..][..LANES * VECTORS],
-                cell.value,
-                &row,
-            );
+/// A row of a dense matrix, in registers.
+struct Registers<W: Wide, const N: usize> {
+    wide: W,
+    vectors: [W::Vector; N],
+}
+
+#[allow(clippy::needless_range_loop, reason = "counted loops are unrolled into registers")]
+impl<W: Wide, const N: usize> Registers<W, N> {
+    #[inline(always)]
+    fn load(wide: W, row: &[W::Lanes; N]) -> Self {
+        let mut vectors = [wide.splat(0.0); N];
+        for at in 0..N {
+            vectors[at] = wide.load(row[at]);
+        }
+        Self { wide, vectors }
+    }
+
+    #[inline(always)]
+    fn store(&self, row: &mut [W::Lanes; N]) {
+        for at in 0..N {
+            row[at] = self.wide.lanes(self.vectors[at]);
         }
     }
-}
 
-#[inline(always)]
-fn gather<S: Simd, const VECTORS: usize>(simd: S, tile: &[Item], product: &[f32], z: &mut [f32]) {
-    let mut ahead = Columns(tile);
-    ahead.nth(AHEAD - 1);
-    for (column, cells) in Columns(tile) {
-        fetch::<VECTORS>(z, LANES * VECTORS, ahead.next().map(|(column, _)| column), prefetch_far);
-        let row = &mut z[column * LANES * VECTORS..][..LANES * VECTORS];
-        let mut sums = load::<S, VECTORS>(simd, row);
-        for cell in cells {
-            add_to_vectors(
-                simd,
-                &mut sums,
-                cell.value,
-                &product[cell.index as usize * LANES * VECTORS..][..LANES * VECTORS],
-            );
-        }
-        for (sum, row) in sums.iter().zip(row.as_chunks_mut::<LANES>().0) {
-            sum.store_slice(row);
+    /// `self += scale * row`
+    #[inline(always)]
+    fn add(&mut self, row: &[W::Lanes; N], scale: f32) {
+        let wide = self.wide;
+        for at in 0..N {
+            self.vectors[at] =
+                wide.mul_add(wide.load(row[at]), wide.splat(scale), self.vectors[at]);
         }
     }
-}
 
-#[inline(always)]
-fn load<S: Simd, const VECTORS: usize>(simd: S, row: &[f32]) -> [f32x16<S>; VECTORS] {
-    let mut vectors = [f32x16::splat(simd, 0.0); VECTORS];
-    for (vector, values) in vectors.iter_mut().zip(row.as_chunks::<LANES>().0) {
-        *vector = f32x16::from_slice(simd, values);
+    /// `row += scale * self`
+    #[inline(always)]
+    fn add_to(&self, row: &mut [W::Lanes; N], scale: f32) {
+        let wide = self.wide;
+        for at in 0..N {
+            row[at] =
+                wide.lanes(wide.mul_add(self.vectors[at], wide.splat(scale), wide.load(row[at])));
+        }
     }
-    vectors
-}
 
-#[inline(always)]
-fn add_to_vectors<S: Simd, const VECTORS: usize>(
-    simd: S,
-    sums: &mut [f32x16<S>; VECTORS],
-    scale: f32,
-    row: &[f32],
-) {
-    for (sum, values) in sums.iter_mut().zip(row.as_chunks::<LANES>().0) {
-        *sum = f32x16::from_slice(simd, values).mul_add(scale, *sum);
-    }
-}
-
-#[inline(always)]
-fn add_to_row<S: Simd, const VECTORS: usize>(
-    simd: S,
-    row: &mut [f32],
-    scale: f32,
-    vectors: &[f32x16<S>; VECTORS],
-) {
-    for (sum, vector) in row.as_chunks_mut::<LANES>().0.iter_mut().zip(vectors) {
-        vector.mul_add(scale, f32x16::from_slice(simd, sum)).store_slice(sum);
+    /// Adds a sparse row, which is some of the cells, times the panel.
+    #[inline(always)]
+    fn add_cells(&mut self, cells: &[Cell], own: Range<usize>, panel: &[[W::Lanes; N]]) {
+        for at in own {
+            let cell = cells[at];
+            fetch(panel, cells.get(at + CELLS_AHEAD).map(|it| it.column), prefetch);
+            self.add(&panel[cell.column as usize], cell.value);
+        }
     }
 }
 
 /// Prefetches a row of a dense matrix, if there is a row.
 #[inline(always)]
-fn fetch<const VECTORS: usize>(
-    dense: &[f32],
-    stride: usize,
-    row: Option<usize>,
-    prefetch: impl Fn(*const f32),
-) {
-    if let Some(row) = row.map(|row| dense.as_ptr().wrapping_add(row * stride)) {
-        (0..VECTORS).for_each(|line| prefetch(row.wrapping_add(LANES * line)));
+fn fetch<Row>(dense: &[Row], row: Option<u32>, prefetch: impl Fn(*const [f32; LINE])) {
+    if let Some(row) =
+        row.map(|row| dense.as_ptr().wrapping_add(row as usize).cast::<[f32; LINE]>())
+    {
+        (0..size_of::<Row>() / size_of::<[f32; LINE]>())
+            .for_each(|line| prefetch(row.wrapping_add(line)));
     }
 }

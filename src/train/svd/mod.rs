@@ -12,6 +12,7 @@ mod factors;
 mod kernel;
 mod operand;
 mod product;
+mod sample;
 mod settings;
 mod small;
 mod solver;
@@ -70,7 +71,8 @@ pub fn cost((shape, cells): (Shape, usize), side: Side, settings: &Settings) -> 
             ..of_passes
         },
         output: vectors * settings.rank.next_multiple_of(kernel::UNIT) * size_of::<f32>(),
-        temporary: Sparse::bytes(shape, cells) + if is_wide { 12 * cells } else { 0 },
+        temporary: Sparse::bytes(shape, cells + cells / sample::ONE_IN)
+            + if is_wide { 12 * cells } else { 0 },
     }
 }
 
@@ -111,7 +113,8 @@ fn factor(
     out: Writer,
 ) -> Result<()> {
     let columns = matrix.weights.len();
-    let cut = Cut::frugal(columns, settings.width(columns), matrix.stripes.len()).for_run(run);
+    let cut = Cut::frugal(columns, settings.width(columns), matrix.whole.blocks.len())
+        .for_run(run, matrix.is_tiled);
     let demand = run.narrow(cut.need(run.cluster.is_some()), "for the SVD")?;
     let (v, report) = Solver { run, matrix, settings, cut, demand }.solve(&mut checkpoint)?;
 
@@ -127,8 +130,8 @@ fn factor(
             .iter_mut()
             .zip(&report.singular_values)
             .for_each(|(scale, sigma)| *scale /= *sigma as f32);
-        run.progress.step("projecting", matrix.items as u64, Measure::Cells);
-        let blocks = matrix.stripes.concat();
+        run.progress.step("projecting", matrix.whole.items as u64, Measure::Cells);
+        let blocks = matrix.whole.blocks.concat();
         let runs = blocks.chunks(blocks.len().div_ceil(3 * run.slots)).enumerate();
         let tasks = runs.map(|(part, blocks)| Project {
             blocks: Cow::Borrowed(blocks),

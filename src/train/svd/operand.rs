@@ -3,16 +3,19 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
+use bytemuck::Pod;
 use serde::{Deserialize, Serialize};
 
-use super::kernel::{self, Panel, RowBlock};
+use super::kernel::{Panel, RowBlock, Term};
+use super::sample;
 use super::source::Source;
-use super::tiles::{self, Item, TILE_ROWS};
+use super::tiles::{ColumnRun, TILE_ROWS, Tile, Tiler};
 use super::tree;
 use crate::math::span::Span;
-use crate::math::sparse::{Shape, Sparse};
+use crate::math::sparse::{Rows, Shape, Sparse};
 use crate::run::Run;
 use crate::run::budget::Need;
+use crate::run::buffer::Buffer;
 use crate::run::error::Result;
 use crate::run::progress::Measure;
 use crate::run::task::Task;
@@ -39,19 +42,22 @@ pub fn stripes(cells: usize, columns: usize) -> usize {
 
 /// The most bytes that one block can take.
 pub fn block_memory(columns: usize) -> usize {
-    Sparse::block_memory(columns) + columns * size_of::<Item>()
+    Sparse::block_memory(columns) + (columns + Sparse::BLOCK_CELLS / 4) * size_of::<ColumnRun>()
 }
 
 /// The memory to lay out a matrix.
 pub fn need(shape: Shape) -> Need {
     let of_norms = 8 * (MAX_RUNS.ilog2() as usize + 2) * shape.columns;
-    Need { fixed: 0, per_worker: weighted::need(shape).least() + of_norms }
+    Need {
+        fixed: 0,
+        per_worker: weighted::need(shape).least() + block_memory(shape.columns) + of_norms,
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Block {
     file: Segments,
-    /// The number of its segment. A block that is no tile has its rows' ends in the next.
+    /// The number of its segment. The next has a tile's runs, or else the rows' ends.
     segment: usize,
     is_tile: bool,
     pub rows: usize,
@@ -59,45 +65,83 @@ pub struct Block {
 }
 
 impl Block {
-    /// `sums += blockᵀ * (block * q)`. `space` is room to work in.
-    pub fn add_gram(&self, q: Panel, space: &mut Vec<f32>, sums: &mut [f32]) -> Result<()> {
-        if self.is_tile {
-            let items = self.file.map(self.segment)?;
-            kernel::multiply(&items, q, self.zeros(q, space));
-            kernel::multiply_transposed(&items, q.width, space, sums);
-            return Ok(());
+    /// `sums += blockᵀ * (block * q)`. `space` is room for the product in the middle.
+    pub fn add_gram(&self, q: Panel, space: &mut [f32], sums: &mut [f32]) -> Result<()> {
+        if !self.is_tile {
+            return self.with_rows(|rows| Term::Gram(rows).add_to(sums, q));
         }
-        self.with_rows(|rows| kernel::add_gram(rows, q, sums))
+        let product = self.zeros(q, space);
+        self.with_tile(|tile| {
+            Term::Tile(tile).add_to(product, q);
+            Term::TransposedTile(tile).add_to(sums, Panel { data: product, ..q });
+        })
     }
 
-    /// `product = block * q`
-    pub fn multiply(&self, q: Panel, product: &mut Vec<f32>) -> Result<()> {
-        let product = self.zeros(q, product);
-        if self.is_tile {
-            kernel::multiply(&self.file.map(self.segment)?, q, product);
-            return Ok(());
+    /// `block * q`, in `space`.
+    pub fn multiply<'a>(&self, q: Panel, space: &'a mut [f32]) -> Result<&'a [f32]> {
+        let product = self.zeros(q, space);
+        match self.is_tile {
+            true => self.with_tile(|tile| Term::Tile(tile).add_to(product, q))?,
+            false => self.with_rows(|rows| Term::Rows(rows).add_to(product, q))?,
         }
-        self.with_rows(|rows| kernel::multiply_rows(rows, q, product))
+        Ok(product)
     }
 
-    fn zeros<'a>(&self, q: Panel, space: &'a mut Vec<f32>) -> &'a mut [f32] {
-        space.clear();
-        space.resize(self.rows * q.width, 0.0);
-        space
+    /// Room for any block's product with a panel so wide.
+    pub fn space(width: usize) -> Result<Buffer<f32>> {
+        Buffer::on_huge_pages(BLOCK_ROWS * width)
+    }
+
+    fn zeros<'a>(&self, q: Panel, space: &'a mut [f32]) -> &'a mut [f32] {
+        let product = &mut space[..self.rows * q.width];
+        product.fill(0.0);
+        product
+    }
+
+    fn with_tile(&self, work: impl FnOnce(Tile)) -> Result<()> {
+        self.with_segments(|items, runs| work(Tile { items, runs }))
     }
 
     fn with_rows(&self, work: impl FnOnce(RowBlock)) -> Result<()> {
-        let cells = self.file.map(self.segment)?;
-        work(RowBlock { cells: &cells, ends: &self.file.map(self.segment + 1)? });
+        self.with_segments(|cells, ends| work(RowBlock { cells, ends }))
+    }
+
+    fn with_segments<A: Pod, B: Pod>(&self, work: impl FnOnce(&[A], &[B])) -> Result<()> {
+        let both = self.file.map(self.segment..=self.segment + 1)?;
+        let (first, second) = both.split_at(self.items * size_of::<A>());
+        work(bytemuck::cast_slice(first), bytemuck::cast_slice(second));
         Ok(())
     }
 }
 
-pub struct Operand {
-    pub stripes: Vec<Vec<Block>>,
+/// Blocks in equal shares of their cells.
+pub struct Stripes {
+    pub blocks: Vec<Vec<Block>>,
     pub items: usize,
-    /// The squared length of each column.
+}
+
+impl Stripes {
+    fn new(blocks: Vec<Block>, count: usize) -> Self {
+        let items: usize = blocks.iter().map(|block| block.items).sum();
+        let mut stripes = vec![Vec::new(); count];
+        let mut start = 0;
+        for block in blocks {
+            let stripe = (start + block.items / 2) * count / (items + 1);
+            start += block.items;
+            stripes[stripe].push(block);
+        }
+        Self { blocks: stripes, items }
+    }
+}
+
+pub struct Operand {
+    pub whole: Stripes,
+    /// It is empty unless the matrix has very many rows.
+    pub sample: Stripes,
+    pub is_tiled: bool,
+    /// The squared length of each column, and of the longest row.
     pub weights: Vec<f64>,
+    pub heaviest_row: f64,
 }
 
 impl Operand {
@@ -126,28 +170,29 @@ impl Operand {
                 source: Cow::Borrowed(source),
                 runs: own.map(|run| spans[first(run)..first(run + 1)].into()).collect(),
                 is_tiled,
+                is_sampled: filled_rows >= sample::MIN_ROWS,
                 folder: folder.into(),
             });
         let tasks = Vec::from_iter(tasks);
         let held = if run.cluster.is_some() { 0 } else { 8 * shape.columns * tasks.len() };
         let need = need(shape);
         let fixed = held.min(run.budget.usable().saturating_sub(need.least()));
-        let (blocks, weights): (Vec<_>, Vec<_>) =
-            run.all(run.narrow(Need { fixed, ..need }, "for the SVD")?, tasks)?.into_iter().unzip();
+        let laid = run.all(run.narrow(Need { fixed, ..need }, "for the SVD")?, tasks)?;
         let read =
-            |task: usize, spare| Ok(tree::copy(&weights[task].read(0..shape.columns)?, spare));
-        let weights = tree::sum(0..weights.len(), read)?;
-
-        let blocks = blocks.concat();
-        let items: usize = blocks.iter().map(|block| block.items).sum();
-        let mut stripes = vec![Vec::new(); stripes(cells, shape.columns)];
-        let mut start = 0;
-        for block in blocks {
-            let stripe = (start + block.items / 2) * stripes.len() / (items + 1);
-            start += block.items;
-            stripes[stripe].push(block);
-        }
-        Ok(Self { stripes, items, weights })
+            |task: usize, spare| Ok(tree::copy(&laid[task].weights.read(0..shape.columns)?, spare));
+        let weights = tree::sum(0..laid.len(), read)?;
+        let heaviest_row = laid.iter().map(|it| it.heaviest_row).fold(0.0, f64::max);
+        let (whole, sample): (Vec<_>, Vec<_>) =
+            laid.into_iter().map(|it| (it.whole, it.sample)).unzip();
+        // Few stripes make a pass over the sample cheaper, and leave few cores idle for long.
+        let of_sample = stripes(cells / sample::ONE_IN, 2 * shape.columns);
+        Ok(Self {
+            whole: Stripes::new(whole.concat(), stripes(cells, shape.columns)),
+            sample: Stripes::new(sample.concat(), of_sample),
+            is_tiled,
+            weights,
+            heaviest_row,
+        })
     }
 }
 
@@ -157,40 +202,59 @@ pub struct LayOut<'a> {
     source: Cow<'a, Source>,
     runs: Vec<Vec<Span>>,
     is_tiled: bool,
+    is_sampled: bool,
     folder: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct LaidOut {
+    whole: Vec<Block>,
+    sample: Vec<Block>,
+    /// The blocks' share of each column's squared length.
+    weights: Shared<f64>,
+    heaviest_row: f64,
 }
 
 impl Task for LayOut<'_> {
     const KIND: &'static str = "weigh";
-    /// The blocks, and their share of each column's squared length.
-    type Output = (Vec<Block>, Shared<f64>);
+    type Output = LaidOut;
 
     fn computes_in_floats(&self) -> bool {
         true
     }
 
-    fn run(self, run: &Run) -> Result<Self::Output> {
+    fn run(self, run: &Run) -> Result<LaidOut> {
         let matrix = self.source.open()?;
         let columns = matrix.shape().columns;
         let mut tally = Tally::new(columns);
-        let mut cursors = vec![0; columns];
+        let mut tiler = self.is_tiled.then(|| Tiler::new(columns));
         let mut file = SegmentWriter::create(&self.folder)?;
-        let mut written = Vec::new();
+        let mut write = |rows: &Rows| -> Result<_> {
+            let segment = match tiler.as_mut().map(|tiler| tiler.tile(rows)) {
+                Some(tile) => file.push(tile.items).and(file.push(tile.runs))?,
+                None => file.push(&rows.cells).and(file.push(&rows.ends))?,
+            };
+            Ok((segment - 1, rows.ends.len(), rows.cells.len()))
+        };
+        let (mut whole, mut sample) = (Vec::new(), Vec::new());
+        let mut heaviest_row = 0f32;
         let weights = tree::sum(0..self.runs.len(), |index, _| {
             let mut weights = vec![0.0; columns];
             for span in &self.runs[index] {
                 run.check()?;
                 let rows = matrix.rows(span, &mut tally)?;
-                for cell in &rows.cells {
-                    weights[cell.column as usize] += f64::from(cell.value * cell.value);
+                for row in rows.iter() {
+                    let mut weight = 0f32;
+                    for cell in row {
+                        weights[cell.column as usize] += f64::from(cell.value * cell.value);
+                        weight += cell.value * cell.value;
+                    }
+                    heaviest_row = weight.max(heaviest_row);
                 }
-                let segment = match self.is_tiled {
-                    true => file.push(&tiles::by_columns(&rows, &mut cursors))?,
-                    false => file
-                        .push(&rows.cells)
-                        .and_then(|first| file.push(&rows.ends).and(Ok(first)))?,
-                };
-                written.push((segment, rows.ends.len(), rows.cells.len()));
+                whole.push(write(&rows)?);
+                if self.is_sampled {
+                    sample.push(write(&sample::of(&rows, span.rows.start))?);
+                }
                 run.progress.advance(span.items.len() as u64);
             }
             Ok(weights)
@@ -199,9 +263,9 @@ impl Task for LayOut<'_> {
         let is_tile = self.is_tiled;
         let block =
             |(segment, rows, items)| Block { file: file.clone(), segment, is_tile, rows, items };
-        Ok((
-            written.into_iter().map(block).collect(),
-            Shared::copy_of(run, &self.folder, &weights)?,
-        ))
+        let [whole, sample] =
+            [whole, sample].map(|written| written.into_iter().map(block).collect());
+        let weights = Shared::copy_of(run, &self.folder, &weights)?;
+        Ok(LaidOut { whole, sample, weights, heaviest_row: heaviest_row.into() })
     }
 }

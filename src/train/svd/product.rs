@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cut::Cut;
 use super::kernel::Panel;
-use super::operand::{Block, Operand};
+use super::operand::{Block, Stripes};
 use super::tall::{self, TallBlock};
 use super::tree;
 use crate::run::Run;
@@ -30,21 +30,22 @@ impl Product {
     pub fn of(
         run: &Run,
         (cut, demand): (Cut, Demand),
-        matrix: &Operand,
+        matrix: &Stripes,
         q: &[TallBlock],
         shift: f32,
         folder: &Path,
     ) -> Result<Self> {
+        let runs = cut.runs.min(matrix.blocks.len());
         let of_panel = |columns: Range<usize>| {
-            tree::runs(matrix.stripes.len(), cut.runs).map(move |stripes| Multiply {
-                stripes: Cow::Borrowed(&matrix.stripes[stripes]),
+            tree::runs(matrix.blocks.len(), runs).map(move |stripes| Multiply {
+                stripes: Cow::Borrowed(&matrix.blocks[stripes]),
                 q: Cow::Borrowed(q),
                 columns: columns.clone(),
                 folder: folder.into(),
             })
         };
         let sums = run.all(demand, cut.panels().flat_map(of_panel))?;
-        Ok(Self { panels: cut.panels().zip(sums.chunks(cut.runs).map(Vec::from)).collect(), shift })
+        Ok(Self { panels: cut.panels().zip(sums.chunks(runs).map(Vec::from)).collect(), shift })
     }
 
     pub fn discard(self, run: &Run) {
@@ -87,7 +88,7 @@ impl Task for Multiply<'_> {
     fn run(self, run: &Run) -> Result<Shared<f32>> {
         let data = tall::panel(&self.q, &self.columns)?;
         let q = Panel { data: &data, width: self.columns.len() };
-        let mut space = Vec::new();
+        let mut space = Block::space(q.width)?;
         let sums = tree::sum(0..self.stripes.len(), |stripe, mut spare: Option<Buffer<f32>>| {
             spare.iter_mut().for_each(|sums| sums.fill(0.0));
             let mut sums = spare.map_or_else(|| Buffer::zeroed(data.len()), Ok)?;

@@ -9,6 +9,7 @@ use super::cut::Cut;
 use super::dense::{Rotate, Sketch, Square, keep_largest};
 use super::operand::Operand;
 use super::product::Product;
+use super::sample;
 use super::settings::{Report, Settings};
 use super::small::{Decompose, Extract, NOISE, Rotation};
 use super::tall::{Frame, TallBlock};
@@ -22,10 +23,17 @@ use crate::store::{Checkpoint, Container, Writer};
 /// is safe for ever. Early estimates are low, and the first passes have damped what a larger share lets grow.
 const SHIFTS: [f64; 3] = [0.95, 0.7, 0.5];
 
+/// The passes over a sample, where the matrix has one that serves.
+const REHEARSALS: usize = 4;
+
 /// What stands between two passes, beside Q.
 #[derive(Default, Serialize, Deserialize)]
 struct State {
+    /// The passes over the sample that are still to come.
+    rehearsals: usize,
+    /// The passes over the whole matrix, and all passes.
     passes: usize,
+    steps: usize,
     shift: f64,
     /// The estimates of σ² from the last pass.
     values: Option<Vec<f64>>,
@@ -69,31 +77,26 @@ impl Solver<'_> {
                 run.progress.note(&format!("going on after pass {}", state.passes));
                 (self.load(&file)?, state)
             }
-            None => (self.start()?, State::default()),
+            None => (self.start(run)?, State { rehearsals: self.rehearsals(), ..State::default() }),
         };
         loop {
-            run.progress.step(
-                &format!("pass {}", state.passes + 1),
-                matrix.items as u64,
-                Measure::Cells,
-            );
+            let (label, stripes) = match state.rehearsals {
+                0 => (format!("pass {}", state.passes + 1), &matrix.whole),
+                _ => (format!("pass {} over a sample", state.steps + 1), &matrix.sample),
+            };
+            run.progress.step(&label, stripes.items as u64, Measure::Cells);
             let folder = run.temporary_folder()?;
             let how = (self.cut, self.demand);
-            let y = match Product::of(
-                run,
-                how,
-                matrix,
-                &q.blocks,
-                -state.shift as f32,
-                folder.path(),
-            ) {
-                Ok(y) => y,
-                Err(error) => {
-                    // The pass may have ended for a full disk, and then there can be no checkpoint either.
-                    let _ = checkpoint.save(&state, |out| q.save(out));
-                    return Err(error);
-                }
-            };
+            let y =
+                match Product::of(run, how, stripes, &q.blocks, -state.shift as f32, folder.path())
+                {
+                    Ok(y) => y,
+                    Err(error) => {
+                        // The pass may have ended for a full disk, and then there can be no checkpoint either.
+                        let _ = checkpoint.save(&state, |out| q.save(out));
+                        return Err(error);
+                    }
+                };
             let report;
             (q, report) = self.advance(q, &y, &mut state)?;
             y.discard(run);
@@ -105,6 +108,22 @@ impl Solver<'_> {
         }
     }
 
+    /// The squared length of the first column that Q has no room for. The least σ² in view is about as large.
+    fn border_weight(&self) -> f64 {
+        let mut weights = self.matrix.weights.clone();
+        let place = self.cut.width.min(weights.len() - 1);
+        *weights.select_nth_unstable_by(place, |a, b| b.total_cmp(a)).1
+    }
+
+    fn suits_sample(&self, least_value: f64) -> bool {
+        least_value >= sample::MIN_SUPPORT * self.matrix.heaviest_row
+    }
+
+    fn rehearsals(&self) -> usize {
+        let has_sample = self.matrix.sample.items > 0 && self.cut.rows > self.cut.width;
+        if has_sample && self.suits_sample(self.border_weight()) { REHEARSALS } else { 0 }
+    }
+
     fn frames(&self) -> impl Iterator<Item = Frame> {
         Frame::cut(self.cut.rows, self.cut.width, self.cut.blocks)
     }
@@ -112,13 +131,11 @@ impl Solver<'_> {
     /// The identity if Q is as wide as the matrix. Otherwise random rows scaled by their columns'
     /// weights, since the leading singular vectors lean on the heavy columns.
     /// The range of the scales is limited, or light columns could be lost in rounding.
-    fn start(&self) -> Result<Basis> {
+    fn start(&self, run: &Run) -> Result<Basis> {
         let weights = &self.matrix.weights;
-        let place = self.cut.width.min(weights.len() - 1);
-        let heavy =
-            weights.clone().select_nth_unstable_by(place, |a, b| b.total_cmp(a)).1.max(1e-30);
+        let heavy = self.border_weight().max(1e-30);
         let scale = |weight: &f64| (weight / heavy).powi(2).clamp(0.01, 1.0) as f32;
-        let folder = self.run.temporary_folder()?;
+        let folder = run.temporary_folder()?;
         let sketch = |frame: Frame| Sketch {
             scales: (weights.len() > frame.width)
                 .then(|| weights[frame.rows()].iter().map(scale).collect()),
@@ -126,7 +143,7 @@ impl Solver<'_> {
             seed: self.settings.seed,
             folder: folder.path().into(),
         };
-        let blocks = self.run.all(self.demand, self.frames().map(sketch))?;
+        let blocks = run.all(self.demand, self.frames().map(sketch))?;
         Ok(Basis { blocks, largest: Vec::new(), _folder: folder })
     }
 
@@ -152,7 +169,9 @@ impl Solver<'_> {
             &if self.run.cluster.is_some() { self.run.clone() } else { self.run.uninterrupted() };
         let Self { settings, demand, .. } = *self;
         let width = self.cut.width;
-        let passes = state.passes + 1;
+        let is_rehearsal = state.rehearsals > 0;
+        let passes = state.passes + usize::from(!is_rehearsal);
+        let steps = state.steps + 1;
         let shift = state.shift;
         let small = run.temporary_folder()?;
         let folder = || small.path().to_owned();
@@ -169,35 +188,44 @@ impl Solver<'_> {
         let whitening =
             run.one(demand, Decompose { squares: squares.clone(), width, folder: folder() })?;
         let values = Vec::from_iter(whitening.values.iter().map(|value| value + shift));
-        let change = state.values.as_ref().map(|previous| change(previous, &values, settings.rank));
-        let converged = self.cut.rows <= width || change.is_some_and(|c| c <= settings.tolerance);
-        if converged || passes == settings.max_passes {
+        let mut change =
+            state.values.as_ref().map(|previous| change(previous, &values, settings.rank));
+        let is_met = |change: Option<f64>| {
+            self.cut.rows <= width || change.is_some_and(|change| change <= settings.tolerance)
+        };
+        let follows_sample = passes == 1 && steps > 1;
+        if !is_rehearsal && (is_met(change) || follows_sample || passes == settings.max_passes) {
             let projections = square(true)?;
             let rank = settings.rank;
             let extract = Extract { squares, projections, shift, rank, width, folder: folder() };
             let (rotation, residuals) = run.one(demand, extract)?;
-            let v = self.rotate(run, q, y, shift as f32, &rotation)?;
-            let squared_norm = self.matrix.weights.iter().sum();
-            let singular_values = rotation.values;
-            return Ok((
-                v,
-                Some(Report {
-                    singular_values,
-                    residuals,
-                    passes,
-                    change,
-                    converged,
-                    squared_norm,
-                }),
-            ));
+            if follows_sample {
+                change = Some(change_within_pass(&values, &residuals, rank));
+            }
+            let converged = is_met(change);
+            if converged || passes == settings.max_passes {
+                let v = self.rotate(run, q, y, shift as f32, &rotation)?;
+                let squared_norm = self.matrix.weights.iter().sum();
+                let singular_values = rotation.values;
+                let report =
+                    Report { singular_values, residuals, passes, change, converged, squared_norm };
+                return Ok((v, Some(report)));
+            }
+        }
+        // The first Q is not orthonormal, so its values say nothing about A.
+        let least = values.get(width - 1).copied().filter(|_| steps > 1);
+        if is_rehearsal && steps > 1 && !least.is_some_and(|least| self.suits_sample(least)) {
+            *state = State::default();
+            drop(q);
+            return Ok((self.start(run)?, None));
         }
         let next = self.rotate(run, q, y, 0.0, &whitening)?;
-        // The first Q is not orthonormal, so its values say nothing about A.
-        let least = values.get(width - 1).filter(|_| passes > 1);
         *state = State {
+            rehearsals: state.rehearsals.saturating_sub(1),
             passes,
-            shift: least.map_or(shift, |least| SHIFTS[passes.min(4) - 2] * least),
-            values: Some(values),
+            steps,
+            shift: least.map_or(shift, |least| SHIFTS[steps.min(4) - 2] * least),
+            values: (!is_rehearsal).then_some(values),
         };
         Ok((next, None))
     }
@@ -232,4 +260,11 @@ fn change(previous: &[f64], values: &[f64], rank: usize) -> f64 {
     // The first unwanted value may be no more than rounding.
     let floor = values.first().map_or(1.0, |largest| largest * 100.0 * NOISE);
     moves.fold(0.0, f64::max) / values.get(rank).or(values.last()).map_or(floor, |v| v.max(floor))
+}
+
+/// What stands for [`change`] after passes over a sample, whose values cannot be compared. A pass itself raises a value
+/// by its residual's square, which is about a fifth of its move since the pass before.
+fn change_within_pass(values: &[f64], residuals: &[f64], rank: usize) -> f64 {
+    let before = |(value, residual): (&f64, &f64)| value * (1.0 - 5.0 * residual * residual);
+    change(&Vec::from_iter(values.iter().zip(residuals).map(before)), values, rank)
 }

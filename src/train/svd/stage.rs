@@ -32,7 +32,7 @@ impl Factor {
 #[typetag::serde]
 impl Stage for Factor {
     fn descriptor(&self) -> Descriptor {
-        Descriptor::new("svd", 3).with(Threads::InTasks)
+        Descriptor::new("svd", 4).with(Threads::InTasks)
     }
 
     fn settings(&self) -> Value {

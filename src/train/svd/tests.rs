@@ -7,6 +7,7 @@ use rand::{RngExt, SeedableRng};
 use super::product::Product;
 use super::tall::Frame;
 use super::*;
+use crate::math::sparse::{Cell, Rows};
 use crate::models::tfidf::{Idf, Norm, Tf, TfIdf};
 use crate::run::random::Stream;
 
@@ -164,16 +165,15 @@ proptest! {
             Ok(())
         });
         let blocks = Vec::from_iter(Frame::cut(columns, width, 1).map(|frame| fill(frame).unwrap()));
-        let cut = Cut::frugal(columns, width, operand.stripes.len()).for_run(&run);
+        let cut = Cut::frugal(columns, width, operand.whole.blocks.len()).for_run(&run, operand.is_tiled);
         let demand = run.narrow(cut.need(false), "to test").unwrap();
-        let y = Product::of(&run, (cut, demand), &operand, &blocks, -0.5, &run.scratch).unwrap();
+        let y = Product::of(&run, (cut, demand), &operand.whole, &blocks, -0.5, &run.scratch).unwrap();
         let y = y.rows(0..columns, q).unwrap();
         let panel = tall::panel(&blocks, &(32..96)).unwrap();
         let mut projected = Vec::new();
-        for block in operand.stripes.concat() {
-            let mut product = Vec::new();
-            block.multiply(kernel::Panel { data: &panel, width: 64 }, &mut product).unwrap();
-            projected.extend(product);
+        let mut space = operand::Block::space(64).unwrap();
+        for block in operand.whole.blocks.concat() {
+            projected.extend_from_slice(block.multiply(kernel::Panel { data: &panel, width: 64 }, &mut space).unwrap());
         }
 
         let sprs = |shape: (usize, usize), value: &dyn Fn(usize, usize) -> f32| {
@@ -205,5 +205,92 @@ fn a_flat_spectrum_survives_the_largest_shift() {
             report.singular_values.iter().all(|value| (value - 1.0).abs() < 1e-4),
             "{report:?}"
         );
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::run::seeded(20))]
+    #[test]
+    fn a_tile_has_each_cell_once(rows in 1..900usize, columns in 1..5000usize, seed: u64) {
+        let mut random = Stream::seed_from_u64(seed);
+        let mut matrix = Rows::default();
+        let mut expected = Vec::new();
+        for row in 0..rows as u16 {
+            for column in (0..columns as u32).filter(|&it| random.random_bool(9.0 / (9.0 + f64::from(it)))) {
+                matrix.cells.push(Cell { column, value: expected.len() as f32 });
+                expected.push((expected.len(), row, column));
+            }
+            matrix.end_row();
+        }
+        let mut tiler = tiles::Tiler::new(columns);
+        for _ in 0..2 {
+            let tile = tiler.tile(&matrix);
+            let of_items = tile.runs.iter().flat_map(|run| std::iter::repeat_n(run.column, run.len.into()));
+            let mut found = Vec::from_iter(tile.items.iter().zip(of_items).map(|(it, column)| (it.value as usize, it.row, column)));
+            found.sort_unstable();
+            prop_assert_eq!(&found, &expected);
+        }
+    }
+}
+
+/// Enough rows for a sample, of length 1. Each has a few of the first `columns` of 150.
+fn many_rows(columns: usize) -> DMatrix<f32> {
+    let mut random = Stream::seed_from_u64(9);
+    let mut dense = DMatrix::zeros(60_000, 150);
+    for mut row in dense.row_iter_mut() {
+        (0..4).for_each(|_| row[(columns as f64 * random.random::<f64>().powi(2)) as usize] += 1.0);
+        row.normalize_mut();
+    }
+    dense
+}
+
+fn exact_values(dense: &DMatrix<f32>) -> Vec<f64> {
+    let wide = dense.clone().cast::<f64>();
+    let mut squares = (wide.transpose() * &wide).symmetric_eigenvalues().as_slice().to_vec();
+    squares.sort_by(|a, b| b.total_cmp(a));
+    squares.into_iter().map(f64::sqrt).collect()
+}
+
+#[test]
+fn passes_over_a_sample_spare_whole_ones_and_leave_the_result_exact() {
+    let dense = many_rows(150);
+    let exact = exact_values(&dense);
+    for (tolerance, most_passes, error) in [(0.07, 2, 5e-3), (1e-5, 60, 1e-4)] {
+        let settings = Settings { tolerance, ..PRECISE };
+        let (report, vectors) = factorize(&dense, Side::Columns, &settings, 1);
+        assert!(report.converged && report.passes <= most_passes, "{report:?}");
+        let shares = report.singular_values.iter().zip(&exact).map(|(found, exact)| found / exact);
+        assert!(
+            shares.into_iter().all(|share| (1.0 - error..1.0 + 1e-6).contains(&share)),
+            "{report:?}"
+        );
+        assert!(vectors == factorize(&dense, Side::Columns, &settings, 7).1);
+    }
+}
+
+#[test]
+fn a_vector_that_only_rows_outside_the_sample_make_is_found() {
+    let outside =
+        (0..).filter(|&row| !crate::run::random::mix(row).is_multiple_of(sample::ONE_IN as u64));
+    // In the first matrix a few rows are heavy. In the second, the heavy columns have a low rank.
+    let mut heavy_row = many_rows(149);
+    let mut low_rank = many_rows(2);
+    for column in 2..140 {
+        let copy = low_rank.column(column % 2).clone_owned();
+        low_rank.set_column(column, &copy);
+    }
+    low_rank.row_iter_mut().for_each(|mut row| _ = row.normalize_mut());
+    for (row, column) in outside.zip((145..150).cycle()).take(300) {
+        heavy_row.row_mut(row as usize).fill(0.0);
+        heavy_row[(row as usize, 149)] = 10.0;
+        low_rank.row_mut(row as usize).fill(0.0);
+        low_rank[(row as usize, column)] = 1.0;
+    }
+    for (dense, rank) in [(heavy_row, 12), (low_rank, 7)] {
+        let (report, _) =
+            factorize(&dense, Side::Columns, &Settings { tolerance: 0.07, ..PRECISE }, 2);
+        assert_eq!(report.singular_values.len(), rank);
+        let mut both = report.singular_values.iter().zip(exact_values(&dense));
+        assert!(both.all(|(found, exact)| (found / exact - 1.0).abs() < 0.05), "{report:?}");
     }
 }

@@ -1,25 +1,30 @@
 //! word2vec with negative sampling: skip-gram and CBOW (Mikolov et al. 2013).
 //!
 //! An input x, which is a context word's vector or for CBOW the mean of them all, descends on
-//! −ln σ(x·o_centre) − Σ ln σ(−x·o_negative). The context words of one window share their negatives.
+//! −ln σ(x·o_centre) − Σ ln σ(−x·o_negative).
 //!
-//! [`plan`] draws the windows, [`network`] learns one, and [`schedule`] spreads them over threads.
+//! [`plan`] draws the windows, and [`kernel`] learns. [`skipgram`] and [`cbow`] each put the work in an order that
+//! follows from the data alone, in which threads on different [`classes`] of words never meet.
 
+mod cbow;
+mod classes;
 mod kernel;
 mod network;
 mod noise;
 mod plan;
-mod schedule;
+mod skipgram;
 pub mod stages;
 #[cfg(test)]
 mod tests;
 
-use rand::RngExt;
+use std::ops::Range;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use smart_default::SmartDefault;
 
+use self::classes::Classes;
 use self::network::Network;
 use self::plan::Planner;
 use super::space::{self, Storage};
@@ -27,10 +32,8 @@ use crate::models::weighting::Frequencies;
 use crate::models::{Header, VectorWriter};
 use crate::run::Run;
 use crate::run::budget::{Cost, MIB, Need};
-use crate::run::buffer::Buffer;
 use crate::run::error::{Error, Result};
 use crate::run::progress::Measure;
-use crate::run::random::{self, Purpose};
 use crate::store::{Checkpoint, Container, Writer};
 use crate::train::corpus::{Corpus, Outline};
 
@@ -56,7 +59,7 @@ pub struct Settings {
     #[default = 5]
     #[schemars(range(min = 1, max = 100))]
     pub window: usize,
-    /// How many words are drawn as negative examples for each window.
+    /// How many words are drawn as negative examples for each prediction.
     #[default = 5]
     #[schemars(range(min = 1, max = 100))]
     pub negatives: usize,
@@ -73,8 +76,7 @@ pub struct Settings {
     #[schemars(range(min = 1, max = 100_000))]
     pub epochs: usize,
     /// The rate at the start. It falls evenly to `min_learning_rate`.
-    ///
-    /// Default: 0.025, or 0.05 for `cbow`
+    #[default = 0.05]
     #[schemars(range(max = 1), extend("exclusiveMinimum" = 0))]
     pub learning_rate: f64,
     /// The rate at the end.
@@ -83,8 +85,6 @@ pub struct Settings {
     #[default = 0.0001]
     #[schemars(range(min = 0, max = 1))]
     pub min_learning_rate: f64,
-    /// Whether the bytes are the same at any number of threads. That is slower, and uses at most 8 threads.
-    pub reproducible: bool,
     /// The pipeline's seed, which is no key of the model's table.
     #[schemars(skip)]
     pub seed: u64,
@@ -96,6 +96,11 @@ impl Settings {
         self.dim.next_multiple_of(16)
     }
 
+    /// How many times the usual work an example takes. Rounds are shorter by that, since a stop waits for their end.
+    fn work(&self) -> usize {
+        (self.dim * (self.negatives + 1)).div_ceil(2000)
+    }
+
     /// The rate once this share of the training is done.
     fn rate(&self, done: f64) -> f32 {
         (self.learning_rate + done * (self.min_learning_rate - self.learning_rate)) as f32
@@ -104,7 +109,7 @@ impl Settings {
 
 /// What one epoch learned from.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-struct Loss {
+pub struct Loss {
     sum: f64,
     /// Pairs for skip-gram, windows for CBOW.
     examples: u64,
@@ -134,12 +139,36 @@ struct State {
     loss: Loss,
 }
 
+/// Some pieces that are learned together, with no checkpoint between them.
+struct Round<'a> {
+    run: &'a Run,
+    workers: usize,
+    planner: &'a Planner<'a>,
+    epoch: usize,
+    pieces: &'a [usize],
+    /// The learning rates at its start and at its end.
+    rates: Range<f32>,
+}
+
+impl Round<'_> {
+    /// The learning rates of one of so many equal shares of the round.
+    fn rates_of(&self, share: usize, shares: usize) -> Range<f32> {
+        let Range { start, end } = self.rates;
+        let at = |share: usize| start + (end - start) * share as f32 / shares as f32;
+        at(share)..at(share + 1)
+    }
+}
+
 pub fn cost(corpus: &Outline, settings: &Settings) -> Cost {
-    let plan = schedule::need(settings);
-    let pieces = corpus.tokens / plan::PIECE;
-    let tables = corpus.words * 8 * settings.stride();
+    let classes = Classes::of(corpus.words);
+    let pieces = corpus.tokens.div_ceil(plan::PIECE);
+    let round = match settings.architecture {
+        Architecture::Skipgram => skipgram::need(pieces, classes, settings),
+        Architecture::Cbow => cbow::need(settings),
+    };
+    let tables = classes.count * classes.rows * 8 * settings.stride();
     let need =
-        Need { fixed: tables + 112 * corpus.words + pieces * 32 + plan.fixed + 8 * MIB, ..plan };
+        Need { fixed: tables + 64 * corpus.words + pieces * 32 + round.fixed + 8 * MIB, ..round };
     Cost { need, output: 4 * corpus.words * settings.dim, temporary: 2 * tables }
 }
 
@@ -150,18 +179,13 @@ pub fn train(
     mut checkpoint: Checkpoint,
     mut out: Writer,
 ) -> Result<()> {
-    let words = corpus.vocabulary.len();
-    let dim = settings.dim;
-    let stride = settings.stride();
     let workers = run.workers(cost(&corpus.outline, settings).need, "to train word2vec")?;
-    let mut inputs = start(words, settings)?;
-    let mut outputs = Buffer::zeroed(words * stride)?;
+    let mut network = Network::start(&corpus.vocabulary.counts.load()?, settings)?;
     let mut state = State::default();
     if let Some((saved, file)) = checkpoint.load() {
         state = saved;
         run.progress.note(&format!("going on in epoch {}", state.epochs.len() + 1));
-        file.sized("inputs", inputs.len())?.copy_to(&mut inputs)?;
-        file.sized("outputs", outputs.len())?.copy_to(&mut outputs)?;
+        network.load(&file)?;
     }
     let planner = Planner::new(corpus, settings)?;
     let tokens = corpus.tokens.len();
@@ -169,25 +193,40 @@ pub fn train(
         .saturating_mul(settings.epochs - state.epochs.len())
         .saturating_sub(state.pieces * plan::PIECE);
     run.progress.step("training", left as u64, Measure::Tokens);
-    while state.epochs.len() < settings.epochs {
-        if checkpoint.is_due() {
-            checkpoint.save(&state, |out| {
-                out.section("inputs", &inputs)?;
-                out.section("outputs", &outputs)
-            })?;
+    let (round_len, learn): (_, fn(&Round, &mut Network) -> Result<Loss>) = match settings
+        .architecture
+    {
+        Architecture::Skipgram => (skipgram::round_len(network.classes, settings), skipgram::learn),
+        Architecture::Cbow => (cbow::ROUND.div_ceil(settings.work()), cbow::learn),
+    };
+    for epoch in state.epochs.len() + 1..=settings.epochs {
+        let all = planner.pieces(epoch);
+        let rate = |piece: usize| {
+            settings.rate(
+                (epoch as f64 - 1.0 + piece as f64 / all.len() as f64) / settings.epochs as f64,
+            )
+        };
+        // The rounds of an epoch are about equally long.
+        for pieces in all[state.pieces..].chunks(all.len().div_ceil(all.len().div_ceil(round_len)))
+        {
+            if checkpoint.is_due() {
+                checkpoint.save(&state, |out| network.save(out))?;
+            }
+            let rates = rate(state.pieces)..rate(state.pieces + pieces.len());
+            let run = &run.uninterrupted();
+            let round = Round { run, workers, planner: &planner, epoch, pieces, rates };
+            state.loss += learn(&round, &mut network)?;
+            state.pieces += pieces.len();
         }
-        let network = Network::new(&mut inputs, &mut outputs, settings);
-        schedule::go_on(run, workers, (&network, &planner), &checkpoint, &mut state)?;
-        if state.pieces * plan::PIECE >= tokens {
-            state.end_epoch(run, settings)?;
-        }
+        state.end_epoch(run, settings)?;
     }
     if state.epochs.iter().all(|epoch| epoch.examples == 0) {
         return Err(Error::data("no two words that were kept share a document")
             .remedy("use more text, or set `sample = 0` or a lower `min_count`"));
     }
     out.begin::<f32>("vectors")?;
-    inputs.chunks_exact(stride).try_for_each(|row| out.append(&row[..dim]))?;
+    let mut words = 0..corpus.vocabulary.len() as u32;
+    words.try_for_each(|word| out.append(&network.input(word)[..settings.dim]))?;
     out.finish("sgd", &state.epochs)
 }
 
@@ -205,16 +244,6 @@ impl State {
         self.pieces = 0;
         Ok(())
     }
-}
-
-/// Input vectors start small and random, and output vectors at zero.
-fn start(words: usize, settings: &Settings) -> Result<Buffer<f32>> {
-    let mut inputs = Buffer::zeroed(words * settings.stride())?;
-    let mut random = random::stream(settings.seed, Purpose::StartVectors, 0, 0);
-    for row in inputs.chunks_exact_mut(settings.stride()) {
-        row[..settings.dim].fill_with(|| random.random_range(-1.0..1.0) / settings.dim as f32);
-    }
-    Ok(inputs)
 }
 
 /// `trained` is what [`train`] wrote.

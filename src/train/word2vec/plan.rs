@@ -1,5 +1,4 @@
-//! The windows of a piece of the corpus, with their negatives. They follow from the seed, the epoch
-//! and the piece's position alone.
+//! The windows of a piece of the corpus. They follow from the seed, the epoch and the piece's position alone.
 
 use std::ops::Range;
 
@@ -7,7 +6,6 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 
 use super::Settings;
-use super::noise::Noise;
 use crate::run::error::Result;
 use crate::run::random::{self, Purpose, Stream};
 use crate::train::corpus::Corpus;
@@ -15,72 +13,69 @@ use crate::train::corpus::Corpus;
 /// The tokens of a piece.
 pub const PIECE: usize = 4096;
 /// A piece's windows reach this many times `window` tokens into its neighbours.
-pub const MARGIN: usize = 8;
-/// Fetching a negative's row from memory takes longer than using it, so it serves this many windows.
-const USES: usize = 2;
-/// The windows that share a negative are this many times `window` apart, so that they have no context in common.
-const APART: usize = 3;
+const MARGIN: usize = 8;
 
 /// One word to predict from its context.
 #[derive(Clone, Copy, Debug)]
 pub struct Window<'a> {
-    /// The centre, and then its negatives, all different.
-    pub outputs: &'a [u32],
-    /// The words before the centre, and those after it.
-    pub context: [&'a [u32]; 2],
+    pub centre: u32,
+    /// All its words, with the centre at `centre_at`.
+    words: &'a [u32],
+    centre_at: usize,
 }
 
 impl Window<'_> {
-    pub fn inputs(&self) -> impl Iterator<Item = u32> {
-        self.context[0].iter().chain(self.context[1]).copied()
+    /// The context's words.
+    #[inline(always)]
+    pub fn inputs(&self) -> impl ExactSizeIterator<Item = u32> {
+        (0..self.words.len() - 1).map(|at| self.words[at + usize::from(at >= self.centre_at)])
     }
 }
 
-/// A window as indices into a plan's `words`, and a range of its `outputs`.
+/// A window as indices into a plan's `words`.
 struct WindowIndices {
     first: u32,
     centre: u32,
     end: u32,
-    outputs: Range<u32>,
 }
 
 #[derive(Default)]
 pub struct Plan {
     /// The words that subsampling kept.
     words: Vec<u32>,
-    outputs: Vec<u32>,
     windows: Vec<WindowIndices>,
 }
 
 impl Plan {
     pub fn clear(&mut self) {
         self.words.clear();
-        self.outputs.clear();
         self.windows.clear();
     }
 
-    pub fn len(&self) -> usize {
-        self.windows.len()
+    /// The most that a plan of so many pieces takes. Its lists grow by doubling.
+    pub fn memory(pieces: usize, settings: &Settings) -> usize {
+        2 * pieces * (PIECE + 2 * MARGIN * settings.window) * (4 + size_of::<WindowIndices>())
     }
 
     #[inline]
-    pub fn get(&self, index: usize) -> Option<Window<'_>> {
-        let indices = self.windows.get(index)?;
-        let [first, centre, end] =
-            [indices.first, indices.centre, indices.end].map(|at| at as usize);
-        Some(Window {
-            outputs: &self.outputs[indices.outputs.start as usize..indices.outputs.end as usize],
-            context: [&self.words[first..centre], &self.words[centre + 1..end]],
+    pub fn windows(&self) -> impl ExactSizeIterator<Item = Window<'_>> {
+        self.windows.iter().map(|indices| {
+            let [first, centre, end] =
+                [indices.first, indices.centre, indices.end].map(|at| at as usize);
+            Window {
+                centre: self.words[centre],
+                words: &self.words[first..end],
+                centre_at: centre - first,
+            }
         })
     }
 }
 
 pub struct Planner<'a> {
     corpus: &'a Corpus,
-    pub settings: &'a Settings,
+    settings: &'a Settings,
     /// Each word's chance to be kept, out of 2³².
     keep: Vec<u32>,
-    noise: Noise,
     /// For each piece and two more, the first document that starts in or after its margin.
     documents: Vec<usize>,
 }
@@ -92,8 +87,6 @@ impl<'a> Planner<'a> {
             let ratio = settings.sample * corpus.tokens.len() as f64 / count as f64;
             if ratio == 0.0 { u32::MAX } else { ((ratio.sqrt() + ratio) * 2f64.powi(32)) as u32 }
         };
-        let weights = counts.iter().map(|&count| libm::pow(count as f64, settings.smoothing));
-        let noise = Noise::new(weights.collect());
         let mut documents = Vec::new();
         let mut document = 0;
         corpus.offsets.scan(0..corpus.offsets.len(), |starts| {
@@ -104,7 +97,7 @@ impl<'a> Planner<'a> {
             Ok(())
         })?;
         documents.resize(corpus.tokens.len().div_ceil(PIECE) + 2, document);
-        Ok(Self { corpus, settings, keep: counts.iter().map(keep).collect(), noise, documents })
+        Ok(Self { corpus, settings, keep: counts.iter().map(keep).collect(), documents })
     }
 
     /// Every piece, shuffled, so that no part of the corpus is always learned last.
@@ -131,7 +124,6 @@ impl<'a> Planner<'a> {
         let mut document = plan.words.len();
         let mut centres = plan.words.len()..plan.words.len();
         let tokens = self.corpus.tokens.window(reach.clone())?;
-        let first_window = plan.len();
         for ((token, at), is_start) in tokens.iter().zip(reach).zip(starts_document) {
             if is_start {
                 self.add_windows(document, centres.clone(), &mut random, plan);
@@ -147,7 +139,6 @@ impl<'a> Planner<'a> {
             }
         }
         self.add_windows(document, centres, &mut random, plan);
-        self.add_outputs(first_window, &mut random, plan);
         Ok(own.len() as u64)
     }
 
@@ -170,28 +161,7 @@ impl<'a> Planner<'a> {
                 first: centre.saturating_sub(reach).max(start) as u32,
                 centre: centre as u32,
                 end: end.min(centre + reach + 1) as u32,
-                outputs: 0..0,
             });
-        }
-    }
-
-    /// Draws the negatives of the windows from `first_window` on. One that is the centre, or was drawn twice for
-    /// one window, is left out.
-    fn add_outputs(&self, first_window: usize, random: &mut Stream, plan: &mut Plan) {
-        let Settings { window, negatives, .. } = *self.settings;
-        let mut drawn = vec![0; APART * window * negatives];
-        for windows in plan.windows[first_window..].chunks_mut(USES * APART * window) {
-            drawn.fill_with(|| self.noise.draw(random.next_u64()));
-            for (indices, negatives) in windows.iter_mut().zip(drawn.chunks(negatives).cycle()) {
-                let first = plan.outputs.len();
-                plan.outputs.push(plan.words[indices.centre as usize]);
-                for &negative in negatives {
-                    if !plan.outputs[first..].contains(&negative) {
-                        plan.outputs.push(negative);
-                    }
-                }
-                indices.outputs = first as u32..plan.outputs.len() as u32;
-            }
         }
     }
 }

@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Settings;
-use super::schedule::LANES;
 use crate::models::Kind;
 use crate::run::Run;
 use crate::run::budget::Cost;
@@ -22,8 +21,7 @@ pub struct TrainVectors(pub Settings);
 #[typetag::serde]
 impl Stage for TrainVectors {
     fn descriptor(&self) -> Descriptor {
-        let threads = if self.0.reproducible { Threads::UpTo(LANES) } else { Threads::ALL };
-        Descriptor::new("sgd", 2).with(threads)
+        Descriptor::new("sgd", 3)
     }
 
     fn settings(&self) -> Value {
