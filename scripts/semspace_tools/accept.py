@@ -15,6 +15,7 @@ from . import languages, networks, papers, readers, scale, search, sweeping
 from .harness import ROOT, SPACES, Bars, build, data_folder, median, run, word_quality
 
 PAIR = "A woman is slicing an onion in the kitchen.\tSomeone is cutting vegetables for dinner.\n"
+TOKENIZERS = ["corpus.simplewiki.tokenizer", "corpus.general.tokenizer"]
 
 
 def evaluate(artifact: Path, *sets: Path) -> Any:
@@ -71,6 +72,14 @@ def check_spaces(work: Path, bars: Bars) -> None:
     bars.at_most("artifacts that differ under that budget", len(differing), 0)
 
 
+def check_perplexity(work: Path, bars: Bars) -> None:
+    """The tokens decide which articles are held out, so this takes the tokenizer that never changes."""
+    built = build(SPACES, work / "out", "--only", "topics", settings=dict.fromkeys(TOKENIZERS, "letters"))
+    metrics = built.report["artifacts"]["topics"]["metrics"]
+    print(f"built in {built.seconds:.0f} s: {metrics['held_out_documents']} articles are held out")
+    bars.at_most("topics: held-out perplexity", metrics["perplexity"], 2303)
+
+
 def check_import(work: Path, bars: Bars) -> None:
     """A file of GoogleNews's shape, with the scored pair's words spread over it."""
     rows, dim, file, random = 3_000_000, 300, work / "news.bin", Random(1)
@@ -94,6 +103,7 @@ def check_kills(_: Path, bars: Bars) -> None:
 
 CHECKS: dict[str, Callable[[Path, Bars], None]] = {
     "spaces": check_spaces,
+    "perplexity": check_perplexity,
     "import": check_import,
     "readers": readers.check,
     "languages": languages.check,

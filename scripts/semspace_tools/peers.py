@@ -16,7 +16,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.utils.extmath import randomized_svd
 
-from . import samplers, token_ids
+from . import frames, mkl, samplers, token_ids
 from .clock import Clock, Overdue, Report
 from .container import Container
 from .token_ids import FIRST_TOKEN
@@ -110,6 +110,7 @@ def wikipedia(clock: Clock, dump: str) -> Report:
 
 PEERS: list[Callable[..., Report]] = [tfidf, lsa, gensim_lsa, wordspace, word2vec, fasttext, wikipedia]
 PEERS += [samplers.tomotopy, samplers.mallet, samplers.judge]
+PEERS += [frames.polars_tfidf, frames.polars_cooccurrences, mkl.mkl_svd]
 
 
 def main() -> None:

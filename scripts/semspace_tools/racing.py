@@ -22,9 +22,15 @@ class Bench:
     repeats: int
     # A peer that takes longer than this runs once.
     patience: float
+    # Whether the peers run too that are known to be slower than another.
+    all_peers: bool
+    # An earlier release of semspace, to score beside.
+    baseline: Path | None
 
     def text(self, name: str) -> Path:
         path = self.work / f"{name}.txt"
+        if path.exists():
+            return path
         with lzma.open(data_folder() / "corpora" / f"{name}.txt.xz") as packed, path.open("wb") as plain:
             shutil.copyfileobj(packed, plain)
         return path
@@ -69,6 +75,9 @@ class Bench:
         if runs[0].report["seconds"] < self.patience:
             runs += [run(*command) for _ in range(self.repeats - 1)]
         return sorted(runs, key=seconds)[len(runs) // 2]
+
+    def second_peer(self, label: str, name: str, *arguments: Path | str, first: Ran) -> dict[str, Ran]:
+        return {label: self.peer(name, *arguments, within=seconds(first))} if self.all_peers else {}
 
     def compare(self, name: str, ours: Ran, peers: dict[str, Ran], bar: float) -> None:
         """Against the fastest peer."""

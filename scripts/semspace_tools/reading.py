@@ -6,7 +6,7 @@ import os
 from collections import Counter
 from pathlib import Path
 
-from .harness import ANNOTATOR, build, data_folder, run, scorers
+from .harness import ANNOTATOR, ROOT, build, data_folder, median, run, scorers
 from .racing import Bench
 
 
@@ -67,3 +67,19 @@ def scoring(bench: Bench) -> None:
         pairs.write_bytes(b"".join(rows * copies))
         speed = copies * len(rows) / bench.on_one_core("score", artifact, pairs)
         bench.bars.at_least(f"Scoring: pairs a second by {artifact.stem}", speed, bar)
+    if bench.baseline:
+        pairs.write_bytes(b"".join(rows))
+        _against_baseline(bench, bench.baseline, pairs)
+
+
+def _against_baseline(bench: Bench, baseline: Path, pairs: Path) -> None:
+    """Both programs score on two cores with the `best` that the earlier one has built. Brief training is enough."""
+    flags = ["--only", "best", "--set", "model.word2vec.epochs=1", "--json"]
+    built = run(baseline, "build", ROOT / "pipelines" / "best.toml", "--out", bench.work / "baseline", *flags)
+    artifact = Path(built.report["folder"]) / "best.ssm"
+    rounds = [[run(program, "score", artifact, pairs) for program in (baseline, Path("semspace"))] for _ in range(5)]
+    theirs, ours = (median(list(runs)) for runs in zip(*rounds, strict=True))
+    print(f"      {ours.seconds:.2f} s, and {theirs.seconds:.2f} s for the baseline")
+    bench.bars.at_least("Scoring: times as fast as the baseline", theirs.seconds / ours.seconds, 2)
+    differing = sum(a != b for a, b in zip(ours.output.split(), theirs.output.split(), strict=True))
+    bench.bars.at_most("Scoring: scores that differ from the baseline's", differing, 0)

@@ -1,6 +1,5 @@
-"""The peers for LDA. Each trains on semspace's token ids until a log-likelihood or a last sweep."""
+"""The peers for LDA. Each trains on semspace's token ids for a hundred sweeps."""
 
-import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -12,6 +11,8 @@ from . import token_ids
 from .clock import Clock, Report
 from .container import Container
 from .likelihood import ALPHA_SUM, BETA, MIN_TOKENS, TOPICS, log_likelihood, perplexity
+
+SWEEPS = 100
 
 
 def _documents(corpus: Container) -> list[NDArray[np.uint32]]:
@@ -33,7 +34,7 @@ def judge(_: Clock, artifact: str, held_out: str) -> Report:
     return {"perplexity": _perplexity(model.topic_counts().toarray().astype(np.float64), model, held_out)}
 
 
-def tomotopy(clock: Clock, ids: str, held_out: str, target: str, last: str) -> Report:
+def tomotopy(clock: Clock, ids: str, held_out: str) -> Report:
     """Measuring is not timed."""
     import tomotopy
 
@@ -43,21 +44,15 @@ def tomotopy(clock: Clock, ids: str, held_out: str, target: str, last: str) -> R
     model.optim_interval = 0
     for document in _documents(corpus):
         model.add_doc(document.astype(str).tolist())
-    sweeps, reached = 0, -np.inf
-    while reached < float(target) and sweeps < int(last):
-        gap = float(target) - reached
-        step = 20 if gap > 0.1 else 5 if gap > 0.01 else 1
-        with clock.running():
-            model.train(step, workers=2)
-        sweeps, reached = sweeps + step, model.ll_per_word
+    with clock.running():
+        model.train(SWEEPS, workers=2)
     own_ids = np.array(list(model.vocabs), dtype=np.int64)
     texts, topics = [own_ids[d.words] for d in model.docs], [d.topics for d in model.docs]
     counts = np.zeros((words, TOPICS))
     np.add.at(counts, (np.concatenate(texts), np.concatenate(topics)), 1)
     return {
-        "sweeps": sweeps,
         "log_likelihood": log_likelihood(texts, topics, words),
-        "its_own": reached,
+        "its_own": model.ll_per_word,
         "perplexity": _perplexity(counts, corpus, held_out),
     }
 
@@ -69,24 +64,21 @@ def _mallet(tool: str, *arguments: str) -> list[str]:
     return [java, "-Xmx4g", "-cp", f"{home}/class:{home}/lib/mallet-deps.jar", f"cc.mallet.{tool}", *arguments]
 
 
-def _sample(clock: Clock, command: list[str], target: float, last: int) -> tuple[int, float]:
-    """The clock runs from the end of loading. MALLET reports the same likelihood, every ten sweeps."""
+def _sample(clock: Clock, command: list[str]) -> float:
+    """The clock runs from the end of loading. MALLET reports the same likelihood as the others."""
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         assert process.stdout is not None
         try:
             next(line for line in process.stdout if line.startswith("total tokens"))
             with clock.running():
-                found = (re.match(r"<(\d+)> LL/token: (\S+)", line) for line in process.stdout)
-                trace = ((int(match[1]), float(match[2])) for match in found if match)
-                sweeps, reached = next(point for point in trace if point[1] >= target or point[0] >= last)
-            if sweeps == last:
-                process.communicate()
+                last = next(line for line in process.stdout if line.startswith(f"<{SWEEPS}> LL/token:"))
+            process.communicate()
         finally:
             process.kill()
-    return sweeps, reached
+    return float(last.split()[-1])
 
 
-def mallet(clock: Clock, ids: str, held_out: str, target: str, last: str) -> Report:
+def mallet(clock: Clock, ids: str, held_out: str) -> Report:
     corpus = Container(Path(ids))
     text, imported, saved = (str(Path(held_out).with_name(f"mallet.{name}")) for name in ["txt", "in", "counts"])
     with open(text, "w") as out:
@@ -96,12 +88,9 @@ def mallet(clock: Clock, ids: str, held_out: str, target: str, last: str) -> Rep
     settings = f"--num-topics {TOPICS} --alpha {ALPHA_SUM} --beta {BETA} --optimize-interval 0 --num-threads 2"
     flags = ["--input", imported, "--word-topic-counts-file", saved, *settings.split(), "--random-seed", "1"]
     command = _mallet("topics.tui.TopicTrainer", *flags, "--show-topics-interval", "0", "--num-iterations")
-    sweeps, reached = _sample(clock, [*command, last], float(target), int(last))
-    if sweeps < int(last):
-        # It saves only at its end.
-        subprocess.run([*command, str(sweeps)], check=True, capture_output=True)
+    reached = _sample(clock, [*command, str(SWEEPS)])
     counts = np.zeros((len(corpus["word_counts"]), TOPICS))
     for _, word, *cells in map(str.split, Path(saved).read_text().splitlines()):
         for topic, count in (cell.split(":") for cell in cells):
             counts[int(word), int(topic)] = int(count)
-    return {"sweeps": sweeps, "log_likelihood": reached, "perplexity": _perplexity(counts, corpus, held_out)}
+    return {"log_likelihood": reached, "perplexity": _perplexity(counts, corpus, held_out)}

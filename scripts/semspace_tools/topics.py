@@ -3,12 +3,17 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from .harness import Ran, run
-from .racing import IDS, Bench, Settings, metrics, peer_command, seconds
+import numpy as np
 
-TARGET = -8.87
+from . import limits
+from .container import Container
+from .harness import run
+from .racing import IDS, Bench, Settings, metrics, peer_command
+
 # One article in so many is kept from every sampler, to measure perplexity on.
 HELD_OUT = 50
+# The default warm-up draws as many tokens as so many sweeps do.
+WARM_UP = 19
 
 
 @dataclass
@@ -45,28 +50,46 @@ class Race:
                 break
         return sweeps
 
-    def against(self, name: str, target: float, peers: dict[str, Ran]) -> None:
-        bench, theirs = self.bench, min(peers.values(), key=seconds).report["perplexity"]
+    def against(self, name: str, peer: str, bar: float) -> None:
+        """To the peer's likelihood at its sweep 100."""
+        bench, ran = self.bench, self.bench.peer(peer.lower(), self.ids, self.held_out)
+        target, theirs = ran.report["log_likelihood"], ran.report["perplexity"]
         sweeps = self.sweeps_to(target, 1.01 * theirs)
         ours = bench.timed("topics", self.settings | {"model.topics.sweeps": sweeps}, keep=IDS)
-        bench.compare(name, ours, peers, 5)
+        bench.compare(name, ours, {peer: ran}, bar)
         reached = metrics(ours, "topics")["log_likelihood"]
         bench.bars.at_least(f"{name}: log-likelihood at sweep {sweeps}", reached, target)
         bench.bars.at_most(f"{name}: perplexity (the peer's {theirs:.1f})", self.perplexity(), 1.01 * theirs)
+        counts = Container(bench.artifact("topics")).topic_counts()
+        topics_of_word = np.average(np.diff(counts.indptr), weights=np.asarray(counts.sum(axis=1)).ravel())
+        draws = (WARM_UP + sweeps) * metrics(ours, "topics")["training_tokens"]
+        limits.show_share(limits.measured().lda(draws, topics_of_word), ours.seconds)
 
 
 def lda(bench: Bench) -> None:
     race = Race.on(bench, "simplewiki")
-    given = (race.ids, race.held_out, str(TARGET), "1000")
-    tomotopy = bench.peer("tomotopy", *given)
-    race.against(
-        "LDA", TARGET, {"tomotopy": tomotopy, "MALLET": bench.peer("mallet", *given, within=seconds(tomotopy))}
-    )
+    race.against("LDA", "tomotopy", 15)
+    if bench.all_peers:
+        race.against("LDA, as MALLET", "MALLET", 5)
 
 
 def lda_long(bench: Bench) -> None:
-    """Each peer sets its own target."""
     race = Race.on(bench, "enwiki")
-    for name in ["tomotopy", "MALLET"]:
-        theirs = bench.peer(name.lower(), race.ids, race.held_out, "0", "100")
-        race.against(f"LDA on enwiki, as {name}", theirs.report["log_likelihood"], {name: theirs})
+    race.against("LDA on enwiki", "MALLET", 10)
+    if bench.all_peers:
+        race.against("LDA on enwiki, as tomotopy", "tomotopy", 5)
+
+
+def many_topics(bench: Bench) -> None:
+    """The time of sweeps 21 to 40, as that of a chain that goes on for them, less that of one that goes on for none."""
+    text: Settings = {"corpus.simplewiki.files": [str(bench.text("simplewiki"))]}
+    of_sweep = {}
+    for topics in (300, 1000):
+        times = []
+        for sweeps in (20, 20, 40):
+            settings = text | {"model.topics.topics": topics, "model.topics.sweeps": sweeps}
+            stages = bench.build("topics", settings, (*IDS, "checkpoint")).report["stages"]
+            times.append(next(stage["seconds"] for stage in stages if stage["name"].endswith("/gibbs")))
+        of_sweep[topics] = (times[2] - times[1]) / 20
+    print(f"\nA sweep\n      {of_sweep[300]:.3f} s with 300 topics, {of_sweep[1000]:.3f} s with 1,000")
+    bench.bars.at_most("A sweep of 1,000 topics over one of 300", of_sweep[1000] / of_sweep[300], 1.5)
