@@ -15,8 +15,9 @@ fn shell(project: &Project, runner: &[&str], script: &str) -> Ran {
 
 #[test]
 fn a_dry_run_estimates_memory_and_disk_from_a_sample() {
-    let project =
-        Project::new(&ALL_KINDS.replace("topics = 12, sweeps = 10", "topics = 2000, sweeps = 1"));
+    let project = Project::new(
+        &ALL_KINDS.replace("topics = 12, sweeps = 10", "topics = 12000, sweeps = 1, warm_up = 0"),
+    );
     project.write("corpus.txt", generated(25_000, 3000.0));
     // So small a budget takes a third of the text as its sample.
     let plan = project

@@ -35,7 +35,7 @@ impl ModelKeys for LdaKeys {
             training.alpha = 50.0 / training.topics as f64;
         }
         if !context.table.has("annealing") && training.warm_up > 0 && training.sweeps >= 200 {
-            training.annealing = 80;
+            training.annealing = 40;
         }
         if !training.optimize_alpha && !training.optimize_beta {
             context.table.refuse_idle_keys(

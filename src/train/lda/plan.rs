@@ -22,7 +22,7 @@ pub const PIECE: usize = 2048;
 /// A task is closed when it has this many tokens.
 const TASK: usize = 256;
 /// With this many batches a sweep, frozen counts converge as sequential sampling does.
-const BATCHES: usize = 32;
+const BATCHES: usize = 64;
 const MAX_BATCH: usize = 1 << 20;
 pub const SPAN_TOKENS: usize = 1 << 18;
 pub const SPAN_DOCUMENTS: usize = 1 << 15;

@@ -26,7 +26,7 @@ pub struct Settings {
     /// Sweeps over all documents, after the warm-up, during which a larger beta falls to its value. They improve the
     /// topics more than so many further `sweeps` do.
     ///
-    /// Default: 80 with a warm-up and 200 `sweeps` or more, else 0
+    /// Default: 40 with a warm-up and 200 `sweeps` or more, else 0
     #[schemars(range(max = 1_000_000))]
     pub annealing: usize,
     /// The prior of each topic in a document. Short documents want less, or `optimize_alpha`.
