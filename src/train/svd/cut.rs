@@ -37,12 +37,10 @@ impl Cut {
 
     /// Wide panels read the matrix less often, and narrow ones make more tasks. Tiles are sized for narrow ones.
     pub fn for_run(self, run: &Run, is_tiled: bool) -> Self {
-        // Two cores would share the usual nine narrow panels unevenly.
-        let wanted = (PRODUCTS_PER_SLOT * run.slots).max(if is_tiled {
-            10 * run.slots.min(2) - 9
-        } else {
-            0
-        });
+        // Two cores would share the usual nine narrow panels unevenly. Halving them takes another Z.
+        let has_room = Self { runs: 2, ..self }.need(false).least() <= run.budget.usable() / 2;
+        let least = if is_tiled && has_room && run.slots > 1 { 10 } else { 0 };
+        let wanted = (PRODUCTS_PER_SLOT * run.slots).max(least);
         let most_blocks = Frame::count_leaves(self.rows).min(MAX_BLOCKS);
         let per_slot = |count: usize| (count * run.slots).next_power_of_two().min(most_blocks);
         // On a cluster each task costs some milliseconds, so few large blocks are quicker.
