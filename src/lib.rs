@@ -74,4 +74,4 @@ pub use build::{Build, Outcome};
 pub use cli::main as cli_main;
 pub use models::{Artifact, Embedding, Neighbor, Topic};
 pub use run::error::{Error, ErrorKind, Result};
-pub use scoring::{Scorer, SimilarDocument};
+pub use scoring::{Match, Scorer, SimilarDocument};

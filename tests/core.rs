@@ -97,3 +97,27 @@ fn a_script_without_spaces_is_cut_only_with_the_dictionaries() {
         Err(error) => assert!(error.to_string().contains("`dictionaries`"), "{error}"),
     }
 }
+
+#[test]
+fn a_search_answers_as_it_did_and_says_when_it_needs_the_encoders() {
+    let folder = "tests/fixtures/format-2-search";
+    for line in fs::read_to_string(format!("{folder}/hits.txt")).unwrap().lines() {
+        let [name, query, expected] = line.splitn(3, '\t').collect::<Vec<_>>()[..] else {
+            panic!("{line}")
+        };
+        let model = match Artifact::open(format!("{folder}/release/{name}.ssm")) {
+            Err(error) if name == "with_encoder" && !cfg!(feature = "encoders") => {
+                assert!(error.to_string().contains("`encoders`"), "{error}");
+                continue;
+            }
+            model => model.unwrap(),
+        };
+        let found = model.similar(query, 3).unwrap();
+        let expected = Vec::from_iter(expected.split('\t'));
+        assert_eq!(found.len(), expected.len() / 2);
+        for (hit, expected) in found.iter().zip(expected.chunks(2)) {
+            assert_eq!(hit.id, expected[0], "{line}");
+            assert!((hit.score - expected[1].parse::<f32>().unwrap()).abs() < 1e-5, "{line}");
+        }
+    }
+}

@@ -4,7 +4,7 @@
 `semspace.dask` builds on a cluster, and `semspace.sklearn` has a transformer.
 """
 
-from ._artifact import Artifact, Document, Neighbor, Topic, open
+from ._artifact import Artifact, Document, Hit, Neighbor, Topic, open
 from ._building import Release, build, sweep
 from ._errors import DamagedError, DataError, Error, GateError, SystemFailure, TryAgainError, UsageError
 from ._native import VERSION as __version__
@@ -16,6 +16,7 @@ __all__ = [
     "Document",
     "Error",
     "GateError",
+    "Hit",
     "Neighbor",
     "Release",
     "SystemFailure",

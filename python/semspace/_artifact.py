@@ -50,6 +50,15 @@ class Document(NamedTuple):
     text: str
 
 
+class Hit(Document):
+    """A `Document` with the reasons why it was found. It unpacks into the same four values."""
+
+    passage: str | None = None
+    """The part of its text that answers the query best. Only a model of kind `search` has one."""
+    matches: list[tuple[str, float]] | None = None
+    """With `explain`, the words that it shares with the query, and what each adds to the score."""
+
+
 def open(path: str | os.PathLike[str]) -> Artifact:
     """Maps the model or scorer in an .ssm file, without reading its bulk."""
     return Artifact(path)
@@ -113,7 +122,7 @@ class Artifact:
         return values.reshape(-1 if isinstance(texts, str) else (len(lengths), self.dimensions))
 
     def embed_sparse(self, texts: Iterable[str]) -> csr_matrix:
-        """The same as a SciPy matrix, for `tfidf` and `pmi`, whose vectors are long."""
+        """The same as a SciPy matrix, for `tfidf`, `pmi` and `search`, whose vectors are long."""
         from scipy.sparse import csr_matrix
 
         if not self._native.is_sparse():
@@ -145,9 +154,12 @@ class Artifact:
         min_score: float = -math.inf,
         rerank: Artifact | str | os.PathLike[str] | None = None,
         candidates: int = 50,
-    ) -> list[Document]:
-        """The documents nearest to a text, or to the one with this id. The model needs `documents = true`.
+        where: str | Iterable[str] = (),
+        explain: bool = False,
+    ) -> list[Hit]:
+        """The documents nearest to a text, or to the one with this id. The model has to hold its documents.
 
+        `where` has conditions on the kept fields, such as "status = open", which every answer meets.
         With `rerank`, that scorer ranks the model's best `candidates` again. A text with no known word finds none.
         """
         if (text is None) == (id is None):
@@ -157,8 +169,23 @@ class Artifact:
             (str(id), True) if text is None else (text, False),
             (_count("top", top), min_score),
             None if scorer is None else (scorer._native, _count("candidates", candidates)),
+            (_conditions(where), explain),
         )
-        return [Document(it["id"], it["score"], it.get("fields", {}), it.get("text", "")) for it in json.loads(found)]
+        return [_hit(record) for record in json.loads(found)]
+
+
+def _conditions(where: str | Iterable[str]) -> list[str]:
+    if isinstance(where, Mapping):
+        raise TypeError('write each condition as a text, such as "status = open"')
+    return [where] if isinstance(where, str) else list(where)
+
+
+def _hit(record: dict[str, Any]) -> Hit:
+    hit = Hit(record["id"], record["score"], record.get("fields", {}), record.get("text", ""))
+    hit.passage = record.get("passage")
+    if "matches" in record:
+        hit.matches = [(match["word"], match["score"]) for match in record["matches"]]
+    return hit
 
 
 def _count(name: str, number: int) -> int:

@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 import pytest
-from conftest import command, json_lines
+from conftest import SAMPLE, command, json_lines
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -127,3 +127,16 @@ def test_each_kind_of_trouble_has_its_exception(release, tmp_path):
     ]:
         with pytest.raises(error, match=words):
             call()
+
+
+def test_a_search_filters_and_explains_as_the_command_does():
+    path = str(SAMPLE.parents[3] / "tests/fixtures/format-2-search/release/with_encoder.ssm")
+    hits = semspace.open(path).similar("jammed printers", top=2, where="status = open", explain=True)
+    flags = ["--text", "jammed printers", "--top", "2", "--where", "status = open", "--explain"]
+    printed = json_lines("similar", path, *flags)[0]["similar"]
+    assert [(hit.id, hit.passage) for hit in hits] == [(it["id"], it["passage"]) for it in printed]
+    assert [word for word, _ in hits[0].matches] == ["jammed", "printers"]
+    id, _, fields, _ = pickle.loads(pickle.dumps(hits[0]))
+    assert (id, fields["status"]) == ("T6", "open")
+    with pytest.raises(semspace.UsageError, match="keeps no field"):
+        semspace.open(path).similar("printer", where=["state = open"])

@@ -11,7 +11,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from . import languages, networks, papers, readers, scale, search, sweeping
+from . import encoders, languages, networks, papers, readers, retrieval, scale, search, sweeping
 from .harness import ROOT, SPACES, Bars, build, data_folder, median, run, word_quality
 
 PAIR = "A woman is slicing an onion in the kitchen.\tSomeone is cutting vegetables for dinner.\n"
@@ -108,6 +108,8 @@ CHECKS: dict[str, Callable[[Path, Bars], None]] = {
     "readers": readers.check,
     "languages": languages.check,
     "search": search.halves,
+    "retrieval": retrieval.check,
+    "encoders": encoders.check,
     "papers": lambda _, bars: papers.check(bars),
     "sweep": sweeping.words,
     "kills": check_kills,

@@ -9,7 +9,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from . import limits, search, spread
+from .encoders import encoders
 from .harness import Bars, run
+from .million import million
 from .racing import Bench
 from .reading import annotator, scoring, wacky, wikipedia
 from .spaces import cooccurrences, lsa, svd, tfidf, word2vec, wordspace
@@ -28,7 +30,8 @@ def dask(bench: Bench) -> None:
 
 RACES = [tfidf, cooccurrences, svd, lsa, wordspace, lda, lda_long, many_topics, word2vec, threads]
 WORKLOADS: dict[str, Callable[[Bench], None]] = {
-    workload.__name__: workload for workload in [*RACES, wikipedia, wacky, annotator, scoring, similar, dask]
+    workload.__name__: workload
+    for workload in [*RACES, wikipedia, wacky, annotator, scoring, similar, million, encoders, dask]
 }
 
 

@@ -63,15 +63,27 @@ def build(pipeline: Path, out: Path, *flags: str, settings: dict[str, object] | 
     return run("semspace", "build", pipeline, "--out", out, "--json", *flags, *overrides)
 
 
-@functools.cache
-def scorers(pipeline: str) -> Any:
-    """Builds a pipeline of scorers. Several scripts need them, so they stay in target/scorers, with one cache."""
-    out = ROOT / "target" / "scorers" / pipeline
+def kept_out(group: str, name: str) -> Path:
+    """An output folder that stays in `target`, and shares its cache with the others of its group."""
+    out = ROOT / "target" / group / name
     if not out.exists():
         out.mkdir(parents=True)
         out.with_name("cache").mkdir(exist_ok=True)
         (out / "cache").symlink_to("../cache")
-    return build(ROOT / "pipelines" / f"{pipeline}.toml", out).report
+    return out
+
+
+@functools.cache
+def scorers(name: str) -> Any:
+    """Builds a pipeline of scorers, which several scripts need. `best+encoder` has the overlay `encoder`."""
+    pipeline, *overlays = name.split("+")
+    flags = [f"--config={ROOT / 'configs' / overlay}.toml" for overlay in overlays]
+    return build(ROOT / "pipelines" / f"{pipeline}.toml", kept_out("scorers", name), *flags).report
+
+
+@functools.cache
+def install_search_peers() -> None:
+    run(sys.executable, "-m", "pip", "install", "--requirement", ROOT / "scripts" / "requirements-search.txt")
 
 
 def word_quality(artifact: Path) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from .harness import ROOT, Bars, data_folder, run, scorers
@@ -63,7 +63,10 @@ BARS = {
     ("hhu-2016", "deep_lda_2015", 2015): 0.68,
     ("best", "best_2012", 2012): 0.69,
     ("best", "best_2015", 2015): 0.78,
-    ("best", "best_2016", 2016): 0.75,
+    ("best", "best_2016", 2016): 0.78,
+    ("best+encoder", "best_2012", 2012): 0.76,
+    ("best+encoder", "best_2015", 2015): 0.85,
+    ("best+encoder", "best_2016", 2016): 0.82,
 }
 
 
@@ -75,7 +78,7 @@ def evaluate(pipeline: str, scorer: str, sets: str, *flags: str) -> Any:
 def check(bars: Bars) -> None:
     for (pipeline, scorer, year), bar in BARS.items():
         result = evaluate(pipeline, scorer, f"{year}-test")
-        bars.at_least(f"{scorer}: STS {year} test Mean", result["mean"], bar)
+        bars.at_least(f"{pipeline}, {scorer}: STS {year} test Mean", result["mean"], bar)
         if scorer == "sys2":
             bars.at_least(f"{scorer}: STS {year} test ALL", result["all"], 0.73)
 
@@ -127,22 +130,25 @@ def systems(pipeline: str, year: int, names: Sequence[str], paper: dict[str, Any
     return table(["Set", *(f"`{name}`" for name in names)], rows)
 
 
-def best() -> str:
+def best(pipeline: str, peer: str, of_peer: Callable[[int], float]) -> str:
     def row(year: int) -> list[str]:
-        result = evaluate("best", f"best_{year}", f"{year}-test")
+        result = evaluate(pipeline, f"best_{year}", f"{year}-test")
         sets = ", ".join(f"{own['name']} {short(own['pearson'])}" for own in result["sets"])
         mean = f"{short(result['mean'])} ({' to '.join(map(short, result['mean_interval']))})"
-        untrained = evaluate("best", "untrained", f"{year}-test")["mean"]
+        untrained = evaluate(pipeline, "untrained", f"{year}-test")["mean"]
         seen = sum(own["training_pairs"] for own in result["sets"])
-        return [str(year), mean, short(WINNERS[year]), short(untrained), str(seen), sets]
+        return [str(year), mean, short(of_peer(year)), short(untrained), str(seen), sets]
 
-    return table(["Test", "Mean (95%)", "The winner", "`untrained`", "Pairs seen", "By set"], map(row, WINNERS))
+    return table(["Test", "Mean (95%)", peer, "`untrained`", "Pairs seen", "By set"], map(row, WINNERS))
 
 
 def main() -> None:
     argparse.ArgumentParser("scripts/papers", description=__doc__).parse_args()
     tables = {
-        "best": best(),
+        "best": best("best", "The winner", lambda year: WINNERS[year]),
+        "best-encoder": best(
+            "best+encoder", "MiniLM alone", lambda year: evaluate("best+encoder", "minilm", f"{year}-test")["mean"]
+        ),
         "unitor-1": unitor_measures(),
         "unitor-2": unitor_folds(),
         "unitor-3": systems("unitor-2012", 2012, ["baseline", "sys1", "sys2", "sys3"], UNITOR_TEST),

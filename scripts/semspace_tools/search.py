@@ -12,7 +12,7 @@ from statistics import median
 from . import harness
 from .harness import Bars, build, data_folder, run
 
-KINDS = {"tfidf": 'kind = "tfidf"\ntf = "log"', "lsa": 'kind = "lsa"\ntf = "log"', "wordspace": 'kind = "wordspace"'}
+KINDS = {"search": "", "tfidf": 'tf = "log"', "lsa": 'tf = "log"', "wordspace": ""}
 ARTICLES, LEAST_WORDS, DOCUMENTS = 1000, 200, 500_000
 
 
@@ -24,7 +24,7 @@ def lines(name: str) -> Iterator[str]:
 def index(work: Path, texts: list[str], kinds: list[str]) -> Path:
     """The release of these kinds of models, in which a text's id is its place from 1."""
     (work / "texts.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
-    models = (f'[model.{kind}]\n{KINDS[kind]}\ncorpus = "texts"\ndocuments = true\n' for kind in kinds)
+    models = (f'[model.{kind}]\nkind = "{kind}"\n{KINDS[kind]}\ncorpus = "texts"\ndocuments = true\n' for kind in kinds)
     (work / "search.toml").write_text('corpus.texts.files = "texts.jsonl"\n' + "".join(models))
     return Path(build(work / "search.toml", work / "out").report["folder"])
 
@@ -45,7 +45,7 @@ def halves(work: Path, bars: Bars) -> None:
         found = [[int(hit["id"]) - 1 for hit in json.loads(line)["similar"]] for line in answers.splitlines()]
         shares[kind] = sum(place in ids for place, ids in zip(chosen, found, strict=True)) / ARTICLES
         print(f"      {kind}: {shares[kind]:.3f} of the first halves are in the top ten of {len(articles)}")
-    bars.at_least("search: the share of the recommended kind, tfidf", shares["tfidf"], max(shares.values()))
+    bars.at_least("search: the share of the recommended kind", shares["search"], max(shares.values()))
 
 
 def speed(work: Path, bars: Bars) -> None:

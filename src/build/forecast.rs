@@ -8,7 +8,8 @@ use serde::Serialize;
 use super::context::BuildContext;
 use super::graph::{Graph, Role};
 use super::plan::Plan;
-use crate::eval::metrics::{self, Metric};
+use crate::eval::metrics::Metric;
+use crate::models::query_memory;
 use crate::release::Out;
 use crate::run::budget::{ByteSize, Cost, MIB};
 use crate::run::error::{Error, ErrorKind, FREE_DISK, Result};
@@ -177,7 +178,7 @@ impl<'a> Forecaster<'a> {
     /// The least memory in which a model, and the current release's of its name, can be measured.
     pub fn memory_to_measure(&mut self, metric: &Metric) -> usize {
         let released = self.context.out.current().join(format!("{}.ssm", metric.model()));
-        let before = Container::open(&released).and_then(|file| metrics::queried_bytes(&file));
+        let before = Container::open(&released).and_then(|file| metric.queried_bytes(&file));
         let now = self.queried_bytes(self.graph.index_of(metric.model()));
         metric.need(now.max(before.unwrap_or(0))).least()
     }
@@ -187,8 +188,8 @@ impl<'a> Forecaster<'a> {
         let stage = &self.graph.stages[index];
         let Job::Step(step) = &stage.job else { return 0 };
         if let Ok(built) = Container::open(&step.output.path) {
-            return metrics::queried_bytes(&built).unwrap_or(0);
-        } else if stage.reads_records() {
+            return query_memory(&built).unwrap_or(0);
+        } else if stage.reads_records() && stage.used_stages().is_empty() {
             return self.queried_bytes(stage.inputs[0]);
         }
         let size = |path: &Path| path.metadata().map_or(0, |file| file.len() as usize);

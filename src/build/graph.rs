@@ -56,7 +56,7 @@ impl PlannedStage<'_> {
     }
 
     pub fn reads_records(&self) -> bool {
-        self.job.as_step().is_some_and(|step| step.stage.descriptor().reads_records)
+        self.job.as_step().is_some_and(|step| step.stage.descriptor().records.is_some())
     }
 
     /// Such a step knows from the start what memory it will take, but for the models that it uses.

@@ -67,7 +67,7 @@ fn run_phases(context: &BuildContext, plans: &mut [Plan], on_failure: OnFailure)
         survive(checked, &mut has_failed[number])?;
         pending.push(Vec::from_iter(own.into_iter().map(|(position, _)| position)));
     }
-    for phase in [Phase::Taggers, Phase::Reading, Phase::Models, Phase::Scorers] {
+    for phase in [Phase::Tools, Phase::Reading, Phase::Models, Phase::Scorers] {
         let mut scheduler = Scheduler::new(context, on_failure);
         for (number, plan) in plans.iter().enumerate() {
             let stage = |position: usize| &plan.graph.stages[plan.schedule[position]];

@@ -4,21 +4,24 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::context::BuildContext;
 use super::graph::{Graph, PlannedStage, Role};
 use super::survey::survey;
 use crate::config::{CorpusConfig, Pipeline, Recipe, RecipeStep, UsedArtifact};
 use crate::input::corpus::Labelling;
 use crate::models::Kind;
+use crate::run::budget::KIB;
 use crate::run::error::Result;
-use crate::train::cache::{Input, Resource, Stamp};
+use crate::train::cache::{Entry, Input, Resource, Stamp};
 use crate::train::corpus::pass::{RecordPass, Tagger};
 use crate::train::corpus::read_files::ReadFiles;
-use crate::train::corpus::records::RecordFile;
+use crate::train::corpus::records::{MAX_WHOLE_TEXT, RecordFile};
 use crate::train::corpus::stages::{Deduplicate, NumberWords, Select};
 use crate::train::inputs::{CorpusDocuments, Inputs};
 use crate::train::job::{Job, Step};
-use crate::train::stage::{Stage, merged};
+use crate::train::stage::{Records, Stage, merged};
 
 /// Only the inputs of the recipes that are wanted, and of all that those use, are downloaded.
 pub fn graph_of<'a>(
@@ -26,10 +29,7 @@ pub fn graph_of<'a>(
     pipeline: &'a Pipeline,
     is_wanted: &dyn Fn(&Recipe) -> bool,
 ) -> Result<Graph<'a>> {
-    let is_needed = |recipe: &Recipe| {
-        let mut users = pipeline.recipes.iter().filter(|user| user.uses(&recipe.name));
-        is_wanted(recipe) || users.any(is_wanted)
-    };
+    let is_needed = |recipe: &Recipe| serves(pipeline, recipe, is_wanted);
     let is_corpus_needed = |index: usize| pipeline.readers(index).any(is_needed);
     let corpora = pipeline.corpora.iter().enumerate();
     let mut wiring = Wiring {
@@ -56,6 +56,12 @@ pub fn graph_of<'a>(
         wiring.add_recipe(recipe, is_needed(recipe))?;
     }
     Ok(wiring.graph)
+}
+
+/// Whether a recipe is wanted, or one that is made from it.
+fn serves(pipeline: &Pipeline, recipe: &Recipe, is_wanted: &dyn Fn(&Recipe) -> bool) -> bool {
+    let mut users = pipeline.recipes.iter().filter(|user| user.uses(&recipe.name));
+    is_wanted(recipe) || users.any(|user| serves(pipeline, user, is_wanted))
 }
 
 /// The stages of one corpus.
@@ -196,31 +202,44 @@ impl<'a> Wiring<'a, '_> {
     }
 
     /// Adds the stage that reads all of a corpus's records. Also returns what it tells of the documents.
-    fn add_documents(&mut self, corpus: CorpusStages<'a>) -> (usize, CorpusDocuments) {
+    fn add_documents(
+        &mut self,
+        corpus: CorpusStages<'a>,
+        records: Records,
+    ) -> (usize, CorpusDocuments) {
         let labelling = corpus.config.reading.options.labelling.clone();
-        let excerpt = corpus.config.excerpt;
-        let pass = RecordPass { labelling: labelling.clone(), excerpt };
-        let index = self.add_records(corpus, "records", pass);
+        let (step, excerpt) = match records {
+            Records::Excerpts => ("records", corpus.config.excerpt),
+            // What is past the limit shows that a text is too long.
+            Records::WholeTexts => ("texts", MAX_WHOLE_TEXT + KIB),
+        };
+        let index =
+            self.add_records(corpus, step, RecordPass { labelling: labelling.clone(), excerpt });
         let documents = CorpusDocuments {
             records: self.record_files(index),
             labelling,
-            excerpt,
+            excerpt: corpus.config.excerpt,
+            is_excerpt_given: corpus.config.is_excerpt_given,
             selected: self.output(corpus.select),
             deduplicated: self.output(corpus.deduplicate),
         };
         (index, documents)
     }
 
-    fn add_vocabulary(&mut self, recipe: &Recipe, stage: &'a Arc<NumberWords>) -> usize {
-        let inputs = Vec::from_iter(recipe.corpora.iter().map(|index| self.corpora[index].last()));
+    fn add_vocabulary(&mut self, recipe: &Recipe, stage: &'a Arc<NumberWords>) -> Result<usize> {
+        let inputs = match &recipe.cutting {
+            Some(step) => vec![self.add_step(recipe, step, None, Inputs::default(), false)?],
+            None => recipe.corpora.iter().map(|index| self.corpora[index].last()).collect(),
+        };
         let files = Inputs { shards: self.paths(&inputs), ..Inputs::default() };
         let job = self.job(stage.clone(), files, &self.keys(&inputs));
         let name = format!("{}/vocabulary", recipe.name);
-        self.add(PlannedStage { name, inputs, job, role: Role::Vocabulary(stage) })
+        Ok(self.add(PlannedStage { name, inputs, job, role: Role::Vocabulary(stage) }))
     }
 
     fn add_recipe(&mut self, recipe: &'a Recipe, fetch: bool) -> Result<()> {
-        let mut previous = recipe.vocabulary.as_ref().map(|it| self.add_vocabulary(recipe, it));
+        let mut previous =
+            recipe.vocabulary.as_ref().map(|it| self.add_vocabulary(recipe, it)).transpose()?;
         let readings =
             recipe.corpora.iter().map(|index| self.reading(self.corpora[index].tokenize));
         let mut taggers = readings.filter_map(|read| read.annotator.as_ref());
@@ -269,11 +288,20 @@ impl<'a> Wiring<'a, '_> {
         for (role, input) in &own_files {
             files.files.push(Resource::survey(run, role, input, &self.cache, inventory, fetch)?);
         }
+        for path in &files.artifacts {
+            // A model of the pipeline has its key for its name.
+            let own = files.files.iter().find(|file| file.path == *path).map(Resource::hash);
+            let key = own.or(path.file_name().and_then(|name| name.to_str())).unwrap_or_default();
+            files
+                .encodings
+                .push(Entry::new(&self.cache, "encoded", 1, &Value::Null, &[key, simd]).path);
+        }
         let mut inputs = Vec::from_iter(previous.into_iter().chain(used.iter().copied()));
-        for index in recipe.corpora.iter().filter(|_| descriptor.reads_records) {
-            let (records, documents) = self.add_documents(self.corpora[index]);
+        for (index, wanted) in recipe.corpora.iter().zip(descriptor.records.into_iter().cycle()) {
+            let (records, documents) = self.add_documents(self.corpora[index], wanted);
             inputs.push(records);
-            if recipe.has_subwords {
+            // The shards also tell which documents were left out.
+            if recipe.has_subwords || wanted == Records::WholeTexts {
                 inputs.push(self.corpora[index].last());
                 files.shards.extend(self.paths(&[self.corpora[index].last()]));
             }

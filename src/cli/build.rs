@@ -171,6 +171,13 @@ fn print_outcome(outcome: &Outcome, out: &mut Output) -> Result<()> {
         let metrics = ScorerMetrics::deserialize(&artifact.metrics).unwrap_or_default();
         let size = if Kind::named(kind) == Some(Kind::Scorer) {
             metrics.describe()
+        } else if Kind::named(kind) == Some(Kind::Encoder) {
+            format!("{} dimensions", artifact.settings["shape"]["dim"])
+        } else if Kind::named(kind) == Some(Kind::Search) {
+            format!(
+                "{} documents",
+                grouped(artifact.metrics["documents"]["rows"].as_u64().unwrap_or(0))
+            )
         } else if artifact.corpus.words_kept == 0 {
             format!("from {} sentences", grouped(artifact.corpus.documents))
         } else {

@@ -11,13 +11,15 @@ use super::output::{Output, cell, log};
 use super::reading::Input;
 use crate::input::corpus::{Labelling, as_text};
 use crate::models::index::{self, Index, Reason};
-use crate::models::{Artifact, Contents, Embedding};
+use crate::models::{Artifact, Contents, Embedded, Embedding};
 use crate::run::error::{Error, Result};
 use crate::train::corpus::documents::Reading;
 use crate::train::corpus::transcript::{Heading, Piece, Transcriber};
 
 /// Documents are embedded in parallel, this many at a time.
 const BATCH: usize = 256;
+/// How many of those a thread takes at once. An encoder is faster with several.
+const GROUP: usize = 8;
 
 /// Print each document's id and its vector or topic distribution
 #[derive(clap::Args)]
@@ -81,7 +83,12 @@ impl Args {
         let mut batch = Vec::new();
         let mut current = Document::default();
         let mut unknown = 0;
-        let transcriber = Transcriber { reading: &reading, sentence_break: b'\n', workers: 1 };
+        let transcriber = Transcriber {
+            reading: &reading,
+            sentence_break: b'\n',
+            as_written: model.reads_texts(),
+            workers: 1,
+        };
         let outcome = self.input.read(transcriber, &mut |piece| {
             let is_pause = matches!(piece, Piece::Pause);
             match piece {
@@ -109,15 +116,19 @@ impl Args {
     /// Embeds and prints a batch. Returns how many of its documents had no known word.
     fn print(&self, model: &Artifact, batch: &[Document], out: &mut Output) -> Result<usize> {
         let json = out.json;
-        let line = |document: &Document| {
-            let (mut embedding, known) = model.embed_tokens(&document.tokens)?;
+        let line = |(document, Embedded { mut embedding, known, .. }): (&Document, Embedded)| {
             if let Some(top) = self.top {
                 let (topics, shares) = embedding.largest(top as usize);
                 embedding = Embedding::Sparse(topics, shares);
             }
-            Ok((format(document, &self.labelling.keep, &embedding, known, json), known))
+            (format(document, &self.labelling.keep, &embedding, known, json), known)
         };
-        let lines: Vec<(String, usize)> = batch.par_iter().map(line).collect::<Result<_>>()?;
+        let of_group = |group: &[Document]| {
+            let embedded =
+                model.embed_transcripts(&Vec::from_iter(group.iter().map(|it| &*it.tokens)))?;
+            Ok(Vec::from_iter(group.iter().zip(embedded).map(line)))
+        };
+        let lines = batch.par_chunks(GROUP).map(of_group).collect::<Result<Vec<_>>>()?.concat();
         lines.iter().try_for_each(|(line, _)| writeln!(out, "{line}"))?;
         Ok(lines.iter().filter(|(_, known)| *known == 0).count())
     }

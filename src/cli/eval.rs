@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::output::{Output, inline, log_remarks, log_warnings};
+use super::output::{Output, inline, log, log_remarks, log_warnings};
 use crate::annotator::Annotator;
 use crate::eval::treebanks::TreebankResult;
-use crate::eval::{self, Analogies, Duplicates, Interval, MeasureResult, Overall, SetResult};
+use crate::eval::{
+    self, Analogies, Duplicates, Interval, MeasureResult, Overall, Retrieval, SetResult,
+};
 use crate::input::pairs::Choices;
 use crate::models::Kind;
 use crate::run::error::{Error, Result};
@@ -15,13 +17,13 @@ use crate::run::ledger::Ledger;
 use crate::scoring::{PairScorer, Scorer};
 use crate::store::Container;
 
-/// Correlate a scorer's or a model's scores with human judgements, or test a model on analogies or an annotator on treebanks
+/// Correlate a scorer's or a model's scores with human judgements, or test a search on judged queries, a model on analogies or an annotator on treebanks
 #[derive(clap::Args)]
 #[command(after_help = "Example: semspace eval out/current/words.ssm sts/2012-test wordsim353.tsv")]
 pub struct Args {
     /// An .ssm file, or `baseline` for SemEval's word-overlap baseline
     artifact: PathBuf,
-    /// SemEval STS files or a year's folder; files of two words, sentences or ids and a score or a yes or no; analogies; CoNLL-U
+    /// SemEval STS files or a year's folder; files of two words, sentences or ids and a score or a yes or no; a BEIR folder or TREC qrels; analogies; CoNLL-U
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -35,7 +37,10 @@ pub struct Args {
     /// How many bootstrap samples the 95% intervals come from; 0 for none
     #[arg(long, value_name = "N", default_value_t = eval::RESAMPLES as u32, value_parser = clap::value_parser!(u32).range(..=100_000))]
     resamples: u32,
-    /// For pairs of a model's ids: score and rank them with this scorer, as `similar --rerank` does
+    /// The queries that qrels judge: an id, a tab and a text on each line, JSON Lines, or TREC topics [default: BEIR's queries.jsonl]
+    #[arg(long, value_name = "FILE")]
+    queries: Option<PathBuf>,
+    /// For judged queries, and pairs of a model's ids: score and rank them with this scorer, as `similar --rerank` does
     #[arg(long, value_name = "SCORER")]
     rerank: Option<PathBuf>,
 }
@@ -67,6 +72,7 @@ impl Args {
             measures: self.measures,
             domain,
             reranker: reranker.as_ref(),
+            queries: self.queries.as_deref(),
         };
         let result = eval::evaluate(&self.paths, &self.choices, pair_scorer.as_ref(), &options)?;
         log_remarks(&result.ledger);
@@ -102,6 +108,10 @@ impl Args {
             print_duplicates(set, out)?;
             gap = "\n";
         }
+        if !result.retrieval.is_empty() {
+            out.text(gap)?;
+            print_retrieval(&result.retrieval, out)?;
+        }
         Ok(())
     }
 
@@ -133,6 +143,36 @@ impl Args {
         }
         Ok(())
     }
+}
+
+fn print_retrieval(collections: &[Retrieval], out: &mut Output) -> Result<()> {
+    let width =
+        collections.iter().map(|it| it.name.len()).max().unwrap_or(0).max("collection".len());
+    let titles = ["nDCG@10", "recall@10", "recall@100", "MRR"]
+        .map(|title| format!("{title:>12}{:>14}", "95%"));
+    writeln!(out, "{:width$}  queries{}", "collection", titles.concat())?;
+    for it in collections {
+        let figures = [
+            (it.ndcg_at_10, it.ndcg_at_10_interval),
+            (it.recall_at_10, it.recall_at_10_interval),
+            (it.recall_at_100, it.recall_at_100_interval),
+            (it.mrr, it.mrr_interval),
+        ];
+        let cells = figures.map(|(mean, ends)| format!("{mean:12.4}{:>14}", interval(ends).trim()));
+        writeln!(out, "{:width$}  {:7}{}", inline(&it.name), it.queries, cells.concat())?;
+        let notes = [
+            ("queries with no known word", it.unanswered_queries),
+            (
+                "queries that have a document's id, and do not get that document",
+                it.queries_that_are_documents,
+            ),
+            ("relevant documents that the model lacks", it.unknown_documents),
+        ];
+        for (what, count) in notes.into_iter().filter(|&(_, count)| count > 0) {
+            log(format_args!("note: {}: {what}: {count}", inline(&it.name)));
+        }
+    }
+    Ok(())
 }
 
 fn print_duplicates(set: &Duplicates, out: &mut Output) -> Result<()> {

@@ -50,7 +50,12 @@ impl Args {
             annotator,
             ..self.input.reading(view, &self.labelling)
         };
-        let transcriber = Transcriber { reading, sentence_break: b' ', workers: machine::cores() };
+        let transcriber = Transcriber {
+            reading,
+            sentence_break: b' ',
+            as_written: false,
+            workers: machine::cores(),
+        };
         self.input.read(transcriber, &mut |piece| {
             match (piece, out.json) {
                 (Piece::Start(_), false) | (Piece::Pause, _) => {}

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::found::Found;
+use super::found;
 use super::output::{Output, cell};
 use crate::models::index::Index;
 use crate::models::{Artifact, Topic};
 use crate::run::error::Result;
+use crate::scoring::SimilarDocument;
 
 /// Print a topic a line: its number, weight, coherence and top words
 #[derive(clap::Args)]
@@ -30,7 +31,7 @@ struct ShownTopic {
     #[serde(flatten)]
     topic: Topic,
     #[serde(skip_serializing_if = "Option::is_none")]
-    documents: Option<Vec<Found>>,
+    documents: Option<Vec<SimilarDocument>>,
 }
 
 impl Args {
@@ -44,7 +45,11 @@ impl Args {
             && let Some(top) = self.docs
         {
             for (shown, hits) in topics.iter_mut().zip(index.typical(top)?) {
-                shown.documents = Some(Found::all(index, &hits)?);
+                shown.documents = Some(
+                    hits.into_iter()
+                        .map(|hit| SimilarDocument::of(index, hit))
+                        .collect::<Result<_>>()?,
+                );
             }
         }
         if out.json {
@@ -56,8 +61,8 @@ impl Args {
             if let Some(index) = &index
                 && let Some(documents) = &shown.documents
             {
-                for found in documents {
-                    writeln!(out, "\t{}", found.line(index))?;
+                for document in documents {
+                    writeln!(out, "\t{}", found::line(document, index))?;
                 }
             }
         }

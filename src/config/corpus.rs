@@ -121,6 +121,7 @@ pub struct CorpusConfig {
     pub selection: Option<Selection>,
     /// The bytes of each text that a model with its documents keeps.
     pub excerpt: usize,
+    pub is_excerpt_given: bool,
     pub deduplicate: bool,
     pub max_bad_share: f64,
 }
@@ -150,6 +151,7 @@ impl CorpusConfig {
             reading,
             annotator,
             excerpt: records.excerpt,
+            is_excerpt_given: table.has("excerpt"),
             deduplicate: formats.deduplicate,
             max_bad_share: formats.max_bad_share,
             ..Self::default()

@@ -11,6 +11,8 @@ use super::table::Table;
 use super::tree::Node;
 use crate::eval::held_out::HeldOut;
 use crate::eval::metrics::{self, Metric, Subject};
+use crate::input::files;
+use crate::input::judgements::Collection;
 use crate::run::error::Result;
 
 #[derive(Deserialize, JsonSchema)]
@@ -20,9 +22,12 @@ pub struct MetricKeys {
     model: Text,
     #[schemars(schema_with = "metric_names", example = &"sts")]
     metric: String,
-    /// The pairs for a metric that needs some: files or folders, as [`eval`](commands.md#evaluation) takes them.
+    /// The pairs or the judged queries for a metric that needs some: files or folders, as [`eval`](commands.md#evaluation) takes them.
     #[schemars(extend("format" = PATH))]
     data: Option<Vec<Text>>,
+    /// The file of the queries, for qrels that are not in BEIR's layout.
+    #[schemars(extend("format" = PATH))]
+    queries: Option<Text>,
 }
 
 fn metric_names(_: &mut SchemaGenerator) -> Schema {
@@ -45,6 +50,7 @@ impl MetricKeys {
             name: name.to_owned(),
             kind: recipe.kind,
             has_corpus: !recipe.corpora.is_empty(),
+            has_documents: recipe.has_documents,
             corrects_spelling: recipe.scorer.as_ref().is_some_and(|it| it.design.correct),
         };
         let mut kinds = metrics::KINDS.iter();
@@ -54,17 +60,41 @@ impl MetricKeys {
             return Err(error.remedy(format!("`{}` is {}", kind.name, kind.meaning)));
         }
 
+        if kind.needs_judgements() {
+            return Ok(Metric {
+                subject,
+                kind,
+                sets: Vec::new(),
+                collections: self.collections(table)?,
+            });
+        }
+        table.refuse_idle_keys(&["queries"], &["metric"], "a metric of judged queries")?;
         let mut sets = Vec::new();
         for source in pair_sets(self.data.as_deref().unwrap_or_default())? {
             sets.extend(HeldOut::survey(source)?.filter(|set| Some(set.task) == kind.task()));
         }
         if sets.is_empty() && self.data.is_some() {
-            let remedy = "`sts` takes pairs of sentences, `word_similarity` pairs of words, and the others no `data`";
+            let remedy = "`sts` takes pairs of sentences, `word_similarity` pairs of words, and only those of judged queries other `data`";
             return Err(table.error_at("data", "no set here suits this metric").remedy(remedy));
         } else if sets.is_empty() && kind.task().is_some() {
             return Err(table.missing("data", "pairs.csv"));
         }
-        Ok(Metric { subject, kind, sets })
+        Ok(Metric { subject, kind, sets, collections: Vec::new() })
+    }
+
+    fn collections(&self, table: &Table) -> Result<Vec<Collection>> {
+        let Some(paths @ [_, ..]) = self.data.as_deref() else {
+            return Err(table.missing("data", "qrels.txt"));
+        };
+        let queries = self.queries.as_ref().map(Text::path);
+        let read = |text: &Text| match text.path() {
+            path if !path.exists() => Err(text.locate(files::missing(&path))),
+            path => Collection::read(&path, queries.as_deref())?.ok_or_else(|| {
+                text.error("there are no judged queries here")
+                    .remedy("name a folder in BEIR's layout, or a file of qrels")
+            }),
+        };
+        paths.iter().map(read).collect()
     }
 }
 

@@ -10,6 +10,7 @@ mod field;
 mod files;
 mod gates;
 mod keys;
+mod known;
 mod machine;
 mod models;
 mod pipeline;

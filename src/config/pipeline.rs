@@ -7,9 +7,9 @@ use smart_default::SmartDefault;
 use super::corpus::CorpusConfig;
 use super::field::Field;
 use super::gates::Gate;
+use super::known::KnownModel;
 use super::machine::Machine;
 use super::recipe::Recipe;
-use super::scorer::KnownModel;
 use super::table::{ROOT, Table};
 use super::tree::Node;
 use super::{models, scorer};
@@ -27,7 +27,7 @@ pub struct RootKeys {
 pub struct Pipeline {
     pub machine: Machine,
     pub corpora: Vec<CorpusConfig>,
-    /// The models, and after them the scorers.
+    /// The models, each after those that it is made from, and then the scorers.
     pub recipes: Vec<Recipe>,
     pub gates: Vec<Gate>,
 }
@@ -39,7 +39,7 @@ impl Pipeline {
         root.take("vars");
         let machine = root.take("build");
         let corpus_tables = root.take_entries("corpus")?;
-        let model_tables = root.take_entries("model")?;
+        let mut model_tables = root.take_entries("model")?;
         let scorer_tables = root.take_entries("scorer")?;
         let gate_tables = root.take("gate").as_ref().map(Field::items).unwrap_or_default();
         let RootKeys { seed } = root.read()?;
@@ -51,10 +51,13 @@ impl Pipeline {
             corpora.push(CorpusConfig::read(name, node, &annotators, seed)?);
         }
         let mut recipes = Vec::new();
+        let mut known = Vec::new();
+        model_tables.sort_by_key(|(_, node)| models::turn(node));
         for (name, node) in model_tables {
-            recipes.push(models::read(&name, node, &corpora, seed)?);
+            let recipe = models::read(&name, node, &corpora, &known, seed)?;
+            known.push(KnownModel::of(&recipe, &corpora));
+            recipes.push(recipe);
         }
-        let known = Vec::from_iter(recipes.iter().map(|model| KnownModel::of(model, &corpora)));
         for (name, node) in scorer_tables {
             recipes.push(scorer::read(&name, node, &known, seed)?);
         }

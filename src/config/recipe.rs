@@ -14,11 +14,15 @@ pub struct Recipe {
     pub kind: Kind,
     /// The indices of its corpora among the pipeline's.
     pub corpora: Vec<usize>,
+    /// The stage that cuts their texts anew, for a model that does not take their tokens.
+    pub cutting: Option<RecipeStep>,
     /// The stage that turns those corpora into token ids. A model without a corpus has none.
     pub vocabulary: Option<Arc<NumberWords>>,
     pub steps: Vec<RecipeStep>,
     /// Whether the words that its vocabulary drops for being rare still count in a text's vector.
     pub has_subwords: bool,
+    /// Whether its artifact holds its documents.
+    pub has_documents: bool,
     /// What the stages of a scorer share.
     pub scorer: Option<Arc<ScorerSettings>>,
     /// What the user should know of its settings. They are shown with its artifact's warnings.
@@ -39,9 +43,11 @@ impl Recipe {
             name: name.to_owned(),
             kind,
             corpora: Vec::new(),
+            cutting: None,
             vocabulary: None,
             steps: Vec::new(),
             has_subwords: false,
+            has_documents: false,
             scorer: None,
             notes: Vec::new(),
         }
@@ -49,8 +55,7 @@ impl Recipe {
 
     /// Appends a stage to the chain.
     pub fn add(&mut self, stage: impl Stage + 'static) -> &mut RecipeStep {
-        let step = RecipeStep { stage: Arc::new(stage), files: Vec::new(), artifacts: Vec::new() };
-        self.steps.push(step);
+        self.steps.push(RecipeStep::of(stage));
         self.steps.last_mut().expect("one was just added")
     }
 
@@ -61,11 +66,15 @@ impl Recipe {
     }
 
     pub fn reads_records(&self) -> bool {
-        self.steps.iter().any(|step| step.stage.descriptor().reads_records)
+        self.steps.iter().any(|step| step.stage.descriptor().records.is_some())
     }
 }
 
 impl RecipeStep {
+    pub fn of(stage: impl Stage + 'static) -> Self {
+        Self { stage: Arc::new(stage), files: Vec::new(), artifacts: Vec::new() }
+    }
+
     pub fn reading(&mut self, role: &'static str, files: &[Input]) -> &mut Self {
         self.files.extend(files.iter().map(|file| (role, file.clone())));
         self

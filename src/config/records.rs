@@ -47,6 +47,8 @@ pub struct RecordKeys {
     sample: f64,
     /// How many bytes of each cleaned text a model with its documents keeps, to show and to rerank. With 0 it
     /// keeps none.
+    ///
+    /// Default: 1000, but a model of kind `search` keeps all
     #[default = 1000]
     #[schemars(range(max = 1 << 16))]
     pub excerpt: usize,

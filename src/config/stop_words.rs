@@ -32,7 +32,7 @@ pub struct StopWordKeys {
     /// `true` for the list of the text's language, a language's name such as `english`, `none`, a list of entries,
     /// or a file with [an entry on each line](text.md#stop-words). They match in any case.
     ///
-    /// Default: `true` for `lda` and scorers, else `none`
+    /// Default: `true` for `lda`, `search` and scorers, else `none`
     #[schemars(extend("format" = NAME_OR_PATH))]
     stop_words: Option<StopWords>,
     /// A list of more stop entries.

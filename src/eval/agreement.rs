@@ -10,6 +10,12 @@ use crate::run::random::{Purpose, stream};
 /// From the 2.5th to the 97.5th percentile of the resamples.
 pub type Interval = Option<[f64; 2]>;
 
+pub fn central_interval(mut values: Vec<f64>) -> Interval {
+    values.sort_by(f64::total_cmp);
+    let tail = values.len() / 40;
+    Some([*values.get(tail)?, values[values.len() - 1 - tail]])
+}
+
 /// A correlation is `None` where it is undefined, as when every pair scores the same.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct OfSet {
@@ -44,12 +50,8 @@ pub fn agreement(sets: &[Scores], resamples: usize) -> (Overall, Vec<OfSet>) {
     };
     let whole = figures(sets, &rankings, |len| (0..len).collect());
     let resampled: Vec<_> = (0..resamples).into_par_iter().map(resample).collect();
-    let interval = |index: usize| {
-        let mut values = Vec::from_iter(resampled.iter().filter_map(|figures| figures[index]));
-        values.sort_by(f64::total_cmp);
-        let tail = values.len() / 40;
-        Some([*values.get(tail)?, values[values.len() - 1 - tail]])
-    };
+    let interval =
+        |index: usize| central_interval(resampled.iter().filter_map(|it| it[index]).collect());
     let of_set = |first: usize| OfSet {
         pearson: whole[first],
         spearman: whole[first + 1],

@@ -1,4 +1,5 @@
-//! Scores against human judgements: the SemEval STS sets, word-similarity sets, analogies and treebanks.
+//! Scores against human judgements: the SemEval STS sets, word-similarity sets, analogies, judged searches and
+//! treebanks.
 
 pub mod accuracy;
 mod agreement;
@@ -7,6 +8,7 @@ mod baseline;
 mod duplicates;
 pub mod held_out;
 pub mod metrics;
+mod retrieval;
 pub mod treebanks;
 
 use std::path::{Path, PathBuf};
@@ -19,7 +21,9 @@ use self::agreement::{Scores, agreement};
 pub use self::analogies::Analogies;
 use self::baseline::baseline;
 pub use self::duplicates::Duplicates;
+pub use self::retrieval::Retrieval;
 use crate::input::files;
+use crate::input::judgements::Collection;
 use crate::input::pairs::Choices;
 use crate::input::pairs::sets::{LAYOUTS, Set, SetSource, Task};
 use crate::models::Comparison;
@@ -38,8 +42,10 @@ pub struct Options<'a> {
     pub measures: bool,
     /// The collection whose regressor scores every set. Without it, each set's name chooses the regressor.
     pub domain: Option<&'a str>,
-    /// The scorer that ranks the search's hits again, for sets whose pairs are ids.
+    /// The scorer that ranks the search's hits again, for judged queries and for sets whose pairs are ids.
     pub reranker: Option<&'a Scorer>,
+    /// The file of the queries that qrels judge.
+    pub queries: Option<&'a Path>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -52,6 +58,8 @@ pub struct Evaluation {
     pub analogies: Vec<Analogies>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub duplicates: Vec<Duplicates>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub retrieval: Vec<Retrieval>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub measures: Vec<MeasureResult>,
     pub warnings: Vec<String>,
@@ -99,7 +107,19 @@ pub fn evaluate(
     let mut sets = Vec::new();
     let mut analogies = Vec::new();
     let mut ledger = Ledger::default();
+    let mut retrieval = Vec::new();
     for path in paths {
+        if let Some(collection) = Collection::read(path, options.queries)? {
+            let Some(model) = pair_scorer.and_then(PairScorer::model) else {
+                return Err(Error::usage("judged queries need a model that holds its documents")
+                    .file(path)
+                    .remedy("name a model of kind `search`, and give a scorer as --rerank"));
+            };
+            let search =
+                Search::new(Index::of(model)?, options.reranker.map(|it| (it, CANDIDATES)))?;
+            retrieval.push(retrieval::evaluate(&search, &collection, options.resamples)?);
+            continue;
+        }
         let before = sets.len();
         let mut questions = Vec::new();
         for source in SetSource::among(files::expand(Path::new(""), path)?) {
@@ -123,7 +143,7 @@ pub fn evaluate(
                 }
                 None => {
                     return Err(Error::usage("analogies need word vectors").file(path).remedy(
-                        "name a model of kind `lsa`, `wordspace`, `word2vec` or `import`",
+                        "name a model of kind `lsa`, `wordspace`, `word2vec`, `distilled` or `import`",
                     ));
                 }
             }
@@ -133,7 +153,13 @@ pub fn evaluate(
         ledger.merge(set.ledger.clone());
     }
     let (sets, duplicates) = of_duplicates(sets, pair_scorer, options)?;
-    Ok(Evaluation { analogies, duplicates, ledger, ..of_sets(&sets, pair_scorer, options)? })
+    Ok(Evaluation {
+        analogies,
+        duplicates,
+        retrieval,
+        ledger,
+        ..of_sets(&sets, pair_scorer, options)?
+    })
 }
 
 /// Evaluates the sets that are marked yes or no. Returns the sets whose pairs are texts, and the results.

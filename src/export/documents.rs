@@ -61,7 +61,7 @@ pub fn write(run: &Run, index: &Index, options: Options, targets: &mut Targets) 
     }
     let top = options.top.map(|top| model.dimensions().min(top as usize));
     let (indices_column, values_column) = match model.contents() {
-        Contents::DocumentsByWords(_) => (Some("indices"), "vector"),
+        Contents::DocumentsByWords(_) | Contents::Hybrid(_) => (Some("indices"), "vector"),
         _ if top.is_some() => (Some("topics"), "shares"),
         _ => (None, "vector"),
     };
@@ -103,7 +103,7 @@ fn csv_columns(model: &Artifact, top: Option<usize>) -> Vec<String> {
         (Some(top), _) => (1..=top)
             .flat_map(|rank| [format!("top{rank}_topic"), format!("top{rank}_share")])
             .collect(),
-        (_, Contents::DocumentsByWords(_)) => vec!["vector".into()],
+        (_, Contents::DocumentsByWords(_) | Contents::Hybrid(_)) => vec!["vector".into()],
         (_, Contents::Topics(_)) => {
             (0..model.dimensions()).map(|topic| format!("topic_{topic}")).collect()
         }

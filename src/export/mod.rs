@@ -87,6 +87,8 @@ fn formats(contents: Contents) -> &'static [Format] {
         Contents::Vectors(_) => &[Word2vecText, Word2vecBinary, Npy, Safetensors, Projector],
         Contents::DocumentsByWords(_) | Contents::WordsByContexts(_) => &[MatrixMarket],
         Contents::Topics(_) => &[Ldavis],
+        Contents::Hybrid(_) => &[Csv, Jsonl, Parquet],
+        Contents::Network => &[],
     }
 }
 
@@ -102,13 +104,20 @@ pub fn write(run: &Run, model: &Artifact, path: &Path, options: Options) -> Resu
             matrix_market::write(run, model, matrix, &mut targets)
         }
         Contents::Topics(topics) => ldavis::write(model, topics, &mut targets),
+        Contents::Hybrid(_) | Contents::Network => unreachable!("they have no other export"),
     }?;
     Ok(Report { files: targets.finish()?, ..report })
 }
 
 fn check(model: &Artifact, options: Options) -> Result<()> {
     let possible = formats(model.contents());
-    if !possible.contains(&options.format) && !options.format.is_of_documents() {
+    if possible.is_empty() {
+        let remedy =
+            "write the vectors of texts with `semspace embed`, or export a `distilled` model of it";
+        return Err(Error::usage("an encoder has nothing to export")
+            .file(model.file.path())
+            .remedy(remedy));
+    } else if !possible.contains(&options.format) && !options.format.is_of_documents() {
         let names = possible.iter().filter_map(Format::to_possible_value);
         let names = Vec::from_iter(names.map(|name| name.get_name().to_owned()));
         return Err(Error::usage(format!("a model of kind `{}` has no such export", model.kind()))

@@ -11,9 +11,12 @@ pub mod encoding;
 mod features;
 pub mod files;
 pub mod foreign;
+pub mod judgements;
 pub mod lines;
 pub mod pairs;
 pub mod pipe;
+#[cfg(feature = "encoders")]
+pub mod pretrained;
 pub mod queries;
 pub mod records;
 mod rows;

@@ -4,5 +4,6 @@ pub mod simd;
 pub mod span;
 pub mod sparse;
 pub mod statistics;
-#[cfg(feature = "train")]
+#[cfg(any(feature = "train", feature = "encoders"))]
+#[cfg_attr(not(feature = "train"), allow(dead_code, reason = "an encoder needs only some of it"))]
 pub mod wide;

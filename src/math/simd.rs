@@ -159,6 +159,12 @@ pub fn cosine(dot: f32, lengths: [f32; 2]) -> f32 {
     if lengths.contains(&0.0) { 0.0 } else { (dot / lengths[0] / lengths[1]).clamp(-1.0, 1.0) }
 }
 
+/// Scales a vector to length 1, unless it is zero.
+pub fn normalize(vector: &mut [f32]) {
+    let scale = 1.0 / dot(vector, vector).sqrt().max(1e-30);
+    vector.iter_mut().for_each(|value| *value *= scale);
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -1,5 +1,6 @@
 //! An opened model, and the queries that every kind answers.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use serde::Serialize;
@@ -8,7 +9,10 @@ use super::memo::Memo;
 use super::subwords::{Guess, NGRAM_PREFIX};
 use super::weighting::Frequency;
 use super::words::{self, Spelling, Words};
-use super::{Contents, Embedding, ForeignKeys, Header, Kind, Model, Vectors, opener};
+use super::{
+    AnyModel, Contents, Embedded, Embedding, ForeignKeys, Header, Kind, Model, Role, Vectors,
+    opener,
+};
 use crate::annotator::Annotator;
 use crate::math::simd;
 use crate::math::statistics::keep_first;
@@ -29,7 +33,7 @@ pub struct Artifact {
     /// The annotator that tagged the model's corpus, if one did.
     pub(crate) annotator: Option<Annotator>,
     pub(crate) foreign_keys: Option<ForeignKeys>,
-    model: Box<dyn Model>,
+    model: AnyModel,
     memo: Memo,
 }
 
@@ -122,7 +126,10 @@ impl Artifact {
 
     /// The number of dimensions of an [`Embedding`].
     pub fn dimensions(&self) -> usize {
-        self.model.dimensions()
+        match &self.model {
+            AnyModel::OfWords(model) => model.dimensions(),
+            AnyModel::OfTexts(model) => model.dimensions(),
+        }
     }
 
     /// The similarity of two texts: a cosine, or for LDA one minus the Hellinger distance.
@@ -135,7 +142,7 @@ impl Artifact {
 
     /// A text's vector or topic distribution. Without a known word it is zero, or LDA's prior.
     pub fn embed(&self, text: &str) -> Result<Embedding> {
-        Ok(self.embed_words(&self.read(text)?)?.0)
+        Ok(self.embed_parts(&[text], Role::Text)?.embedding)
     }
 
     /// The `top` words nearest to `word`, nearest first. A word that has no vector, not even from its character
@@ -148,9 +155,10 @@ impl Artifact {
     /// # Ok::<(), semspace::Error>(())
     /// ```
     pub fn neighbors(&self, word: &str, top: usize) -> Result<Vec<Neighbor>> {
+        let model = self.of_words()?;
         let id = self.word_id(word)?;
         let cosines = match id {
-            Some(id) => self.model.cosines(id)?,
+            Some(id) => model.cosines(id)?,
             None => {
                 let Some(vector) = self.guess_word(word)? else {
                     return Err(self.unknown_word(word)?);
@@ -180,7 +188,7 @@ impl Artifact {
     /// # Ok::<(), semspace::Error>(())
     /// ```
     pub fn topics(&self, top: usize) -> Result<Vec<Topic>> {
-        self.model.topics(top, &self.vocabulary)?.ok_or_else(|| {
+        self.of_words()?.topics(top, &self.vocabulary)?.ok_or_else(|| {
             Error::usage(format!("a model of kind `{}` has no topics", self.kind()))
                 .file(self.file.path())
                 .remedy("name a model of kind `lda`")
@@ -210,21 +218,41 @@ impl Artifact {
         } else {
             words.unknown().next().filter(|_| words.tokens == 1)
         };
-        let guess = token.map(|token| self.model.guess(token)).transpose()?.flatten();
+        let guess = token.map(|token| self.of_words()?.guess(token)).transpose()?.flatten();
         Ok(guess.filter(|guess| guess.has_meaning).map(|guess| guess.vector))
     }
 
     /// The vector of a tagged word that the vocabulary lacks.
     pub(crate) fn guess_tagged(&self, word: &Tagged) -> Result<Option<Guess>> {
+        let AnyModel::OfWords(model) = &self.model else { return Ok(None) };
         let mut key = None;
         self.header
             .view
             .key(word, &mut String::new(), &mut |token: &str| key = Some(token.to_owned()))?;
-        key.map_or(Ok(None), |key| self.model.guess(&key))
+        key.map_or(Ok(None), |key| model.guess(&key))
     }
 
     pub(crate) fn contents(&self) -> Contents<'_> {
-        self.model.contents()
+        match &self.model {
+            AnyModel::OfWords(model) => model.contents(),
+            AnyModel::OfTexts(model) => model.contents(),
+        }
+    }
+
+    /// Whether it takes a text as it is written, and not as the tokens of its view.
+    pub(crate) fn reads_texts(&self) -> bool {
+        matches!(self.model, AnyModel::OfTexts(_))
+    }
+
+    fn of_words(&self) -> Result<&dyn Model> {
+        let AnyModel::OfWords(model) = &self.model else {
+            let problem =
+                format!("a model of kind `{}` has no vectors or topics of words", self.kind());
+            return Err(Error::usage(problem).file(self.file.path()).remedy(
+                "name a model of another kind, such as `wordspace`, `distilled` or `lda`",
+            ));
+        };
+        Ok(&**model)
     }
 
     pub(crate) fn vectors(&self) -> Result<&Vectors> {
@@ -234,7 +262,9 @@ impl Artifact {
                 self.kind()
             ))
             .file(self.file.path())
-            .remedy("name a model of kind `lsa`, `wordspace`, `word2vec` or `import`"));
+            .remedy(
+                "name a model of kind `lsa`, `wordspace`, `word2vec`, `distilled` or `import`",
+            ));
         };
         Ok(vectors)
     }
@@ -262,16 +292,28 @@ impl Artifact {
         self.read(text).map(|words| words.known.len() == words.tokens)
     }
 
-    /// Embeds tokens that are a space apart, and a newline between sentences. Also returns how many
-    /// had a vector.
+    /// Embeds documents as a corpus's reader gives them: as cleaned texts if the model [reads those](Self::reads_texts),
+    /// and else as tokens that are a space apart, with a newline between sentences.
     #[cfg(feature = "train")]
-    pub(crate) fn embed_tokens(&self, tokens: &str) -> Result<(Embedding, usize)> {
-        self.embed_words(&self.look_up(tokens)?)
+    pub(crate) fn embed_transcripts(&self, transcripts: &[&str]) -> Result<Vec<Embedded>> {
+        match &self.model {
+            AnyModel::OfTexts(model) => model.embed(transcripts, Role::Text),
+            AnyModel::OfWords(_) => {
+                transcripts.iter().map(|it| self.embed_words(&self.look_up(it)?)).collect()
+            }
+        }
     }
 
     pub(crate) fn compare(&self, pair: &Pair) -> Result<Comparison> {
         if !pair.is_annotated {
             return self.compare_texts(&pair.first, &pair.second);
+        } else if self.reads_texts() {
+            let text = |conllu| {
+                Ok::<_, Error>(String::from_iter(
+                    Sentence::all_of(conllu)?.iter().map(|it| it.text() + " "),
+                ))
+            };
+            return self.compare_texts(&text(&pair.first)?, &text(&pair.second)?);
         }
         self.compare_spellings(
             self.spell_annotated(&pair.first)?,
@@ -280,7 +322,19 @@ impl Artifact {
     }
 
     fn compare_texts(&self, first: &str, second: &str) -> Result<Comparison> {
-        if !self.is_plain() {
+        if let AnyModel::OfTexts(model) = &self.model {
+            let texts = [first, second].map(|text| self.prepare(text));
+            let both = model.embed(&[&texts[0], &texts[1]], Role::Text)?;
+            let tokens = both[0].tokens + both[1].tokens;
+            let is_same = both[0].tokens > 0 && texts[0] == texts[1];
+            let score = model.similarity(&both[0].embedding, &both[1].embedding);
+            return Ok(Comparison {
+                score: if is_same { 1.0 } else { score },
+                tokens,
+                unknown_tokens: tokens - both[0].known - both[1].known,
+                unknown_texts: both.iter().filter(|text| text.known == 0).count(),
+            });
+        } else if !self.is_plain() {
             return self.compare_spellings(self.spell(first)?, self.spell(second)?);
         }
         let a = self.read(first)?;
@@ -289,24 +343,47 @@ impl Artifact {
         self.compare_words(a, b, are_same)
     }
 
-    /// Embeds the fields of one document, to compare it with the model's documents. None if no word has a vector.
-    pub(crate) fn embed_parts(&self, parts: &[String]) -> Result<Option<Embedding>> {
-        let mut words = Words::default();
-        for part in parts {
-            // The documents were cut without regard to an imported model's keys.
-            words.extend(self.read_with(None, part)?);
+    /// Embeds the fields of one document, each of which is cleaned by itself.
+    pub(crate) fn embed_parts(&self, parts: &[impl AsRef<str>], role: Role) -> Result<Embedded> {
+        if let AnyModel::OfTexts(model) = &self.model {
+            let parts = Vec::from_iter(parts.iter().map(|part| self.prepare(part.as_ref())));
+            return Ok(model.embed(&[&parts.join("\n")], role)?.remove(0));
         }
-        let (embedding, with_vector) = self.embed_words(&words)?;
-        Ok((with_vector > 0).then_some(embedding))
+        // A corpus's documents are cut without regard to an imported model's keys.
+        let keys = self.foreign_keys.as_ref().filter(|_| matches!(role, Role::Text));
+        let mut parts = parts.iter().map(|part| self.read_with(keys, part.as_ref()));
+        let mut words = parts.next().transpose()?.unwrap_or_default();
+        parts.try_for_each(|part| part.map(|part| words.extend(part)))?;
+        self.embed_words(&words)
     }
 
-    /// Also returns how many of the words had a vector.
-    pub(crate) fn embed_words(&self, words: &Words) -> Result<(Embedding, usize)> {
-        self.model.embed_guessing(words)
+    /// Embeds many texts, which an encoder does faster than one at a time.
+    #[cfg(feature = "train")]
+    pub(crate) fn embed_all(&self, texts: &[&str], role: Role) -> Result<Vec<Embedded>> {
+        match (&self.model, self.contents()) {
+            (AnyModel::OfTexts(model), Contents::Network) => model.embed(texts, role),
+            _ => texts.iter().map(|text| self.embed_parts(&[text], role)).collect(),
+        }
+    }
+
+    /// A text as a model that reads texts gets it. An encoder has no view of its own, and takes any text as it is.
+    pub(crate) fn prepare<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        match self.contents() {
+            Contents::Network => text.into(),
+            _ => self.header.view.prepare(text),
+        }
+    }
+
+    pub(crate) fn embed_words(&self, words: &Words) -> Result<Embedded> {
+        let (embedding, known) = self.of_words()?.embed_guessing(words)?;
+        Ok(Embedded { embedding, tokens: words.tokens, known })
     }
 
     pub(crate) fn similarity(&self, a: &Embedding, b: &Embedding) -> f32 {
-        self.model.similarity(a, b)
+        match &self.model {
+            AnyModel::OfWords(model) => model.similarity(a, b),
+            AnyModel::OfTexts(model) => model.similarity(a, b),
+        }
     }
 
     pub(crate) fn key_id(&self, key: &str) -> Result<Option<WordId>> {
@@ -348,15 +425,15 @@ impl Artifact {
     }
 
     fn compare_words(&self, a: Words, b: Words, are_same: bool) -> Result<Comparison> {
-        let (first, first_count) = self.embed_words(&a)?;
-        let (second, second_count) = self.embed_words(&b)?;
-        let unknown_texts = usize::from(first_count == 0) + usize::from(second_count == 0);
+        let first = self.embed_words(&a)?;
+        let second = self.embed_words(&b)?;
+        let unknown_texts = usize::from(first.known == 0) + usize::from(second.known == 0);
         let score = if a.tokens > 0 && are_same {
             1.0
         } else if unknown_texts > 0 {
             0.0
         } else {
-            self.model.similarity(&first, &second)
+            self.similarity(&first.embedding, &second.embedding)
         };
         let tokens = a.tokens + b.tokens;
         let unknown_tokens = tokens - a.known.len() - b.known.len();

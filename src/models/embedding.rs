@@ -13,6 +13,35 @@ pub enum Embedding {
     Sparse(Vec<u32>, Vec<f32>),
 }
 
+/// A text's embedding, and how much of the text went into it.
+pub struct Embedded {
+    pub embedding: Embedding,
+    pub tokens: usize,
+    /// How many of the tokens have a vector. Without any, the embedding means nothing.
+    pub known: usize,
+}
+
+impl Embedded {
+    /// The direction of a dense embedding, or zeros if nothing of the text is known.
+    pub fn into_unit(self) -> Vec<f32> {
+        let (Embedding::Dense(mut values) | Embedding::Sparse(_, mut values)) = self.embedding;
+        if self.known == 0 {
+            values.fill(0.0);
+        }
+        simd::normalize(&mut values);
+        values
+    }
+}
+
+/// What a text is embedded as. An encoder may have a prompt for each role.
+#[derive(Clone, Copy)]
+pub enum Role {
+    /// It is compared with others of its kind.
+    Text,
+    Query,
+    Document,
+}
+
 impl Embedding {
     /// The indices and values of the `top` largest of [`Self::values`], the largest first.
     #[cfg(feature = "train")]

@@ -15,6 +15,9 @@ pub enum Kind {
     Lda,
     Tfidf,
     Pmi,
+    Encoder,
+    Distilled,
+    Search,
     Annotator,
     /// A scorer is made of models, and is none itself.
     Scorer,
@@ -34,7 +37,10 @@ impl Kind {
     /// Whether an artifact of this kind has a dense vector for each word.
     #[cfg(feature = "train")]
     pub fn has_vectors(self) -> bool {
-        matches!(self, Self::Lsa | Self::Wordspace | Self::Word2vec | Self::Import)
+        matches!(
+            self,
+            Self::Lsa | Self::Wordspace | Self::Word2vec | Self::Import | Self::Distilled
+        )
     }
 }
 

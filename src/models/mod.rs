@@ -1,12 +1,15 @@
-//! The models. Each kind answers queries from its artifact through [`Model`].
+//! The models. Each kind answers queries from its artifact through [`Model`] or [`TextModel`].
 
 pub mod annotator;
 mod artifact;
 #[cfg(feature = "train")]
 mod common_words;
 mod embedding;
+#[cfg_attr(not(feature = "encoders"), path = "encoder/absent.rs")]
+pub mod encoder;
 mod foreign_keys;
 mod header;
+pub mod hybrid;
 pub mod index;
 mod kind;
 pub mod lda;
@@ -26,7 +29,7 @@ pub(crate) use artifact::Comparison;
 pub use artifact::{Artifact, Neighbor, Topic};
 #[cfg(feature = "train")]
 pub use common_words::CommonWords;
-pub use embedding::Embedding;
+pub use embedding::{Embedded, Embedding, Role};
 pub use foreign_keys::ForeignKeys;
 pub use header::{Header, Statistics};
 pub use kind::Kind;
@@ -51,8 +54,12 @@ pub enum Contents<'a> {
     DocumentsByWords(&'a Sparse),
     WordsByContexts(&'a Sparse),
     Topics(&'a lda::Topics),
+    Hybrid(&'a hybrid::Hybrid),
+    /// The weights of an encoder.
+    Network,
 }
 
+/// A model that embeds a text by the words of the artifact's vocabulary.
 trait Model: Send + Sync {
     /// The length of an embedding.
     fn dimensions(&self) -> usize;
@@ -83,22 +90,60 @@ trait Model: Send + Sync {
     }
 }
 
+/// A model that cuts a text in its own way.
+pub trait TextModel: Send + Sync {
+    fn dimensions(&self) -> usize;
+
+    fn contents(&self) -> Contents<'_> {
+        Contents::Network
+    }
+
+    /// The texts are cleaned already.
+    fn embed(&self, texts: &[&str], role: Role) -> Result<Vec<Embedded>>;
+
+    fn similarity(&self, a: &Embedding, b: &Embedding) -> f32 {
+        a.cosine(b)
+    }
+}
+
+enum AnyModel {
+    OfWords(Box<dyn Model>),
+    OfTexts(Box<dyn TextModel>),
+}
+
 /// Opens a model, given its file, its header and its number of words.
-type Open = fn(&Container, &Header, usize) -> Result<Box<dyn Model>>;
+type Open = fn(&Container, &Header, usize) -> Result<AnyModel>;
 
 /// How to open a model of this kind. None for the kinds that are no [`Artifact`].
 fn opener(kind: Kind) -> Option<Open> {
-    match kind {
-        Kind::Lsa | Kind::Wordspace | Kind::Word2vec | Kind::Import => Some(space::open),
-        Kind::Lda => Some(lda::open),
-        Kind::Tfidf => Some(tfidf::open),
-        Kind::Pmi => Some(pmi::open),
-        Kind::Annotator | Kind::Scorer => None,
-    }
+    use AnyModel::{OfTexts, OfWords};
+    Some(match kind {
+        Kind::Lsa | Kind::Wordspace | Kind::Word2vec | Kind::Import | Kind::Distilled => {
+            |file, header, words| space::open(file, header, words).map(OfWords)
+        }
+        Kind::Lda => |file, header, words| lda::open(file, header, words).map(OfWords),
+        Kind::Tfidf => |file, header, words| tfidf::open(file, header, words).map(OfWords),
+        Kind::Pmi => |file, header, words| pmi::open(file, header, words).map(OfWords),
+        Kind::Encoder => |file, header, _| encoder::open(file, header).map(OfTexts),
+        Kind::Search => |file, header, _| hybrid::open(file, header).map(OfTexts),
+        Kind::Annotator | Kind::Scorer => return None,
+    })
 }
 
 /// Whether an artifact of this kind opens as an [`Artifact`].
 #[cfg(feature = "train")]
 pub fn is_model(kind: &str) -> bool {
     Kind::named(kind).and_then(opener).is_some()
+}
+
+/// The memory of an encoder's tokenizer, for each byte of its JSON.
+#[cfg(feature = "train")]
+pub const TOKENIZER_GROWTH: usize = 40;
+
+/// The most memory that it takes to embed or score with an artifact: all but its documents, and what the tokenizers
+/// of its encoders grow to when they are loaded.
+#[cfg(feature = "train")]
+pub fn query_memory(file: &Container) -> Result<usize> {
+    let tokenizers = file.bytes_of(|section| section.rsplit('/').next() == Some("tokenizer"))?;
+    Ok(file.bytes_of(|section| !section.starts_with("index"))? + TOKENIZER_GROWTH * tokenizers)
 }

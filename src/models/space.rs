@@ -20,7 +20,8 @@ pub struct Parameters {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub power: Option<f64>,
     pub precision: Precision,
-    /// The weighting of LSA's matrix, if texts are folded in. The section `weights` then holds idf.
+    /// The weighting of the matrix that the vectors were fitted to, if a text is embedded as one more row of that.
+    /// The section `weights` then holds idf.
     pub fold_in: Option<TfIdf>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ngrams: Option<Ngrams>,
@@ -33,20 +34,20 @@ struct Space {
     subwords: Option<Subwords>,
 }
 
-/// How LSA embeds a text as if it were one more row of the matrix.
+/// How a text is embedded as if it were one more row of the matrix.
 struct FoldIn {
     scheme: TfIdf,
-    /// Σ^−power, which undoes the scaling of the stored vectors.
-    undo: Vec<f32>,
+    /// For LSA, Σ^−power, which undoes the scaling of the stored vectors.
+    undo: Option<Vec<f32>>,
 }
 
 pub(super) fn open(file: &Container, header: &Header, words: usize) -> Result<Box<dyn Model>> {
     let Parameters { dim, power, precision, fold_in, ngrams } = header.model(file)?;
     let open_fold_in = |scheme| {
+        let Some(power) = power else { return Ok(FoldIn { scheme, undo: None }) };
         let sigmas = file.sized::<f64>("singular_values", dim)?;
-        let power = power.unwrap_or(0.0);
         let undo = sigmas.all()?.iter().map(|&sigma| libm::pow(sigma, -power) as f32).collect();
-        Ok(FoldIn { scheme, undo })
+        Ok(FoldIn { scheme, undo: Some(undo) })
     };
     let vectors = Vectors::open(file, "", precision, words, dim)?;
     let fold_in = fold_in.map(open_fold_in).transpose()?;
@@ -73,8 +74,10 @@ impl Model for Space {
             return self.vectors.sum(weighted).map(Embedding::Dense);
         };
         let row = scheme.row(words, |word| self.weights.at(word as usize))?;
-        let sum = self.vectors.sum(row.iter().map(|cell| Ok((WordId(cell.column), cell.value))))?;
-        Ok(Embedding::Dense(sum.iter().zip(undo).map(|(x, undo)| x * undo).collect()))
+        let mut sum =
+            self.vectors.sum(row.iter().map(|cell| Ok((WordId(cell.column), cell.value))))?;
+        sum.iter_mut().zip(undo.iter().flatten()).for_each(|(x, undo)| *x *= undo);
+        Ok(Embedding::Dense(sum))
     }
 
     fn guess(&self, token: &str) -> Result<Option<Guess>> {
@@ -87,8 +90,9 @@ impl Model for Space {
         let mut embedding = self.embed(&words.known)?;
         let (Embedding::Dense(sum) | Embedding::Sparse(_, sum)) = &mut embedding;
         let mut with_meaning = words.known.len();
-        // A text that is folded in is a row of the matrix, which has only the vocabulary's columns.
-        let unknown = words.unknown().filter(|_| self.fold_in.is_none());
+        // A text that is folded into LSA is a row of the matrix, which has only the vocabulary's columns.
+        let is_textbook = self.fold_in.as_ref().is_some_and(|it| it.undo.is_some());
+        let unknown = words.unknown().filter(|_| !is_textbook);
         let guesses = unknown.filter_map(|token| self.guess(token).transpose());
         for guess in guesses {
             let Guess { vector, weight, has_meaning, .. } = guess?;

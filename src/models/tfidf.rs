@@ -32,6 +32,8 @@ pub enum Idf {
     Plain,
     /// max(0, ln((N − df) / df))
     Probabilistic,
+    /// ln(1 + (N − df + 0.5) / (df + 0.5))^0.75, as a model of kind `search` has it
+    Damped,
     None,
 }
 

@@ -11,12 +11,12 @@ use rayon::prelude::*;
 use serde_json::json;
 
 use super::errors::raised;
-use crate::cli::found::Found;
+use crate::input::corpus::{Condition, Notation};
 use crate::models::index::Index;
 use crate::models::{self, Contents, Embedding, Kind, WordId};
 use crate::run::error::{Error, ErrorKind, Result};
 use crate::scoring::search::{Search, Target};
-use crate::scoring::{PairScorer, Question};
+use crate::scoring::{Detail, PairScorer, Question};
 use crate::text::Pair;
 
 /// The pairs or texts that one thread takes at a time.
@@ -88,7 +88,12 @@ impl Artifact {
 
     fn is_sparse(&self) -> bool {
         let contents = self.pair_scorer.model().map(|model| model.contents());
-        matches!(contents, Some(Contents::DocumentsByWords(_) | Contents::WordsByContexts(_)))
+        matches!(
+            contents,
+            Some(
+                Contents::DocumentsByWords(_) | Contents::WordsByContexts(_) | Contents::Hybrid(_)
+            )
+        )
     }
 
     /// Scores a batch, which is the index of its first pair among all the caller's, and its pairs.
@@ -118,7 +123,7 @@ impl Artifact {
     fn embed<'py>(&self, py: Python<'py>, texts: Vec<String>) -> PyResult<Embeddings<'py>> {
         let (values, columns, lengths) = query(py, || {
             let model = self.model()?;
-            let texts = texts.par_iter().with_min_len(GROUP);
+            let texts = texts.par_iter().with_min_len(if model.reads_texts() { 1 } else { GROUP });
             let mut values = Vec::new();
             let mut columns = Vec::new();
             let mut lengths = Vec::new();
@@ -175,16 +180,19 @@ impl Artifact {
     }
 
     /// The nearest documents, as JSON. `target` is a text or an id, and whether it is an id. `limits` are the
-    /// most hits and the lowest score. `rerank` is a scorer, and how many candidates it gets.
+    /// most hits and the lowest score. `rerank` is a scorer, and how many candidates it gets. `conditions` are
+    /// those of `--where`, and whether the words that matched are wanted.
     fn similar(
         &self,
         py: Python,
         target: (String, bool),
         limits: (usize, f32),
         rerank: Option<(Py<Self>, usize)>,
+        conditions: (Vec<String>, bool),
     ) -> PyResult<String> {
         let (key, is_id) = target;
         let (top, min) = limits;
+        let (conditions, explains) = conditions;
         query(py, || {
             let reranker = rerank.as_ref().map(|(artifact, candidates)| match artifact.get() {
                 Self { pair_scorer: PairScorer::Scorer(scorer), .. } => {
@@ -194,14 +202,20 @@ impl Artifact {
                     Err(Error::usage("this is a model").file(path).remedy("rerank with a scorer"))
                 }
             });
+            let conditions =
+                conditions.iter().map(|text| text.parse::<Condition>().map_err(Error::usage));
+            let conditions: Vec<_> = conditions.collect::<Result<_>>()?;
+            let notation = Notation::default();
             let search = Search::new(Index::of(self.model()?)?, reranker.transpose()?)?;
+            let search = search.meeting(&conditions, &notation)?;
             let target = if is_id {
                 Target::of_id(&search.index, &key)?
             } else {
                 Target::Text(vec![key], None)
             };
-            let hits = search.find(&[target], top, min)?.remove(0).unwrap_or_default();
-            Ok(json!(Found::all(&search.index, &hits)?).to_string())
+            let found =
+                search.documents(&[target], top, min, Detail { texts: true, matches: explains })?;
+            Ok(json!(found[0].as_deref().unwrap_or_default()).to_string())
         })
     }
 }

@@ -98,7 +98,11 @@ impl FeatureExtractor {
             rewriter: &self.rewriter,
             stop_words: &self.design.stop_words,
             stop_phrases: &self.design.stop_phrases,
-            foreign_keys: self.models.first().and_then(|model| model.foreign_keys.as_ref()),
+            foreign_keys: self
+                .models
+                .iter()
+                .find(|it| !it.reads_texts())
+                .and_then(|it| it.foreign_keys.as_ref()),
         };
         let texts = both(|side| reader.read(cleaned[side], pair.is_annotated))?;
         let look_up = |model: &Artifact| {
@@ -179,14 +183,15 @@ impl Compared<'_> {
         self.extractor.design.measures.iter().map(value_of).collect()
     }
 
-    /// The pair's counts of tokens, with a score of 0. A token is unknown if there are models, and
+    /// The pair's counts of tokens, with a score of 0. A token is unknown if there are models of words, and
     /// none of them has it.
     pub fn comparison(&self) -> Comparison {
         let lengths = self.lengths();
         let unknown = [0, 1].map(|side| {
             let is_unknown =
                 |index: &usize| self.words.iter().all(|words| words[side][*index].is_none());
-            (0..lengths[side]).filter(|index| !self.words.is_empty() && is_unknown(index)).count()
+            let has_words = self.extractor.models.iter().any(|model| !model.reads_texts());
+            (0..lengths[side]).filter(|index| has_words && is_unknown(index)).count()
         });
         let has_guess = |side: usize| {
             let is_guessed = |model: &Artifact, token: &Token| {
@@ -194,10 +199,12 @@ impl Compared<'_> {
                     .guess_tagged(&token.word.tagged())
                     .is_ok_and(|guess| guess.is_some_and(|guess| guess.has_meaning))
             };
-            self.texts[side]
-                .tokens
-                .iter()
-                .any(|token| self.extractor.models.iter().any(|model| is_guessed(model, token)))
+            self.texts[side].tokens.iter().any(|token| {
+                self.extractor
+                    .models
+                    .iter()
+                    .any(|model| model.reads_texts() || is_guessed(model, token))
+            })
         };
         Comparison {
             score: 0.0,

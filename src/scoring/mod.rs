@@ -5,6 +5,9 @@
 
 pub mod alignment;
 mod design;
+#[cfg(feature = "train")]
+mod duplicates;
+mod evidence;
 pub mod extractor;
 mod key_table;
 pub mod measures;
@@ -27,7 +30,7 @@ pub use extractor::FeatureExtractor;
 #[cfg(feature = "train")]
 pub use pair_scorer::PairScorer;
 pub use scorer::Scorer;
-pub use similar::SimilarDocument;
+pub use similar::{Detail, Match, SimilarDocument};
 pub use verdict::{AlignedWords, Question, Verdict};
 
 /// Scores run from 0 to this.

@@ -1,10 +1,13 @@
 //! The documents that are most like a text or another document, perhaps ranked again by a scorer.
 
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
 use rayon::prelude::*;
 
 use super::Scorer;
 use super::text::MAX_WORDS;
-use crate::models::index::{Hit, Index, Query};
+use crate::models::index::{Document, Hit, Index, Limits, Query};
+use crate::models::{Embedded, Role};
 use crate::run::error::{Error, Result};
 use crate::text::excerpt;
 
@@ -29,10 +32,15 @@ impl Target {
     }
 }
 
+/// Says whether a document may be an answer, by its id and its fields.
+pub type Test<'a> = Box<dyn Fn(&Document) -> Result<bool> + Sync + 'a>;
+
 pub struct Search<'a> {
     pub index: Index<'a>,
     /// The scorer that ranks the hits again, and how many candidates it gets.
     reranker: Option<(&'a Scorer, usize)>,
+    /// It is asked once for a row, when that could be a hit. The row's verdict is then 1 for no and 2 for yes.
+    test: Option<(Test<'a>, Vec<AtomicU8>)>,
 }
 
 impl<'a> Search<'a> {
@@ -44,21 +52,46 @@ impl<'a> Search<'a> {
             .file(index.model().file.path())
             .remedy("build it with an `excerpt` above 0"));
         }
-        Ok(Self { index, reranker })
+        Ok(Self { index, reranker, test: None })
+    }
+
+    /// The same search among the documents that pass a test.
+    pub fn among(self, test: Test<'a>) -> Self {
+        let verdicts = (0..self.index.len()).map(|_| AtomicU8::new(0)).collect();
+        Self { test: Some((test, verdicts)), ..self }
+    }
+
+    pub fn allows(&self, row: usize) -> Result<bool> {
+        let Some((test, verdicts)) = &self.test else { return Ok(true) };
+        if verdicts[row].load(Relaxed) == 0 {
+            verdicts[row].store(1 + u8::from(test(&self.index.record(row)?)?), Relaxed);
+        }
+        Ok(verdicts[row].load(Relaxed) == 2)
     }
 
     /// The `top` hits for each target, or None for a target without a known word. `min` is the
     /// least score, on the scale of the reranker if there is one.
     pub fn find(&self, targets: &[Target], top: usize, min: f32) -> Result<Vec<Option<Vec<Hit>>>> {
-        let queries: Vec<_> =
-            targets.par_iter().map(|target| self.query(target)).collect::<Result<_>>()?;
+        self.answer(targets, self.queries(targets)?, top, min)
+    }
+
+    pub(super) fn queries(&self, targets: &[Target]) -> Result<Vec<Option<Query>>> {
+        targets.par_iter().map(|target| self.query(target)).collect()
+    }
+
+    pub(super) fn answer(
+        &self,
+        targets: &[Target],
+        queries: Vec<Option<Query>>,
+        top: usize,
+        min: f32,
+    ) -> Result<Vec<Option<Vec<Hit>>>> {
         let are_known = Vec::from_iter(queries.iter().map(Option::is_some));
         let (most, least) =
             self.reranker.map_or((top, min), |(_, candidates)| (top.max(candidates), f32::MIN));
-        let mut hits = self
-            .index
-            .nearest(&Vec::from_iter(queries.into_iter().flatten()), most, least)?
-            .into_iter();
+        let limits = Limits { top: most, min: least, filter: &|row| self.allows(row) };
+        let queries = Vec::from_iter(queries.into_iter().flatten());
+        let mut hits = self.index.nearest(&queries, limits)?.into_iter();
         let mut found = Vec::from_iter(
             are_known.into_iter().map(|is_known| if is_known { hits.next() } else { None }),
         );
@@ -91,17 +124,18 @@ impl<'a> Search<'a> {
     }
 
     fn query(&self, target: &Target) -> Result<Option<Query>> {
-        Ok(match *target {
+        let (embedding, own_row) = match *target {
             Target::Text(ref parts, own_row) => {
-                self.index.model().embed_parts(parts)?.map(|embedding| Query { embedding, own_row })
+                let Embedded { embedding, known, .. } =
+                    self.index.model().embed_parts(parts, Role::Query)?;
+                ((known > 0).then_some(embedding), own_row)
             }
-            Target::Row(row) => {
-                self.index.embedding(row)?.map(|embedding| Query { embedding, own_row: Some(row) })
-            }
-        })
+            Target::Row(row) => (self.index.embedding(row)?, Some(row)),
+        };
+        Ok(embedding.map(|embedding| Query { embedding, own_row, first_row: 0 }))
     }
 
-    fn text(&self, target: &Target) -> Result<String> {
+    pub(super) fn text(&self, target: &Target) -> Result<String> {
         let cleaning = &self.index.model().header.view.cleaning;
         match *target {
             Target::Row(row) => Ok(self.index.document(row)?.text),

@@ -30,6 +30,8 @@ mod writer;
 pub use layout::Element;
 #[cfg(feature = "train")]
 pub use layout::VERSION as FORMAT_VERSION;
+#[cfg(all(feature = "train", feature = "encoders"))]
+pub use map::map;
 pub use reader::{Container, Section, Window};
 #[cfg(feature = "train")]
 pub use {

@@ -34,6 +34,8 @@ pub struct Inputs {
     pub files: Vec<Resource>,
     /// The artifacts of other models that the stage reads.
     pub artifacts: Vec<PathBuf>,
+    /// For each of those, where its vectors of texts are cached if it is an encoder.
+    pub encodings: Vec<PathBuf>,
     /// The documents of each of the model's corpora, for a stage that reads records.
     pub documents: Vec<CorpusDocuments>,
 }
@@ -44,6 +46,8 @@ pub struct CorpusDocuments {
     pub records: Vec<RecordFile>,
     pub labelling: Labelling,
     pub excerpt: usize,
+    /// Unless the pipeline gives `excerpt`, a model of kind `search` keeps whole texts.
+    pub is_excerpt_given: bool,
     /// The shards from which some documents were left out by `where`, `unique` or `sample`.
     pub selected: Option<PathBuf>,
     /// The shards from which duplicates were left out.

@@ -1,6 +1,6 @@
 //! A stage together with its inputs and outputs: all that a thread or a worker needs to run it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -57,10 +57,11 @@ impl Job {
         files.map(|file| &file.output).chain(self.as_step().map(|step| &step.output))
     }
 
-    /// All that it may keep in the cache: its outputs and its checkpoint.
+    /// All that it may keep in the cache: its outputs, its checkpoint, and what encoders have made of its texts.
     pub fn cached_paths(&self) -> impl Iterator<Item = &Path> {
-        let checkpoint = self.as_step().map(|step| &*step.inputs.checkpoint);
-        self.outputs().map(|entry| &*entry.path).chain(checkpoint)
+        let inputs = self.as_step().into_iter().map(|step| &step.inputs);
+        let others = inputs.flat_map(|inputs| inputs.encodings.iter().chain([&inputs.checkpoint]));
+        self.outputs().map(|entry| &entry.path).chain(others).map(PathBuf::as_path)
     }
 
     /// The user's files that it reads beside a corpus.

@@ -47,8 +47,8 @@ pub struct Descriptor {
     /// Such a stage's bytes depend on the processor's SIMD path.
     pub computes_in_floats: bool,
     pub threads: Threads,
-    /// Whether it needs the ids, fields and texts of its corpora.
-    pub reads_records: bool,
+    /// Whether it needs the ids and fields of its corpora, and how much of their texts.
+    pub records: Option<Records>,
     /// A setting that may be raised to go on from the stage's last checkpoint, which is therefore kept.
     pub resumable_setting: Option<&'static str>,
 }
@@ -62,7 +62,7 @@ impl Descriptor {
             phase: Phase::Models,
             computes_in_floats: true,
             threads: Threads::ALL,
-            reads_records: false,
+            records: None,
             resumable_setting: None,
         }
     }
@@ -75,6 +75,12 @@ impl Descriptor {
     pub const fn of_corpus(name: &'static str, version: u32) -> Self {
         Self { phase: Phase::Reading, computes_in_floats: false, ..Self::new(name, version) }
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Records {
+    Excerpts,
+    WholeTexts,
 }
 
 /// How a stage uses the cores.
@@ -95,7 +101,8 @@ impl Threads {
 /// The phases of a build, in their order. What each one writes tells how much memory the next will take.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Phase {
-    Taggers,
+    /// Taggers and encoders, which need no corpus.
+    Tools,
     Reading,
     Models,
     Scorers,

@@ -120,6 +120,7 @@ fn the_shipped_pipelines_and_profiles_are_valid() {
     for name in ["europarl-en", "simplewiki", "enwiki", "tatoeba", "captions"] {
         project.write(&format!("data/corpora/{name}.txt.xz"), SAMPLE);
     }
+    project.write("data/search/cranfield/corpus.jsonl", r#"{"_id": "1", "text": "A wing."}"#);
     for part in ["train", "dev"] {
         project.write(&format!("data/ud/en_ewt-ud-{part}.conllu.xz"), "");
     }

@@ -37,7 +37,7 @@ fn small_pipelines_with_every_kind_keep_their_hashes() {
     assert_has_its_recorded_hashes("all-kinds", &project.build(""));
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
     std::os::unix::fs::symlink(fixtures, project.path("fixtures")).unwrap();
-    for name in ["format-1", "format-1-scorers"] {
+    for name in ["format-1", "format-1-scorers", "format-2-search"] {
         let built =
             project.run(&format!("build fixtures/{name}/pipeline.toml --out {name} --json"));
         assert_has_its_recorded_hashes(name, &built.json());

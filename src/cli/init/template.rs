@@ -81,13 +81,21 @@ sweeps = {sweeps}
 optimize_alpha = true
 # documents = true # publish each document's topics, for `semspace export` and `topics --docs`
 
-# For `semspace similar`.
+# The best way to find documents and duplicates with `semspace similar`.
+# It is off only because it publishes their texts, unless the corpus has excerpt = 0.
 # [model.search]
-# kind = "tfidf"
+# kind = "search"
 # corpus = {corpus}
-# tf = "log"
-# min_count = 2
-# documents = true
+# models = ["student"] # finds more, with the next two tables
+
+# [model.minilm]
+# kind = "encoder"
+# name = "sentence-transformers/all-MiniLM-L6-v2" # for English; a download of 90 MB
+
+# [model.student]
+# kind = "distilled"
+# corpus = {corpus}
+# teacher = "minilm"
 
 # word2vec wants millions of tokens.
 # [model.word2vec]

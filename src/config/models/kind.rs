@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::config::corpus::CorpusConfig;
 use crate::config::keys::schema_of;
+use crate::config::known::KnownModel;
 use crate::config::recipe::Recipe;
 use crate::config::table::Table;
 use crate::models::Kind;
@@ -22,6 +23,8 @@ pub struct Context<'a> {
     /// The model's own table, which tells which keys were given and where.
     pub table: Table,
     pub corpora: &'a [CorpusConfig],
+    /// The models that have been read so far.
+    pub models: &'a [KnownModel],
     pub seed: u64,
 }
 

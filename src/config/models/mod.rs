@@ -1,11 +1,15 @@
 //! The `[model.NAME]` tables. Each kind of model has a module with its keys and its chain of stages.
 
 mod annotator;
+mod distilled;
+#[cfg_attr(not(feature = "encoders"), path = "no_encoder.rs")]
+mod encoder;
 mod import;
 mod kind;
 mod lda;
 mod lsa;
 mod pmi;
+mod search;
 mod space;
 mod tfidf;
 mod word2vec;
@@ -17,6 +21,7 @@ use serde::Deserialize;
 
 use self::kind::{Context, ModelKind};
 use super::corpus::CorpusConfig;
+use super::known::KnownModel;
 use super::recipe::Recipe;
 use super::table::Table;
 use super::tree::Node;
@@ -32,6 +37,9 @@ pub const KINDS: &[ModelKind] = &[
     ModelKind::of::<lda::LdaKeys>(Kind::Lda),
     ModelKind::of::<tfidf::TfidfKeys>(Kind::Tfidf),
     ModelKind::of::<pmi::PmiKeys>(Kind::Pmi),
+    ModelKind::of::<search::SearchKeys>(Kind::Search),
+    ModelKind::of::<encoder::EncoderKeys>(Kind::Encoder),
+    ModelKind::of::<distilled::DistilledKeys>(Kind::Distilled),
     ModelKind::of::<annotator::AnnotatorKeys>(Kind::Annotator),
 ];
 
@@ -55,15 +63,34 @@ pub fn is_annotator(model: &Node) -> bool {
     model.get("kind").is_some_and(|kind| kind.to_json() == Kind::Annotator.name())
 }
 
-pub fn read(name: &str, node: Node, corpora: &[CorpusConfig], seed: u64) -> Result<Recipe> {
+/// Models are read in this order, so that those which a model names are known by then.
+pub fn turn(model: &Node) -> u8 {
+    match model.get("kind").and_then(|kind| Kind::named(kind.to_json().as_str()?)) {
+        Some(Kind::Distilled) => 1,
+        Some(Kind::Search) => 2,
+        _ => 0,
+    }
+}
+
+pub fn read(
+    name: &str,
+    node: Node,
+    corpora: &[CorpusConfig],
+    models: &[KnownModel],
+    seed: u64,
+) -> Result<Recipe> {
     let mut table = Table::named("model", name, node)?;
     let CommonKeys { kind, documents } = table.read_some()?;
     let mut recipe = Recipe::new(name, kind);
-    let mut context = Context { table, corpora, seed };
+    let mut context = Context { table, corpora, models, seed };
     let own = KINDS.iter().find(|it| it.kind == kind).expect("the schema takes no other kind");
     (own.read)(&mut context, &mut recipe)?;
-    if documents {
-        let error = |problem| context.table.error_at("documents", problem);
+    let error = |problem| context.table.error_at("documents", problem);
+    recipe.has_documents = documents || kind == Kind::Search;
+    if kind == Kind::Search && !documents && context.table.has("documents") {
+        let remedy = "leave the key out; `excerpt = 0` in the corpus's table keeps their texts out";
+        return Err(error("a `search` model always holds its documents").remedy(remedy));
+    } else if documents && kind != Kind::Search {
         if recipe.corpora.is_empty() {
             let remedy = "name one in `corpus`, or leave the key out";
             return Err(error("this model has no corpus").remedy(remedy));

@@ -30,7 +30,7 @@ pub struct WordKeys {
     #[serde(flatten)]
     stop_words: StopWordKeys,
     #[serde(flatten)]
-    pruning: Pruning,
+    pub pruning: Pruning,
 }
 
 impl WordKeys {
@@ -81,4 +81,17 @@ pub fn add_corpora(names: &[Text], context: &Context, recipe: &mut Recipe) -> Re
             .remedy("give them the same; a model has one"));
     }
     Ok(view.clone())
+}
+
+/// For a model that reads its documents as they are written.
+pub fn refuse_tagged_corpora(context: &Context, recipe: &Recipe) -> Result<()> {
+    let mut corpora = recipe.corpora.iter().map(|&index| &context.corpora[index]);
+    let Some(tagged) = corpora.find(|it| it.annotator.is_some() || it.reading.view.needs_tags())
+    else {
+        return Ok(());
+    };
+    let problem =
+        format!("a `{}` model reads plain text, and `{}` is tagged", recipe.kind, tagged.name);
+    let remedy = "give it a corpus of the same files without `annotator`, `token` and `pos`";
+    Err(context.table.error_at("corpus", problem).remedy(remedy))
 }

@@ -4,14 +4,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use smart_default::SmartDefault;
 
-use super::models::{KnownModel, UsedModels};
+use super::models::UsedModels;
 use crate::config::field::Text;
 use crate::config::files::UsedArtifact;
 use crate::config::keys::NAME_OR_PATH;
+use crate::config::known::KnownModel;
 use crate::config::stop_words::StopWordKeys;
 use crate::config::table::Table;
 use crate::run::error::Result;
-use crate::scoring::measures::{self, Kind, Measure, Need};
+use crate::scoring::measures::{self, Measure, Need};
 use crate::scoring::{Design, ModelUse, TreeSettings};
 use crate::text::{Rules, Tokenizer};
 
@@ -87,7 +88,8 @@ impl DesignKeys {
     ) -> Result<(Design, Vec<UsedArtifact>)> {
         let mut models = UsedModels::new(known, &self.models)?;
         let measures = self.measures(table, &mut models, trains)?;
-        let first_view = models.all.first().map(|model| model.view.clone()).unwrap_or_default();
+        let first_view = models.all.iter().find(|model| !model.is_encoder());
+        let first_view = first_view.map(|model| model.view.clone()).unwrap_or_default();
         let language = self.language.as_ref().map(Text::parse).transpose()?;
         let language = language.unwrap_or(first_view.tokenizer.language);
         let rules = self.tokenizer.unwrap_or(first_view.tokenizer.rules);
@@ -147,8 +149,7 @@ impl DesignKeys {
                 return Err(table.missing("models", ["NAME"]));
             }
             let usual = if trains { measures::TRAINED } else { measures::UNTRAINED };
-            let if_it_suits = |name: &&str| models.measure(name, Kind::named(name)?, None).ok();
-            return Ok(usual.iter().filter_map(if_it_suits).collect());
+            return Ok(models.usual_measures(usual));
         };
         if !(1..=MAX_MEASURES).contains(&names.len()) {
             let error = table.error_at("measures", format_args!("name from 1 to {MAX_MEASURES}"));

@@ -11,12 +11,12 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use self::design::DesignKeys;
-pub use self::models::KnownModel;
 use self::pairs::PairKeys;
 use self::plan::PlanKeys;
 use self::regressors::Regressor;
 use super::files::pair_sets;
 use super::keys::schema_of;
+use super::known::KnownModel;
 use super::recipe::Recipe;
 use super::table::Table;
 use super::tree::Node;

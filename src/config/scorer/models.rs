@@ -1,61 +1,10 @@
 //! The models that a scorer names, and the measures that it takes from them.
 
-use crate::config::corpus::CorpusConfig;
 use crate::config::field::Text;
-use crate::config::files::UsedArtifact;
-use crate::config::recipe::Recipe;
-use crate::input::files::{self, Found, How};
-use crate::models::{self, Artifact};
+use crate::config::known::KnownModel;
+use crate::models;
 use crate::run::error::Result;
 use crate::scoring::measures::{Kind, Measure, Need};
-use crate::text::View;
-
-/// A model that a scorer may name.
-#[derive(Clone)]
-pub struct KnownModel {
-    pub name: String,
-    pub artifact: UsedArtifact,
-    kind: Option<models::Kind>,
-    pub view: View,
-    /// What tagged its corpus.
-    pub annotator: Option<UsedArtifact>,
-}
-
-impl KnownModel {
-    /// A model of the pipeline, which has these corpora.
-    pub fn of(recipe: &Recipe, corpora: &[CorpusConfig]) -> Self {
-        Self {
-            name: recipe.name.clone(),
-            artifact: UsedArtifact::Model(recipe.name.clone()),
-            kind: Some(recipe.kind),
-            view: recipe.vocabulary.as_ref().map(|words| words.view.clone()).unwrap_or_default(),
-            annotator: recipe.corpora.iter().find_map(|&index| corpora[index].annotator.clone()),
-        }
-    }
-
-    /// The artifact at `path`, which is all of `text` or a part of it.
-    fn in_file(text: &Text, path: &str) -> Result<Self> {
-        let (_, folder) = text.text_and_folder();
-        let path = folder.join(path);
-        if !path.exists() {
-            return Err(text.locate(files::missing(&path)));
-        }
-        let model = Artifact::open(&path)?;
-        let name = path.file_stem().unwrap_or_default().to_string_lossy().into();
-        let artifact = UsedArtifact::File(Found { path, how: How::Named });
-        Ok(Self {
-            name,
-            kind: models::Kind::named(model.kind()),
-            view: model.header.view.clone(),
-            annotator: model.annotator.as_ref().map(|_| artifact.clone()),
-            artifact,
-        })
-    }
-
-    pub fn is_annotator(&self) -> bool {
-        self.kind == Some(models::Kind::Annotator)
-    }
-}
 
 pub struct UsedModels<'a> {
     known: &'a [KnownModel],
@@ -77,12 +26,7 @@ impl<'a> UsedModels<'a> {
 
     /// `name` is that of a model in the pipeline, or an `.ssm` file. Returns the model's index.
     fn add(&mut self, text: &Text, name: &str) -> Result<usize> {
-        let known = self.known.iter().filter(|model| !model.is_annotator());
-        let model = match known.clone().find(|model| model.name == name) {
-            Some(model) => model.clone(),
-            None if name.ends_with(".ssm") => KnownModel::in_file(text, name)?,
-            None => return Err(text.not_among(name, known.map(|model| model.name.as_str()))),
-        };
+        let model = KnownModel::named(self.known, text, name)?;
         Ok(self.all.iter().position(|used| used.artifact == model.artifact).unwrap_or_else(|| {
             self.all.push(model);
             self.all.len() - 1
@@ -114,10 +58,24 @@ impl<'a> UsedModels<'a> {
         if models.is_empty() && kind.needs(Need::Model) {
             return Err("needs a model");
         } else if models.is_empty() && (own.is_some() || kind.needs(Need::Vectors)) {
-            return Err("needs a model of kind `lsa`, `wordspace`, `word2vec` or `import`");
+            return Err(
+                "needs a model of kind `lsa`, `wordspace`, `word2vec`, `distilled` or `import`",
+            );
         }
         let name = own.map_or(name.to_owned(), |own| format!("{name}:{}", self.all[own].name));
         Ok(Measure { name, kind, models })
+    }
+
+    /// The measures of these names that suit the usual models. An encoder's `similarity` is a measure of its own,
+    /// since it would count for little in a mean with the others'.
+    pub fn usual_measures(&self, names: &[&str]) -> Vec<Measure> {
+        let (encoders, usual) =
+            self.usual.iter().partition::<Vec<_>, _>(|&&it| self.all[it].is_encoder());
+        let others = Self { known: self.known, all: self.all.clone(), usual };
+        let shared = names.iter().map(|&name| (name, None));
+        let own = encoders.into_iter().map(|index| ("similarity", Some(index)));
+        let if_it_suits = |(name, own)| others.measure(name, Kind::named(name)?, own).ok();
+        shared.chain(own).filter_map(if_it_suits).collect()
     }
 
     /// Reads `NAME` or `NAME:MODEL`. `trains` says whether the scorer has a regressor that learns.

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::eval::Retrieval;
 use crate::eval::held_out::Scored;
 use crate::input::pairs::sets::Task;
 use crate::models::{Kind, Statistics};
@@ -24,6 +25,8 @@ pub enum Source {
     Stored(fn(&Statistics, &Value) -> Option<f64>),
     /// The artifact scores sets of pairs, and `summarize` makes one figure of them.
     Pairs { task: Task, bytes_per_pair: usize, summarize: fn(&[Scored]) -> Option<f64> },
+    /// The artifact answers judged queries. The figure is the mean over the collections.
+    Judged(fn(&Retrieval) -> f64),
 }
 
 /// The model or scorer that a metric is of.
@@ -31,10 +34,15 @@ pub struct Subject {
     pub name: String,
     pub kind: Kind,
     pub has_corpus: bool,
+    pub has_documents: bool,
     pub corrects_spelling: bool,
 }
 
 impl MetricKind {
+    pub fn needs_judgements(&self) -> bool {
+        matches!(self.source, Source::Judged(_))
+    }
+
     /// The kind of pairs that it is measured on, if it needs any.
     pub fn task(&self) -> Option<Task> {
         if let Source::Pairs { task, .. } = self.source { Some(task) } else { None }

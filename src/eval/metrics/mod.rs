@@ -1,5 +1,6 @@
 //! A figure of one model, which a gate holds against its limits or a sweep ranks by.
 
+mod judged;
 mod kind;
 mod pairs;
 mod stored;
@@ -12,16 +13,23 @@ use self::kind::Source;
 pub use self::kind::{MetricKind, Subject};
 pub use self::stored::PERPLEXITY;
 use super::held_out::{HeldOut, Scored, scoring_need};
-use crate::models::{Header, Kind, Statistics};
+use super::retrieval;
+use crate::input::judgements::Collection;
+use crate::models::index::Index;
+use crate::models::{Artifact, Header, Kind, Statistics, query_memory};
 use crate::run::budget::{MIB, Need};
 use crate::run::error::Result;
 use crate::run::{Run, machine};
 use crate::scoring::PairScorer;
+use crate::scoring::search::Search;
 use crate::store::Container;
 
 pub const KINDS: &[MetricKind] = &[
     pairs::STS,
     pairs::WORD_SIMILARITY,
+    judged::NDCG,
+    judged::RECALL,
+    judged::MRR,
     stored::CROSS_VALIDATION,
     stored::COHERENCE,
     stored::PERPLEXITY,
@@ -33,6 +41,8 @@ pub struct Metric {
     pub kind: &'static MetricKind,
     /// The pairs that it is measured on, if its kind needs some.
     pub sets: Vec<HeldOut>,
+    /// The judged queries that it is measured on, if its kind needs some.
+    pub collections: Vec<Collection>,
 }
 
 pub struct Measured {
@@ -65,6 +75,9 @@ impl Metric {
 
     /// What it takes to measure an artifact of which queries can touch `mapped` bytes.
     pub fn need(&self, mapped: usize) -> Need {
+        if self.kind.needs_judgements() {
+            return Need { fixed: mapped + 32 * MIB, per_worker: 8 * MIB };
+        }
         let Source::Pairs { bytes_per_pair, .. } = self.kind.source else { return Need::default() };
         let most = |of_set: fn(&HeldOut) -> usize| self.sets.iter().map(of_set).max().unwrap_or(0);
         let pairs: usize = self.sets.iter().map(|set| set.pairs).sum();
@@ -77,14 +90,37 @@ impl Metric {
         Need { per_worker: need.per_worker + 64 * most(|set| set.longest), ..need }
     }
 
+    /// How much of an artifact its queries can touch. Only a search touches the documents.
+    pub fn queried_bytes(&self, artifact: &Container) -> Result<usize> {
+        let is_searched = |name: &str| {
+            self.kind.needs_judgements() && name.starts_with("index") && name != "index_texts"
+        };
+        Ok(query_memory(artifact)? + artifact.bytes_of(is_searched)?)
+    }
+
     pub fn measure(&self, run: &Run, artifact: &Path) -> Result<Measured> {
         let file = Container::open(artifact)?;
+        if let Source::Judged(figure) = self.kind.source {
+            machine::release_memory();
+            let threads = run.workers(self.need(self.queried_bytes(&file)?), &self.task())?;
+            let model = Artifact::within(file)?;
+            // The current release's model of this name may hold no documents.
+            let Ok(index) = Index::of(&model) else {
+                return Ok(Measured { value: None, scores: None });
+            };
+            let search = Search::new(index, None)?;
+            let of_collection =
+                |collection| Ok(figure(&retrieval::evaluate(&search, collection, 0)?));
+            let sum: f64 = Run { threads, ..run.clone() }
+                .install(|| self.collections.iter().map(of_collection).sum())?;
+            return Ok(Measured { value: Some(sum / self.collections.len() as f64), scores: None });
+        }
         let Source::Pairs { summarize, .. } = self.kind.source else {
             let Header { corpus, metrics, .. } = file.meta()?;
             return Ok(Measured { value: self.stored(&corpus, &metrics), scores: None });
         };
         machine::release_memory();
-        let workers = run.workers(self.need(queried_bytes(&file)?), &self.task())?;
+        let workers = run.workers(self.need(self.queried_bytes(&file)?), &self.task())?;
         let pair_scorer = PairScorer::open(artifact)?;
         let mut all = Vec::new();
         for set in &self.sets {
@@ -104,9 +140,4 @@ impl Metric {
     pub fn stored(&self, corpus: &Statistics, metrics: &Value) -> Option<f64> {
         if let Source::Stored(read) = self.kind.source { read(corpus, metrics) } else { None }
     }
-}
-
-/// Scoring pairs touches all of an artifact but its documents.
-pub fn queried_bytes(artifact: &Container) -> Result<usize> {
-    artifact.bytes_of(|section| !section.starts_with("index"))
 }

@@ -9,6 +9,7 @@ mod detect;
 mod field;
 mod formats;
 mod json;
+mod kept;
 mod labels;
 mod limits;
 mod long_records;

@@ -22,6 +22,10 @@ impl Remote {
             .into())
     }
 
+    pub fn with_token(self, _: Option<String>) -> Self {
+        self
+    }
+
     pub fn name(&self) -> String {
         match self.0 {}
     }

@@ -36,10 +36,12 @@ const SIGNED_NAMES: [&str; 15] = [
     "key-pair-id",
 ];
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Remote {
     pub(super) url: Url,
     pub(super) checksum: Option<Checksum>,
+    /// A bearer token, which is not sent on to another host.
+    pub(super) token: Option<String>,
 }
 
 impl Remote {
@@ -56,7 +58,11 @@ impl Remote {
         } else if !["http", "https"].contains(&url.scheme()) {
             return Err("only http and https addresses can be downloaded".to_owned());
         }
-        Ok(Self { url, checksum })
+        Ok(Self { url, checksum, token: None })
+    }
+
+    pub fn with_token(self, token: Option<String>) -> Self {
+        Self { token, ..self }
     }
 
     /// The address without its password and query, which can hold secrets.

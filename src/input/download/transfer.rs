@@ -139,6 +139,10 @@ impl Transfer<'_> {
             ("Accept-Encoding", Some("identity".to_owned())),
             ("Range", goes_on.then(|| format!("bytes={offset}-"))),
             ("If-Range", validator),
+            (
+                "Authorization",
+                remote.token.as_ref().map(|token| format!("Bearer {}", token.trim())),
+            ),
             ("If-Modified-Since", known.as_ref().and_then(date)),
             ("If-None-Match", known.and_then(|it| it.etag)),
         ];

@@ -17,7 +17,8 @@ impl Reason {
 impl Index<'_> {
     /// The mean size of a document's id, fields and text together.
     pub fn mean_bytes(&self) -> usize {
-        self.documents.len() / self.len().max(1)
+        let of_texts = if self.lexical.is_some() { self.description.excerpt } else { 0 };
+        self.documents.len() / self.len().max(1) + of_texts
     }
 
     /// For each topic, its `top` most typical documents with its share of them. A few words easily

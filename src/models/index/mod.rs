@@ -2,17 +2,21 @@
 
 #[cfg(feature = "train")]
 mod describing;
+pub mod postings;
 mod search;
 pub mod sketch;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub use self::search::{Hit, Query};
+use self::postings::Postings;
+pub use self::search::{Hit, Limits, Query};
+use super::hybrid::Hybrid;
 use super::{Artifact, Contents, Embedding};
-use crate::math::sparse::Cell;
+use crate::math::sparse::{Cell, Sparse};
 use crate::run::error::{Error, Result};
 use crate::store::{Container, Section, lookup};
+use crate::text::excerpt;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Description {
@@ -58,10 +62,22 @@ pub struct Index<'a> {
     /// For each row, how many of its tokens the model knows. A row without any has no vector.
     tokens: Section<u32>,
     vectors: Vectors,
+    /// What a model of kind `search` has beside its dense vectors.
+    lexical: Option<Lexical<'a>>,
+}
+
+struct Lexical<'a> {
+    model: &'a Hybrid,
+    /// Each document's terms, as a unit vector.
+    rows: Sparse,
+    postings: Postings,
+    texts: Section<u8>,
+    text_offsets: Section<u64>,
 }
 
 enum Vectors {
     Dense {
+        dim: usize,
         values: Section<f32>,
         sketches: Section<i8>,
         scales: Section<f32>,
@@ -87,17 +103,30 @@ impl<'a> Index<'a> {
         if !is_in(file) {
             return Err(Error::usage("this model does not hold its documents")
                 .file(file.path())
-                .remedy("build it with `documents = true`"));
+                .remedy(
+                    "use a model of kind `search`, or build this one with `documents = true`",
+                ));
         }
         let tokens = file.section("index_tokens")?;
-        let dim = model.dimensions();
         let rows = tokens.len();
+        let lexical = match model.contents() {
+            Contents::Hybrid(model) => Some(Lexical {
+                model,
+                rows: Sparse::open(&file.part("index_terms")?)?,
+                postings: Postings::open(file, model.vocabulary.len())?,
+                texts: file.section("index_texts")?,
+                text_offsets: file.sized("index_text_offsets", rows + 1)?,
+            }),
+            _ => None,
+        };
+        let dim = lexical.as_ref().map_or(model.dimensions(), |it| it.model.parameters.dim);
         let vectors = match model.contents() {
             Contents::DocumentsByWords(_) => Vectors::Sparse {
                 positions: file.sized("index_positions", rows)?,
                 scales: file.sized("index_scales", rows)?,
             },
             _ => Vectors::Dense {
+                dim,
                 values: file.sized("index_vectors", rows.saturating_mul(dim))?,
                 sketches: file.sized("index_sketches", rows.saturating_mul(sketch::width(dim)))?,
                 scales: file.sized("index_scales", 2 * rows)?,
@@ -111,6 +140,7 @@ impl<'a> Index<'a> {
             ids: file.sized("index_ids", rows)?,
             tokens,
             vectors,
+            lexical,
         })
     }
 
@@ -127,6 +157,23 @@ impl<'a> Index<'a> {
     }
 
     pub fn document(&self, row: usize) -> Result<Document> {
+        let mut document = self.record(row)?;
+        if let Some(text) = self.whole_text(row)? {
+            document.text = excerpt(text, self.description.excerpt).into();
+        }
+        Ok(document)
+    }
+
+    /// All that a model of kind `search` keeps of a document's text. None for other kinds.
+    pub fn whole_text(&self, row: usize) -> Result<Option<&str>> {
+        let Some(Lexical { texts, text_offsets, .. }) = &self.lexical else { return Ok(None) };
+        let ends = text_offsets.get(row..row + 2)?;
+        let text = str::from_utf8(texts.get(ends[0] as usize..ends[1] as usize)?);
+        text.map(Some).map_err(|cause| self.model.file.damaged(cause))
+    }
+
+    /// A document's id and fields, perhaps without its text.
+    pub fn record(&self, row: usize) -> Result<Document> {
         let ends = self.offsets.get(row..row + 2)?;
         let bytes = self.documents.get(ends[0] as usize..ends[1] as usize)?;
         serde_json::from_slice(bytes).map_err(|cause| self.model.file.damaged(cause))
@@ -143,7 +190,7 @@ impl<'a> Index<'a> {
             .take_while(|&&entry| entry >= mark)
             .map(|entry| (entry - mark) as usize)
         {
-            if self.document(row)?.id == id {
+            if self.record(row)?.id == id {
                 return Ok(Some(row));
             }
         }
@@ -154,10 +201,13 @@ impl<'a> Index<'a> {
         if self.known_tokens(row)? == 0 {
             return Ok(None);
         }
-        let dim = self.model.dimensions();
         Ok(Some(match &self.vectors {
-            Vectors::Dense { values, .. } => {
-                Embedding::Dense(values.get(row * dim..(row + 1) * dim)?.to_vec())
+            Vectors::Dense { dim, values, .. } => {
+                let dense = values.get(row * dim..(row + 1) * dim)?;
+                match &self.lexical {
+                    Some(lexical) => lexical.model.join(dense, lexical.rows.row(row)?),
+                    None => Embedding::Dense(dense.to_vec()),
+                }
             }
             Vectors::Sparse { positions, .. } => {
                 Embedding::from_cells(self.cells(positions.at(row)?)?.iter().copied())

@@ -7,8 +7,11 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
+use super::postings::Cursor;
 use super::sketch::{self, Sketch};
 use super::{Index, Vectors};
+use crate::math::simd;
+use crate::math::sparse::Cell;
 use crate::models::{Contents, Embedding};
 use crate::run::error::Result;
 
@@ -19,10 +22,24 @@ const BLOCK: usize = 256;
 /// The margin by which bounds allow for the rounding of floats.
 const SLACK: f32 = 1e-4;
 
+#[derive(Clone)]
 pub struct Query {
     pub embedding: Embedding,
     /// The row of the document that is the query, which is left out of the answer.
     pub own_row: Option<usize>,
+    /// The rows before this one are left out too.
+    pub first_row: usize,
+}
+
+/// Says whether the document of a row may be an answer.
+pub type Filter<'a> = &'a (dyn Fn(usize) -> Result<bool> + Sync);
+
+/// Which hits a query gets.
+#[derive(Clone, Copy)]
+pub struct Limits<'a> {
+    pub top: usize,
+    pub min: f32,
+    pub filter: Filter<'a>,
 }
 
 /// A document with its score. Hits sort with the best first, and among equals the earlier row.
@@ -60,7 +77,8 @@ impl Hit {
 
 /// A group of queries, ready for the scan.
 enum Probe {
-    Dense(Vec<Sketch<i16>>),
+    /// Each sketch comes with the most that the dense vectors can add to a score.
+    Dense(Vec<(Sketch<i16>, f32)>),
     Sparse {
         /// For each word, its index in `weights`. That is 0 for a word that no query has.
         slots: Vec<u32>,
@@ -70,25 +88,120 @@ enum Probe {
 }
 
 impl Index<'_> {
-    /// For each query the `top` best with a score of at least `min`, the best first.
-    pub fn nearest(&self, queries: &[Query], top: usize, min: f32) -> Result<Vec<Vec<Hit>>> {
+    /// The hits of each query, the best first.
+    pub fn nearest(&self, queries: &[Query], limits: Limits) -> Result<Vec<Vec<Hit>>> {
+        if self
+            .lexical
+            .as_ref()
+            .is_some_and(|it| limits.min > it.model.parameters.dense_weight + SLACK)
+        {
+            let groups =
+                queries.par_chunks(queries.len().div_ceil(4 * rayon::current_num_threads()).max(1));
+            let of_group = |group: &[Query]| {
+                let mut sums = vec![0.0; self.len()];
+                group.iter().map(|query| self.by_rare_terms(query, limits, &mut sums)).collect()
+            };
+            return Ok(groups.map(of_group).collect::<Result<Vec<Vec<_>>>>()?.concat());
+        }
         let stripes = rayon::current_num_threads().div_ceil(queries.len().div_ceil(GROUP).max(1));
         let step = self.len().div_ceil(stripes).max(16 * BLOCK);
         let of_group = |group: &[Query]| {
             let probe = self.probe(group);
-            let starts = (0..self.len()).into_par_iter().step_by(step);
+            let first = group.iter().map(|query| query.first_row).min().unwrap_or(0);
+            let starts = (first..self.len()).into_par_iter().step_by(step);
             let parts = starts
-                .map(|from| self.scan(group, &probe, from..self.len().min(from + step), top, min));
+                .map(|from| self.scan(group, &probe, from..self.len().min(from + step), limits));
             let parts: Vec<_> = parts.collect::<Result<_>>()?;
             let merge = |query: usize| {
                 let mut hits = Vec::from_iter(parts.iter().flat_map(|part| &part[query]).copied());
                 hits.sort_unstable();
-                hits.truncate(top);
+                hits.truncate(limits.top);
                 hits
             };
             Ok(Vec::from_iter((0..group.len()).map(merge)))
         };
         Ok(queries.par_chunks(GROUP).map(of_group).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// Answers a query whose `min` the dense vectors cannot reach alone. A hit must then have one of the query's rarer
+    /// terms, so only the documents of those are looked at. `sums` has a zero for each row, and is left so.
+    fn by_rare_terms(&self, query: &Query, limits: Limits, sums: &mut [f32]) -> Result<Vec<Hit>> {
+        let (_, most_of_dense) = self.dense_of(query);
+        let mut cursors = self.cursors(query, query.first_row)?;
+        cursors.sort_by_key(Cursor::len);
+        let needed = limits.min - most_of_dense - SLACK;
+        let mut unseen: f32 = cursors.iter().map(|cursor| cursor.weight().powi(2)).sum();
+        let mut seen = 0.0;
+        let mut rows = Vec::new();
+        for cursor in &cursors {
+            // Once the unseen terms cannot make a hit, a few more still rule out most of the rows that were found.
+            let is_open = unseen.max(0.0).sqrt() >= needed;
+            if !is_open && cursor.len() > 8 * rows.len() {
+                break;
+            }
+            for (row, part) in cursor.parts() {
+                let sum = sums
+                    .get_mut(row)
+                    .ok_or_else(|| self.model.file.damaged("a row is out of range"))?;
+                if *sum == 0.0 && is_open {
+                    rows.push(row);
+                }
+                *sum += if *sum > 0.0 || is_open { part } else { 0.0 };
+            }
+            unseen -= cursor.weight().powi(2);
+            seen += cursor.weight().powi(2);
+        }
+        let mut best = BinaryHeap::new();
+        for row in rows {
+            let sum = std::mem::take(&mut sums[row]);
+            // A document that has so much of the seen terms has only the rest of its length for the others.
+            // The hundredth allows for the rounding of its weights.
+            let rest = (1.01 - sum * sum / seen).clamp(0.0, 1.0);
+            let bound = sum + (unseen.max(0.0) * rest).sqrt();
+            if bound >= needed && self.may_answer(query, row, limits)? {
+                self.offer(query, row, limits, &mut best)?;
+            }
+        }
+        Ok(best.into_sorted_vec())
+    }
+
+    fn may_answer(&self, query: &Query, row: usize, limits: Limits) -> Result<bool> {
+        let is_other = row >= query.first_row && query.own_row != Some(row);
+        Ok(is_other && self.known_tokens(row)? > 0 && (limits.filter)(row)?)
+    }
+
+    /// Computes a row's score, and adds it to the best if it belongs there.
+    fn offer(
+        &self,
+        query: &Query,
+        row: usize,
+        limits: Limits,
+        best: &mut BinaryHeap<Hit>,
+    ) -> Result<()> {
+        let own = self.embedding(row)?;
+        let score = own.map_or(0.0, |own| self.model.similarity(&query.embedding, &own));
+        if score >= limits.min {
+            Hit { row, score }.offer(best, limits.top);
+        }
+        Ok(())
+    }
+
+    /// A query's dense vector, and the most that it can add to a score.
+    fn dense_of<'q>(&self, query: &'q Query) -> (&'q [f32], f32) {
+        let Some(lexical) = &self.lexical else { return (query.embedding.values(), 1.0) };
+        let (dense, _) = lexical.model.split(&query.embedding);
+        (dense, simd::dot(dense, dense).sqrt() * lexical.model.lengths()[0])
+    }
+
+    /// The documents from `first_row` on that have each term of a query. Only a model of kind `search` has any.
+    fn cursors(&self, query: &Query, first_row: usize) -> Result<Vec<Cursor<'_>>> {
+        let Some(lexical) = &self.lexical else { return Ok(Vec::new()) };
+        let [_, length] = lexical.model.lengths();
+        let (_, terms) = lexical.model.split(&query.embedding);
+        let cursor = |term: Cell| {
+            lexical.postings.cursor(Cell { value: term.value * length, ..term }, first_row)
+        };
+        terms.map(cursor).collect()
     }
 
     fn has_shares(&self) -> bool {
@@ -97,12 +210,8 @@ impl Index<'_> {
 
     fn probe(&self, group: &[Query]) -> Probe {
         if let Vectors::Dense { .. } = self.vectors {
-            return Probe::Dense(
-                group
-                    .iter()
-                    .map(|query| sketch::of_query(query.embedding.values(), self.has_shares()))
-                    .collect(),
-            );
+            let sketch = |(vector, most)| (sketch::of_query(vector, self.has_shares()), most);
+            return Probe::Dense(group.iter().map(|query| sketch(self.dense_of(query))).collect());
         }
         let mut slots = vec![0; self.model.dimensions()];
         let mut weights = vec![[0.0; GROUP]];
@@ -121,7 +230,7 @@ impl Index<'_> {
         Probe::Sparse { slots, weights }
     }
 
-    /// For each query, the most that its dot product with each row can be, as unit vectors.
+    /// For each query, the most that its dot product with each row can be, as unit vectors. Terms are left out.
     fn bounds(
         &self,
         probe: &Probe,
@@ -129,14 +238,14 @@ impl Index<'_> {
         bounds: &mut [[f32; BLOCK]; GROUP],
     ) -> Result<()> {
         match (probe, &self.vectors) {
-            (Probe::Dense(queries), Vectors::Dense { sketches, scales, .. }) => {
-                let width = sketch::width(self.model.dimensions());
+            (Probe::Dense(queries), Vectors::Dense { dim, sketches, scales, .. }) => {
+                let width = sketch::width(*dim);
                 let sketches = sketches.get(rows.start * width..rows.end * width)?;
                 let scales = scales.get(2 * rows.start..2 * rows.end)?;
-                queries
-                    .iter()
-                    .zip(bounds)
-                    .for_each(|(query, bounds)| query.bounds(sketches, scales, bounds));
+                for ((query, most), bounds) in queries.iter().zip(bounds) {
+                    query.bounds(sketches, scales, bounds);
+                    bounds.iter_mut().for_each(|bound| *bound *= most);
+                }
             }
             (Probe::Sparse { slots, weights }, Vectors::Sparse { positions, scales }) => {
                 for (index, (&position, scale)) in
@@ -167,9 +276,11 @@ impl Index<'_> {
         group: &[Query],
         probe: &Probe,
         rows: Range<usize>,
-        top: usize,
-        min: f32,
+        limits: Limits,
     ) -> Result<Vec<BinaryHeap<Hit>>> {
+        let Limits { top, min, .. } = limits;
+        let cursors = group.iter().map(|query| self.cursors(query, rows.start));
+        let mut cursors: Vec<_> = cursors.collect::<Result<_>>()?;
         let mut heaps = vec![BinaryHeap::<Hit>::new(); group.len()];
         let mut bounds = [[0.0; BLOCK]; GROUP];
         // The least dot product that could enter.
@@ -184,22 +295,23 @@ impl Index<'_> {
         for from in rows.clone().step_by(BLOCK) {
             let block = from..rows.end.min(from + BLOCK);
             self.bounds(probe, block.clone(), &mut bounds)?;
+            for (cursors, bounds) in cursors.iter_mut().zip(&mut bounds) {
+                cursors.iter_mut().for_each(|cursor| cursor.add(block.clone(), bounds));
+            }
             for ((query, best), bounds) in group.iter().zip(&mut heaps).zip(&bounds) {
                 let mut least = floor(best);
                 for (row, &bound) in block.clone().zip(bounds) {
-                    if bound < least || query.own_row == Some(row) || self.known_tokens(row)? == 0 {
+                    if bound < least || !self.may_answer(query, row, limits)? {
                         continue;
                     }
-                    let score = match probe {
-                        Probe::Sparse { .. } if bound == 0.0 => 0.0,
-                        _ => self
-                            .embedding(row)?
-                            .map_or(0.0, |own| self.model.similarity(&query.embedding, &own)),
-                    };
-                    if score >= min {
-                        Hit { row, score }.offer(best, top);
-                        least = floor(best);
+                    match probe {
+                        Probe::Sparse { .. } if bound == 0.0 && min > 0.0 => {}
+                        Probe::Sparse { .. } if bound == 0.0 => {
+                            Hit { row, score: 0.0 }.offer(best, top)
+                        }
+                        _ => self.offer(query, row, limits, best)?,
                     }
+                    least = floor(best);
                 }
             }
         }

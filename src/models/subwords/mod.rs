@@ -149,7 +149,7 @@ fn length(vector: &[f32]) -> f32 {
 }
 
 /// A direction of the token's own, which is nearly at right angles to any other.
-fn direction_by_hash(token: &str, dim: usize) -> Vec<f32> {
+pub fn direction_by_hash(token: &str, dim: usize) -> Vec<f32> {
     let mut state = lookup::hash(token.chars());
     let value = |_| {
         state = lookup::join(state, state >> 29 | 1);

@@ -16,7 +16,7 @@ pub struct Frequency {
 impl Frequency {
     pub fn counted(corpus: &Statistics, count: u64, documents: u64) -> Self {
         let idf = libm::log((corpus.documents + 1) as f64 / documents.max(1) as f64);
-        Self { probability: count as f64 / corpus.tokens_read as f64, idf }
+        Self { probability: count.max(1) as f64 / corpus.tokens_read as f64, idf }
     }
 
     /// Estimates a frequency from a word's rank, as if documents were sentences of 20 tokens.

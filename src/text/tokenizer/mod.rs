@@ -196,7 +196,7 @@ impl Tokenizer {
     }
 
     /// Gives a word its normal form, which is in lower case if this tokenizer folds case.
-    fn normalize(self, word: &mut String) {
+    pub(super) fn normalize(self, word: &mut String) {
         unicode::compose(word);
         if self.rules != Rules::Letters && !word.is_ascii() {
             unicode::unify_marks(word);

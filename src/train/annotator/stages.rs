@@ -34,7 +34,7 @@ pub struct TrainTagger {
 #[typetag::serde]
 impl Stage for TrainTagger {
     fn descriptor(&self) -> Descriptor {
-        Descriptor { phase: Phase::Taggers, ..in_integers("tagger", 1) }
+        Descriptor { phase: Phase::Tools, ..in_integers("tagger", 1) }
     }
 
     fn settings(&self) -> Value {

@@ -57,6 +57,8 @@ pub struct Pruning {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub stop_symbols: bool,
     /// Only the words that occur this often are kept.
+    ///
+    /// Default: 5, or 1 for `distilled`
     #[default = 5]
     #[schemars(range(min = 1))]
     pub min_count: u64,
@@ -72,7 +74,7 @@ pub struct Pruning {
     pub drop_top: usize,
     /// This many of the commonest words after those are kept.
     ///
-    /// Default: all
+    /// Default: all, or 100000 for `distilled`
     #[schemars(range(min = 1))]
     pub max_words: Option<usize>,
 }

@@ -30,6 +30,7 @@ pub mod shards;
 mod short_words;
 pub mod stages;
 mod stop_phrases;
+pub mod terms;
 pub mod texts;
 mod token;
 pub mod tokenizing;

@@ -103,7 +103,10 @@ impl ReadFiles {
         // Short records grow more on their way to the cache than their tokens do.
         let reading = Limits::WORKER_MEMORY * if self.records.is_some() { 2 } else { 1 };
         let long_records = (self.held() - Limits::USUALLY_HELD) * self.corpus.reading.expansion();
-        let mut need = Need { fixed: decoder + 2 * MIB, per_worker: reading + long_records };
+        // The open record grows to its excerpt, and is then copied as JSON.
+        let open_record = self.records.as_ref().map_or(0, |pass| 3 * pass.excerpt);
+        let mut need =
+            Need { fixed: decoder + open_record + 2 * MIB, per_worker: reading + long_records };
         if let Some(Ok(file)) = self.annotator.as_ref().map(|tagger| tagger.path.metadata()) {
             need.fixed += file.len() as usize;
             need.per_worker += Annotator::WORKER_MEMORY;

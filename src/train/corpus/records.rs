@@ -16,6 +16,9 @@ use crate::run::ledger::{Event, Ledger};
 use crate::store::{Container, Section, Writer};
 use crate::text::{Packed, excerpt};
 
+/// The longest document that a stage can read as it is written.
+pub const MAX_WHOLE_TEXT: usize = 8 << 20;
+
 /// One document's record. It is stored tersely, since a document may be a single letter.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -35,12 +35,17 @@ pub struct Heading {
 pub struct Transcriber<'a> {
     pub reading: &'a Reading,
     pub sentence_break: u8,
+    /// Whether a document comes as its cleaned lines in place of its tokens, where it has such lines.
+    pub as_written: bool,
     /// How many threads tokenize. If it is one, the receiver may use rayon.
     pub workers: usize,
 }
 
 struct Transcript {
     sentence_break: u8,
+    as_written: bool,
+    /// Whether the open document has come as its lines.
+    has_lines: bool,
     /// Every token with a separator before it.
     text: Vec<u8>,
     starts: Vec<Start>,
@@ -74,6 +79,7 @@ impl Transcript {
 
 impl Documents for Transcript {
     fn document(&mut self, _: Place, id: Option<&str>) {
+        self.has_lines = false;
         self.starts.push(Start { at: self.text.len(), id: id.map(str::to_owned), details: None });
     }
 
@@ -89,15 +95,27 @@ impl Documents for Transcript {
         }
     }
 
+    fn text(&mut self, line: &str) {
+        self.has_lines = self.as_written;
+        if self.as_written && !line.trim().is_empty() {
+            self.text.push(b'\n');
+            self.text.extend_from_slice(line.trim().as_bytes());
+        }
+    }
+
     fn token(&mut self, token: &str, starts_sentence: bool) {
-        self.separate(starts_sentence);
-        self.text.extend_from_slice(token.as_bytes());
+        if !self.has_lines {
+            self.separate(starts_sentence);
+            self.text.extend_from_slice(token.as_bytes());
+        }
     }
 
     #[inline]
     fn packed(&mut self, token: Packed, starts_sentence: bool) {
-        self.separate(starts_sentence);
-        token.append_to(&mut self.text);
+        if !self.has_lines {
+            self.separate(starts_sentence);
+            token.append_to(&mut self.text);
+        }
     }
 }
 
@@ -177,6 +195,8 @@ impl Transcriber<'_> {
             let transcribe = |_: &mut (), chunk: Chunk| {
                 let mut transcript = Transcript {
                     sentence_break: self.sentence_break,
+                    as_written: self.as_written,
+                    has_lines: false,
                     text: Vec::new(),
                     starts: Vec::new(),
                 };

@@ -7,20 +7,30 @@ use super::weighted::Weighted;
 use crate::math::span::{self, Span};
 use crate::math::sparse::{Cell, Rows, Shape, Sparse};
 use crate::models::tfidf::{Idf, TfIdf};
+use crate::models::{WordId, hybrid};
 use crate::run::error::Result;
 use crate::train::corpus::{Corpus, Outline, Token};
+
+/// For a word that is in `df` of `n` documents.
+pub fn smooth_idf(n: f64, df: f64) -> f64 {
+    1.0 + libm::log((1.0 + n) / (1.0 + df))
+}
 
 impl Idf {
     /// For each word of the corpus.
     pub fn weights(self, corpus: &Corpus) -> Result<Vec<f32>> {
         let n = corpus.statistics.documents as f64;
-        let idf = |df: f64| match self {
-            Self::Smooth => 1.0 + libm::log((1.0 + n) / (1.0 + df)),
-            Self::Plain => libm::log(n / df),
-            Self::Probabilistic => libm::log((n - df) / df).max(0.0),
-            Self::None => 1.0,
+        let idf = |(&df, word): (&u64, u32)| {
+            let df = df as f64;
+            Ok(match self {
+                Self::Smooth => smooth_idf(n, df),
+                Self::Plain => libm::log(n / df),
+                Self::Probabilistic => libm::log((n - df) / df).max(0.0),
+                Self::Damped => hybrid::weight(corpus.vocabulary.word(WordId(word))?, n, df),
+                Self::None => 1.0,
+            } as f32)
         };
-        Ok(corpus.vocabulary.documents.load()?.iter().map(|&df| idf(df as f64) as f32).collect())
+        corpus.vocabulary.documents.load()?.iter().zip(0..).map(idf).collect()
     }
 }
 

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{Labelled, Labels, Plan, Trained, read_sets};
 use crate::eval;
 use crate::input::pairs::sets::{Set, SetSource};
+use crate::models::query_memory;
 use crate::models::{Header, Kind, Statistics};
 use crate::run::Run;
 use crate::run::budget::Need;
@@ -61,10 +62,10 @@ fn open_models(inputs: &Inputs) -> Result<Vec<Container>> {
     inputs.artifacts.iter().map(|path| Container::open(path)).collect()
 }
 
-/// The size of those of the scorer's models that are built so far.
+/// The memory of those of the scorer's models that are built so far.
 fn bytes_of_models(inputs: &Inputs) -> usize {
-    let built = inputs.artifacts.iter().filter_map(|path| path.metadata().ok());
-    built.map(|file| file.len() as usize).sum()
+    let built = inputs.artifacts.iter().filter_map(|path| Container::open(path).ok());
+    built.filter_map(|file| query_memory(&file).ok()).sum()
 }
 
 #[derive(Serialize, Deserialize)]
@@ -175,6 +176,7 @@ impl Stage for WriteScorer {
                 resamples: eval::RESAMPLES,
                 measures: false,
                 domain: None,
+                queries: None,
                 reranker: None,
             };
             let scorer = PairScorer::Scorer(scorer.into());
