@@ -163,12 +163,33 @@ fn format(
     let kept = keep.iter().map(|name| as_text(fields.get(name).unwrap_or(&Value::Null)));
     let mut line =
         String::from_iter([id.into()].into_iter().chain(kept).map(|text| cell(&text) + "\t"));
-    for (at, value) in row.vector.iter().enumerate() {
-        let space = if at == 0 { "" } else { " " };
-        let _ = match indices {
-            Some(indices) => write!(line, "{space}{}:{value}", indices[at]),
-            None => write!(line, "{space}{value}"),
-        };
+    for (at, &value) in row.vector.iter().enumerate() {
+        line.push_str(if at == 0 { "" } else { " " });
+        if let Some(indices) = indices {
+            let _ = write!(line, "{}:", indices[at]);
+        }
+        push_decimal(&mut line, value);
     }
     line
+}
+
+/// Appends what `{value}` would, but faster. Printing a sum of word vectors takes longer than adding it up.
+fn push_decimal(line: &mut String, value: f32) {
+    let mut buffer = zmij::Buffer::new();
+    match buffer.format(value) {
+        digits if digits.contains('e') => line.push_str(&value.to_string()),
+        digits => line.push_str(digits.strip_suffix(".0").unwrap_or(digits)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_value_has_no_exponent_and_no_idle_digits() {
+        for value in [0.0, -0.0, 1.0, -120.0, 0.1, 1.486_717_2, 3.5e-9, 2.0e20] {
+            let mut line = String::new();
+            super::push_decimal(&mut line, value);
+            assert_eq!(line, value.to_string());
+        }
+    }
 }

@@ -22,7 +22,7 @@ pub fn prefetch<T>(address: *const T) {
 /// once.
 #[inline(always)]
 #[allow(unsafe_code)]
-#[cfg(feature = "train")]
+#[cfg(any(feature = "train", feature = "encoders"))]
 pub fn prefetch_far<T>(address: *const T) {
     // SAFETY: as in `prefetch`.
     #[cfg(target_arch = "x86_64")]

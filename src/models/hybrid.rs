@@ -6,7 +6,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::subwords::direction_by_hash;
-use super::tfidf::{Idf, Norm, Tf, TfIdf};
 use super::vectors::Precision;
 use super::vocabulary::Vocabulary;
 use super::{Artifact, Contents, Embedded, Embedding, Header, Role, TextModel, Vectors, WordId};
@@ -16,7 +15,6 @@ use crate::run::error::Result;
 use crate::store::{Container, Section};
 use crate::text::terms::{self, Terms};
 
-pub const SCHEME: TfIdf = TfIdf { tf: Tf::Log, idf: Idf::Damped, norm: Norm::L2 };
 /// The precision of the terms' own vectors.
 pub const PRECISION: Precision = Precision::Int8;
 

@@ -30,7 +30,9 @@ pub use extractor::FeatureExtractor;
 #[cfg(feature = "train")]
 pub use pair_scorer::PairScorer;
 pub use scorer::Scorer;
-pub use similar::{Detail, Match, SimilarDocument};
+#[cfg(feature = "cli")]
+pub use similar::Detail;
+pub use similar::{Match, SimilarDocument};
 pub use verdict::{AlignedWords, Question, Verdict};
 
 /// Scores run from 0 to this.

@@ -71,6 +71,7 @@ impl<'a> Search<'a> {
 
     /// The `top` hits for each target, or None for a target without a known word. `min` is the
     /// least score, on the scale of the reranker if there is one.
+    #[cfg(feature = "train")]
     pub fn find(&self, targets: &[Target], top: usize, min: f32) -> Result<Vec<Option<Vec<Hit>>>> {
         self.answer(targets, self.queries(targets)?, top, min)
     }

@@ -58,7 +58,7 @@ impl SimilarDocument {
 }
 
 impl Search<'_> {
-    /// Does what [`Self::find`] does, and describes the hits.
+    /// The `top` documents for each target that reach `min`, or None for a target without a known word.
     pub fn documents(
         &self,
         targets: &[Target],

@@ -18,7 +18,7 @@ use crate::text::terms::Terms;
 use crate::train::corpus::census::Pruning;
 use crate::train::corpus::stages::NumberWords;
 use crate::train::matrix::stages::Matrix;
-use crate::train::search::{CutTerms, IndexDocuments, JoinModels};
+use crate::train::search::{CutTerms, IndexDocuments, JoinModels, SCHEME};
 use crate::train::space::{self, Storage, UnknownWords, WriteSpace};
 use crate::train::svd::{self, MAX_RANK, stage::Factor};
 use crate::train::text_vectors::LIKELY_DIM;
@@ -117,7 +117,7 @@ fn dense_model(name: &Text, context: &Context) -> Result<KnownModel> {
 
 /// The stages of an `lsa` model over the terms.
 fn add_own_space(dim: usize, seed: u64, recipe: &mut Recipe) {
-    let matrix = Matrix::Documents(hybrid::SCHEME);
+    let matrix = Matrix::Documents(SCHEME);
     let composition = Composition { weighting: Weighting::FoldIn, ..Composition::default() };
     let storage = Storage { precision: hybrid::PRECISION, composition };
     let settings = space::Settings {

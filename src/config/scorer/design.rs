@@ -148,7 +148,11 @@ impl DesignKeys {
             if self.models.is_empty() {
                 return Err(table.missing("models", ["NAME"]));
             }
-            let usual = if trains { measures::TRAINED } else { measures::UNTRAINED };
+            let usual = match (trains, models.all.iter().any(KnownModel::is_encoder)) {
+                (true, _) => measures::TRAINED,
+                (false, true) => measures::UNTRAINED_BESIDE_ENCODER,
+                (false, false) => measures::UNTRAINED,
+            };
             return Ok(models.usual_measures(usual));
         };
         if !(1..=MAX_MEASURES).contains(&names.len()) {

@@ -25,6 +25,8 @@ pub const TRAINED: &[&str] = &[
     "length_ratio",
 ];
 pub const UNTRAINED: &[&str] = &["alignment", "coverage", "weighted_cosine", "character_coverage"];
+/// Without training pairs, an encoder's `similarity` gets half of the mean. Beside four others it would count too little.
+pub const UNTRAINED_BESIDE_ENCODER: &[&str] = &["alignment"];
 
 impl Kind {
     pub fn names() -> impl Iterator<Item = &'static str> {

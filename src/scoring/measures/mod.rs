@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use self::Need::*;
 #[cfg(feature = "train")]
-pub use self::choices::{TRAINED, UNTRAINED};
+pub use self::choices::{TRAINED, UNTRAINED, UNTRAINED_BESIDE_ENCODER};
 pub(super) use self::surface::trigrams;
 use super::extractor::Compared;
 use crate::run::error::Result;

@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::postings;
+use super::{SCHEME, postings};
 use crate::math::span::{self, Span};
 use crate::math::sparse::Sparse;
-use crate::models::hybrid::{self, Hybrid, Parameters};
+use crate::models::hybrid::{Hybrid, Parameters};
 use crate::models::{self, Header, Kind};
 use crate::run::budget::{Cost, MIB, Need};
 use crate::run::error::{Error, Result};
@@ -88,7 +88,7 @@ impl Stage for IndexDocuments {
         let corpus = inputs.corpus()?;
         let mut header = self.header(&previous, &corpus)?;
         out.copy_all(&previous, |_| true)?;
-        let matrix = TfIdfMatrix::new(inputs.corpus()?, hybrid::SCHEME)?;
+        let matrix = TfIdfMatrix::new(inputs.corpus()?, SCHEME)?;
         let embedder = Embedder {
             model: Hybrid::open(&previous, &header)?,
             vectors: TextVectors::of_stage(inputs)?,

@@ -16,7 +16,8 @@ use super::inputs::Inputs;
 use super::stage::{Descriptor, Records, Stage};
 use super::text_vectors::{TextVectors, trust_in_mean};
 use crate::math::simd;
-use crate::models::{Kind, hybrid};
+use crate::models::Kind;
+use crate::models::tfidf::{Idf, Norm, Tf, TfIdf};
 use crate::run::Run;
 use crate::run::budget::{MIB, Need};
 use crate::run::error::Result;
@@ -24,6 +25,8 @@ use crate::run::progress::Measure;
 use crate::store::Writer;
 use crate::text::terms::Terms;
 
+/// How the documents' terms are weighted. A query's are weighted in the same way.
+pub const SCHEME: TfIdf = TfIdf { tf: Tf::Log, idf: Idf::Damped, norm: Norm::L2 };
 /// The centre of the models' vectors is that of at most so many documents.
 const CENTRE_DOCUMENTS: usize = 4096;
 
@@ -96,7 +99,7 @@ impl Stage for JoinModels {
             }
             header.model = json!({ "dim": centre.len() });
             out.section("centre", &centre)?;
-            out.section("weights", &hybrid::SCHEME.idf.weights(corpus)?)
+            out.section("weights", &SCHEME.idf.weights(corpus)?)
         })
     }
 }

@@ -1,14 +1,17 @@
 //! An opened model, and the queries that every kind answers.
 
-use std::borrow::Cow;
+mod comparing;
+mod reading;
+
 use std::path::Path;
 
 use serde::Serialize;
 
+pub use self::comparing::Comparison;
 use super::memo::Memo;
 use super::subwords::{Guess, NGRAM_PREFIX};
 use super::weighting::Frequency;
-use super::words::{self, Spelling, Words};
+use super::words::{self, Words};
 use super::{
     AnyModel, Contents, Embedded, Embedding, ForeignKeys, Header, Kind, Model, Role, Vectors,
     opener,
@@ -20,8 +23,7 @@ use crate::models::WordId;
 use crate::models::vocabulary::Vocabulary;
 use crate::run::error::{Error, Result};
 use crate::store::Container;
-use crate::text::conllu::Sentence;
-use crate::text::{Form, Pair, Tagged, sentences};
+use crate::text::Tagged;
 
 /// A model in an `.ssm` file. It is mapped, not loaded, and many threads can query it at once.
 ///
@@ -61,17 +63,6 @@ pub struct Topic {
     pub words: Vec<String>,
     /// Their probabilities in this topic.
     pub probabilities: Vec<f32>,
-}
-
-/// A pair's score, and how much of the pair the model knew.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub(crate) struct Comparison {
-    pub score: f32,
-    pub tokens: usize,
-    /// The tokens that are not in the vocabulary, even if their n-grams give them a vector.
-    pub unknown_tokens: usize,
-    /// How many of the two texts have no word with a vector.
-    pub unknown_texts: usize,
 }
 
 impl Artifact {
@@ -304,45 +295,6 @@ impl Artifact {
         }
     }
 
-    pub(crate) fn compare(&self, pair: &Pair) -> Result<Comparison> {
-        if !pair.is_annotated {
-            return self.compare_texts(&pair.first, &pair.second);
-        } else if self.reads_texts() {
-            let text = |conllu| {
-                Ok::<_, Error>(String::from_iter(
-                    Sentence::all_of(conllu)?.iter().map(|it| it.text() + " "),
-                ))
-            };
-            return self.compare_texts(&text(&pair.first)?, &text(&pair.second)?);
-        }
-        self.compare_spellings(
-            self.spell_annotated(&pair.first)?,
-            self.spell_annotated(&pair.second)?,
-        )
-    }
-
-    fn compare_texts(&self, first: &str, second: &str) -> Result<Comparison> {
-        if let AnyModel::OfTexts(model) = &self.model {
-            let texts = [first, second].map(|text| self.prepare(text));
-            let both = model.embed(&[&texts[0], &texts[1]], Role::Text)?;
-            let tokens = both[0].tokens + both[1].tokens;
-            let is_same = both[0].tokens > 0 && texts[0] == texts[1];
-            let score = model.similarity(&both[0].embedding, &both[1].embedding);
-            return Ok(Comparison {
-                score: if is_same { 1.0 } else { score },
-                tokens,
-                unknown_tokens: tokens - both[0].known - both[1].known,
-                unknown_texts: both.iter().filter(|text| text.known == 0).count(),
-            });
-        } else if !self.is_plain() {
-            return self.compare_spellings(self.spell(first)?, self.spell(second)?);
-        }
-        let a = self.read(first)?;
-        let b = self.read(second)?;
-        let are_same = a == b && self.spell(first)?.has_the_tokens_of(&self.spell(second)?);
-        self.compare_words(a, b, are_same)
-    }
-
     /// Embeds the fields of one document, each of which is cleaned by itself.
     pub(crate) fn embed_parts(&self, parts: &[impl AsRef<str>], role: Role) -> Result<Embedded> {
         if let AnyModel::OfTexts(model) = &self.model {
@@ -366,14 +318,6 @@ impl Artifact {
         }
     }
 
-    /// A text as a model that reads texts gets it. An encoder has no view of its own, and takes any text as it is.
-    pub(crate) fn prepare<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        match self.contents() {
-            Contents::Network => text.into(),
-            _ => self.header.view.prepare(text),
-        }
-    }
-
     pub(crate) fn embed_words(&self, words: &Words) -> Result<Embedded> {
         let (embedding, known) = self.of_words()?.embed_guessing(words)?;
         Ok(Embedded { embedding, tokens: words.tokens, known })
@@ -388,13 +332,6 @@ impl Artifact {
 
     pub(crate) fn key_id(&self, key: &str) -> Result<Option<WordId>> {
         words::find(key, &self.header.view, &self.vocabulary)
-    }
-
-    /// Compares two texts that are annotated already.
-    pub(crate) fn compare_sentences(&self, texts: [&[Sentence]; 2]) -> Result<Comparison> {
-        let [first, second] =
-            texts.map(|text| Spelling::of_sentences(text.iter().cloned(), &self.header.view, None));
-        self.compare_spellings(first?, second?)
     }
 
     /// Finds a tagged word as this model's corpus had it, and failing that by its lemma or its
@@ -416,83 +353,6 @@ impl Artifact {
             }
             None => Frequency::counted(statistics, 1, 1),
         })
-    }
-
-    fn compare_spellings(&self, first: Spelling, second: Spelling) -> Result<Comparison> {
-        let a = self.look_up(&first.text)?;
-        let b = self.look_up(&second.text)?;
-        self.compare_words(a, b, first.has_the_tokens_of(&second))
-    }
-
-    fn compare_words(&self, a: Words, b: Words, are_same: bool) -> Result<Comparison> {
-        let first = self.embed_words(&a)?;
-        let second = self.embed_words(&b)?;
-        let unknown_texts = usize::from(first.known == 0) + usize::from(second.known == 0);
-        let score = if a.tokens > 0 && are_same {
-            1.0
-        } else if unknown_texts > 0 {
-            0.0
-        } else {
-            self.similarity(&first.embedding, &second.embedding)
-        };
-        let tokens = a.tokens + b.tokens;
-        let unknown_tokens = tokens - a.known.len() - b.known.len();
-        Ok(Comparison { score, tokens, unknown_tokens, unknown_texts })
-    }
-
-    /// Whether each token of a text is looked up as it stands.
-    fn is_plain(&self) -> bool {
-        let view = &self.header.view;
-        self.annotator.is_none()
-            && !view.phrases
-            && view.stop_phrases.is_empty()
-            && view.token != Form::LemmaPos
-    }
-
-    fn read(&self, text: &str) -> Result<Words> {
-        self.read_with(self.foreign_keys.as_ref(), text)
-    }
-
-    fn read_with(&self, keys: Option<&ForeignKeys>, text: &str) -> Result<Words> {
-        if self.is_plain() {
-            return Words::of_plain(text, &self.header.view, &self.vocabulary, keys, &self.memo);
-        }
-        self.look_up(&self.spell_with(keys, text)?.text)
-    }
-
-    fn spell(&self, text: &str) -> Result<Spelling> {
-        self.spell_with(self.foreign_keys.as_ref(), text)
-    }
-
-    fn spell_with(&self, keys: Option<&ForeignKeys>, text: &str) -> Result<Spelling> {
-        let view = &self.header.view;
-        let text = &*view.prepare(text);
-        match &self.annotator {
-            Some(annotator) if !words::is_spelt_out(text, view, &self.vocabulary)? => {
-                let models = annotator.tagging()?;
-                let texts = text
-                    .lines()
-                    .flat_map(|line| sentences::split(view.tokenizer.language, line, true));
-                Spelling::of_sentences(
-                    texts.map(|text| models.segment_under(view.tokenizer.rules, text)),
-                    view,
-                    Some(models),
-                )
-            }
-            _ => Spelling::of(text.len(), |out| match keys {
-                Some(keys) => keys.tokenize(text, out),
-                None => view.tokenize(text, out),
-            }),
-        }
-    }
-
-    fn spell_annotated(&self, conllu: &str) -> Result<Spelling> {
-        let models = self.annotator.as_ref().map(Annotator::tagging).transpose()?;
-        Spelling::of_sentences(Sentence::all_of(conllu)?.into_iter(), &self.header.view, models)
-    }
-
-    fn look_up(&self, tokens: &str) -> Result<Words> {
-        Words::look_up(tokens, &self.header.view, &self.vocabulary)
     }
 
     fn unknown_word(&self, word: &str) -> Result<Error> {
