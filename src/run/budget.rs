@@ -89,7 +89,7 @@ impl Budget {
     pub fn new(total: ByteSize, threads: usize) -> Self {
         let total = usize::try_from(total.0).unwrap_or(usize::MAX);
         let stacks = threads * 256 * KIB;
-        Self { total, reserve: 16 * MIB + stacks, stacks }
+        Self { total, reserve: 24 * MIB + stacks, stacks }
     }
 
     /// This budget, with `bytes` more set aside for as long as it lasts.
@@ -164,7 +164,7 @@ mod tests {
     #[test]
     fn a_refusal_names_a_budget_that_is_enough() {
         let refusal = Budget::new(ByteSize(1), 4).require(100 * MIB + 1, "to test").unwrap_err();
-        assert!(refusal.to_string().contains("--memory 118M"), "{refusal}");
-        assert!(Budget::new(ByteSize(118 << 20), 4).require(100 * MIB + 1, "to test").is_ok());
+        assert!(refusal.to_string().contains("--memory 126M"), "{refusal}");
+        assert!(Budget::new(ByteSize(126 << 20), 4).require(100 * MIB + 1, "to test").is_ok());
     }
 }

@@ -90,8 +90,8 @@ fn eval_counts_each_kind_of_mistake() {
 #[test]
 fn two_trainings_give_the_same_bytes_within_their_budgets() {
     let project = project("dev = 'train.conllu'");
-    let report = project.build("--threads 1 --memory 64M");
-    assert!(report["peak_memory"].as_u64().is_none_or(|peak| peak < 64 << 20), "{report}");
+    let report = project.build("--threads 1 --memory 72M");
+    assert!(report["peak_memory"].as_u64().is_none_or(|peak| peak < 72 << 20), "{report}");
     assert_eq!(report["artifacts"]["english"]["metrics"]["dev"]["las"], 1.0);
     project.write("packed/en-ud-train.conllu.gz", COMPRESSORS[0](&project.read("train.conllu")));
     project.write("packed/en-ud-test.conllu", "not for training");

@@ -36,7 +36,7 @@ fn a_record_of_very_many_small_parts_keeps_to_the_budget() {
     ] {
         let project = Project::new(TFIDF);
         project.write(&format!("in/{name}"), text);
-        assert_builds_within(&project, 64);
+        assert_builds_within(&project, 72);
     }
 }
 
@@ -45,7 +45,7 @@ fn a_long_record_is_refused_once_with_a_budget_that_does() {
     let project = Project::new(TFIDF);
     let long = json!({ "text": generated(1000, 300.0).repeat(100) });
     project.write("in/a.jsonl", format!("{{\"text\": \"a b\"}}\n{long}\n"));
-    assert_builds_within(&project, advice(&project, 49));
+    assert_builds_within(&project, advice(&project, 57));
 }
 
 #[test]
@@ -55,14 +55,14 @@ fn gates_keep_to_the_budget_or_are_refused_before_the_work() {
     };
     let many = Project::new(&(LSA.to_owned() + &gate("lsa")));
     many.write("pairs.tsv", labelled(SAMPLE, 250, 1.0).repeat(1200));
-    assert_builds_within(&many, 49);
+    assert_builds_within(&many, 57);
 
     let long = Project::new(&format!("{LSA}[scorer.best]\nmodels = 'lsa'\n{}", gate("best")));
     let words = Vec::from_iter(SAMPLE.split_whitespace());
     let text = |start: usize| words[start..start + 1900].join(" ");
     let pairs = (0..12).map(|at| format!("{}\t{}\t{}\n", text(at), text(100 * at), at % 5));
     long.write("pairs.tsv", String::from_iter(pairs));
-    assert_builds_within(&long, advice(&long, 49));
+    assert_builds_within(&long, advice(&long, 57));
 }
 
 #[test]

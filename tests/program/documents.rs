@@ -58,7 +58,7 @@ fn rows_match_the_filtered_input_one_to_one_at_any_thread_count() {
         events["replaced_records"]["count"] == 24_000 - latest.len()
             && events["filtered_records"]["count"] == 7200
     );
-    project.build(&format!("{keys} --threads 5 --memory 90M --out other"));
+    project.build(&format!("{keys} --threads 5 --memory 98M --out other"));
     assert_eq!(project.artifacts("out/current"), project.artifacts("other/current"));
 
     let mut expected = Vec::from_iter(
@@ -284,8 +284,8 @@ fn tiny_documents_and_large_fields_keep_to_the_budget() {
     project.write("tiny.toml", "corpus.c.files = 'corpus.txt'\nmodel.m = { kind = 'tfidf', corpus = 'c', documents = true }");
     for pipeline in ["pipeline.toml", "tiny.toml"] {
         let report =
-            project.run(&format!("build {pipeline} --json --memory 90M --threads 3")).json();
-        assert!(figure(&report["peak_memory"]) < f64::from(90 << 20), "{}", report["peak_memory"]);
+            project.run(&format!("build {pipeline} --json --memory 98M --threads 3")).json();
+        assert!(figure(&report["peak_memory"]) < f64::from(98 << 20), "{}", report["peak_memory"]);
     }
 }
 

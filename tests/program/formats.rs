@@ -306,7 +306,7 @@ fn input_past_a_limit_is_refused_with_the_limit() {
     let project = Project::new(LSA);
     project.write("corpus.txt", record(1_000_000));
     project
-        .run("build pipeline.toml --threads 1 --memory 60M")
+        .run("build pipeline.toml --threads 1 --memory 68M")
         .fails(2, &["corpus.txt:2", "long record"]);
     assert_eq!(project.build("")["ledger"]["tokens"], 2_000_002);
 }

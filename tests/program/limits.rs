@@ -21,11 +21,11 @@ fn a_dry_run_estimates_memory_and_disk_from_a_sample() {
     project.write("corpus.txt", generated(25_000, 3000.0));
     // So small a budget takes a third of the text as its sample.
     let plan = project
-        .run("build pipeline.toml --dry-run --json --memory 50M")
+        .run("build pipeline.toml --dry-run --json --memory 58M")
         .says(&["warning: the build needs about"])
         .json();
     assert!(plan["fits"] == false && !project.path("out").exists());
-    let refusal = project.run("build pipeline.toml --memory 50M").fails(2, &["too small"]).err;
+    let refusal = project.run("build pipeline.toml --memory 58M").fails(2, &["too small"]).err;
     let needed: f64 =
         refusal.split("--memory ").nth(1).unwrap().split('M').next().unwrap().parse().unwrap();
     let ratio = figure(&plan["estimate"]["memory"]) / (needed * 1048576.0);

@@ -63,7 +63,7 @@ fn text_in_which_no_word_repeats_keeps_to_the_budget() {
         "corpus.txt",
         String::from_iter((0..1_500_000).map(|n| word(n) + ["\n", " "][(n % 50).min(1)])),
     );
-    for (threads, budget) in [(1, 49), (3, 110)] {
+    for (threads, budget) in [(1, 57), (3, 118)] {
         let report =
             project.build(&format!("--threads {threads} --memory {budget}M --out out{threads}"));
         assert!(

@@ -11,7 +11,7 @@ fn duplicates_are_emptied_across_files_and_shards_under_any_budget() {
     project.write("corpus.txt", &unique);
     let expected = project.build("--only words")["artifacts"]["words"]["blake3"].clone();
     project.write("again.txt", unique.to_uppercase() + "\n\n");
-    for flags in ["--threads 3", "--threads 1 --memory 60M --out small"] {
+    for flags in ["--threads 3", "--threads 1 --memory 68M --out small"] {
         let settings = "--set corpus.text.files=[\"corpus.txt\",\"again.txt\"] --set corpus.text.deduplicate=true";
         let report = project.build(&format!("--only words {settings} {flags}"));
         let entry = &report["ledger"]["events"]["duplicate_documents"];

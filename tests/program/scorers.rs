@@ -72,7 +72,7 @@ fn every_regressor_learns_and_gives_the_same_bytes_at_any_thread_count_and_budge
          local = {{ {keys}, {few}, regressor = 'mars', neighbors = 40 }}"
     ));
     let report = project.build("--threads 1");
-    project.build("--threads 5 --memory 110M --out other");
+    project.build("--threads 5 --memory 118M --out other");
     assert_eq!(project.artifacts("out/current"), project.artifacts("other/current"));
     for name in ["best", "linear", "network", "mars", "local"] {
         let metrics = &report["artifacts"][name]["metrics"];

@@ -362,7 +362,7 @@ fn a_batch_that_passes_the_budget_is_refused_with_one_that_fits() {
     let long = "the judge and the jury ".repeat(1000);
     project.write("a.feather", feather(&batch([("text", strings(vec![&*long; 2500]))])));
     let refusal =
-        project.run("build pipeline.toml --threads 1 --memory 60M").fails(2, &["too small"]).err;
+        project.run("build pipeline.toml --threads 1 --memory 68M").fails(2, &["too small"]).err;
     let needed = refusal.split("--memory ").nth(1).unwrap().split('M').next().unwrap();
     let report = project.build(&format!("--threads 1 --memory {needed}M"));
     assert!(

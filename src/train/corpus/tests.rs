@@ -141,7 +141,7 @@ fn documents_that_pruning_empties_are_counted_and_keep_their_place() {
 #[test]
 fn words_that_do_not_fit_the_budget_are_counted_in_parts() {
     let text: String = (0..200_000).map(|n| format!("w{n} c{}\n", n % 7)).collect();
-    let (run, _folder) = run::for_test(2, "50M");
+    let (run, _folder) = run::for_test(2, "58M");
     let corpus = build(&run, &text, Unit::Line, CHUNK, &Pruning::default()).0;
     assert_eq!((corpus.statistics.words_read, corpus.vocabulary.len()), (200_007, 7));
     assert_eq!(words(&corpus)[0], ("c0".to_owned(), 28_572, 28_572));

@@ -102,7 +102,7 @@ fn cooccurrence_counts_match_brute_force_under_any_budget() {
                 }
             }
         }
-        for (threads, memory) in [(1, "1G"), (7, "1G"), (1, "29.5M")] {
+        for (threads, memory) in [(1, "1G"), (7, "1G"), (1, "37.5M")] {
             let (run, _folder) = run::for_test(threads, memory);
             assert!(counted(&count(&run, &corpus, &settings)) == expected, "{threads} {memory}");
         }
