@@ -47,7 +47,9 @@ def tokenizer() -> Any:
     own.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     own.post_processor = processors.TemplateProcessing("<s> $A </s>", special_tokens=[("<s>", 0), ("</s>", 2)])
     own.decoder = decoders.WordPiece()
-    return PreTrainedTokenizerFast(tokenizer_object=own, cls_token="<s>", pad_token="<pad>", sep_token="</s>", unk_token="<unk>")
+    return PreTrainedTokenizerFast(
+        tokenizer_object=own, cls_token="<s>", pad_token="<pad>", sep_token="</s>", unk_token="<unk>"
+    )
 
 
 def main() -> None:

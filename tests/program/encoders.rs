@@ -254,12 +254,13 @@ fn only_new_text_is_encoded_and_the_cache_changes_no_byte() {
     let search = "model.s = { kind = 'search', corpus = 'c', models = 'e' }\n";
     let project = with_model("bert", &format!("{STUDENT}{search}{ENCODER}"));
     project.build("--threads 1");
-    project.write("corpus.txt", format!("{SAMPLE}\nThe judge and the bread in the rain.\n"));
+    project.write("corpus.txt", format!("{SAMPLE}The judge and the bread in the rain.\n"));
     let is_cache =
         |file: &PathBuf| file.file_name().unwrap().to_string_lossy().starts_with("encoded-");
     let cache = files_in(&project.path("out/cache")).into_iter().find(is_cache).unwrap();
     let before = std::fs::read(&cache).unwrap();
-    project.run("build pipeline.toml --threads 1").says(&["new to the encoder: 1"]).ok();
+    project.run("build pipeline.toml --only student").says(&["new to the encoder: 1"]).ok();
+    project.run("build pipeline.toml").says(&["new to the encoder: 0"]).ok();
     let record = 16 + 4 * 24 + 4;
     assert_eq!(std::fs::read(&cache).unwrap().len(), before.len() + record);
 
