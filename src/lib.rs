@@ -72,6 +72,6 @@ pub use build::{Build, Outcome};
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as cli_main;
-pub use models::{Artifact, Embedding, Neighbor, Topic};
+pub use models::{Artifact, Embedding, Neighbor, Topic, WordOrder};
 pub use run::error::{Error, ErrorKind, Result};
 pub use scoring::{Match, Scorer, SimilarDocument};

@@ -4,7 +4,7 @@
 `semspace.dask` builds on a cluster, and `semspace.sklearn` has a transformer.
 """
 
-from ._artifact import Artifact, Document, Hit, Neighbor, Topic, open
+from ._artifact import Artifact, DescribedTopic, Document, Hit, Neighbor, Topic, open
 from ._building import Release, build, sweep
 from ._errors import DamagedError, DataError, Error, GateError, SystemFailure, TryAgainError, UsageError
 from ._native import VERSION as __version__
@@ -13,6 +13,7 @@ __all__ = [
     "Artifact",
     "DamagedError",
     "DataError",
+    "DescribedTopic",
     "Document",
     "Error",
     "GateError",

@@ -41,6 +41,17 @@ class Topic(NamedTuple):
     probabilities: list[float]
 
 
+class DescribedTopic(Topic):
+    """A `Topic` with all that helps to read it. It unpacks into the same five values."""
+
+    label: str | None = None
+    exclusivity: float = 0.0
+    """How far its ten likeliest words belong to it alone, from 0 to 1."""
+    stability: float | None = None
+    """How well it comes again under other seeds, if the model has several `chains`."""
+    phrases: Sequence[str] = ()
+
+
 class Document(NamedTuple):
     """A document that was found, with its kept fields and the start of its text."""
 
@@ -53,6 +64,8 @@ class Document(NamedTuple):
 class Hit(Document):
     """A `Document` with the reasons why it was found. It unpacks into the same four values."""
 
+    part: int | None = None
+    """Where the corpus has `passages`, the number from 1 of the one that was found."""
     passage: str | None = None
     """The part of its text that answers the query best. Only a model of kind `search` has one."""
     matches: list[tuple[str, float]] | None = None
@@ -140,10 +153,32 @@ class Artifact:
         """The nearest words, nearest first. A word without a vector raises `DataError`."""
         return [Neighbor(*near) for near in self._native.neighbors(word, _count("top", top))]
 
-    def topics(self, top: int = 10) -> list[Topic]:
-        """Each topic of an LDA model, with its `top` likeliest words."""
-        topics = json.loads(self._native.topics(_count("top", top)))
-        return [Topic(*(topic[name] for name in Topic._fields)) for topic in topics]
+    def topics(self, top: int = 10, *, order: str = "probability", relevance: float = 0.6) -> list[DescribedTopic]:
+        """Each topic of an LDA model, with its first `top` words by `probability`, `relevance` or `frex`.
+
+        For the order `relevance`, the argument of that name is λ: the weight of probability, from 0 to 1.
+        """
+        weights = {"probability": 1.0, "relevance": relevance, "frex": None}
+        if order not in weights:
+            raise UsageError(f"`order` cannot be {order!r}; choose from {', '.join(weights)}")
+        return [_topic(record) for record in json.loads(self._native.topics(_count("top", top), weights[order]))]
+
+    def prevalence(
+        self,
+        by: str | Iterable[str],
+        *,
+        weight: str = "rows",
+        date_format: str | None = None,
+        decimal_mark: str | None = None,
+    ) -> list[dict[str, Any]]:
+        """Each topic's share in each group, with its 95% interval: the rows of `semspace topics --by`.
+
+        `by` has one or several kept fields, such as "party", "date:month" or "year:10".
+        `pandas.DataFrame` takes the result as it is.
+        """
+        fields = [by] if isinstance(by, str) else list(by)
+        rows: list[dict[str, Any]] = json.loads(self._native.prevalence(fields, weight, (date_format, decimal_mark)))
+        return rows
 
     def similar(
         self,
@@ -180,8 +215,15 @@ def _conditions(where: str | Iterable[str]) -> list[str]:
     return [where] if isinstance(where, str) else list(where)
 
 
+def _topic(record: dict[str, Any]) -> DescribedTopic:
+    topic = DescribedTopic(*(record.pop(name) for name in Topic._fields))
+    vars(topic).update(record)
+    return topic
+
+
 def _hit(record: dict[str, Any]) -> Hit:
     hit = Hit(record["id"], record["score"], record.get("fields", {}), record.get("text", ""))
+    hit.part = record.get("part")
     hit.passage = record.get("passage")
     if "matches" in record:
         hit.matches = [(match["word"], match["score"]) for match in record["matches"]]

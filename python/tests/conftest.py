@@ -17,7 +17,7 @@ corpus.text = { files = ["texts"] }
 model.lsa = { kind = "lsa", corpus = "text", min_count = 2, dim = 20, documents = true }
 model.words = { kind = "wordspace", corpus = "text", min_count = 2, dim = 20, precision = "int8" }
 model.tfidf = { kind = "tfidf", corpus = "text", min_count = 2 }
-model.topics = { kind = "lda", corpus = "text", min_count = 2, topics = 5, sweeps = 30 }
+model.topics = { kind = "lda", corpus = "text", min_count = 2, topics = 5, sweeps = 30, documents = true }
 scorer.plain = { models = ["lsa"], train = ["pairs.tsv"] }
 """
 

@@ -140,3 +140,16 @@ def test_a_search_filters_and_explains_as_the_command_does():
     assert (id, fields["status"]) == ("T6", "open")
     with pytest.raises(semspace.UsageError, match="keeps no field"):
         semspace.open(path).similar("printer", where=["state = open"])
+
+
+def test_topics_have_their_orders_and_their_prevalence(release):
+    path = release.folder / "topics.ssm"
+    model = semspace.open(path)
+    printed = json.loads(command("topics", path, "--details", "--json"))["topics"]
+    for order, key in [("probability", "words"), ("relevance", "relevant"), ("frex", "frex")]:
+        assert [topic.words for topic in model.topics(order=order)] == [topic[key] for topic in printed]
+    first = model.topics()[0]
+    assert len(first) == 5 and first.label is None and first.exclusivity == pytest.approx(printed[0]["exclusivity"])
+    assert model.prevalence("id:100") == json.loads(command("topics", path, "--by=id:100", "--json"))["prevalence"]
+    with pytest.raises(semspace.UsageError, match="did you mean `tokens`"):
+        model.prevalence("id:100", weight="token")

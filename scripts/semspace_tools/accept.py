@@ -11,7 +11,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from . import encoders, languages, networks, papers, readers, retrieval, scale, search, sweeping
+from . import coherence, encoders, languages, networks, papers, readers, retrieval, scale, search, sweeping
 from .harness import ROOT, SPACES, Bars, build, data_folder, median, run, word_quality
 
 PAIR = "A woman is slicing an onion in the kitchen.\tSomeone is cutting vegetables for dinner.\n"
@@ -104,6 +104,7 @@ def check_kills(_: Path, bars: Bars) -> None:
 CHECKS: dict[str, Callable[[Path, Bars], None]] = {
     "spaces": check_spaces,
     "perplexity": check_perplexity,
+    "topics": coherence.check,
     "import": check_import,
     "readers": readers.check,
     "languages": languages.check,

@@ -14,6 +14,7 @@ from .harness import Bars, run
 from .million import million
 from .racing import Bench
 from .reading import annotator, scoring, wacky, wikipedia
+from .samplers import mallet_home
 from .spaces import cooccurrences, lsa, svd, tfidf, word2vec, wordspace
 from .threads import threads
 from .topics import lda, lda_long, many_topics
@@ -53,8 +54,8 @@ def main() -> None:
     names = arguments.workloads or list(WORKLOADS)
     if "word2vec" in names and arguments.all_peers and not shutil.which("fasttext"):
         parser.error("fastText is missing: apt-get install fasttext")
-    if {"lda", "lda_long"} & set(names) and not shutil.which("mallet"):
-        parser.error("MALLET is missing: micromamba create -p DIR -c conda-forge mallet, and put DIR/bin last in PATH")
+    if {"lda", "lda_long"} & set(names):
+        mallet_home()
     # Two cores for everybody, on whatever kernels their BLAS finds best.
     os.environ.update(OMP_NUM_THREADS="2", OPENBLAS_NUM_THREADS="2", POLARS_MAX_THREADS="2")
     if sys.platform == "linux":

@@ -6,22 +6,34 @@ import sys
 import tempfile
 from pathlib import Path
 
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Page, expect, sync_playwright
 
 from .harness import ROOT, build, run
 
 HOSTILE = ["</script>", "<img/src=x/onerror=alert(1)>", "=1+1"]
 FILE = "=1+1<img src=x onerror=alert(1)>.conllu"
+LABEL = "</script><b>Scraps"
 PIPELINE = f"""
 corpus.text.files = ["corpus.conllu", "{FILE}"]
+corpus.text.tokenizer = "whitespace"
+corpus.text.metadata = {{ file = "about.jsonl", fields = ["year", "party"] }}
 model.words = {{ kind = "wordspace", corpus = "text", min_count = 2, dim = 16 }}
-model.topics = {{ kind = "lda", corpus = "text", min_count = 2, topics = 300, sweeps = 30 }}
 scorer.best = {{ models = "words", test = "pairs.tsv" }}
 gate = [{{ model = "words", metric = "sts", data = "pairs.tsv", min = -1 }}]
+
+[model.topics]
+kind = "lda"
+corpus = "text"
+min_count = 2
+topics = 300
+alpha = 0.1
+sweeps = 30
+documents = true
+seed_words = {{ "{LABEL}" = {json.dumps(HOSTILE)} }}
 """
 SWEEP = f"""
 pipeline = "pipeline.toml"
-grid = {{ model.topics.extra_stop_words = {json.dumps(HOSTILE)}, model.topics.alpha = [0.1, 0.2] }}
+grid = {{ model.topics.extra_stop_words = {json.dumps(HOSTILE)}, model.topics.topics = [299, 300] }}
 metric = {{ model = "topics", metric = "coherence" }}
 """
 
@@ -29,7 +41,7 @@ metric = {{ model = "topics", metric = "coherence" }}
 def conllu(lines: list[str]) -> str:
     """Its words are taken whole, where a tokenizer would cut the hostile ones."""
     rows = ([f"{n}\t{word}\t{word}\tX" + "\t_" * 6 for n, word in enumerate(line.split(), 1)] for line in lines)
-    return "".join("\n".join(sentence) + "\n\n" for sentence in rows)
+    return "".join(f"# newdoc id = {n}\n" + "\n".join(sentence) + "\n\n" for n, sentence in enumerate(rows))
 
 
 def reports(work: Path) -> tuple[Path, Path]:
@@ -42,6 +54,9 @@ def reports(work: Path) -> tuple[Path, Path]:
         "sweep.toml": SWEEP,
         "pairs.tsv": "".join(pairs),
         "corpus.conllu": conllu(lines),
+        "about.jsonl": "".join(
+            json.dumps({"id": n, "year": 1900 + n // 3, "party": HOSTILE[n % 3]}) + "\n" for n in range(len(lines))
+        ),
     }
     for name, text in files.items():
         (work / name).write_text(text)
@@ -54,7 +69,7 @@ def reports(work: Path) -> tuple[Path, Path]:
 
 def check_search(page: Page) -> None:
     words = [text.split() for text in page.locator(".topics p").all_text_contents()]
-    assert len(words) == page.locator(".map circle").count() == 300
+    assert len(words) == page.locator(".map circle").count() >= 299
     for query in ("Judge", "=1+1", "court jury", "nosuchword", ""):
         page.fill("input[type=search]", query)
         terms = query.lower().split()
@@ -62,8 +77,39 @@ def check_search(page: Page) -> None:
         shown = [page.locator(".topics li:visible").count(), page.locator(".map circle:not(.faded)").count()]
         assert [*shown, int(page.inner_text("output"))] == [expected] * 3, query
         assert query != "Judge" or 0 < expected < 300
-    page.locator(".map circle").nth(7).dispatch_event("click")
-    assert page.locator(".topics .chosen p").inner_text().split() == words[7]
+    page.locator(".map a").nth(7).dispatch_event("click")
+    expect(page.locator("#topic-page h2")).to_contain_text(words[7][0])
+    page.go_back()
+
+
+def check_topic_page(page: Page, model: Path) -> None:
+    """Everything here is done with the keyboard."""
+    page.focus("input[type=search]")
+    page.keyboard.type("</script><b>s")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator("#topic-page h2")).to_have_text(f"Topic 0: {LABEL}")
+    expect(page.locator("#topic-page h2")).to_be_focused()
+    assert set(page.locator("blockquote mark").all_text_contents()) == set(HOSTILE)
+    assert page.locator("#topic-page .curve circle").count() == 20 and HOSTILE[1] in page.inner_text(".bars.tall")
+    assert page.locator("img, #topic-page b").count() == 0
+    page.keyboard.press("Escape")
+    expect(page.locator(".topics li:visible a")).to_be_focused()
+
+    page.fill("input[type=search]", "")
+    page.locator(".topics a").nth(5).press("Enter")
+    expect(page.locator("#topic-page h2")).to_be_focused()
+    number = int(page.url.split("-")[-2])
+    page.keyboard.press("Tab")
+    for key, weight in [("End", 1), ("ArrowLeft", 0.9), ("Home", 0)]:
+        page.keyboard.press(key)
+        printed = run("semspace", "topics", model, f"--lambda={weight}", "--top=20", "--json").report["topics"]
+        assert page.locator(".words li > :first-child").all_text_contents() == printed[number]["words"], weight
+    page.evaluate("document.querySelectorAll('details').forEach(it => it.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), "a topic's page scrolls sideways"
+    name = page.locator(".neighbors a").first.inner_text().split()[0]
+    page.locator(".neighbors a").first.press("Enter")
+    expect(page.locator("#topic-page h2")).to_contain_text(f"Topic {name}:")
 
 
 def check(browser: Browser, report: Path, sections: list[str]) -> None:
@@ -82,10 +128,12 @@ def check(browser: Browser, report: Path, sections: list[str]) -> None:
         page.goto(report.as_uri())
         page.evaluate("document.querySelectorAll('details').forEach(it => it.open = true)")
         assert page.evaluate("document.documentElement.scrollWidth") <= size[0], "the page scrolls sideways"
-        assert page.locator("img").count() == 0 and page.locator("script").count() == 1
+        assert page.locator("img").count() == 0 and page.locator("script:not([type])").count() == 1
         text = page.inner_text("body")
         assert not [part for part in [*HOSTILE, FILE, *sections] if part not in text]
         check_search(page)
+        if (model := report.with_name("topics.ssm")).exists():
+            check_topic_page(page, model)
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
     assert len(backgrounds) == 2 and not troubles, troubles
 
@@ -97,7 +145,7 @@ def main() -> None:
         browser = playwright.chromium.launch(executable_path=chromium)
         shared = ["Stages", "Ledger", "Likelihood"]
         check(browser, release, [*shared, "Gates", "Changes", "Singular values", "Neighbours", "The worst pairs"])
-        check(browser, sweep, [*shared, "Trials", "By model.topics.alpha"])
+        check(browser, sweep, [*shared, "Trials", "By model.topics.topics", "Coherence against exclusivity"])
     print("ok    the reports work in Chromium")
 
 

@@ -21,7 +21,7 @@ tfidf = { kind = "tfidf", corpus = "text", min_count = 1, tf = "log" }
 lsa = { kind = "lsa", corpus = "text", min_count = 1, tf = "log", dim = 20, tolerance = 1e-4, max_passes = 200 }
 small = { kind = "lsa", corpus = "text", min_count = 1, dim = 20, precision = "int8" }
 pmi = { kind = "pmi", corpus = "text", min_count = 1, features = 300 }
-topics = { kind = "lda", corpus = "text", min_count = 1, stop_words = "none", topics = 1, sweeps = 1, held_out = 0 }
+topics = { kind = "lda", corpus = "text", min_count = 1, stop_words = "none", topics = 1, alpha = 1, held_out = 0 }
 """
 
 

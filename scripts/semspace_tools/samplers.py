@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -57,9 +58,14 @@ def tomotopy(clock: Clock, ids: str, held_out: str) -> Report:
     }
 
 
-def _mallet(tool: str, *arguments: str) -> list[str]:
+def mallet_home() -> Path:
+    missing = "MALLET is missing: micromamba create -p DIR -c conda-forge mallet, and put DIR/bin last in PATH"
+    return Path(shutil.which("mallet") or sys.exit(missing)).resolve().parents[1]
+
+
+def mallet_command(tool: str, *arguments: str) -> list[str]:
     """Without the assertions that its own launcher turns on, and with more memory."""
-    home = Path(shutil.which("mallet") or "mallet").resolve().parents[1]
+    home = mallet_home()
     java = shutil.which("java", path=home / "bin") or "java"
     return [java, "-Xmx4g", "-cp", f"{home}/class:{home}/lib/mallet-deps.jar", f"cc.mallet.{tool}", *arguments]
 
@@ -84,10 +90,10 @@ def mallet(clock: Clock, ids: str, held_out: str) -> Report:
     with open(text, "w") as out:
         out.writelines(f"- - {' '.join(document.astype(str))}\n" for document in _documents(corpus))
     flags = ["--input", text, "--output", imported, "--keep-sequence", "--token-regex", r"\d+"]
-    subprocess.run(_mallet("classify.tui.Csv2Vectors", *flags), check=True)
+    subprocess.run(mallet_command("classify.tui.Csv2Vectors", *flags), check=True)
     settings = f"--num-topics {TOPICS} --alpha {ALPHA_SUM} --beta {BETA} --optimize-interval 0 --num-threads 2"
     flags = ["--input", imported, "--word-topic-counts-file", saved, *settings.split(), "--random-seed", "1"]
-    command = _mallet("topics.tui.TopicTrainer", *flags, "--show-topics-interval", "0", "--num-iterations")
+    command = mallet_command("topics.tui.TopicTrainer", *flags, "--show-topics-interval", "0", "--num-iterations")
     reached = _sample(clock, [*command, str(SWEEPS)])
     counts = np.zeros((len(corpus["word_counts"]), TOPICS))
     for _, word, *cells in map(str.split, Path(saved).read_text().splitlines()):

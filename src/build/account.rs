@@ -39,6 +39,12 @@ pub fn corpora(
                     record.id.clone_from(&corpus.reading.options.labelling.id);
                 }
             }
+            (Job::Step(joining), Role::Records(corpus)) => {
+                if let Some(record) = manifest.corpora.get_mut(&corpus.name) {
+                    let ledger: Ledger = Container::open(&joining.output.path)?.meta()?;
+                    record.ledger.events.extend(ledger.events);
+                }
+            }
             (Job::Step(emptying), Role::Shards(CorpusConfig { name, .. })) => {
                 if let Some(record) = manifest.corpora.get_mut(name) {
                     let ledger: Ledger = Container::open(&emptying.output.path)?.meta()?;
@@ -137,7 +143,7 @@ pub fn page(
         if let (Some(scorer), Ok(scores)) = (scorer, file.section("test_scores")) {
             page.predictions.extend(test_predictions(name, scorer, &file, &scores.load()?)?);
         }
-        page.portray(name, file)?;
+        page.portray(run, name, file)?;
         run.check()?;
     }
     page.predictions.extend(measured);

@@ -187,9 +187,13 @@ impl<'a> Forecaster<'a> {
     fn queried_bytes(&mut self, index: usize) -> usize {
         let stage = &self.graph.stages[index];
         let Job::Step(step) = &stage.job else { return 0 };
+        let descriptor = step.stage.descriptor();
         if let Ok(built) = Container::open(&step.output.path) {
             return query_memory(&built).unwrap_or(0);
-        } else if stage.reads_records() && stage.used_stages().is_empty() {
+        } else if stage.reads_records()
+            && stage.used_stages().is_empty()
+            && !descriptor.reads_shards
+        {
             return self.queried_bytes(stage.inputs[0]);
         }
         let size = |path: &Path| path.metadata().map_or(0, |file| file.len() as usize);
@@ -235,7 +239,7 @@ impl<'a> Forecaster<'a> {
                 let all: u64 = read.files.iter().map(|file| file.bytes()).sum();
                 (all > 0).then(|| pending as f64 / all as f64)?
             }
-            (Job::Step(_), Role::Shards(_)) => 1.0,
+            (Job::Step(_), Role::Shards(_) | Role::Passages) => 1.0,
             (Job::Step(step), _) => return step.stage.cost(&self.outline(index)?),
         };
         let output = self.sample(index).shard_bytes * share_of_shards;

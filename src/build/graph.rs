@@ -30,7 +30,9 @@ pub struct PlannedStage<'a> {
 pub enum Role<'a> {
     /// It writes the shards of a corpus, from its files or from earlier shards.
     Shards(&'a CorpusConfig),
-    /// It reads the ids, fields and texts of a corpus.
+    /// It writes the shards of a corpus's passages.
+    Passages,
+    /// It reads the ids, fields and texts of a corpus, or joins further fields to those.
     Records(&'a CorpusConfig),
     Vocabulary(&'a NumberWords),
     /// It is a step of a recipe. `used` are the stages that write the artifacts which it opens.

@@ -333,7 +333,8 @@ impl Build {
 fn bytes_for_files(pipeline: &Pipeline) -> usize {
     let of_corpus = |(index, corpus): (usize, &CorpusConfig)| {
         let has_documents = pipeline.readers(index).any(Recipe::reads_records);
-        let passes = 1 + usize::from(corpus.selection.is_some()) + usize::from(has_documents);
+        let passes = [corpus.selection.is_some(), has_documents, corpus.passages.is_some()];
+        let passes = 1 + passes.into_iter().filter(|&is_made| is_made).count();
         let path_bytes = |input: &Input| match input {
             Input::Local(file) => {
                 std::path::absolute(&file.path).map_or(0, |it| it.as_os_str().len())

@@ -15,9 +15,9 @@ use crate::run::progress::Measure;
 use crate::store::Writer;
 use crate::train::cache::{Input, Inventory};
 use crate::train::corpus::applicable::FileTraits;
-use crate::train::corpus::census::Pruning;
 use crate::train::corpus::file::{Listed, Surveyor};
 use crate::train::corpus::pass::{CorpusSettings, Tagger};
+use crate::train::corpus::pruning::Pruning;
 use crate::train::corpus::read_files::ReadFiles;
 use crate::train::corpus::{Corpus, Gaps, encode};
 
@@ -85,6 +85,9 @@ pub fn survey(
         return Err(why_empty(&corpus, &skipped));
     }
     traits.check(&config.reading.options).map_err(|error| corpus.name_in(error))?;
+    if traits.has_plain_text {
+        config.check_plain_documents().map_err(|error| corpus.name_in(error))?;
+    }
     let longest_record = Default::default();
     Ok(ReadFiles { corpus, files, annotator, records: None, skipped, longest_record })
 }

@@ -81,8 +81,8 @@ impl Args {
             writeln!(
                 out,
                 "  {} -> {}  {:.2}\n    - {}\n    + {}",
-                pair.a.topic,
-                pair.b.topic,
+                inline(&pair.a.name()),
+                inline(&pair.b.name()),
                 pair.similarity,
                 list(&pair.a.words),
                 list(&pair.b.words)
@@ -90,7 +90,7 @@ impl Args {
         }
         for (verb, unmatched) in [("gone", &topics.only_a), ("new", &topics.only_b)] {
             for topic in unmatched.iter().take(self.top) {
-                writeln!(out, "  {} is {verb}: {}", topic.topic, list(&topic.words))?;
+                writeln!(out, "  {} is {verb}: {}", inline(&topic.name()), list(&topic.words))?;
             }
         }
         Ok(())

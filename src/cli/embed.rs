@@ -60,6 +60,9 @@ struct Row<'a> {
     reason: Option<Reason>,
     #[serde(skip_serializing_if = "Option::is_none")]
     indices: Option<&'a [u32]>,
+    /// The labels of those topics, if the model has any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    labels: Option<Vec<&'a Option<String>>>,
     vector: &'a [f32],
 }
 
@@ -116,12 +119,16 @@ impl Args {
     /// Embeds and prints a batch. Returns how many of its documents had no known word.
     fn print(&self, model: &Artifact, batch: &[Document], out: &mut Output) -> Result<usize> {
         let json = out.json;
+        let labels = if self.top.is_some() && json { model.labels()? } else { None };
         let line = |(document, Embedded { mut embedding, known, .. }): (&Document, Embedded)| {
             if let Some(top) = self.top {
                 let (topics, shares) = embedding.largest(top as usize);
                 embedding = Embedding::Sparse(topics, shares);
             }
-            (format(document, &self.labelling.keep, &embedding, known, json), known)
+            (
+                format(document, &self.labelling.keep, &embedding, labels.as_deref(), known, json),
+                known,
+            )
         };
         let of_group = |group: &[Document]| {
             let embedded =
@@ -139,6 +146,7 @@ fn format(
     document: &Document,
     keep: &[String],
     embedding: &Embedding,
+    labels: Option<&[Option<String>]>,
     known_tokens: usize,
     json: bool,
 ) -> String {
@@ -155,8 +163,10 @@ fn format(
     } else {
         Some(Reason::NoKnownWord)
     };
-    let row =
-        Row { id, fields, error, line, known_tokens, reason, indices, vector: embedding.values() };
+    let labels =
+        labels.zip(indices).map(|(all, own)| own.iter().map(|&it| &all[it as usize]).collect());
+    let vector = embedding.values();
+    let row = Row { id, fields, error, line, known_tokens, reason, indices, labels, vector };
     if json {
         return serde_json::to_string(&row).expect("a row is plain data");
     }

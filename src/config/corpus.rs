@@ -10,13 +10,14 @@ use smart_default::SmartDefault;
 
 use super::field::{NameOrNumber, Text};
 use super::files::{FileEntry, UsedArtifact, WHAT_TO_NAME, encoding_name};
+use super::joined::{JoinKeys, JoinedFields};
 use super::keys::{NAME_OR_PATH, PATH};
 use super::records::RecordKeys;
 use super::table::Table;
 use super::tree::Node;
 use crate::input::corpus::{Format, Options, Oversize};
 use crate::input::files::How;
-use crate::run::error::Result;
+use crate::run::error::{Error, Result};
 use crate::run::ledger::MAX_BAD_SHARE;
 use crate::text::cleaning::{Cleaning, Rule};
 use crate::text::pos::Pos;
@@ -36,6 +37,8 @@ pub struct CorpusKeys {
     tokens: TokenKeys,
     #[serde(flatten)]
     records: RecordKeys,
+    #[serde(flatten)]
+    joined: JoinKeys,
 }
 
 /// How the files are cut into documents.
@@ -122,6 +125,9 @@ pub struct CorpusConfig {
     /// The bytes of each text that a model with its documents keeps.
     pub excerpt: usize,
     pub is_excerpt_given: bool,
+    pub joined: Option<JoinedFields>,
+    /// The words of a passage, if the documents are cut.
+    pub passages: Option<usize>,
     pub deduplicate: bool,
     pub max_bad_share: f64,
 }
@@ -130,14 +136,17 @@ impl CorpusConfig {
     /// `annotators` are the names of the pipeline's models of that kind.
     pub fn read(name: String, node: Node, annotators: &[String], seed: u64) -> Result<Self> {
         let mut table = Table::named("corpus", &name, node)?;
-        let CorpusKeys { files, formats, tokens, records } = table.read()?;
+        let CorpusKeys { files, formats, tokens, records, joined } = table.read()?;
+        if records.passages.is_some() && formats.document == Some(Unit::Sentence) {
+            let error = table.error_at("passages", "a sentence cannot be cut into passages");
+            return Err(error.remedy("leave `document` or `passages` out"));
+        }
         let annotator = tokens.annotator.as_ref();
         let annotator = annotator.map(|it| UsedArtifact::annotator(it, annotators)).transpose()?;
-        let options = Options {
-            text: records.text_fields(),
-            labelling: records.labelling(&table)?,
-            ..formats.options()?
-        };
+        let mut labelling = records.labelling(&table)?;
+        let selection = records.selection(&labelling, seed);
+        let joined = joined.fields(&mut labelling, &table)?;
+        let options = Options { text: records.text_fields(), labelling, ..formats.options()? };
         let reading = Reading {
             document: formats.document,
             options,
@@ -147,10 +156,12 @@ impl CorpusConfig {
         };
         let mut corpus = Self {
             name,
-            selection: records.selection(&reading.options.labelling, seed),
+            selection,
+            joined,
+            passages: records.passages,
             reading,
             annotator,
-            excerpt: records.excerpt,
+            excerpt: records.excerpt(),
             is_excerpt_given: table.has("excerpt"),
             deduplicate: formats.deduplicate,
             max_bad_share: formats.max_bad_share,
@@ -161,6 +172,16 @@ impl CorpusConfig {
             return Err(table.error_at("files", "the list is empty").remedy(WHAT_TO_NAME));
         }
         Ok(corpus)
+    }
+
+    /// A line of plain text is a document by default, but seldom one that is long or has a row in a table.
+    pub fn check_plain_documents(&self) -> Result<()> {
+        let has_table = self.joined.as_ref().is_some_and(|joined| joined.table.is_some());
+        let key = self.passages.map(|_| "passages").or(has_table.then_some("metadata"));
+        let Some(key) = key.filter(|_| self.reading.document.is_none()) else { return Ok(()) };
+        Err(Error::usage(format!("`{key}` needs to know what a document of plain text is")).remedy(
+            "set `document = \"file\"` if each file is one text, or `\"line\"` or `\"block\"` if it has many",
+        ))
     }
 
     fn find_inputs(&mut self, entries: &[FileEntry]) -> Result<()> {
@@ -186,8 +207,10 @@ impl CorpusConfig {
     /// The keys that leave documents out.
     pub fn selection_keys(&self) -> Value {
         let labelling = &self.reading.options.labelling;
+        let of_joined = self.joined.iter().flat_map(|joined| &joined.joining.conditions);
+        let conditions = labelling.conditions.iter().chain(of_joined).map(ToString::to_string);
         json!({
-            "where": labelling.shown_conditions(),
+            "where": Vec::from_iter(conditions),
             "notation": labelling.notation,
             "id": self.selection.and(labelling.id.as_ref()),
             "unique": self.selection.is_some_and(|selection| selection.unique),

@@ -9,6 +9,7 @@ mod corpus;
 mod field;
 mod files;
 mod gates;
+mod joined;
 mod keys;
 mod known;
 mod machine;

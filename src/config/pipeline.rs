@@ -25,6 +25,7 @@ pub struct RootKeys {
 }
 
 pub struct Pipeline {
+    pub seed: u64,
     pub machine: Machine,
     pub corpora: Vec<CorpusConfig>,
     /// The models, each after those that it is made from, and then the scorers.
@@ -70,7 +71,7 @@ impl Pipeline {
         let gates = gate_tables.into_iter().map(|gate| Gate::read(gate.node, &recipes));
         let gates = gates.collect::<Result<_>>()?;
         let machine = machine.map(|table| Machine::read(table.node)).transpose()?;
-        Ok(Self { machine: machine.unwrap_or_default(), corpora, recipes, gates })
+        Ok(Self { seed, machine: machine.unwrap_or_default(), corpora, recipes, gates })
     }
 
     /// The models that are trained on the corpus with this index.

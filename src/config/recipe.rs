@@ -35,6 +35,8 @@ pub struct RecipeStep {
     /// The user's files, each with its role.
     pub files: Vec<(&'static str, Input)>,
     pub artifacts: Vec<UsedArtifact>,
+    /// Stages that start from the vocabulary too, and whose outputs this one reads.
+    pub beside: Vec<RecipeStep>,
 }
 
 impl Recipe {
@@ -72,7 +74,12 @@ impl Recipe {
 
 impl RecipeStep {
     pub fn of(stage: impl Stage + 'static) -> Self {
-        Self { stage: Arc::new(stage), files: Vec::new(), artifacts: Vec::new() }
+        Self {
+            stage: Arc::new(stage),
+            files: Vec::new(),
+            artifacts: Vec::new(),
+            beside: Vec::new(),
+        }
     }
 
     pub fn reading(&mut self, role: &'static str, files: &[Input]) -> &mut Self {

@@ -11,6 +11,10 @@ use crate::input::corpus::{Condition, DecimalMark, Labelling, Notation};
 use crate::run::error::Result;
 use crate::train::corpus::selection::Selection;
 
+const MAX_EXCERPT: usize = 1 << 16;
+/// A passage's excerpt has room for so many bytes a word.
+const BYTES_PER_WORD: usize = 12;
+
 #[derive(SmartDefault, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct RecordKeys {
@@ -28,11 +32,11 @@ pub struct RecordKeys {
     /// Conditions, which a record must all meet to be taken.
     #[serde(rename = "where")]
     conditions: Vec<Field>,
-    /// The decimal mark of the numbers that `where` compares.
+    /// The decimal mark of the numbers that `where` compares, and of those in kept fields.
     ///
     /// Default: detected
     decimal_mark: Option<DecimalMark>,
-    /// The [format](https://docs.rs/chrono/latest/chrono/format/strftime/) of the dates that `where` compares,
+    /// The [format](https://docs.rs/chrono/latest/chrono/format/strftime/) of the dates that `where` compares, and of those in kept fields,
     /// such as `"%d/%m/%Y"`.
     ///
     /// Default: detected
@@ -48,13 +52,22 @@ pub struct RecordKeys {
     /// How many bytes of each cleaned text a model with its documents keeps, to show and to rerank. With 0 it
     /// keeps none.
     ///
-    /// Default: 1000, but a model of kind `search` keeps all
-    #[default = 1000]
-    #[schemars(range(max = 1 << 16))]
-    pub excerpt: usize,
+    /// Default: 1000, or enough for one of the `passages`, but a model of kind `search` keeps all
+    #[schemars(range(max = MAX_EXCERPT))]
+    excerpt: Option<usize>,
+    /// Each document is cut at sentence ends into [passages](documents.md#passages) of about so many words.
+    ///
+    /// Default: documents stay whole
+    #[schemars(range(min = 5, max = 100_000))]
+    pub passages: Option<usize>,
 }
 
 impl RecordKeys {
+    pub fn excerpt(&self) -> usize {
+        let of_passage = BYTES_PER_WORD * self.passages.unwrap_or(0);
+        self.excerpt.unwrap_or(of_passage.clamp(1000, MAX_EXCERPT))
+    }
+
     pub fn text_fields(&self) -> Vec<String> {
         self.text.iter().map(ToString::to_string).collect()
     }
@@ -77,10 +90,13 @@ impl RecordKeys {
         for field in &self.conditions {
             labelling.conditions.extend(conditions(field)?);
         }
+        let has_fields =
+            !labelling.keep.is_empty() || table.has("metadata") || table.has("path_fields");
         if labelling.conditions.is_empty()
+            && !has_fields
             && let Some(key) = ["decimal_mark", "date_format"].iter().find(|key| table.has(key))
         {
-            let error = table.error_at(key, "only `where` reads this");
+            let error = table.error_at(key, "only `where` and kept fields use this");
             return Err(error.remedy("add a condition, or leave the key out"));
         }
         if let Some(unique) = &self.unique {

@@ -8,6 +8,7 @@ use super::check::{forms, in_words};
 use super::choices::USUAL_NAMES;
 use super::corpus::CorpusKeys;
 use super::gates::GateKeys;
+use super::joined::JoinKeys;
 pub use super::keys::schema_of;
 use super::keys::{all_properties, description, is_required, properties};
 use super::machine::MachineKeys;
@@ -92,6 +93,7 @@ fn the_pages_have_every_key_as_the_structs_describe_it() {
         ("pipeline.md", "the root", schema_of::<RootKeys>()),
         ("pipeline.md", "build", schema_of::<MachineKeys>()),
         ("documents.md", "records", schema_of::<RecordKeys>()),
+        ("documents.md", "joined fields", schema_of::<JoinKeys>()),
         ("pipeline.md", "corpus", schema_of::<CorpusKeys>()),
         ("pipeline.md", "model", schema_of::<CommonKeys>()),
         ("pipeline.md", "words", shared_by(&["tfidf", "lda"])),

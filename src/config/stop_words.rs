@@ -22,6 +22,7 @@ pub struct StopList {
     pub phrases: StopPhrases,
     /// Whether a list was asked for, even if the language has none.
     pub is_wanted: bool,
+    pub is_full: bool,
     /// Says that the language has no built-in list, if that was asked for.
     pub note: Option<String>,
 }
@@ -29,10 +30,10 @@ pub struct StopList {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct StopWordKeys {
-    /// `true` for the list of the text's language, a language's name such as `english`, `none`, a list of entries,
-    /// or a file with [an entry on each line](text.md#stop-words). They match in any case.
+    /// `true` for the list of the text's language, `full` for a longer one, a language's name such as `english`,
+    /// `none`, a list of entries, or a file with [an entry on each line](text.md#stop-words). They match in any case.
     ///
-    /// Default: `true` for `lda`, `search` and scorers, else `none`
+    /// Default: `full` for `lda`, `true` for `search` and scorers, else `none`
     #[schemars(extend("format" = NAME_OR_PATH))]
     stop_words: Option<StopWords>,
     /// A list of more stop entries.
@@ -47,30 +48,50 @@ enum StopWords {
     Listed(Vec<String>),
 }
 
+/// A list that needs no entries from the user.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum BuiltIn {
+    None,
+    Usual,
+    Full,
+}
+
 impl StopWordKeys {
-    /// The entries, as `tokenizer` spells them in lower case. `is_usual` says whether the list of its language is
-    /// the default.
-    pub fn list(&self, tokenizer: Tokenizer, is_usual: bool) -> Result<StopList> {
+    /// The entries, as `tokenizer` spells them in lower case. `default` stands for a key that is not given.
+    pub fn list(&self, tokenizer: Tokenizer, default: BuiltIn) -> Result<StopList> {
         let mut entries = self.extra_stop_words.clone();
-        let mut list = StopList { is_wanted: true, ..StopList::default() };
-        let mut language = None;
-        match self.stop_words.as_ref().unwrap_or(&StopWords::OfTheLanguage(is_usual)) {
-            StopWords::OfTheLanguage(true) => language = Some(tokenizer.language),
-            StopWords::OfTheLanguage(false) => list.is_wanted = false,
-            StopWords::Named(name) if name.as_str() == "none" => list.is_wanted = false,
-            StopWords::Named(name) => match named_language(name) {
-                Some(named) => language = Some(named),
-                None => entries.extend(read_file(name, tokenizer.language)?),
+        let mut language = tokenizer.language;
+        let (built_in, own) = match &self.stop_words {
+            None => (default, None),
+            Some(StopWords::OfTheLanguage(true)) => (BuiltIn::Usual, None),
+            Some(StopWords::OfTheLanguage(false)) => (BuiltIn::None, None),
+            Some(StopWords::Listed(words)) => (BuiltIn::None, Some(words.clone())),
+            Some(StopWords::Named(name)) => match (name.as_str(), named_language(name)) {
+                ("none", _) => (BuiltIn::None, None),
+                ("full", _) if !name.path().is_file() => (BuiltIn::Full, None),
+                (_, Some(named)) => {
+                    language = named;
+                    (BuiltIn::Usual, None)
+                }
+                _ => (BuiltIn::None, Some(read_file(name, language)?)),
             },
-            StopWords::Listed(words) => entries.extend(words.iter().cloned()),
-        }
+        };
+        let mut list = StopList {
+            is_wanted: built_in != BuiltIn::None || own.is_some(),
+            is_full: built_in == BuiltIn::Full,
+            ..StopList::default()
+        };
+        entries.extend(own.into_iter().flatten());
         let tokenizer = Tokenizer { lowercase: true, ..tokenizer };
-        if let Some(language) = language {
-            let built_in = stop_words::of(language);
-            built_in.iter().try_for_each(|word| list.add(word, tokenizer))?;
+        if built_in != BuiltIn::None {
+            let usual = stop_words::of(language);
+            usual.iter().try_for_each(|word| list.add(word, tokenizer))?;
+            // These are not stemmed, or `generally` would take `generation` with it.
+            let mut general = stop_words::general(language).filter(|_| built_in == BuiltIn::Full);
+            general.try_for_each(|word| list.add(word, Tokenizer { stem: false, ..tokenizer }))?;
             // The published lists have a few sequences, which are not worth a pass over the corpus.
             list.phrases = StopPhrases::default();
-            list.note = built_in.is_empty().then(|| {
+            list.note = usual.is_empty().then(|| {
                 format!(
                     "there is no built-in stop list for `{}`; name your own in `stop_words`",
                     language.code()
@@ -112,7 +133,7 @@ fn read_file(text: &Text, language: Language) -> Result<Vec<String>> {
     let path = text.path();
     if !path.is_file() {
         let error = text.locate(files::missing(&path));
-        let remedy = suggest(name, ["english", "german", "french", "spanish", "none"])
+        let remedy = suggest(name, ["english", "german", "french", "spanish", "full", "none"])
             + " (or name another language or a file, or write a list of words)";
         return Err(if name.contains(['.', '/']) { error } else { error.remedy(remedy) });
     }

@@ -40,7 +40,7 @@ struct SweepKeys {
     sample_seed: Option<u64>,
     /// Each trial is built with each of these seeds. Trials times seeds may be up to 1,000.
     ///
-    /// Default: the pipeline's
+    /// Default: the pipeline's, and in a sweep over `topics` the next one too
     #[serde(default)]
     seeds: Vec<u64>,
     /// A table with `model`, `metric` and `data`, as in a [gate](operations.md#gates). With several `[[metric]]`
@@ -140,8 +140,15 @@ impl SweepFile {
         tree
     }
 
+    /// Each trial's pipelines, one for each seed.
+    pub fn pipelines(&self, build: &Build) -> Vec<Result<Vec<Pipeline>>> {
+        let of_trial =
+            |trial| self.seeds.iter().map(|&seed| self.pipeline(build, trial, seed)).collect();
+        (0..self.trials.len()).map(of_trial).collect()
+    }
+
     /// A sweep publishes nothing, so its pipelines have no gates.
-    pub fn pipeline(&self, build: &Build, trial: usize, seed: Option<i64>) -> Result<Pipeline> {
+    fn pipeline(&self, build: &Build, trial: usize, seed: Option<i64>) -> Result<Pipeline> {
         let mut tree = self.tree(trial, seed);
         tree.overlay(tree.with_value(Value::List(Vec::new())).under("gate"));
         build.read(tree)

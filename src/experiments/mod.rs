@@ -3,5 +3,6 @@
 mod file;
 mod grid;
 mod sweep;
+mod topics;
 
 pub use sweep::Sweep;

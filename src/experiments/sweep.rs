@@ -8,6 +8,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use super::file::SweepFile;
+use super::topics;
 use crate::build::{Build, BuildContext, OnFailure, Plan, Runner, account, execute, note_costs};
 use crate::config::Pipeline;
 use crate::eval::metrics::{self, Metric};
@@ -34,6 +35,7 @@ pub struct Sweep {
     /// The models that the metrics are of.
     models: Vec<String>,
     varies_the_words: bool,
+    varies_the_topics: bool,
     runner: Runner,
 }
 
@@ -48,25 +50,42 @@ struct History {
 impl Sweep {
     /// Checks every trial before any work. `build` has the sweep's file for its pipeline.
     pub fn read(mut build: Build) -> Result<Self> {
-        let file = SweepFile::read(&build)?;
-        let of_trial =
-            |trial| file.seeds.iter().map(|&seed| file.pipeline(&build, trial, seed)).collect();
-        let mut pipelines: Vec<Result<Vec<_>>> = (0..file.trials.len()).map(of_trial).collect();
+        let mut file = SweepFile::read(&build)?;
+        let mut pipelines = file.pipelines(&build);
         let mut trials = pipelines.iter().enumerate();
         let Some((trial, first)) =
             trials.find_map(|(trial, all)| Some((trial, &all.as_ref().ok()?[0])))
         else {
             return Err(pipelines.remove(0).err().expect("none is valid"));
         };
-        let metrics = file.metrics(trial, first)?;
+        let mut metrics = file.metrics(trial, first)?;
         file.check_set_variables()?;
         let runner = build.runner(first)?;
         let models = BTreeSet::from_iter(metrics.iter().map(|metric| metric.model().to_owned()));
         let models = Vec::from_iter(models);
-        let mut valid = pipelines.iter().flatten();
-        let varies_the_words = valid.any(|all| choice_of_words(&all[0]) != choice_of_words(first));
+        let mut valid = pipelines.iter().flatten().map(|all| &all[0]);
+        let varies_the_words =
+            valid.clone().any(|it| choice_of_words(it) != choice_of_words(first));
+        let varies_the_topics = valid.any(|it| topics::differ(first, it, metrics[0].model()));
+        if varies_the_topics {
+            topics::add_metrics(&mut metrics);
+            if file.seeds == [None] && topics::has_one_chain(first, metrics[0].model()) {
+                file.seeds.push(Some((first.seed as i64).checked_add(1).unwrap_or(0)));
+                pipelines = file.pipelines(&build);
+            }
+        }
         let path = std::mem::replace(&mut build.pipeline, file.pipeline.clone());
-        Ok(Self { build, path, file, pipelines, metrics, models, varies_the_words, runner })
+        Ok(Self {
+            build,
+            path,
+            file,
+            pipelines,
+            metrics,
+            models,
+            varies_the_words,
+            varies_the_topics,
+            runner,
+        })
     }
 
     fn folder(&self) -> PathBuf {
@@ -116,6 +135,7 @@ impl Sweep {
                 Ok(runs) => {
                     self.check_comparable(first_built.get_or_insert(&pipelines[0]), &pipelines[0])?;
                     trial.runs = runs;
+                    topics::add_stability(&self.metrics, &mut trial.runs)?;
                 }
                 Err(error) if error.kind() == ErrorKind::TryAgain => return Err(error),
                 Err(error) => {
@@ -166,6 +186,9 @@ impl Sweep {
 
     fn metrics_of(&self, trial: usize, pipeline: &Pipeline) -> Result<Vec<Metric>> {
         let mut metrics = self.file.metrics(trial, pipeline)?;
+        if self.varies_the_topics {
+            topics::add_metrics(&mut metrics);
+        }
         if self.varies_the_words {
             metrics.iter_mut().for_each(Metric::count_unknown_pairs);
         }
@@ -271,8 +294,10 @@ impl Sweep {
 
 /// The settings that decide which words a pipeline's models know.
 fn choice_of_words(pipeline: &Pipeline) -> Value {
-    let of_corpora =
-        pipeline.corpora.iter().map(|it| json!([it.files, it.reading, it.selection_keys()]));
+    let of_corpora = pipeline
+        .corpora
+        .iter()
+        .map(|it| json!([it.files, it.reading, it.selection_keys(), it.passages]));
     let of_models = pipeline.recipes.iter().map(|recipe| {
         json!([recipe.corpora, recipe.vocabulary.as_ref().map(|stage| stage.settings())])
     });

@@ -16,7 +16,8 @@ pub fn write(model: &Artifact, topics: &Topics, targets: &mut Targets) -> Result
     let columns = model.vocabulary.len();
     let tokens: u64 = topics.totals.iter().sum();
     let shares = Vec::from_iter(topics.totals.iter().map(|&total| total as f64 / tokens as f64));
-    let words = (0..columns as u32).map(|id| model.vocabulary.word(WordId(id)));
+    let spellings = model.spellings()?;
+    let words = (0..columns as u32).map(|id| spellings.of(WordId(id), &model.vocabulary));
     let others = [
         ("doc_topic_dists", json!([shares])),
         ("doc_lengths", json!([tokens])),

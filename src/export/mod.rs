@@ -4,6 +4,7 @@ mod documents;
 mod ldavis;
 mod matrix_market;
 mod parquet;
+pub mod table;
 mod target;
 mod vectors;
 
@@ -71,6 +72,9 @@ pub struct Options {
     /// Write only each document's N largest topics
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub top: Option<u32>,
+    /// Write a row for each whole document, with the mean of its passages by their known tokens
+    #[arg(long)]
+    pub sum_passages: bool,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -139,6 +143,10 @@ fn check(model: &Artifact, options: Options) -> Result<()> {
         && !(options.format.is_of_documents() && matches!(model.contents(), Contents::Topics(_)))
     {
         return refuse("--top is for the documents of an `lda` model");
+    }
+    let is_dense = matches!(model.contents(), Contents::Topics(_) | Contents::Vectors(_));
+    if options.sum_passages && !(options.format.is_of_documents() && is_dense) {
+        return refuse("--sum-passages is for documents with topics or dense vectors");
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
-//! The table of documents as Parquet.
+//! Tables as Parquet.
 
 use std::io::Write;
+use std::path::Path;
 use std::sync::Arc;
 
 use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
@@ -16,50 +17,82 @@ use serde_json::Value;
 use super::documents::{DocumentTable, Row};
 use super::target::Target;
 use crate::input::corpus::as_text;
+use crate::report::table::Table;
 use crate::run::Run;
 use crate::run::error::{self, Error};
 
 pub fn write(run: &Run, table: &DocumentTable, out: &mut Target) -> error::Result<()> {
-    let types = field_types(table)?;
-    let path = out.path.to_owned();
-    let failure = |cause| {
-        let cause = match cause {
-            ParquetError::External(cause) => {
-                cause.downcast().map_or_else(std::io::Error::other, |cause| *cause)
-            }
-            other => std::io::Error::other(other),
-        };
-        Error::io("write", &path, cause)
-    };
-    let properties = WriterProperties::builder()
-        .set_compression(Compression::SNAPPY)
-        .set_dictionary_enabled(false)
-        .build();
-    let file = schema(table, &types)
-        .and_then(|schema| SerializedFileWriter::new(&mut *out.bytes, schema, properties.into()));
-    let mut file = file.map_err(failure)?;
+    let mut types = Types::new(table.fields.len());
+    for row in (0..table.len()).filter(|_| !table.fields.is_empty()) {
+        types.add(&table.record(row)?.1);
+    }
+    let types = types.finish();
+    let path = out.path;
+    let file = schema(table, &types).and_then(|schema| create(schema, out));
+    let mut file = file.map_err(|cause| failure(path, cause))?;
     table.batches(run, 1 << 23, &mut |rows| {
-        row_group(&mut file, table, &types, &rows).map_err(failure)
+        row_group(&mut file, table, &types, &rows).map_err(|cause| failure(path, cause))
     })?;
-    file.close().map(drop).map_err(failure)
+    file.close().map(drop).map_err(|cause| failure(path, cause))
 }
 
-/// The type of each kept field. It is text, unless all its values are booleans, integers or numbers.
-fn field_types(table: &DocumentTable) -> error::Result<Vec<Physical>> {
-    let names = &table.index.description.fields;
-    if names.is_empty() {
-        return Ok(Vec::new());
+pub fn write_table(table: &Table, out: &mut Target) -> error::Result<()> {
+    let mut types = Types::new(table.columns.len());
+    table.rows.iter().for_each(|row| types.add(row));
+    let types = types.finish();
+    let path = out.path;
+    let mut write = || {
+        let columns = table.columns.iter().zip(&types);
+        let columns =
+            columns.map(|(name, &physical)| column_type(name, physical, Repetition::OPTIONAL));
+        let schema = Type::group_type_builder("table").with_fields(columns.collect::<Result<_>>()?);
+        let mut file = create(schema.build()?.into(), out)?;
+        let mut group = file.next_row_group()?;
+        for (index, &physical) in types.iter().enumerate() {
+            of_values(&mut group, physical, table.rows.iter().map(|row| &row[index]))?;
+        }
+        group.close()?;
+        file.close().map(drop)
+    };
+    write().map_err(|cause| failure(path, cause))
+}
+
+fn create<'a>(
+    schema: TypePtr,
+    out: &'a mut Target,
+) -> Result<SerializedFileWriter<&'a mut (dyn Write + Send)>> {
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::SNAPPY)
+        .set_dictionary_enabled(false);
+    SerializedFileWriter::new(&mut *out.bytes, schema, properties.build().into())
+}
+
+fn failure(path: &Path, cause: ParquetError) -> Error {
+    let cause = match cause {
+        ParquetError::External(cause) => {
+            cause.downcast().map_or_else(std::io::Error::other, |cause| *cause)
+        }
+        other => std::io::Error::other(other),
+    };
+    Error::io("write", path, cause)
+}
+
+/// The type of each column. It is text, unless all its values are booleans, integers or numbers.
+struct Types(Vec<Option<Physical>>);
+
+impl Types {
+    fn new(columns: usize) -> Self {
+        Self(vec![None; columns])
     }
-    let mut types = vec![None; table.fields.len()];
-    for row in 0..table.index.len() {
-        let fields = table.index.document(row)?.fields;
-        for (name, known) in names.iter().zip(&mut types) {
-            let own = match fields.get(name) {
-                None | Some(Value::Null) => continue,
-                Some(Value::Bool(_)) => Physical::BOOLEAN,
-                Some(Value::Number(number)) if number.is_i64() => Physical::INT64,
-                Some(Value::Number(number)) if number.is_f64() => Physical::DOUBLE,
-                Some(_) => Physical::BYTE_ARRAY,
+
+    fn add(&mut self, row: &[Value]) {
+        for (value, known) in row.iter().zip(&mut self.0) {
+            let own = match value {
+                Value::Null => continue,
+                Value::Bool(_) => Physical::BOOLEAN,
+                Value::Number(number) if number.is_i64() => Physical::INT64,
+                Value::Number(number) if number.is_f64() => Physical::DOUBLE,
+                _ => Physical::BYTE_ARRAY,
             };
             *known = Some(match (known.unwrap_or(own), own) {
                 (before, own) if before == own => own,
@@ -70,18 +103,19 @@ fn field_types(table: &DocumentTable) -> error::Result<Vec<Physical>> {
             });
         }
     }
-    Ok(types.into_iter().map(|known| known.unwrap_or(Physical::BYTE_ARRAY)).collect())
+
+    fn finish(self) -> Vec<Physical> {
+        self.0.into_iter().map(|known| known.unwrap_or(Physical::BYTE_ARRAY)).collect()
+    }
+}
+
+fn column_type(name: &str, physical: Physical, repetition: Repetition) -> Result<TypePtr> {
+    let logical = (physical == Physical::BYTE_ARRAY).then_some(LogicalType::String);
+    let column = Type::primitive_type_builder(name, physical).with_repetition(repetition);
+    column.with_logical_type(logical).build().map(Arc::new)
 }
 
 fn schema(table: &DocumentTable, types: &[Physical]) -> Result<TypePtr> {
-    let column = |name: &str, physical, repetition| {
-        let logical = (physical == Physical::BYTE_ARRAY).then_some(LogicalType::String);
-        Type::primitive_type_builder(name, physical)
-            .with_repetition(repetition)
-            .with_logical_type(logical)
-            .build()
-            .map(Arc::new)
-    };
     let group = |name: &str, repetition, logical, inner| {
         let group =
             Type::group_type_builder(name).with_repetition(repetition).with_logical_type(logical);
@@ -92,7 +126,7 @@ fn schema(table: &DocumentTable, types: &[Physical]) -> Result<TypePtr> {
             "list",
             Repetition::REPEATED,
             None,
-            column("element", physical, Repetition::REQUIRED)?,
+            column_type("element", physical, Repetition::REQUIRED)?,
         )?;
         group(name, Repetition::OPTIONAL, Some(LogicalType::List), items)
     };
@@ -101,7 +135,7 @@ fn schema(table: &DocumentTable, types: &[Physical]) -> Result<TypePtr> {
     let plain = plain.chain([("known_tokens", Physical::INT64), ("reason", Physical::BYTE_ARRAY)]);
     let mut columns = Vec::new();
     for (name, physical) in plain {
-        columns.push(column(name, physical, Repetition::OPTIONAL)?);
+        columns.push(column_type(name, physical, Repetition::OPTIONAL)?);
     }
     if let Some(name) = table.indices_column {
         columns.push(list(name, Physical::INT32)?);
@@ -119,17 +153,8 @@ fn row_group(
     let mut group = file.next_row_group()?;
     let text = |text: &str| ByteArray::from(text);
     plain::<ByteArrayType>(&mut group, rows.iter().map(|row| Some(text(&row.document.id))))?;
-    for (field, physical) in types.iter().enumerate() {
-        let values = rows.iter().map(|row| &row.fields[field]);
-        match physical {
-            Physical::BOOLEAN => plain::<BoolType>(&mut group, values.map(Value::as_bool)),
-            Physical::INT64 => plain::<Int64Type>(&mut group, values.map(Value::as_i64)),
-            Physical::DOUBLE => plain::<DoubleType>(&mut group, values.map(Value::as_f64)),
-            _ => plain::<ByteArrayType>(
-                &mut group,
-                values.map(|value| (!value.is_null()).then(|| text(&as_text(value)))),
-            ),
-        }?;
+    for (field, &physical) in types.iter().enumerate() {
+        of_values(&mut group, physical, rows.iter().map(|row| &row.fields[field]))?;
     }
     plain::<Int64Type>(&mut group, rows.iter().map(|row| Some(row.known_tokens.into())))?;
     plain::<ByteArrayType>(
@@ -146,6 +171,21 @@ fn row_group(
 }
 
 type Group<'a, W> = SerializedRowGroupWriter<'a, W>;
+
+/// Writes the next column, whose values are all of this type or null.
+fn of_values<'a>(
+    group: &mut Group<impl Write + Send>,
+    physical: Physical,
+    values: impl Iterator<Item = &'a Value>,
+) -> Result<()> {
+    let text = |value: &Value| (!value.is_null()).then(|| ByteArray::from(&*as_text(value)));
+    match physical {
+        Physical::BOOLEAN => plain::<BoolType>(group, values.map(Value::as_bool)),
+        Physical::INT64 => plain::<Int64Type>(group, values.map(Value::as_i64)),
+        Physical::DOUBLE => plain::<DoubleType>(group, values.map(Value::as_f64)),
+        _ => plain::<ByteArrayType>(group, values.map(text)),
+    }
+}
 
 /// Writes the next column, which has one value or a null in each row.
 fn plain<T: DataType>(

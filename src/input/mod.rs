@@ -13,6 +13,7 @@ pub mod files;
 pub mod foreign;
 pub mod judgements;
 pub mod lines;
+mod named_values;
 pub mod pairs;
 pub mod pipe;
 #[cfg(feature = "encoders")]
@@ -23,6 +24,7 @@ mod rows;
 pub mod spreadsheet;
 pub mod strays;
 pub mod stream;
+pub mod topic_labels;
 pub mod treebank;
 pub mod vectors;
 pub mod wordnet;

@@ -26,19 +26,19 @@ pub mod weighting;
 mod words;
 
 pub(crate) use artifact::Comparison;
-pub use artifact::{Artifact, Neighbor, Topic};
+pub use artifact::{Artifact, Neighbor};
 #[cfg(feature = "train")]
 pub use common_words::CommonWords;
 pub use embedding::{Embedded, Embedding, Role};
 pub use foreign_keys::ForeignKeys;
 pub use header::{Header, Statistics};
 pub use kind::Kind;
+pub use lda::{Topic, WordOrder};
 #[cfg(feature = "train")]
 pub use vector_writer::{EncodedVectors, VectorWriter};
 #[cfg(feature = "train")]
 pub use vectors::Precision;
 pub use vectors::Vectors;
-use vocabulary::Vocabulary;
 pub use vocabulary::WordId;
 pub use words::Words;
 
@@ -84,10 +84,6 @@ trait Model: Send + Sync {
 
     /// The cosine of `word` with every word, by id.
     fn cosines(&self, word: WordId) -> Result<Vec<f32>>;
-
-    fn topics(&self, _top: usize, _vocabulary: &Vocabulary) -> Result<Option<Vec<Topic>>> {
-        Ok(None)
-    }
 }
 
 /// A model that cuts a text in its own way.

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use clap::ValueEnum;
 use numpy::ndarray::ArrayView1;
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods};
 use pyo3::prelude::*;
@@ -13,8 +14,9 @@ use serde_json::json;
 use super::errors::raised;
 use crate::input::corpus::{Condition, Notation};
 use crate::models::index::Index;
-use crate::models::{self, Contents, Embedding, Kind, WordId};
-use crate::run::error::{Error, ErrorKind, Result};
+use crate::models::{self, Contents, Embedding, Kind, WordId, WordOrder};
+use crate::report::prevalence;
+use crate::run::error::{Error, ErrorKind, Result, suggest};
 use crate::scoring::search::{Search, Target};
 use crate::scoring::{Detail, PairScorer, Question};
 use crate::text::Pair;
@@ -56,6 +58,15 @@ fn pool() -> Result<Arc<ThreadPool>> {
 fn query<T: Send>(py: Python, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
     // The pool is taken under the GIL, so that no fork finds its lock held.
     pool().and_then(|pool| py.detach(|| pool.install(work))).map_err(raised)
+}
+
+/// The value of an argument that is one of a few names.
+fn choice<T: ValueEnum>(argument: &str, name: &str) -> Result<T> {
+    T::from_str(name, false).map_err(|_| {
+        let known = Vec::from_iter(T::value_variants().iter().filter_map(T::to_possible_value));
+        let remedy = suggest(name, known.iter().map(|it| it.get_name()));
+        Error::usage(format!("`{argument}` cannot be `{name}`")).remedy(remedy)
+    })
 }
 
 impl Artifact {
@@ -174,9 +185,33 @@ impl Artifact {
         Ok(neighbors.into_iter().map(|near| (near.word, near.cosine)).collect())
     }
 
-    /// Each topic with its `top` likeliest words, as JSON.
-    fn topics(&self, py: Python, top: usize) -> PyResult<String> {
-        query(py, || Ok(json!(self.model()?.topics(top)?).to_string()))
+    /// Each topic with its first `top` words, as JSON. They are ranked by FREX, or else by relevance under `lambda`.
+    fn topics(&self, py: Python, top: usize, lambda: Option<f64>) -> PyResult<String> {
+        let order = match lambda {
+            Some(1.0) => WordOrder::Probability,
+            Some(lambda) => WordOrder::Relevance(lambda),
+            None => WordOrder::Frex,
+        };
+        query(py, || Ok(json!(self.model()?.topics_by(top, order)?).to_string()))
+    }
+
+    /// The rows of `topics --by`, as JSON. `notation` is a format of dates and a decimal mark.
+    fn prevalence(
+        &self,
+        py: Python,
+        by: Vec<String>,
+        weight: &str,
+        notation: (Option<String>, Option<String>),
+    ) -> PyResult<String> {
+        let (format, mark) = notation;
+        query(py, || {
+            let date_format = format.map(|it| it.parse()).transpose().map_err(Error::usage)?;
+            let decimal_mark = mark.map(|it| choice("decimal_mark", &it)).transpose()?;
+            let notation = Notation { date_format, decimal_mark, ..Notation::default() };
+            let table =
+                prevalence::table(self.model()?, &by, choice("weight", weight)?, &notation)?;
+            Ok(json!(Vec::from_iter(table.records())).to_string())
+        })
     }
 
     /// The nearest documents, as JSON. `target` is a text or an id, and whether it is an id. `limits` are the

@@ -19,7 +19,7 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn portray(&mut self, _name: &str, _artifact: Container) -> Result<()> {
+    pub fn portray(&mut self, _: &Run, _name: &str, _artifact: Container) -> Result<()> {
         Ok(())
     }
 

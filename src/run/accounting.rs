@@ -49,6 +49,9 @@ impl Event {
             Self::CleanedQuotes => "bytes that the rule `quotes` removed",
             Self::CleanedAddresses => "bytes that the rule `addresses` removed",
             Self::RecordsWithoutText => "records of a crawl that are no page or text skipped",
+            Self::UnjoinedDocuments => {
+                "documents that get no fields from `metadata` or `path_fields`"
+            }
             Self::CleanedPatterns => "bytes that `clean_patterns` removed",
         }
     }

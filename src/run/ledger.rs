@@ -48,6 +48,7 @@ pub enum Event {
     CleanedAddresses,
     CleanedPatterns,
     RecordsWithoutText,
+    UnjoinedDocuments,
 }
 
 /// How often an event happened, and where it first did.

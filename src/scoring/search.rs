@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::Scorer;
 use super::text::MAX_WORDS;
 use crate::models::index::{Document, Hit, Index, Limits, Query};
-use crate::models::{Embedded, Role};
+use crate::models::{Embedded, Embedding, Role};
 use crate::run::error::{Error, Result};
 use crate::text::excerpt;
 
@@ -92,7 +92,7 @@ impl<'a> Search<'a> {
             self.reranker.map_or((top, min), |(_, candidates)| (top.max(candidates), f32::MIN));
         let limits = Limits { top: most, min: least, filter: &|row| self.allows(row) };
         let queries = Vec::from_iter(queries.into_iter().flatten());
-        let mut hits = self.index.nearest(&queries, limits)?.into_iter();
+        let mut hits = self.index.nearest_documents(&queries, limits)?.into_iter();
         let mut found = Vec::from_iter(
             are_known.into_iter().map(|is_known| if is_known { hits.next() } else { None }),
         );
@@ -117,11 +117,23 @@ impl<'a> Search<'a> {
     /// The score of two documents, which is 0 if one has no vector.
     #[cfg(feature = "train")]
     pub fn score(&self, rows: [usize; 2]) -> Result<f32> {
+        let both = self.whole_embedding(rows[0])?.zip(self.whole_embedding(rows[1])?);
         if let Some((scorer, _)) = self.reranker {
             return self.rescore(scorer, &self.text(&Target::Row(rows[0]))?, rows[1]);
         }
-        let both = self.index.embedding(rows[0])?.zip(self.index.embedding(rows[1])?);
         Ok(both.map_or(0.0, |(a, b)| self.index.model().similarity(&a, &b)))
+    }
+
+    /// A document's own vector, which one that is cut into passages lacks.
+    fn whole_embedding(&self, row: usize) -> Result<Option<Embedding>> {
+        if self.index.description.has_passages {
+            return Err(Error::usage(
+                "this model has vectors of passages, and none of a whole document",
+            )
+            .file(self.index.model().file.path())
+            .remedy("search with a text, or compare documents in a corpus without `passages`"));
+        }
+        self.index.embedding(row)
     }
 
     fn query(&self, target: &Target) -> Result<Option<Query>> {
@@ -131,7 +143,7 @@ impl<'a> Search<'a> {
                     self.index.model().embed_parts(parts, Role::Query)?;
                 ((known > 0).then_some(embedding), own_row)
             }
-            Target::Row(row) => (self.index.embedding(row)?, Some(row)),
+            Target::Row(row) => (self.whole_embedding(row)?, Some(row)),
         };
         Ok(embedding.map(|embedding| Query { embedding, own_row, first_row: 0 }))
     }

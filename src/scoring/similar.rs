@@ -16,6 +16,9 @@ use crate::run::error::Result;
 pub struct SimilarDocument {
     /// Its id, or else its position from 1.
     pub id: String,
+    /// Where the corpus has `passages`, the number from 1 of the one that was found. `text` is then that passage's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub part: Option<u32>,
     /// The fields that the corpus's `keep` names.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub fields: Map<String, Value>,
@@ -52,8 +55,8 @@ pub struct Detail {
 
 impl SimilarDocument {
     pub(crate) fn of(index: &Index, Hit { row, score }: Hit) -> Result<Self> {
-        let Document { id, fields, text, .. } = index.document(row)?;
-        Ok(Self { id, fields, text, score, passage: None, matches: None })
+        let Document { id, part, fields, text, .. } = index.document(row)?;
+        Ok(Self { id, part, fields, text, score, passage: None, matches: None })
     }
 }
 

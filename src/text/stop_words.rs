@@ -52,6 +52,75 @@ const SPANISH: &str = "
 ";
 const JAPANESE: &str = "の は が を に へ と で も や か です ます した して する いる ある ない この その あの これ それ から まで";
 
+/// What a text on any subject has: verbs of saying and doing, titles, numerals, and vague adverbs and adjectives.
+const GENERAL_ENGLISH: &str = "
+    say says said saying tell tells told telling ask asks asked asking added according
+    get gets got gotten getting go goes went gone going come comes came coming make makes made making
+    take takes took taken taking give gives gave given giving put puts putting let lets keep keeps kept
+    see sees saw seen seeing look looks looked looking know knows knew known think thinks thought
+    want wants wanted need needs needed try tries tried trying use uses used using find finds found
+    seem seems seemed become becomes became becoming call calls called mean means meant done ought
+    believe believes believed include includes included including following
+    mr mrs ms dr sir st etc ie eg vs viz et al de ok okay oh yes yeah
+    two three four five six seven eight nine ten first second third last next former latter ones
+    thing things way ways lot lots bit kind sort
+    anybody anyone anything anywhere everybody everyone everything everywhere nobody none nothing nowhere
+    somebody someone something somewhere somehow sometimes somewhat elsewhere else others
+    whatever whenever wherever whichever whoever whereby wherein whereof whilst hence hereby herein hereafter
+    heretofore herewith hitherto thereby therein thereof thereto thereafter thereupon
+    amid amongst beside besides beneath despite except inside outside throughout till unto unlike like
+    actually almost alone ago away back certainly clearly currently enough entirely especially exactly far further
+    furthermore generally indeed instead largely later likely mainly maybe meanwhile merely moreover mostly nearly
+    nevertheless nonetheless otherwise particularly perhaps possibly probably quite rather really recently
+    relatively respectively simply soon together usually well today yesterday tomorrow
+    able better best certain different good little new particular possible sure various whole
+    ain't that'll that'd there'll there'd it'll it'd who'd who'll who've could've should've would've shan't
+    thee thou thy thine ye hath doth
+";
+const GENERAL_GERMAN: &str = "
+    sagen sagt sagte sagten gesagt erklärt erklärte meint meinte heißt hieß laut zufolge fragte
+    geben gibt gab gegeben gehen geht ging gegangen kommen kommt kam kamen gekommen macht machte gemacht
+    lassen lässt ließ stehen steht stand sehen sieht sah gesehen nehmen nimmt nahm liegen liegt lag
+    bleiben bleibt blieb finden findet fand wissen weiß wusste tun tut getan bringen bringt gilt zeigt
+    könne müsse musste mussten solle wolle wollten werde dürfte dürften mag
+    herr herrn dr bzw usw etc ca
+    zwei drei vier fünf sechs sieben acht neun zehn erste ersten erster erstes zweite zweiten letzte letzten
+    nächste nächsten vergangenen weitere weiteren
+    allein allerdings bald besonders bloß damals davor dazu demnach dennoch derzeit deswegen eigentlich einfach
+    endlich erneut erst fast freilich ganze ganzen genau genug gerade gern gestern gleich her heute immerhin
+    insbesondere insgesamt inzwischen jedenfalls kaum lang lange längst meist meisten mehrere mindestens
+    mittlerweile nachdem nämlich natürlich niemand niemals jemand offenbar plötzlich rund schließlich somit
+    später stets überhaupt übrigens vielleicht vorher weit weiterhin wenig wenige wirklich wobei wohl
+    ziemlich zuerst zuletzt zumindest zunächst zurück zusammen zuvor ebenfalls ebenso
+    gut gute guten besser neu neue neuen neuer neues möglich eigenen
+";
+const GENERAL_FRENCH: &str = "
+    dire dit disait dis déclaré faisait font fit faite faites aller va vont allait venir vient voir voit
+    pouvoir pouvait pourrait pu vouloir veut voulait devoir devait devrait savoir sait sais prendre pris mettre mis
+    monsieur madame mme etc deux trois quatre cinq six sept huit neuf dix premier première dernier dernière
+    chose choses fois façon abord bientôt ensuite environ hier demain longtemps maintenant presque vraiment oui
+    bon bonne nouveau nouvelle nouveaux possible
+";
+const GENERAL_SPANISH: &str = "
+    decir dice dijo dicho dicen hizo hecho hacen hacía ir va van iba dar da dio dado ver poder podía podría pudo
+    querer quiere saber sabe poner señor señora don sr sra etc
+    dos tres cuatro cinco seis siete ocho nueve diez primer primero primera segundo segunda último última
+    cosa cosas vez veces manera ayer hoy acaso apenas quizá quizás realmente embargo través varios varias
+    bueno buena buen mejor nuevo nueva nuevos posible
+";
+
+/// The words that a language's full list has beyond those [`of`] its usual one.
+pub fn general(language: Language) -> impl Iterator<Item = &'static str> {
+    let words = match language.code() {
+        "en" => GENERAL_ENGLISH,
+        "de" => GENERAL_GERMAN,
+        "fr" => GENERAL_FRENCH,
+        "es" => GENERAL_SPANISH,
+        _ => "",
+    };
+    words.split_whitespace()
+}
+
 /// The words of a language's list. It is empty if there is none.
 pub fn of(language: Language) -> Vec<String> {
     let own = match language.code() {

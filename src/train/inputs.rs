@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::cache::Resource;
 use super::corpus::Corpus;
 use super::corpus::records::RecordFile;
+use super::documents::passages::Passages;
 use crate::annotator::Annotator;
 use crate::input::corpus::Labelling;
 use crate::models::{Header, Kind};
@@ -26,6 +27,8 @@ pub struct Inputs {
     pub annotator: Option<PathBuf>,
     /// The output of the model's stage before this one.
     pub previous: PathBuf,
+    /// The outputs of the stages that run beside that one.
+    pub beside: Vec<PathBuf>,
     /// The settings of the model's vocabulary and of all its earlier stages, which its artifact records.
     pub earlier_settings: Value,
     /// Where the stage saves its state on the way.
@@ -48,6 +51,10 @@ pub struct CorpusDocuments {
     pub excerpt: usize,
     /// Unless the pipeline gives `excerpt`, a model of kind `search` keeps whole texts.
     pub is_excerpt_given: bool,
+    /// How its documents are cut, if they are.
+    pub passages: Option<Passages>,
+    /// Whether the stage gets whole texts, and not their excerpts.
+    pub are_whole: bool,
     /// The shards from which some documents were left out by `where`, `unique` or `sample`.
     pub selected: Option<PathBuf>,
     /// The shards from which duplicates were left out.

@@ -49,6 +49,8 @@ pub struct Descriptor {
     pub threads: Threads,
     /// Whether it needs the ids and fields of its corpora, and how much of their texts.
     pub records: Option<Records>,
+    /// Whether it needs all their tokens, and not only those that its vocabulary keeps.
+    pub reads_shards: bool,
     /// A setting that may be raised to go on from the stage's last checkpoint, which is therefore kept.
     pub resumable_setting: Option<&'static str>,
 }
@@ -63,6 +65,7 @@ impl Descriptor {
             computes_in_floats: true,
             threads: Threads::ALL,
             records: None,
+            reads_shards: false,
             resumable_setting: None,
         }
     }

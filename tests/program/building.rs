@@ -165,7 +165,7 @@ fn a_corpus_with_nothing_to_learn_from_fails_with_the_reason() {
         ("", "no documents"),
         ("\n \n... !\n", "no documents"),
         ("every word once", "min_count"),
-        ("alone\nalone\n", "all zeros"),
+        ("lantern\nlantern\n", "all zeros"),
     ] {
         project.write("corpus.txt", text);
         project.run("build pipeline.toml").fails(3, &[reason]);

@@ -132,7 +132,7 @@ fn a_query_to_an_imported_model_is_cleaned_as_its_corpus_was() {
 
 #[test]
 fn a_key_that_cannot_apply_is_refused() {
-    let project = Project::new(ALL_KINDS);
+    let project = Project::new(&ALL_KINDS.replace("sweeps = 10", "sweeps = 10, alpha = 1"));
     for (setting, cause) in [
         ("corpus.text.text=body", "no file has fields"),
         ("corpus.text.unique=id", "no file has ids"),

@@ -58,7 +58,8 @@ fn topics_have_no_operators() {
         "[corpus.text]\nfiles = ['corpus.txt']\n[model.topics]\nkind = 'lda'\ncorpus = 'text'\ntopics = 2\nsweeps = 2",
     );
     project.write("corpus.txt", "prices rose 5% == $7 ** 😍\n".repeat(9));
-    assert_eq!(project.build("")["artifacts"]["topics"]["corpus"]["words_kept"], 5);
+    let kept = |flags| project.build(flags)["artifacts"]["topics"]["corpus"]["words_kept"].clone();
+    assert_eq!([kept(""), kept("--set model.topics.drop_fragments=false")], [3, 5]);
 }
 
 #[test]

@@ -266,7 +266,7 @@ fn the_page_on_duplicates_works() {
 }
 
 #[test]
-fn the_page_on_topics_works() {
+fn each_article_of_a_table_gets_its_topics() {
     // semspace writes the Parquet file itself, from the kept fields of a first model.
     let project = Project::new(
         &LSA.replace("[model", "text = 'body'\nkeep = ['date', 'title', 'body']\n[model")
@@ -281,16 +281,21 @@ fn the_page_on_topics_works() {
     );
     project.build("");
     project.run("export out/current/lsa.ssm articles.parquet --format parquet").ok();
-    let page = include_str!("../../docs/article-topics.md");
+    let pipeline = "
+        corpus.c = { files = 'articles.parquet', text = ['title', 'body'], id = 'id', keep = ['date'], deduplicate = true }
+        model.topics = { kind = 'lda', corpus = 'c', topics = 100, optimize_alpha = true, documents = true }";
+    project.write("pipeline.toml", pipeline);
+    project.build("");
     let rows = SAMPLE.lines().count() + 1;
-    let printed = follow(&project, page);
-    let table = String::from_utf8(project.read("topics.csv")).unwrap();
+    let [topics, table, embedded] = [
+        "topics out/current/topics.ssm --docs 3",
+        "export out/current/topics.ssm - --format csv --top 3",
+        "embed out/current/topics.ssm articles.parquet --id id --keep date --top 3 --json",
+    ]
+    .map(|command| project.run(command).ok());
     assert!(
-        page.contains(table.lines().next().unwrap())
+        table.starts_with("id,date,known_tokens,reason,top1_topic,top1_share,top2_topic,")
             && table.ends_with(&format!("\n{rows},2026-03-02,0,duplicate,,,,,,\n"))
     );
-    assert_eq!(
-        [printed[1].lines().count(), table.lines().count(), printed[4].lines().count()],
-        [400, rows + 1, rows]
-    );
+    assert_eq!([topics, table, embedded].map(|it| it.lines().count()), [400, rows + 1, rows]);
 }

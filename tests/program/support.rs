@@ -249,6 +249,25 @@ pub fn generated(lines: usize, words: f64) -> String {
     text
 }
 
+pub const SUBJECTS: [[&str; 6]; 3] = [
+    ["soldiers", "cannons", "battles", "generals", "fortresses", "sieges"],
+    ["banks", "loans", "taxes", "coins", "tariffs", "debts"],
+    ["farmers", "harvests", "ploughs", "orchards", "barns", "meadows"],
+];
+
+/// A sentence of ten words on one of [`SUBJECTS`], for each of these. Five are the subject's own.
+pub fn speech(
+    subjects: impl IntoIterator<Item = usize>,
+    random: &mut Xoshiro256PlusPlus,
+) -> String {
+    let sentence = |subject: usize| {
+        let [a, b, c] = [(); 3].map(|()| SUBJECTS[subject][random.random_range(0..6)]);
+        let phrase = ["iron fleet", "royal mint", "winter wheat"][subject];
+        format!("The {a} and {b} said 12 {phrase}, with {c}.")
+    };
+    Vec::from_iter(subjects.into_iter().map(sentence)).join(" ")
+}
+
 pub fn noise(bytes: usize) -> Vec<u8> {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(2);
     (0..bytes).map(|_| random.random()).collect()

@@ -80,7 +80,7 @@ fn a_failed_trial_is_ranked_last_and_its_text_stays_text() {
     );
     assert!(
         text(&project, "results.csv").contains(",'=1+1,")
-            && text(&project, "report.html").matches("</script>").count() == 1
+            && text(&project, "report.html").matches("</script>").count() == 2
     );
     project
         .run("sweep configs/try.toml --set model.topics.min_tokens=9999")
@@ -165,7 +165,7 @@ fn a_key_that_changes_nothing_gets_a_warning() {
 
 #[test]
 fn a_trial_does_not_win_by_knowing_fewer_words() {
-    let grid = "grid.model.topics.min_count = [2, 9]\nmetric = { model = 'topics', metric = 'perplexity' }";
+    let grid = "grid.model.topics.min_count = [2, 4]\nmetric = { model = 'topics', metric = 'perplexity' }";
     project(grid).run("sweep configs/try.toml").fails(2, &["whose words differ", "coherence"]);
 
     let metric = "metric = { model = 'lsa', metric = 'word_similarity', data = '../words.tsv' }";

@@ -50,7 +50,6 @@ pub fn pipeline(surveys: &[Survey], reading: &Reading, notes: &[String]) -> Stri
     let lsa_dim = documents.clamp(1, dim);
     let topics = documents.clamp(2, topics);
     let corpus = toml(Vec::from_iter(surveys.iter().map(|survey| &survey.name)));
-    let sweeps = if tokens > 200_000_000 { 100 } else { 200 };
     text + &format!(
         r#"
 # The sizes below suit about {} tokens. Delete the models that you do not need.
@@ -75,11 +74,9 @@ dim = {dim}
 kind = "lda"
 corpus = {corpus}
 min_count = {min_count}
-# stop_words = "stop.txt" # in place of the language's own; or use drop_top = 100
 topics = {topics}
-sweeps = {sweeps}
-optimize_alpha = true
-# documents = true # publish each document's topics, for `semspace export` and `topics --docs`
+# extra_stop_words = ["chapter"] # beside the language's own, and those that are all over this corpus
+# documents = true # publish each document's topics and text, for `topics --by`, `topics --docs` and `export`
 
 # The best way to find documents and duplicates with `semspace similar`.
 # It is off only because it publishes their texts, unless the corpus has excerpt = 0.
@@ -212,5 +209,6 @@ fn write_corpus(text: &mut String, survey: &Survey, reading: &Reading) -> std::f
             "# annotator = \"english.ssm\" # with token = \"lemma::pos\", for lemmas and parts of speech"
         )?;
     }
+    writeln!(text, "# passages = 200 # cut long documents into passages of about so many words")?;
     writeln!(text, "# deduplicate = true # drop documents that repeat an earlier one")
 }

@@ -12,7 +12,7 @@ use crate::config::keys::PATH;
 use crate::config::recipe::Recipe;
 use crate::input::vectors::{Format, Options};
 use crate::run::error::Result;
-use crate::train::corpus::census::Pruning;
+use crate::train::corpus::pruning::Pruning;
 use crate::train::corpus::stages::NumberWords;
 use crate::train::import::{ImportVectors, Settings, VECTORS};
 

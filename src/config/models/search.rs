@@ -9,13 +9,13 @@ use crate::config::field::Text;
 use crate::config::keys::NAME_OR_PATH;
 use crate::config::known::KnownModel;
 use crate::config::recipe::{Recipe, RecipeStep};
-use crate::config::stop_words::StopWordKeys;
+use crate::config::stop_words::{BuiltIn, StopWordKeys};
 use crate::models::weighting::{Composition, Weighting};
 use crate::models::{Kind, hybrid};
 use crate::run::error::Result;
 use crate::text::Tokenizer;
 use crate::text::terms::Terms;
-use crate::train::corpus::census::Pruning;
+use crate::train::corpus::pruning::Pruning;
 use crate::train::corpus::stages::NumberWords;
 use crate::train::matrix::stages::Matrix;
 use crate::train::search::{CutTerms, IndexDocuments, JoinModels, SCHEME};
@@ -93,7 +93,7 @@ impl SearchKeys {
         let stem = self.stem.unwrap_or(of_corpus.language.stemmer().is_some());
         let tokenizer = Tokenizer { lowercase: true, stem, ..of_corpus };
         tokenizer.check().map_err(|error| context.table.locate("stem", error))?;
-        let list = self.stop_words.list(Tokenizer { stem: false, ..tokenizer }, true)?;
+        let list = self.stop_words.list(Tokenizer { stem: false, ..tokenizer }, BuiltIn::Usual)?;
         if let Some(phrase) = list.phrases.0.first() {
             let error = context.table.error(format!("the stop entry `{phrase}` has several words"));
             return Err(

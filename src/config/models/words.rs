@@ -8,11 +8,11 @@ use serde::Deserialize;
 use super::kind::Context;
 use crate::config::field::Text;
 use crate::config::recipe::Recipe;
-use crate::config::stop_words::StopWordKeys;
+use crate::config::stop_words::{BuiltIn, StopWordKeys};
 use crate::models::Kind;
 use crate::run::error::Result;
-use crate::text::View;
-use crate::train::corpus::census::Pruning;
+use crate::text::{Rules, View};
+use crate::train::corpus::pruning::Pruning;
 use crate::train::corpus::stages::NumberWords;
 use crate::train::matrix::collocations;
 
@@ -42,9 +42,19 @@ impl WordKeys {
             context.table.refuse_idle_keys(&keys, &["phrases"], "`phrases = true`")?;
         }
         let is_topic_model = recipe.kind == Kind::Lda;
-        let list = self.stop_words.list(view.tokenizer, is_topic_model)?;
+        let default = if is_topic_model { BuiltIn::Full } else { BuiltIn::None };
+        let list = self.stop_words.list(view.tokenizer, default)?;
         recipe.notes.extend(list.note);
+        // Whoever chooses the stop words or the common words has said which are to go.
+        let drops_more = |keys: &[&str]| {
+            is_topic_model && list.is_full && !keys.iter().any(|key| context.table.has(key))
+        };
+        let is_cut_already = view.tokenizer.rules == Rules::Whitespace;
         let pruning = Pruning {
+            drop_fragments: self.pruning.drop_fragments
+                || drops_more(&["drop_fragments"]) && !is_cut_already,
+            drop_common: self.pruning.drop_common
+                || drops_more(&["drop_common", "max_document_share", "drop_top"]),
             stop_words: list.words,
             stop_phrases: list.phrases,
             stop_symbols: is_topic_model && list.is_wanted,

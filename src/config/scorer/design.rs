@@ -9,7 +9,7 @@ use crate::config::field::Text;
 use crate::config::files::UsedArtifact;
 use crate::config::keys::NAME_OR_PATH;
 use crate::config::known::KnownModel;
-use crate::config::stop_words::StopWordKeys;
+use crate::config::stop_words::{BuiltIn, StopWordKeys};
 use crate::config::table::Table;
 use crate::run::error::Result;
 use crate::scoring::measures::{self, Measure, Need};
@@ -93,8 +93,9 @@ impl DesignKeys {
         let language = self.language.as_ref().map(Text::parse).transpose()?;
         let language = language.unwrap_or(first_view.tokenizer.language);
         let rules = self.tokenizer.unwrap_or(first_view.tokenizer.rules);
-        let stop_list =
-            self.stop_words.list(Tokenizer { language, rules, ..Tokenizer::default() }, true)?;
+        let stop_list = self
+            .stop_words
+            .list(Tokenizer { language, rules, ..Tokenizer::default() }, BuiltIn::Usual)?;
         notes.extend(stop_list.note);
         let model_use = |model: &KnownModel| ModelUse {
             name: model.name.clone(),

@@ -30,6 +30,7 @@ pub enum Source {
 }
 
 /// The model or scorer that a metric is of.
+#[derive(Clone)]
 pub struct Subject {
     pub name: String,
     pub kind: Kind,

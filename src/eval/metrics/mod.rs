@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use self::kind::Source;
 pub use self::kind::{MetricKind, Subject};
-pub use self::stored::PERPLEXITY;
+pub use self::stored::{COHERENCE, EXCLUSIVITY, PERPLEXITY, STABILITY};
 use super::held_out::{HeldOut, Scored, scoring_need};
 use super::retrieval;
 use crate::input::judgements::Collection;
@@ -32,6 +32,8 @@ pub const KINDS: &[MetricKind] = &[
     judged::MRR,
     stored::CROSS_VALIDATION,
     stored::COHERENCE,
+    stored::EXCLUSIVITY,
+    stored::STABILITY,
     stored::PERPLEXITY,
     stored::TOKENS,
 ];

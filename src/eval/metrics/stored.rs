@@ -24,6 +24,20 @@ pub const COHERENCE: MetricKind = MetricKind {
     source: Source::Stored(|_, metrics| Figures::of(metrics)?.coherence),
 };
 
+pub const EXCLUSIVITY: MetricKind = MetricKind {
+    name: "exclusivity",
+    meaning: "how far an `lda` model's top words belong to one topic each",
+    source: Source::Stored(|_, metrics| Figures::of(metrics)?.exclusivity),
+    ..COHERENCE
+};
+
+pub const STABILITY: MetricKind = MetricKind {
+    name: "stability",
+    meaning: "how well an `lda` model's topics come again in its other `chains`, or under a sweep's other seeds",
+    source: Source::Stored(|_, metrics| Figures::of(metrics)?.stability),
+    ..COHERENCE
+};
+
 pub const PERPLEXITY: MetricKind = MetricKind {
     name: "perplexity",
     meaning: "an `lda` model's on held-out documents, which only a sweep takes, since less is better",
@@ -45,6 +59,8 @@ pub const TOKENS: MetricKind = MetricKind {
 #[derive(Deserialize)]
 struct Figures {
     coherence: Option<f64>,
+    exclusivity: Option<f64>,
+    stability: Option<f64>,
     perplexity: Option<f64>,
     #[serde(default)]
     regressors: Vec<RegressorFigures>,

@@ -12,7 +12,7 @@ use crate::scoring::search::Search;
 
 impl<'a> Search<'a> {
     /// The same search among the documents that meet all these conditions. A value that cannot be compared meets none.
-    pub fn meeting(self, conditions: &'a [Condition], notation: &'a Notation) -> Result<Self> {
+    pub fn meeting(self, conditions: &'a [Condition], notation: &Notation) -> Result<Self> {
         if conditions.is_empty() {
             return Ok(self);
         }
@@ -30,25 +30,55 @@ impl<'a> Search<'a> {
                 )));
         }
         let fields = fields.clone();
+        let notation = notation.or_that_of(&self.index.description);
         Ok(self.among(Box::new(move |document: &Document| {
-            let judge = |condition: &Condition| {
-                let field = match document.fields.get(&condition.field) {
-                    Some(Value::String(text)) => Field::Cell(text),
-                    Some(value) => Field::Json(value.to_string().into()),
-                    None if fields.contains(&condition.field) => Field::Missing,
-                    None => Field::Cell(&document.id),
-                };
-                condition.judge(&field, notation).map(|verdict| verdict == Verdict::Holds)
+            let id = Value::from(&*document.id);
+            let value = |name: &String| match document.fields.get(name) {
+                None if !fields.contains(name) => Some(&id),
+                value => value,
             };
-            // What one condition leaves out need not be clear to the others.
-            let verdicts = Vec::from_iter(conditions.iter().map(judge));
-            if verdicts.iter().any(|verdict| matches!(verdict, Ok(false))) {
-                return Ok(false);
-            }
-            let doubt = verdicts.into_iter().find_map(Result::err);
-            doubt.map_or(Ok(true), |error| {
-                Err(error.about(format_args!("the document {:?}", document.id)))
-            })
+            let holds =
+                Condition::judge_all(conditions, value, &notation).map(|it| it == Verdict::Holds);
+            holds.map_err(|error| error.about(format_args!("the document {:?}", document.id)))
         })))
+    }
+}
+
+impl Notation {
+    /// What this one leaves open is as the model's corpora said.
+    pub fn or_that_of(&self, description: &Description) -> Self {
+        let stored: Self =
+            serde_json::from_value(description.notation.clone().into()).unwrap_or_default();
+        Self {
+            decimal_mark: self.decimal_mark.or(stored.decimal_mark),
+            date_format: self.date_format.clone().or(stored.date_format),
+            ..self.clone()
+        }
+    }
+}
+
+impl Condition {
+    /// The verdict of all these conditions on kept values. `value` looks a field up.
+    pub fn judge_all<'v>(
+        conditions: &[Self],
+        value: impl Fn(&String) -> Option<&'v Value>,
+        notation: &Notation,
+    ) -> Result<Verdict> {
+        let judge = |condition: &Self| {
+            let field = match value(&condition.field) {
+                Some(Value::String(text)) => Field::Cell(text),
+                Some(value) => Field::Json(value.to_string().into()),
+                None => Field::Missing,
+            };
+            condition.judge(&field, notation)
+        };
+        // What one condition leaves out need not be clear to the others.
+        let rank = |verdict: &Result<Verdict>| match verdict {
+            Ok(Verdict::Fails | Verdict::Unordered) => 0,
+            Ok(Verdict::Malformed) => 1,
+            Err(_) => 2,
+            Ok(Verdict::Holds) => 3,
+        };
+        conditions.iter().map(judge).min_by_key(rank).unwrap_or(Ok(Verdict::Holds))
     }
 }

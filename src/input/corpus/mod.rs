@@ -24,7 +24,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use self::chunks::{Chunk, Chunks};
-pub use self::conditions::{Condition, DecimalMark, Notation};
+pub use self::conditions::{Condition, DateFormat, DecimalMark, Notation, Period, Verdict};
 pub use self::field::{Candidate, Suggestion};
 pub use self::formats::{Conllu, Format, JsonLines, JsonRecord, is_object, table_with_header};
 pub use self::labels::{Label, Labelling, as_text};
@@ -59,6 +59,9 @@ pub struct Options {
     /// The fields or columns that hold the text.
     #[serde(with = "one_or_several")]
     pub text: Vec<String>,
+    /// Whether only the records' ids and fields are wanted. `text` may then name a field of numbers.
+    #[serde(skip)]
+    pub has_no_text: bool,
     /// The ids, kept fields and filters. They change no token, so they are not among the stored
     /// settings.
     #[serde(skip)]

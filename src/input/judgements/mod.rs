@@ -1,15 +1,13 @@
 //! Queries, and which documents are relevant to them: in BEIR's layout, or as TREC's topics and qrels.
 
-mod records;
-
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use self::records::{Fields, Records};
 use super::lines::Lines;
+use crate::input::named_values::{Fields, Records};
 use crate::run::error::{Error, Result};
 
 const QRELS: Fields<3> = Fields {

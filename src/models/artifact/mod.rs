@@ -49,22 +49,6 @@ pub struct Neighbor {
     pub cosine: f32,
 }
 
-/// One topic of an LDA model.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Topic {
-    /// The topic's index in an embedding, from 0.
-    pub topic: usize,
-    /// Its share of the training tokens.
-    pub weight: f64,
-    /// The mean NPMI of its ten likeliest words, from -1 to 1.
-    pub coherence: f32,
-    /// Its likeliest words, in order.
-    pub words: Vec<String>,
-    /// Their probabilities in this topic.
-    pub probabilities: Vec<f32>,
-}
-
 impl Artifact {
     /// Opens an artifact and checks its structure, without reading its bulk.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
@@ -168,22 +152,6 @@ impl Artifact {
         let neighbor =
             |(cosine, id)| Ok(Neighbor { word: self.vocabulary.word(id)?.into(), cosine });
         ranked.into_iter().map(neighbor).collect()
-    }
-
-    /// Every topic with its `top` likeliest words. A model without topics is an error.
-    ///
-    /// ```
-    /// # let path = "tests/fixtures/format-1/release/topics.ssm";
-    /// let topics = semspace::Artifact::open(path)?.topics(3)?;
-    /// assert_eq!(topics[1].words, ["cat", "sleeps", "kitten"]);
-    /// # Ok::<(), semspace::Error>(())
-    /// ```
-    pub fn topics(&self, top: usize) -> Result<Vec<Topic>> {
-        self.of_words()?.topics(top, &self.vocabulary)?.ok_or_else(|| {
-            Error::usage(format!("a model of kind `{}` has no topics", self.kind()))
-                .file(self.file.path())
-                .remedy("name a model of kind `lda`")
-        })
     }
 
     /// A word's own vector, before any weighting. One that the vocabulary lacks gets a vector from its character

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "train")]
 mod describing;
+mod passages;
 pub mod postings;
 mod search;
 pub mod sketch;
@@ -27,12 +28,21 @@ pub struct Description {
     pub id_fields: Vec<String>,
     /// The most bytes of a text that every corpus keeps.
     pub excerpt: usize,
+    /// Whether some rows are passages. Those of one document follow each other.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_passages: bool,
+    /// The corpora's `decimal_mark` and `date_format`, if they all give the same.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub notation: Map<String, Value>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Document {
     pub id: String,
+    /// For a passage, its number in its document, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub part: Option<u32>,
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub fields: Map<String, Value>,
     /// The start of the document's text, after cleaning.
@@ -40,6 +50,13 @@ pub struct Document {
     pub text: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Reason>,
+}
+
+impl Document {
+    /// The first row of the whole document, if this is the record of `row`.
+    pub fn first_row(&self, row: usize) -> usize {
+        (row + 1).saturating_sub(self.part.unwrap_or(1) as usize)
+    }
 }
 
 /// Why a document has no vector.
@@ -179,7 +196,7 @@ impl<'a> Index<'a> {
         serde_json::from_slice(bytes).map_err(|cause| self.model.file.damaged(cause))
     }
 
-    /// The last row with this id.
+    /// The last row with this id, which is that of the last passage if the document is cut.
     pub fn find(&self, id: &str) -> Result<Option<usize>> {
         let ids = self.ids.all()?;
         let mark = id_mark(id);

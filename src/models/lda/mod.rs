@@ -2,13 +2,17 @@
 
 #[cfg(feature = "train")]
 pub mod likeness;
+mod reading;
 mod topics;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::reading::Topic;
+#[cfg(feature = "train")]
+pub use self::reading::{Note, Spellings};
 #[cfg(feature = "train")]
 pub use self::topics::TopicCount;
-pub use self::topics::Topics;
+pub use self::topics::{Topics, WordOrder};
 use super::{Header, Model};
 use crate::run::error::Result;
 use crate::store::Container;
@@ -24,6 +28,6 @@ pub struct Parameters {
 pub(super) fn open(file: &Container, header: &Header, words: usize) -> Result<Box<dyn Model>> {
     let Parameters { beta, inference_alpha } = header.model(file)?;
     let topics = Topics::open(file, words, beta)?;
-    let coherence = file.sized("coherence", topics.alpha.len())?;
-    Ok(Box::new(topics::TopicModel::new(topics, inference_alpha, coherence)))
+    file.sized::<f32>("coherence", topics.alpha.len())?;
+    Ok(Box::new(topics::TopicModel::new(topics, inference_alpha)))
 }

@@ -4,7 +4,7 @@ mod topics;
 mod values;
 mod words;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -200,10 +200,14 @@ impl Diff {
                 words.top_lost.clear();
             }
             let Some(topics) = &mut model.topics else { continue };
-            let vocabulary = Artifact::open(&b.artifacts[&model.name].path)?.vocabulary;
+            let now = Artifact::open(&b.artifacts[&model.name].path)?;
+            let spelt = BTreeSet::from_iter(now.spellings()?.0.into_values());
+            let is_known = |word: &String| {
+                spelt.contains(word) || now.vocabulary.id(word).is_ok_and(|id| id.is_some())
+            };
             for earlier in topics.pairs.iter_mut().map(|pair| &mut pair.a).chain(&mut topics.only_a)
             {
-                earlier.words.retain(|word| vocabulary.id(word).is_ok_and(|id| id.is_some()));
+                earlier.words.retain(is_known);
             }
         }
         Ok(self)

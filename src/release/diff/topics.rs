@@ -1,9 +1,8 @@
-//! Topics matched one to one, so that the sum of their likeness is the largest (Kuhn and Munkres).
+//! The topics of two models, matched one to one.
 
-use pathfinding::prelude::{Matrix, kuhn_munkres};
 use serde::Serialize;
 
-use crate::models::lda::likeness::{heaviest, likeness};
+use crate::models::lda::likeness::{heaviest, partners};
 use crate::models::{Artifact, Contents, Topic};
 use crate::run::error::Result;
 
@@ -28,11 +27,22 @@ pub struct Pair {
 #[derive(Serialize)]
 pub struct Brief {
     pub topic: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     pub words: Vec<String>,
 }
 
+impl Brief {
+    /// Its number, and its label if it has one.
+    pub fn name(&self) -> String {
+        let label = self.label.as_ref().map_or(String::new(), |label| format!(" ({label})"));
+        format!("{}{label}", self.topic)
+    }
+}
+
 fn brief(topic: &Topic) -> Brief {
-    Brief { topic: topic.topic, words: topic.words.iter().take(8).cloned().collect() }
+    let words = topic.words.iter().take(8).cloned().collect();
+    Brief { topic: topic.topic, label: topic.label.clone(), words }
 }
 
 impl Matching {
@@ -50,29 +60,21 @@ impl Matching {
             let pairs = pairs.into_iter().map(|it| Pair { a: it.b, b: it.a, ..it }).collect();
             return Self { mean_similarity, pairs, only_a: only_b, only_b: only_a };
         }
-        const STEPS: f32 = 1e4;
-        let weights = likeness(a, b).into_iter().map(|it| (it * STEPS).round() as i32).collect();
-        let weights =
-            Matrix::from_vec(a.len(), b.len(), weights).expect("there is one for each pair");
-        let (total, partners) = kuhn_munkres(&weights);
-        let share = |weight: i32| f64::from(weight) / f64::from(STEPS);
-        let pair = |(own, &other): (usize, &usize)| Pair {
-            similarity: share(weights[(own, other)]),
-            a: brief(&a[own]),
+        let partners = partners(a, b);
+        let pair = |(own, &(other, likeness)): (&Topic, &(usize, f32))| Pair {
+            // A wider float would add digits.
+            similarity: (f64::from(likeness) * 1e4).round() / 1e4,
+            a: brief(own),
             b: brief(&b[other]),
         };
-        let mut pairs = Vec::from_iter(partners.iter().enumerate().map(pair));
+        let mut pairs = Vec::from_iter(a.iter().zip(&partners).map(pair));
         pairs.sort_by(|x, y| x.similarity.total_cmp(&y.similarity));
         let only_b = (0..b.len())
-            .filter(|index| !partners.contains(index))
+            .filter(|&index| partners.iter().all(|&(partner, _)| partner != index))
             .map(|index| brief(&b[index]))
             .collect();
-        Self {
-            mean_similarity: share(total) / a.len().max(1) as f64,
-            pairs,
-            only_a: Vec::new(),
-            only_b,
-        }
+        let total: f64 = pairs.iter().map(|pair| pair.similarity).sum();
+        Self { mean_similarity: total / a.len().max(1) as f64, pairs, only_a: Vec::new(), only_b }
     }
 }
 
@@ -86,9 +88,9 @@ mod tests {
             let topic = |(topic, words): (usize, &&str)| Topic {
                 topic,
                 weight: 1.0,
-                coherence: 0.0,
                 words: words.chars().map(String::from).collect(),
                 probabilities: vec![0.1; 4],
+                ..Topic::default()
             };
             Vec::from_iter(all.iter().enumerate().map(topic))
         };

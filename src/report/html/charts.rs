@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
 use serde_json::Value;
 
 use crate::math::statistics::mean;
@@ -13,6 +14,8 @@ use crate::report::ranking::Ranking;
 const INK: RGBColor = BLACK;
 const GRID: RGBColor = RGBColor(0xee, 0xee, 0xee);
 const DATA: RGBColor = BLUE;
+/// The most points of a chart that get their names.
+const MAX_NAMED: usize = 30;
 
 pub type Point = (f64, f64);
 type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
@@ -103,16 +106,39 @@ struct Outcome<'a> {
     trial: usize,
 }
 
-/// Each trial's first metric by its value of one key. A few values are spaced evenly, with a line through their means.
-pub fn by_setting(ranking: &Ranking, key: &str) -> Option<String> {
+/// Each trial's second metric against its first, with its settings beside it.
+pub fn trade_off(ranking: &Ranking, metrics: [usize; 2]) -> Option<String> {
+    let named = Vec::from_iter(ranking.trials.iter().filter_map(|trial| {
+        let name = Vec::from_iter(trial.settings.values().map(shown)).join(", ");
+        Some(((trial.score(metrics[0])?.mean, trial.score(metrics[1])?.mean), name))
+    }));
+    let points = Vec::from_iter(named.iter().map(|(point, _)| *point));
+    let titles = metrics.map(|metric| &*ranking.metrics[metric].metric);
+    let middle =
+        span(points.iter().map(|&(x, _)| x)).map(|range| (range.start + range.end) / 2.0)?;
+    chart(titles, &points, &[], &|chart| {
+        let label = |(point, name): &(Point, String)| {
+            let (side, gap) = if point.0 > middle { (HPos::Right, -7) } else { (HPos::Left, 7) };
+            let style =
+                ("sans-serif", 15).into_font().color(&INK).pos(Pos::new(side, VPos::Center));
+            EmptyElement::at(*point)
+                + Text::new(String::from_iter(name.chars().take(20)), (gap, 0), style)
+        };
+        chart.draw_series(named.iter().take(MAX_NAMED).map(label))?;
+        dots(chart, &points, 4, 0.7)
+    })
+}
+
+/// Each trial's figure of one metric by its value of one key. A few values are spaced evenly, with a line through their means.
+pub fn by_setting(ranking: &Ranking, key: &str, metric: usize) -> Option<String> {
     let mut trials = Vec::from_iter(ranking.trials.iter().filter_map(|it| {
-        Some(Outcome { setting: &it.settings[key], score: it.score(0)?.mean, trial: it.trial })
+        Some(Outcome { setting: &it.settings[key], score: it.score(metric)?.mean, trial: it.trial })
     }));
     let number = |value: &Value| value.as_f64().unwrap_or_default();
     trials.sort_by(|a, b| {
         number(a.setting).total_cmp(&number(b.setting)).then(a.trial.cmp(&b.trial))
     });
-    let metric = ranking.metric_names().remove(0);
+    let metric = ranking.metric_names().remove(metric);
     let mut values = Vec::<&Value>::new();
     for trial in &trials {
         if !values.contains(&trial.setting) {

@@ -5,7 +5,9 @@ mod flow;
 mod map;
 mod portrait;
 mod predictions;
+mod topic_pages;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use minijinja::value::Serde;
@@ -16,6 +18,7 @@ use serde_json::{Value, json};
 use self::portrait::Portrait;
 pub use self::predictions::Predictions;
 use super::ranking::Ranking;
+use crate::eval::metrics::{COHERENCE, EXCLUSIVITY, PERPLEXITY, STABILITY};
 use crate::release::diff::{Diff, Side, shown};
 use crate::release::manifest::Manifest;
 use crate::run::Run;
@@ -26,7 +29,7 @@ use crate::store::Container;
 
 /// The templates by their names. Those that end in `.html` escape all that they are given, and the
 /// others are given nothing.
-const TEMPLATES: [(&str, &str); 7] = [
+const TEMPLATES: [(&str, &str); 9] = [
     ("page.html", include_str!("../templates/page.html")),
     ("sweep.html", include_str!("../templates/sweep.html")),
     ("model.html", include_str!("../templates/model.html")),
@@ -34,6 +37,8 @@ const TEMPLATES: [(&str, &str); 7] = [
     ("stages.html", include_str!("../templates/stages.html")),
     ("style.css", include_str!("../templates/style.css")),
     ("search.js", include_str!("../templates/search.js")),
+    ("curves.js", include_str!("../templates/curves.js")),
+    ("topic.js", include_str!("../templates/topic.js")),
 ];
 
 /// What a page shows beside its manifest.
@@ -48,8 +53,8 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn portray(&mut self, name: &str, artifact: Container) -> Result<()> {
-        self.portraits.push(Portrait::of(name, artifact)?);
+    pub fn portray(&mut self, run: &Run, name: &str, artifact: Container) -> Result<()> {
+        self.portraits.push(Portrait::of(run, name, artifact)?);
         Ok(())
     }
 
@@ -75,8 +80,22 @@ impl Page {
     }
 
     pub fn add_ranking(&mut self, ranking: &Ranking) {
-        let chart = |key: &String| json!({ "key": key, "chart": charts::by_setting(ranking, key) });
-        let effects = Vec::from_iter(ranking.keys().map(chart));
+        let column = |name: &str| {
+            let model = &ranking.metrics[0].model;
+            ranking.metrics.iter().position(|it| it.metric == name && it.model == *model)
+        };
+        let mut effects = Vec::new();
+        let mut plotted = BTreeSet::from([0]);
+        if let Some(both) = column(COHERENCE.name).zip(column(EXCLUSIVITY.name)) {
+            let chart = charts::trade_off(ranking, both.into());
+            effects.push(json!({ "title": "Coherence against exclusivity", "chart": chart }));
+            plotted.extend([PERPLEXITY.name, STABILITY.name].into_iter().filter_map(column));
+        }
+        for key in ranking.keys() {
+            let chart = |&metric: &usize| charts::by_setting(ranking, key, metric);
+            let effect = |chart| json!({ "title": format!("By {key}"), "chart": chart });
+            effects.extend(plotted.iter().map(chart).map(effect));
+        }
         self.sweep =
             Some(json!({ "ranking": ranking, "table": ranking.table(), "effects": effects }));
     }

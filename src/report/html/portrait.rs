@@ -3,9 +3,10 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{charts, map};
+use super::{charts, map, topic_pages};
 use crate::models::lda::likeness::{heaviest, likeness};
 use crate::models::{Artifact, CommonWords, Contents, Header, Topic, WordId, is_model};
+use crate::run::Run;
 use crate::run::error::Result;
 use crate::store::Container;
 
@@ -22,11 +23,14 @@ pub struct Portrait {
     /// How many words the neighbours were sought among.
     searched: usize,
     topics: Vec<ShownTopic>,
+    /// What the page of each of those shows, as JSON that can stand within a `script`.
+    topic_pages: String,
 }
 
 #[derive(Serialize)]
 struct ShownTopic {
     topic: usize,
+    label: Option<String>,
     weight: f64,
     coherence: f32,
     words: Vec<String>,
@@ -35,7 +39,7 @@ struct ShownTopic {
 }
 
 impl Portrait {
-    pub fn of(name: &str, file: Container) -> Result<Self> {
+    pub fn of(run: &Run, name: &str, file: Container) -> Result<Self> {
         let mut portrait = Self { name: name.into(), curves: curves(&file)?, ..Self::default() };
         if !is_model(file.kind()) {
             return Ok(portrait);
@@ -52,7 +56,9 @@ impl Portrait {
                 .collect();
             portrait.searched = limit;
         } else if let Contents::Topics(_) = model.contents() {
-            portrait.topics = topics(&model)?;
+            let topics = heaviest(&model)?;
+            portrait.topic_pages = topic_pages::json(run, &model, &topics)?;
+            portrait.topics = listed(topics);
         }
         Ok(portrait)
     }
@@ -81,8 +87,7 @@ fn curves(file: &Container) -> Result<Vec<(&'static str, String)>> {
     Ok(curves.into_iter().filter_map(|(title, chart)| Some((title, chart?))).collect())
 }
 
-fn topics(model: &Artifact) -> Result<Vec<ShownTopic>> {
-    let topics = heaviest(model)?;
+fn listed(topics: Vec<Topic>) -> Vec<ShownTopic> {
     let mapped = &topics[..topics.len().min(MAPPED_TOPICS)];
     let largest = topics.first().map_or(1.0, |it| it.weight);
     let coordinates = map::coordinates(&likeness(mapped, mapped), mapped.len());
@@ -92,11 +97,12 @@ fn topics(model: &Artifact) -> Result<Vec<ShownTopic>> {
             coordinates.get(index).map(|&[x, y]| [x, y, (topic.weight / largest).sqrt() as f32]);
         ShownTopic {
             topic: topic.topic,
+            label: topic.label,
             weight: topic.weight,
             coherence: topic.coherence,
             words: topic.words,
             spot,
         }
     };
-    Ok(topics.into_iter().enumerate().map(show).collect())
+    topics.into_iter().enumerate().map(show).collect()
 }

@@ -1,6 +1,6 @@
 //! Refuses the keys that apply to none of a corpus's files, where they would otherwise be ignored.
 
-use crate::input::corpus::{Chunks, Options};
+use crate::input::corpus::{Chunks, Format, Options};
 use crate::run::error::{Error, Result};
 
 /// What some of a corpus's files have. An archive or an empty file may have anything.
@@ -12,6 +12,8 @@ pub struct FileTraits {
     has_sheets: bool,
     has_encoding: bool,
     has_members: bool,
+    /// Whether one is known to be plain text, which does not show where its documents end.
+    pub has_plain_text: bool,
 }
 
 impl FileTraits {
@@ -22,6 +24,7 @@ impl FileTraits {
         has_sheets: true,
         has_encoding: true,
         has_members: true,
+        has_plain_text: false,
     };
 
     pub fn of(file: &Chunks) -> Self {
@@ -36,6 +39,7 @@ impl FileTraits {
             has_sheets: description.has_sheets(),
             has_encoding: !description.is_binary(),
             has_members: false,
+            has_plain_text: description.format == Format::Plain,
         }
     }
 
@@ -46,6 +50,7 @@ impl FileTraits {
         self.has_sheets |= other.has_sheets;
         self.has_encoding |= other.has_encoding;
         self.has_members |= other.has_members;
+        self.has_plain_text |= other.has_plain_text;
     }
 
     /// Refuses the first key that no file can use. Call it once the traits of all the files have been

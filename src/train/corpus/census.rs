@@ -7,10 +7,9 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use smart_default::SmartDefault;
 
+use super::pruning::Pruning;
 use super::shard::WordCount;
 use super::shards::ShardGroup;
 use super::word_table::{TOGETHER, WordTable};
@@ -22,7 +21,7 @@ use crate::run::error::Result;
 use crate::run::progress::Measure;
 use crate::run::task::Task;
 use crate::store::{SegmentWriter, Segments, SegmentsList, varint};
-use crate::text::{StopPhrases, Tokenizer, symbols};
+use crate::text::Tokenizer;
 
 const PURPOSE: &str = "to count the words";
 /// The memory of a kept word apart from its text, with its share of the tables built over it.
@@ -41,62 +40,12 @@ const STORED_BYTES_PER_WORD: usize = 5;
 const MAX_PARTITIONS: usize = 4096;
 const GROUPS_PER_SLOT: usize = 2;
 
-/// The rules apply in the order of the fields.
-#[derive(Clone, Debug, SmartDefault, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Pruning {
-    /// They are in lower case, and match in any case. A pipeline has keys of its own that choose them.
-    #[schemars(skip)]
-    pub stop_words: BTreeSet<String>,
-    /// The stop entries of several tokens. They are removed before anything is counted.
-    #[schemars(skip)]
-    #[serde(skip_serializing_if = "StopPhrases::is_empty")]
-    pub stop_phrases: StopPhrases,
-    /// Whether symbols such as `%` and `=` are stop words too. Emoji never are.
-    #[schemars(skip)]
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub stop_symbols: bool,
-    /// Only the words that occur this often are kept.
-    ///
-    /// Default: 5, or 1 for `distilled`
-    #[default = 5]
-    #[schemars(range(min = 1))]
-    pub min_count: u64,
-    /// Only the words that are in this many documents are kept.
-    #[default = 1]
-    #[schemars(range(min = 1))]
-    pub min_documents: u64,
-    /// The words that are in a larger share of the documents are dropped.
-    #[default = 1.0]
-    #[schemars(range(max = 1), extend("exclusiveMinimum" = 0))]
-    pub max_document_share: f64,
-    /// This many of the commonest words that are left are dropped.
-    pub drop_top: usize,
-    /// This many of the commonest words after those are kept.
-    ///
-    /// Default: all, or 100000 for `distilled`
-    #[schemars(range(min = 1))]
-    pub max_words: Option<usize>,
-}
-
-impl Pruning {
-    pub const NONE: Self = Self {
-        stop_words: BTreeSet::new(),
-        stop_phrases: StopPhrases(BTreeSet::new()),
-        stop_symbols: false,
-        min_count: 1,
-        min_documents: 1,
-        max_document_share: 1.0,
-        drop_top: 0,
-        max_words: None,
-    };
-}
-
 /// What it takes to count and number the words, if so many are kept.
 pub fn least_memory(words: usize) -> usize {
     LEAST_MEMORY.max(2 * (BYTES_PER_KEPT_WORD + 16) * words)
 }
 
+#[derive(Default)]
 pub struct Census {
     pub words: Vec<Word>,
     /// Tokens, and documents that hold a token, before pruning.
@@ -104,6 +53,8 @@ pub struct Census {
     pub distinct: u64,
     /// The words that are left out for being stop words or too common, and not for being rare.
     pub too_common: BTreeSet<String>,
+    /// Those of them that `drop_common` found.
+    pub common_words: Vec<String>,
     /// The shards, as they were cut into tasks.
     pub groups: Vec<ShardGroup>,
 }
@@ -213,7 +164,7 @@ pub fn take(
         pruning: Cow::Borrowed(pruning),
     };
     let too_common = pruning.stop_words.clone();
-    let mut census = Census { words: Vec::new(), all, distinct: 0, too_common, groups: Vec::new() };
+    let mut census = Census { all, too_common, ..Census::default() };
     let mut bytes = 0;
     let mut overflow_words = 0;
     let mut overflow_bytes = 0;
@@ -242,22 +193,11 @@ pub fn take(
     }
     pruning.keep_commonest(&mut census.words);
     census.words.sort_unstable_by(Word::rank);
-    let top = census.words.drain(..pruning.drop_top.min(census.words.len()));
-    census.too_common.extend(top.map(|word| word.text.into()));
+    let common = pruning.drop_commonest(&mut census.words, all.documents, census.distinct);
+    census.common_words = common.into_iter().map(|word| word.text.into()).collect();
+    census.too_common.extend(census.common_words.iter().cloned());
+    census.common_words.drain(..pruning.drop_top.min(census.common_words.len()));
     Ok(Census { groups, ..census })
-}
-
-impl Pruning {
-    fn most_words(&self) -> usize {
-        self.max_words.map_or(usize::MAX, |most| most.saturating_add(self.drop_top))
-    }
-
-    fn keep_commonest(&self, words: &mut Vec<Word>) {
-        if self.most_words() < words.len() {
-            words.select_nth_unstable_by(self.most_words(), Word::rank);
-            words.truncate(self.most_words());
-        }
-    }
 }
 
 #[derive(Default)]
@@ -376,7 +316,7 @@ impl Task for MergeWords<'_> {
             }
             let text = String::from_utf8_lossy(text);
             let share = documents as f64 / self.documents as f64;
-            if self.is_stop_word(&text) || share > rules.max_document_share {
+            if rules.is_stop_word(&text, self.tokenizer) || share > rules.max_document_share {
                 kept.too_common.push(text.into());
             } else {
                 kept.words.push(Word { text: text.into(), count, documents });
@@ -385,15 +325,5 @@ impl Task for MergeWords<'_> {
         rules.keep_commonest(&mut kept.words);
         kept.words.shrink_to_fit();
         Ok(kept)
-    }
-}
-
-impl MergeWords<'_> {
-    fn is_stop_word(&self, text: &str) -> bool {
-        let rules = &*self.pruning;
-        (!rules.stop_words.is_empty() || rules.stop_symbols) && {
-            let form = self.tokenizer.stop_form(text);
-            rules.stop_words.contains(&form) || rules.stop_symbols && symbols::is_operator(&form)
-        }
     }
 }

@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::census::{self, Census, Pruning};
+use super::census::{self, Census};
 use super::ids::Meta;
 use super::numbered::{Block, Gaps, PRUNED, PartStart, Translator};
+use super::pruning::Pruning;
 use super::shard::WordCount;
 use super::shards::{ShardGroup, StoredShard};
 use super::word_table::{TOGETHER, WordTable};
@@ -41,7 +42,7 @@ pub fn write(
     let census = census::take(run, files, view.tokenizer, pruning)?;
     refuse_if_empty(&census, pruning)?;
     let need = Need { fixed: census.memory(), per_worker: 14 * MIB };
-    let Census { words, all, distinct, too_common, groups } = census;
+    let Census { words, all, distinct, too_common, common_words, groups } = census;
     let words_kept = words.len() as u64;
     Vocabulary::write(&words, &mut out)?;
     let folder = run.temporary_folder()?;
@@ -88,7 +89,7 @@ pub fn write(
         words_read: distinct,
         words_kept,
     };
-    out.finish("corpus", &Meta { view: view.clone(), statistics, too_common, gaps })
+    out.finish("corpus", &Meta { view: view.clone(), statistics, too_common, common_words, gaps })
 }
 
 fn refuse_if_empty(census: &Census, pruning: &Pruning) -> Result<()> {
@@ -99,8 +100,12 @@ fn refuse_if_empty(census: &Census, pruning: &Pruning) -> Result<()> {
     if census.words.is_empty() {
         let words = census.distinct;
         let count = pruning.min_count;
+        let others = match pruning.drop_fragments {
+            true => "keep numbers and single letters with `drop_fragments = false`",
+            false => "relax the other pruning keys",
+        };
         return Err(Error::data(format!("pruning leaves none of the corpus's {words} words"))
-            .remedy(format!("lower `min_count` (now {count}), or relax the other pruning keys")));
+            .remedy(format!("lower `min_count` (now {count}), or {others}")));
     }
     Ok(())
 }

@@ -20,6 +20,7 @@ pub(super) struct Meta {
     pub view: View,
     pub statistics: Statistics,
     pub too_common: BTreeSet<String>,
+    pub common_words: Vec<String>,
     pub gaps: Gaps,
 }
 
@@ -27,6 +28,8 @@ pub struct Corpus {
     pub path: PathBuf,
     /// The words that were left out for being stop words or too common.
     pub too_common: BTreeSet<String>,
+    /// Those of them that `drop_common` found.
+    pub common_words: Vec<String>,
     pub view: View,
     pub statistics: Statistics,
     pub outline: Outline,
@@ -38,14 +41,24 @@ pub struct Corpus {
 impl Corpus {
     pub fn open(path: &Path) -> Result<Self> {
         let file = Container::open(path)?;
-        let Meta { view, statistics, too_common, gaps } = file.meta()?;
+        let Meta { view, statistics, too_common, common_words, gaps } = file.meta()?;
         let index = Index::open(&file, gaps)?;
         let tokens = Tokens(index.clone());
         let offsets = Offsets(index);
         let vocabulary = Vocabulary::open(&file)?;
         let outline = Outline::of(&vocabulary, offsets.len() - 1)?;
         let path = path.into();
-        Ok(Self { path, too_common, view, statistics, outline, vocabulary, tokens, offsets })
+        Ok(Self {
+            path,
+            too_common,
+            common_words,
+            view,
+            statistics,
+            outline,
+            vocabulary,
+            tokens,
+            offsets,
+        })
     }
 
     /// Hands over the tokens of `range`, a part at a time. `mapped` holds the tokens from `from`

@@ -25,7 +25,7 @@ use crate::store::Container;
 use crate::train::cache::Entry;
 
 /// Raise it whenever the same file would give other records.
-const RECORDS_VERSION: u32 = 4;
+const RECORDS_VERSION: u32 = 5;
 /// The most chunks and files that a sample is taken from.
 const SAMPLE_CHUNKS: usize = 16;
 const SAMPLE_FILES: usize = 512;

@@ -4,6 +4,7 @@
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -31,6 +32,12 @@ pub struct Record {
     pub text: String,
     #[serde(rename = "k", skip_serializing_if = "is_default")]
     pub has_tokens: bool,
+    /// Whether `text` is the document's tokens, since it did not come as it was written.
+    #[serde(rename = "c", skip_serializing_if = "is_default")]
+    pub is_cut: bool,
+    /// The member of an archive that it is in. It is None if that is the member of the record before.
+    #[serde(rename = "m", skip_serializing_if = "is_default")]
+    pub member: Option<String>,
     #[serde(rename = "x", skip_serializing_if = "is_default")]
     pub is_filtered: bool,
     #[serde(rename = "b", skip_serializing_if = "is_default")]
@@ -51,7 +58,7 @@ pub enum Id {
     File(String),
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Summary {
     /// The events that the tokens' own ledger lacks.
     #[serde(flatten)]
@@ -74,6 +81,8 @@ struct Recorder {
     needs_label: bool,
     /// Whether the open document's text has come as it was written.
     has_text: bool,
+    /// The member of an archive that the open document is in.
+    member: Option<Arc<Path>>,
 }
 
 impl Record {
@@ -89,14 +98,16 @@ impl Record {
 
 impl Documents for Recorder {
     fn document(&mut self, place: Place, id: Option<&str>) {
-        let member = place.member.map(|name| name.to_string_lossy().into_owned());
+        let name = || place.member.as_ref().map(|name| name.to_string_lossy().into_owned());
         // The path of a file is no part of what is cached.
         let id = if place.is_file {
-            Id::File(member.unwrap_or_default())
+            Id::File(name().unwrap_or_default())
         } else {
             id.map_or(Id::Position, |id| Id::Given(id.into()))
         };
-        let next = Record { id, is_filtered: self.needs_label, ..Record::default() };
+        let member = if place.member == self.member { None } else { name() };
+        self.member = place.member;
+        let next = Record { id, member, is_filtered: self.needs_label, ..Record::default() };
         let closed = std::mem::replace(&mut self.open, next);
         match self.first {
             None => self.first = Some(closed),
@@ -129,6 +140,7 @@ impl Documents for Recorder {
         let has_text = self.has_text;
         self.open.has_tokens = true;
         if !has_text {
+            self.open.is_cut = true;
             self.open.add_text(token, if starts_sentence { "\n" } else { " " }, limit);
         }
     }
@@ -199,6 +211,7 @@ pub fn write(
             let rest = first.as_ref().unwrap_or(&last);
             open.add_text(&rest.text, "\n", excerpt);
             open.has_tokens |= rest.has_tokens;
+            open.is_cut |= rest.is_cut;
             open.is_bad |= rest.is_bad;
         }
         if first.is_some() { close(open.replace(last), &lines) } else { Ok(()) }
@@ -208,7 +221,7 @@ pub fn write(
     out.finish("records", &Summary { ledger, text_fields, longest })
 }
 
-fn add_line(mut record: Record, limit: usize, lines: &mut Vec<u8>) {
+pub(super) fn add_line(mut record: Record, limit: usize, lines: &mut Vec<u8>) {
     record.text.truncate(excerpt(&record.text, limit).len());
     serde_json::to_writer(&mut *lines, &record).expect("a record is plain data");
     lines.push(b'\n');

@@ -7,8 +7,8 @@
 use foldhash::HashMap;
 
 use super::Outline;
-use super::census::Pruning;
 use super::documents::Reading;
+use super::pruning::Pruning;
 use super::shard::{Shard, ShardBuilder, WordCount};
 use crate::input::corpus::Chunks;
 use crate::run::error::Result;

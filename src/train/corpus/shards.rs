@@ -25,7 +25,7 @@ impl Element for Ends {
     const NAME: &'static str = "u64x3";
 }
 
-pub(super) struct ShardWriter {
+pub struct ShardWriter {
     out: Writer,
     starts: Spool<u32>,
     words: Spool<u8>,
@@ -70,6 +70,27 @@ pub enum Replayed<'a> {
     Document,
     /// A token, and whether it starts a sentence.
     Token(&'a str, bool),
+}
+
+/// A shard that is made from whole texts has the tokens of about so many of their bytes.
+pub const TEXT_BYTES: usize = 512 << 10;
+
+/// Gathers texts into batches of [`TEXT_BYTES`], by their sizes.
+pub fn batches<T>(
+    mut texts: impl Iterator<Item = Result<T>> + Send,
+    size: fn(&T) -> usize,
+) -> impl Iterator<Item = Result<Vec<T>>> + Send {
+    std::iter::from_fn(move || {
+        let mut batch = Vec::new();
+        let mut bytes = 0;
+        while bytes < TEXT_BYTES
+            && let Some(text) = texts.next()
+        {
+            bytes += text.as_ref().map_or(TEXT_BYTES, size);
+            batch.push(text);
+        }
+        (!batch.is_empty()).then(|| batch.into_iter().collect())
+    })
 }
 
 /// How many tokens these files of shards hold.

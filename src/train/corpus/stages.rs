@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::census::{self, Pruning};
+use super::census;
+use super::pruning::Pruning;
 use super::selection::{self, Selection};
 use super::{Gaps, Outline, duplicates, emptying, encode, stop_phrases};
 use crate::run::Run;
@@ -76,7 +77,7 @@ impl Stage for NumberWords {
         // Joining or removing phrases is a pass of the stage's own.
         let has_phrases = self.phrases.is_some() || !self.pruning.stop_phrases.is_empty();
         let threads = if has_phrases { Threads::ALL } else { Threads::InTasks };
-        Descriptor::of_corpus("corpus", 4).with(threads)
+        Descriptor::of_corpus("corpus", 5).with(threads)
     }
 
     fn settings(&self) -> Value {

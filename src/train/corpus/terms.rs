@@ -4,15 +4,13 @@ use foldhash::HashMap;
 
 use super::documents::{Documents, Place};
 use super::shard::{Shard, ShardBuilder};
-use super::shards::ShardWriter;
+use super::shards::{self, ShardWriter};
 use crate::run::Run;
-use crate::run::budget::{KIB, MIB, Need};
+use crate::run::budget::{MIB, Need};
 use crate::run::error::Result;
 use crate::store::Writer;
 use crate::text::terms::Terms;
 
-/// A shard has the terms of about so much text.
-const SHARD_BYTES: usize = 512 * KIB;
 /// A worker remembers the terms of so many runs of characters, and of none that is longer than so many bytes.
 const REMEMBERED_RUNS: usize = 100_000;
 const REMEMBERED_BYTES: usize = 24;
@@ -25,20 +23,10 @@ pub fn write(
     run: &Run,
     workers: usize,
     terms: &Terms,
-    mut texts: impl Iterator<Item = Result<String>> + Send,
+    texts: impl Iterator<Item = Result<String>> + Send,
     out: Writer,
 ) -> Result<()> {
-    let batches = std::iter::from_fn(|| {
-        let mut batch = Vec::new();
-        let mut bytes = 0;
-        while bytes < SHARD_BYTES
-            && let Some(text) = texts.next()
-        {
-            bytes += size_of::<String>() + text.as_ref().map_or(SHARD_BYTES, String::len);
-            batch.push(text);
-        }
-        (!batch.is_empty()).then(|| batch.into_iter().collect())
-    });
+    let batches = shards::batches(texts, |text| size_of::<String>() + text.len());
     let mut writer = ShardWriter::new(out, &run.scratch)?;
     let cutter =
         || Ok(Cutter { terms, builder: ShardBuilder::default(), known: HashMap::default() });
@@ -63,7 +51,7 @@ impl Cutter<'_> {
             self.builder.document(Place::default(), None);
             for run in text.split_whitespace() {
                 self.add(run);
-                if self.builder.tokens() >= SHARD_BYTES / 2 {
+                if self.builder.tokens() >= shards::TEXT_BYTES / 2 {
                     shards.push(self.builder.finish());
                 }
             }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use proptest::prelude::*;
 
-use super::census::Pruning;
 use super::documents::{Reading, Unit};
+use super::pruning::Pruning;
 use super::*;
 use crate::input::corpus::{CHUNK, Chunks, Limits, Opened};
 use crate::input::stream::{Allowance, Stream};

@@ -1,7 +1,9 @@
 //! Adds its documents to a finished model.
 
 pub mod entries;
+pub mod passages;
 pub mod rows;
+pub mod tokenizing;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

@@ -6,15 +6,16 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use rand::RngExt;
 use rayon::prelude::*;
 
 use super::counts::{Counts, Move, MovesByPart, Parts};
 use super::gibbs::{Frozen, Sampler, Work};
 use super::plan::{self, Batch, FIRST, PIECE, Plan, Task};
 use super::priors::{Evidence, Priors};
+use super::seeds::{self, Seeds};
 use super::settings::Settings;
 use super::team::{Share, Team};
+use super::warm_up;
 use crate::run::Run;
 use crate::run::budget::{MIB, Need};
 use crate::run::error::{Error, ErrorKind, Result};
@@ -25,6 +26,9 @@ use crate::train::corpus::{Corpus, Outline};
 pub struct Chain<'a> {
     run: &'a Run,
     seed: u64,
+    seed_words: Seeds,
+    /// The last sweep in which the seed words are held.
+    held_until: usize,
     pub counts: Counts,
     samplers: Vec<Sampler>,
     /// The words whose counts each thread updates.
@@ -139,6 +143,7 @@ impl<'a> Chain<'a> {
         let mut text = Text::new(run, Plan::make(run, corpus, settings)?, topics + 1)?;
         let mut counts = Counts::zeroed(corpus, topics)?;
         let parts = Parts::new(corpus, workers)?;
+        let seed_words = Seeds::new(&settings.seed_tokens, &corpus.vocabulary)?;
         let saved =
             saved.map(|file| file.sized::<u16>("assignments", text.plan.tokens)).transpose()?;
         for batch in 0..text.plan.batches.len() {
@@ -152,7 +157,8 @@ impl<'a> Chain<'a> {
                     text.topics[task.tokens()].fill(topics as u16);
                 } else if saved.is_none() {
                     let mut random = random::stream(seed, Purpose::Gibbs, 0, number as u64);
-                    text.topics[task.tokens()].fill_with(|| random.random_range(0..topics as u16));
+                    let own = &mut text.topics[task.tokens()];
+                    seed_words.start(&text.words[task.tokens()], own, topics as u16, &mut random);
                 }
                 if let Some(long) = text.long_of(task) {
                     for &topic in &text.topics[task.tokens()] {
@@ -172,6 +178,8 @@ impl<'a> Chain<'a> {
         Ok(Self {
             run,
             seed,
+            seed_words,
+            held_until: warm_up::sweeps(settings).count() + seeds::HELD_SWEEPS,
             counts,
             samplers,
             parts,
@@ -275,8 +283,10 @@ impl<'a> Chain<'a> {
         queue.sort_by_key(|work| work.words.len());
         let queue = Mutex::new(queue);
         let next = || queue.lock().expect("no sampler panicked").pop();
-        let sample =
-            |sampler: &mut Sampler| self.run.spread(|| sampler.sample(&frozen, &self.parts, &next));
+        let held = Some(&self.seed_words).filter(|it| !it.is_empty() && sweep <= self.held_until);
+        let sample = |sampler: &mut Sampler| {
+            self.run.spread(|| sampler.sample(&frozen, &self.parts, held, &next))
+        };
         self.samplers.par_iter_mut().take(tasks.len()).for_each(sample);
         self.text.topics = topics;
         moved

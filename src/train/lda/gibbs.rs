@@ -19,6 +19,7 @@ use super::draw::{self, ByTopic, OwnRow};
 use super::plan::{self, FIRST};
 use super::priors::Priors;
 use super::rows::{CHUNK, Rows, RowsView};
+use super::seeds::Seeds;
 use crate::run::random::Stream;
 
 /// How many tokens ahead a word's row is fetched.
@@ -105,6 +106,7 @@ impl Sampler {
         &mut self,
         frozen: &Frozen,
         parts: &Parts,
+        held: Option<&Seeds>,
         next: &(dyn Fn() -> Option<Work<'a>> + Sync),
     ) {
         for moves in &mut self.moves_by_part {
@@ -113,11 +115,15 @@ impl Sampler {
             moves.clear();
         }
         while let Some(mut work) = next() {
+            let before = held.map(|_| work.topics.to_vec());
             self.document.totals[..frozen.totals.len()].copy_from_slice(&frozen.totals);
             dispatch!(Level::new(), simd => for tokens in plan::documents(work.words) {
                 self.document.start(simd, frozen, work.document, &work.topics[tokens.clone()]);
                 self.sample_document(simd, frozen, &mut work, tokens);
             });
+            if let Some((seeds, before)) = held.zip(before) {
+                *work.moved = seeds.hold(work.words, &before, work.topics, work.moves);
+            }
             parts.distribute(&work.moves[..*work.moved], &mut self.moves_by_part);
         }
     }

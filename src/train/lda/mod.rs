@@ -1,41 +1,46 @@
 //! Latent Dirichlet allocation, trained by collapsed Gibbs sampling.
 //!
-//! [`train`] runs the [`chain`] and stores its word-topic counts. [`write()`] measures them and makes
-//! the artifact, from which [`Topics`] infers the topics of new text.
+//! [`train`] runs the [`chain`] and stores its word-topic counts. [`WriteTopics`] measures and describes them, and
+//! makes the artifact.
 
 mod chain;
 mod counts;
 mod draw;
 mod gibbs;
+mod labelling;
 mod plan;
 mod priors;
 mod quality;
 mod rows;
+mod seeds;
 mod settings;
-pub mod stages;
+mod settling;
 mod sweeps;
 mod team;
 #[cfg(test)]
 mod tests;
 mod warm_up;
+mod wording;
+mod writing;
 
 use std::path::Path;
 
-use serde_json::json;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use self::chain::Chain;
 use self::counts::Counts;
 pub use self::settings::Settings;
 pub use self::sweeps::Sample;
-use self::sweeps::Training;
 use self::team::Seat;
-use crate::models::Header;
-use crate::models::lda::{Parameters, Topics};
+pub use self::writing::WriteTopics;
 use crate::run::Run;
 use crate::run::budget::Cost;
 use crate::run::error::Result;
 use crate::store::{Parts, Writer};
 use crate::train::corpus::{Corpus, Outline};
+use crate::train::inputs::Inputs;
+use crate::train::stage::{Descriptor, Stage, Threads};
 
 /// With fewer tokens of a batch than this, a thread or a worker would mostly wait for the others.
 const TOKENS_PER_THREAD: usize = 1 << 10;
@@ -43,19 +48,35 @@ const TOKENS_PER_MEMBER: usize = 1 << 14;
 /// Every member applies all the moves of a batch, so more of them would gain little.
 const MAX_MEMBERS: usize = 8;
 
-pub fn training_cost(corpus: &Outline, topics: usize) -> Cost {
-    // The last checkpoint stays. Meanwhile there are the words, the assignments and the checkpoint before.
-    let output = Counts::stored_bytes(corpus, topics) / 4 + 2 * corpus.tokens;
-    Cost { need: Chain::need(corpus, topics), output, temporary: 8 * corpus.tokens }
-}
+/// Runs the Gibbs sampler.
+#[derive(Serialize, Deserialize)]
+pub struct SampleTopics(pub Settings);
 
-pub fn writing_cost(corpus: &Outline, topics: usize) -> Cost {
-    let output = Counts::stored_bytes(corpus, topics) / 4 + corpus.vocabulary_bytes();
-    Cost { need: quality::need(corpus, topics), output, temporary: 0 }
+#[typetag::serde]
+impl Stage for SampleTopics {
+    fn descriptor(&self) -> Descriptor {
+        Descriptor { resumable_setting: Some("sweeps"), ..Descriptor::new("gibbs", 5) }
+            .with(Threads::InTasks)
+    }
+
+    fn settings(&self) -> Value {
+        json!(self.0)
+    }
+
+    fn cost(&self, corpus: &Outline) -> Option<Cost> {
+        // The last checkpoint stays. Meanwhile there are the words, the assignments and the checkpoint before.
+        let output = Counts::stored_bytes(corpus, self.0.topics) / 4 + 2 * corpus.tokens;
+        let need = Chain::need(corpus, self.0.topics);
+        Some(Cost { need, output, temporary: 8 * corpus.tokens })
+    }
+
+    fn run(&self, run: &Run, inputs: &Inputs, out: Writer) -> Result<()> {
+        train(run, &inputs.corpus()?, &self.0, &inputs.checkpoint, out)
+    }
 }
 
 /// Samples until the chain has had its sweeps. On a cluster that takes rounds, each with the workers that are there.
-pub fn train(
+fn train(
     run: &Run,
     corpus: &Corpus,
     settings: &Settings,
@@ -68,7 +89,7 @@ pub fn train(
     let parts = Parts::beside(&out)?;
     let sample = |seat| Sample {
         corpus: corpus.path.clone(),
-        settings: *settings,
+        settings: settings.clone(),
         checkpoint: checkpoint.into(),
         parts: parts.clone(),
         seat,
@@ -90,42 +111,4 @@ pub fn train(
     }
     Parts::list(1, &mut out)?;
     out.finish("gibbs", &())
-}
-
-/// `trained` is what [`train`] wrote.
-pub fn write(
-    run: &Run,
-    corpus: &Corpus,
-    trained: &Path,
-    settings: &Settings,
-    inference_alpha: f64,
-    header: &mut Header,
-    out: &mut Writer,
-) -> Result<()> {
-    let trained = &Parts::of(trained).open(0)?;
-    let Training { beta, documents, tokens, trace } = trained.meta()?;
-    let topics = Topics::open(trained, corpus.vocabulary.len(), beta)?;
-    let quality = quality::measure(run, corpus, &topics, settings)?;
-    topics.copy_to(out)?;
-    out.section("coherence", &quality.coherence)?;
-    let first = settings.burn_in.max(1).next_multiple_of(settings.optimize_every);
-    if (settings.optimize_alpha || settings.optimize_beta) && settings.sweeps < first {
-        header
-            .warnings
-            .push(format!("the priors were never optimized, since that starts at sweep {first}"));
-    }
-    header.model = json!(Parameters { beta, inference_alpha });
-    header.metrics = json!({
-        "training_documents": documents,
-        "training_tokens": tokens,
-        "short_documents": quality.short_documents,
-        "held_out_documents": quality.held_out_documents,
-        "log_likelihood": trace.last().map(|point| point.log_likelihood),
-        "perplexity": quality.perplexity,
-        "coherence": quality.coherence.iter().map(|&c| f64::from(c)).sum::<f64>() / settings.topics as f64,
-        "alpha_sum": topics.alpha.iter().sum::<f64>(),
-        "beta": beta,
-        "trace": trace,
-    });
-    Ok(())
 }

@@ -133,6 +133,15 @@ fn tier(settings: &Settings, training_tokens: usize, document: &Range<usize>) ->
     }
 }
 
+/// Keeps a word's first, second, fourth, eighth… token. `repeats` is all zeros before and after.
+fn damp(words: &mut Vec<u32>, repeats: &mut [u16]) {
+    words.retain(|&word| {
+        repeats[word as usize] += 1;
+        repeats[word as usize].is_power_of_two()
+    });
+    words.iter().for_each(|&word| repeats[word as usize] = 0);
+}
+
 /// A plan that is being made, with its last batch still in memory.
 struct Planner<'a> {
     run: &'a Run,
@@ -142,6 +151,8 @@ struct Planner<'a> {
     words: Vec<u32>,
     tasks: Vec<Task>,
     long: Range<usize>,
+    /// With `damp_repeats`, how often the open document or piece has had each word.
+    repeats: Option<Vec<u16>>,
 }
 
 impl Plan {
@@ -159,8 +170,9 @@ impl Plan {
         };
         let tokens = training_tokens(corpus, settings)?;
         let full = batch_tokens(tokens);
+        let repeats = settings.damp_repeats.then(|| vec![0; corpus.vocabulary.len()]);
         let mut planner =
-            Planner { run, plan, full, words: Vec::new(), tasks: Vec::new(), long: 0..0 };
+            Planner { run, plan, full, words: Vec::new(), tasks: Vec::new(), long: 0..0, repeats };
         run.progress.step("sorting", tokens as u64, Measure::Tokens);
         let spans = corpus.offsets.spans(SPAN_DOCUMENTS, SPAN_TOKENS)?;
         for own in 0..TIERS {
@@ -184,16 +196,19 @@ impl Planner<'_> {
     ) -> Result<()> {
         let from = span.items.start;
         let mapped = corpus.tokens.window(from..span.items.end.min(from + SPAN_TOKENS))?;
+        let mut words = Vec::new();
         for document in span::ranges(&corpus.offsets.of(span)?).filter(is_wanted) {
             let pieces = document.len().div_ceil(PIECE);
             let cut = |piece: usize| document.start + document.len() * piece / pieces;
             for piece in (0..pieces).map(|piece| cut(piece)..cut(piece + 1)) {
-                let words = self.add(piece.len(), pieces > 1)?;
-                let start = words.len();
                 corpus.read_through((from, &mapped), piece, |tokens| {
                     words.extend(tokens.iter().map(|token| token.word().0));
                 })?;
-                words[start] |= FIRST;
+                if let Some(repeats) = &mut self.repeats {
+                    damp(&mut words, repeats);
+                }
+                words[0] |= FIRST;
+                self.add(words.len(), pieces > 1)?.append(&mut words);
             }
             self.plan.documents += 1;
             self.plan.long_documents += usize::from(pieces > 1);

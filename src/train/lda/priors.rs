@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::counts::Counts;
+use super::settings::Settings;
 use crate::math::statistics::digamma;
 
 const ITERATIONS: usize = 20;
@@ -21,6 +22,15 @@ const MAX_PRIOR: f64 = 1e4;
 pub struct Priors {
     pub alpha: Vec<f64>,
     pub beta: f64,
+}
+
+impl Priors {
+    /// Those that a chain starts with. Unless alpha is given, the topics together weigh as much as a twentieth of a
+    /// document's `tokens`.
+    pub fn first(settings: &Settings, tokens: f64) -> Self {
+        let usual = (tokens / 20.0).clamp(0.5, 50.0) / settings.topics as f64;
+        Self { alpha: vec![settings.alpha.unwrap_or(usual); settings.topics], beta: settings.beta }
+    }
 }
 
 /// How many times each count occurs.

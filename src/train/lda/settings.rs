@@ -7,7 +7,7 @@ use smart_default::SmartDefault;
 /// Assignments are stored in 16 bits.
 pub const MAX_TOPICS: usize = 65_535;
 
-#[derive(Clone, Copy, Debug, SmartDefault, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, SmartDefault, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Settings {
     /// How many topics there are.
@@ -15,9 +15,10 @@ pub struct Settings {
     #[schemars(range(min = 1, max = MAX_TOPICS))]
     pub topics: usize,
     /// How often the sampler passes over the corpus. Raising it continues the chain, if `annealing` stays the same.
-    #[default = 200]
+    ///
+    /// Default: until the chain has [settled](methods.md#lda)
     #[schemars(range(min = 1, max = 1_000_000))]
-    pub sweeps: usize,
+    pub sweeps: Option<usize>,
     /// Sweeps over a [sample](methods.md#lda) of the documents before those over all. The default takes as long
     /// as 20 sweeps over all. With 0, the chain starts at random.
     #[default = 96]
@@ -26,22 +27,31 @@ pub struct Settings {
     /// Sweeps over all documents, after the warm-up, during which a larger beta falls to its value. They improve the
     /// topics more than so many further `sweeps` do.
     ///
-    /// Default: 40 with a warm-up and 200 `sweeps` or more, else 0
+    /// Default: 100, or 40 if `sweeps` is given, but 0 without a warm-up or with under 200 `sweeps`
     #[schemars(range(max = 1_000_000))]
     pub annealing: usize,
-    /// The prior of each topic in a document. Short documents want less, or `optimize_alpha`.
+    /// The prior of each topic in a document.
     ///
-    /// Default: 50 / `topics`
+    /// Default: it starts [by the documents' length](methods.md#lda), and is learned
     #[schemars(range(min = 1e-6, max = 10_000))]
-    pub alpha: f64,
+    pub alpha: Option<f64>,
     /// The prior of each word in a topic.
     #[default = 0.01]
     #[schemars(range(min = 1e-6, max = 10_000))]
     pub beta: f64,
     /// Whether an alpha is learned for each topic.
+    ///
+    /// Default: `true` unless `alpha` is given
     pub optimize_alpha: bool,
     /// Whether beta is learned.
+    ///
+    /// Default: `true` unless `alpha` or `beta` is given, or `optimize_alpha` is off
     pub optimize_beta: bool,
+    /// Whether a word that a document repeats [counts for less](methods.md#lda) in training, so that one document's
+    /// names do not make a topic.
+    ///
+    /// Default: `true` unless `alpha` is given
+    pub damp_repeats: bool,
     /// The sweeps between two optimizations of the priors.
     #[default = 10]
     #[schemars(range(min = 1))]
@@ -64,4 +74,8 @@ pub struct Settings {
     /// The pipeline's seed, which is no key of the model's table.
     #[schemars(skip)]
     pub seed: u64,
+    /// The seed words of the first topics, as tokens.
+    #[schemars(skip)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub seed_tokens: Vec<Vec<String>>,
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::chain::Chain;
 use super::priors::{Evidence, Priors};
 use super::settings::Settings;
+use super::settling::{self, Settling};
 use super::team::{Seat, Team};
 use super::warm_up::{self, Sweep};
 use crate::run::Run;
@@ -23,6 +24,7 @@ pub struct Training {
     pub beta: f64,
     pub documents: u64,
     pub tokens: u64,
+    pub sweeps: usize,
     pub trace: Vec<TracePoint>,
 }
 
@@ -42,6 +44,7 @@ struct State {
     /// Of the sweep after those.
     batches: usize,
     priors: Priors,
+    settling: Settling,
     trace: Vec<TracePoint>,
 }
 
@@ -84,12 +87,18 @@ impl Task for Sample {
         let checkpoint = Checkpoint::new(run, &self.checkpoint);
         let saved = checkpoint
             .load::<State>()
-            .filter(|(at, _)| (at.sweeps, at.batches) <= (settings.sweeps, 0));
+            .filter(|(at, _)| (at.sweeps, at.batches) <= (at.last_sweep(settings), 0));
         let chain = Chain::start(run, &corpus, settings, saved.as_ref().map(|saved| &saved.1))?;
         let state = saved.map(|saved| saved.0).unwrap_or_else(|| {
-            let priors =
-                Priors { alpha: vec![settings.alpha; settings.topics], beta: settings.beta };
-            State { warmed: 0, sweeps: 0, batches: 0, priors, trace: Vec::new() }
+            let plan = &chain.text.plan;
+            State {
+                warmed: 0,
+                sweeps: 0,
+                batches: 0,
+                priors: Priors::first(settings, plan.tokens as f64 / plan.documents as f64),
+                settling: Settling::default(),
+                trace: Vec::new(),
+            }
         });
         let team = match self.seat.map(|seat| Team::join(run, seat, start.elapsed())).transpose()? {
             Some(None) => return Ok(()),
@@ -169,12 +178,13 @@ impl Sweeper<'_> {
     }
 
     fn sweep(&mut self) -> Result<bool> {
-        let sweeps = self.settings.sweeps;
         let plan = &self.chain.text.plan;
         let batches = plan.batches.len();
-        let left = (plan.tokens as u64).saturating_mul((sweeps - self.state.sweeps) as u64);
-        self.run.progress.step("sampling", left, Measure::Tokens);
-        while self.state.sweeps < sweeps {
+        // How long a chain takes to settle is not known beforehand.
+        let left = self.settings.sweeps.map_or(0, |sweeps| sweeps - self.state.sweeps) as u64;
+        let tokens = left.saturating_mul(plan.tokens as u64);
+        self.run.progress.step("sampling", tokens, Measure::Tokens);
+        while self.state.sweeps < self.state.last_sweep(self.settings) {
             let state = &self.state;
             let sweep = state.warmed + state.sweeps + 1;
             if !self.chain.step(
@@ -189,7 +199,7 @@ impl Sweeper<'_> {
             if self.state.batches == batches {
                 self.state.end_sweep(self.run, &mut self.chain, self.settings)?;
             }
-            if self.state.sweeps == sweeps {
+            if self.state.sweeps == self.state.last_sweep(self.settings) {
                 self.save()?;
             } else if !self.goes_on()? {
                 return Ok(false);
@@ -201,25 +211,31 @@ impl Sweeper<'_> {
     fn write(mut self, parts: &Parts) -> Result<()> {
         let documents = self.chain.text.plan.documents;
         let tokens = self.chain.text.plan.tokens as u64;
-        if !self.settings.sweeps.is_multiple_of(self.settings.trace_every) {
+        if !self.state.sweeps.is_multiple_of(self.settings.trace_every) {
             self.state.trace(self.run, &self.chain.evidence()?, tokens);
         }
-        let State { priors, trace, .. } = self.state;
+        let State { priors, trace, sweeps, .. } = self.state;
         let mut out = parts.writer(self.run, 0)?;
         self.chain.counts.write(&mut out)?;
         out.section("alpha", &priors.alpha)?;
-        out.finish("gibbs", &Training { beta: priors.beta, documents, tokens, trace })
+        out.finish("gibbs", &Training { beta: priors.beta, documents, tokens, sweeps, trace })
     }
 }
 
 impl State {
+    /// The sweep after which the chain stops, as far as that is known.
+    fn last_sweep(&self, settings: &Settings) -> usize {
+        settings.sweeps.or(self.settling.sweep).unwrap_or(settling::MAX_SWEEPS)
+    }
+
     fn end_sweep(&mut self, run: &Run, chain: &mut Chain, settings: &Settings) -> Result<()> {
         (self.sweeps, self.batches) = (self.sweeps + 1, 0);
         let is_traced = self.sweeps.is_multiple_of(settings.trace_every);
         let is_optimized = (settings.optimize_alpha || settings.optimize_beta)
             && self.sweeps >= settings.burn_in
             && self.sweeps.is_multiple_of(settings.optimize_every);
-        if !is_traced && !is_optimized {
+        let is_watched = self.sweeps.is_multiple_of(settling::EVERY);
+        if !is_traced && !is_optimized && !is_watched {
             return Ok(());
         }
         let evidence = chain.evidence()?;
@@ -229,8 +245,12 @@ impl State {
         if is_optimized && settings.optimize_beta {
             evidence.optimize_beta(&mut self.priors);
         }
+        let tokens = chain.text.plan.tokens;
+        if is_watched {
+            self.settling.add(evidence.log_likelihood(&self.priors) / tokens as f64, tokens);
+        }
         if is_traced {
-            self.trace(run, &evidence, chain.text.plan.tokens as u64);
+            self.trace(run, &evidence, tokens as u64);
         }
         Ok(())
     }

@@ -7,7 +7,8 @@ use rand::{RngExt, SeedableRng};
 
 use super::priors::Priors;
 use super::*;
-use crate::models::{Artifact, Embedding, WordId};
+use crate::models::lda::Topics;
+use crate::models::{Artifact, Embedding, Header, WordId};
 use crate::run;
 use crate::run::progress::{Measure, Progress};
 use crate::run::random::Stream;
@@ -15,19 +16,21 @@ use crate::train::corpus::tests::{corpus, output};
 
 const SETTINGS: Settings = Settings {
     topics: 3,
-    sweeps: 60,
+    sweeps: Some(60),
     warm_up: 0,
     annealing: 0,
-    alpha: 0.3,
+    alpha: Some(0.3),
     beta: 0.2,
     optimize_alpha: false,
     optimize_beta: false,
+    damp_repeats: false,
     optimize_every: 5,
     burn_in: 10,
     trace_every: 10,
     min_tokens: 1,
     held_out: 0.0,
     seed: 1,
+    seed_tokens: Vec::new(),
 };
 
 /// p(words, topics) by the chain rule, a token at a time, which shares nothing with the sampler.
@@ -107,7 +110,10 @@ fn build(text: &str, settings: &Settings, threads: usize) -> Artifact {
     let mut header = Header::new(corpus.view.clone(), corpus.statistics, json!({}));
     run.install(|| {
         train(&run, &corpus, settings, &run.scratch.join("saved"), trained)?;
-        write(&run, &corpus, &trained_path, settings, 0.01, &mut header, &mut out)
+        let stage =
+            WriteTopics { training: settings.clone(), inference_alpha: 0.01, ..Default::default() };
+        let inputs = Inputs { previous: trained_path, ..Inputs::default() };
+        stage.write(&run, &corpus, &inputs, &mut header, &mut out)
     })
     .unwrap();
     header.finish("lda", &corpus, out).unwrap();
@@ -166,7 +172,7 @@ fn optimized_priors_are_a_maximum_of_the_likelihood() {
 #[test]
 fn long_documents_and_very_common_words_keep_exact_counts_on_any_thread_count() {
     let text = planted(40, 7000) + &"x0 ".repeat(70_000) + "\n" + &planted(200, 30);
-    let settings = Settings { warm_up: 8, sweeps: 1, topics: 32, ..SETTINGS };
+    let settings = Settings { warm_up: 8, sweeps: Some(1), topics: 32, ..SETTINGS };
     let [one, seven] = [1, 7].map(|threads| build(&text, &settings, threads));
     assert_eq!(one.topics(30).unwrap(), seven.topics(30).unwrap());
     let topics = Topics::open(&one.file, 30, 0.2).unwrap().top_words(30).unwrap();
@@ -181,7 +187,9 @@ fn long_documents_and_very_common_words_keep_exact_counts_on_any_thread_count() 
 fn the_state_after_a_sweep_does_not_depend_on_how_many_follow() {
     let settings = Settings { warm_up: 8, optimize_alpha: true, ..SETTINGS };
     let trace = |sweeps| {
-        build(&planted(80, 20), &Settings { sweeps, ..settings }, 2).header.metrics["trace"][1]
+        build(&planted(80, 20), &Settings { sweeps: Some(sweeps), ..settings.clone() }, 2)
+            .header
+            .metrics["trace"][1]
             .clone()
     };
     assert_eq!(trace(20), trace(35));
@@ -190,7 +198,7 @@ fn the_state_after_a_sweep_does_not_depend_on_how_many_follow() {
 #[test]
 fn a_warm_up_forms_the_topics_before_the_first_sweep() {
     let likelihood = |warm_up| {
-        let model = build(&planted(500, 40), &Settings { warm_up, sweeps: 1, ..SETTINGS }, 2);
+        let model = build(&planted(500, 40), &Settings { warm_up, sweeps: Some(1), ..SETTINGS }, 2);
         model.header.metrics["log_likelihood"].as_f64().unwrap()
     };
     // Ten equally likely words to a document give ln 0.1 = -2.3, less the cost of its subject.
@@ -217,7 +225,7 @@ impl Progress for StopAfterBatch {
 fn a_chain_that_is_stopped_after_every_batch_goes_on_to_the_same_bytes() {
     let (run, _folder) = run::for_test(2, "1G");
     let corpus = corpus(&run, &(planted(12, 20) + &planted(4, 2500)));
-    let settings = Settings { warm_up: 16, annealing: 2, sweeps: 2, ..SETTINGS };
+    let settings = Settings { warm_up: 16, annealing: 2, sweeps: Some(2), ..SETTINGS };
     let trained = |name: &str| {
         let (out, path) = output(&run, name);
         let saved = run.scratch.join(format!("{name}-saved"));
@@ -236,7 +244,7 @@ fn a_chain_that_is_stopped_after_every_batch_goes_on_to_the_same_bytes() {
 fn round(
     run: &Run,
     corpus: &Corpus,
-    settings: Settings,
+    settings: &Settings,
     name: &str,
     present: usize,
 ) -> Option<Vec<u8>> {
@@ -247,7 +255,7 @@ fn round(
         for number in 0..present {
             let sample = Sample {
                 corpus: corpus.path.clone(),
-                settings,
+                settings: settings.clone(),
                 checkpoint: run.scratch.join(name),
                 parts: parts.clone(),
                 seat: Some(Seat { folder: folder.path().into(), number, of: 3 }),
@@ -263,16 +271,16 @@ fn a_team_draws_what_one_worker_does_even_if_seats_stay_empty_and_rounds_end_ear
     let (run, _folder) = run::for_test(2, "1G");
     let corpus = corpus(&run, &(planted(3000, 40) + &planted(2, 9000)));
     let settings = Settings {
-        sweeps: 3,
+        sweeps: Some(3),
         warm_up: 2,
         burn_in: 0,
         optimize_every: 2,
         optimize_alpha: true,
         ..SETTINGS
     };
-    let alone = round(&run, &corpus, settings, "alone", 1).unwrap();
-    assert!(round(&run, &corpus, settings, "three", 3).unwrap() == alone);
+    let alone = round(&run, &corpus, &settings, "alone", 1).unwrap();
+    assert!(round(&run, &corpus, &settings, "three", 3).unwrap() == alone);
     let hurried = Run { checkpoint_every: Default::default(), ..run.clone() };
-    let mut rounds = (0..1000).map(|_| round(&hurried, &corpus, settings, "hurried", 3));
+    let mut rounds = (0..1000).map(|_| round(&hurried, &corpus, &settings, "hurried", 3));
     assert!(rounds.next().unwrap().is_none() && rounds.flatten().next().unwrap() == alone);
 }

@@ -18,7 +18,7 @@ use crate::run::error::{ErrorKind, Result};
 use crate::run::{Run, machine};
 use crate::store::{Parts, Writer};
 use crate::text::View;
-use crate::train::corpus::census::Pruning;
+use crate::train::corpus::pruning::Pruning;
 use crate::train::corpus::{Corpus, Gaps, emptying, encode, phrases};
 
 /// In a hash set, apart from its text.

@@ -43,8 +43,8 @@ fn regex(pattern: &str) -> Regex {
 /// A year, a month, a day or an instant, up to but not including its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Period {
-    start: NaiveDateTime,
-    end: NaiveDateTime,
+    pub start: NaiveDateTime,
+    pub end: NaiveDateTime,
 }
 
 /// What a text is as a date.
@@ -81,6 +81,15 @@ impl FromStr for DateFormat {
 }
 
 impl DateFormat {
+    /// The order of day and month that fits more of these cells than any other does.
+    pub fn shown_by<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> Option<Self> {
+        let fitting = |format| cells.clone().filter_map(|it| Period::in_format(it, format)).count();
+        let mut formats = UNCLEAR_DAYS.map(|format| (fitting(format), format));
+        formats.sort_unstable();
+        let [.., (second, _), (most, format)] = formats;
+        (most > second).then(|| Self(format.into()))
+    }
+
     pub fn read(&self, text: &str) -> Option<Period> {
         let zoned = DateTime::parse_from_str(text, &self.0).map(|time| time.naive_utc());
         let time = zoned.or_else(|_| NaiveDateTime::parse_from_str(text, &self.0));

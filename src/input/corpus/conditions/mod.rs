@@ -3,6 +3,7 @@
 //! Values are compared as what they are: numbers, dates, truths or text. A condition that could mean
 //! two things is refused, and so is a record's value on which the answer would be a guess.
 
+mod column;
 mod dates;
 mod literal;
 mod numbers;
@@ -15,7 +16,7 @@ use std::str::FromStr;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-pub use self::dates::DateFormat;
+pub use self::dates::{DateFormat, Period};
 use self::literal::Literal;
 pub use self::literal::Verdict;
 pub use self::numbers::DecimalMark;

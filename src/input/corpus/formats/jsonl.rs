@@ -109,6 +109,9 @@ impl JsonLines {
                 .line(1)
                 .remedy("write a whole object on each line, or set `format`"));
         };
+        if options.has_no_text {
+            return Ok(Self::of(options.text.clone(), 0, options));
+        }
         let is_wikiextractor =
             options.format.map_or_else(|| is_article(&first), |it| it == Format::Wikiextractor);
         let mut candidates = candidates(records(), options);
@@ -157,7 +160,8 @@ impl JsonLines {
         number: u64,
         events: &mut dyn Events,
     ) -> Result<()> {
-        let texts = texts(record, &self.fields[..self.read]);
+        let texts =
+            if self.read == 0 { Ok(Vec::new()) } else { texts(record, &self.fields[..self.read]) };
         let label = |events: &mut dyn Events| {
             self.labelling.apply(
                 |name| record.field(name),

@@ -5,15 +5,13 @@
 
 #[cfg(feature = "train")]
 mod building;
-
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+mod ranking;
 
 use bytemuck::{Pod, Zeroable};
 
+pub use self::ranking::WordOrder;
 use crate::math::simd;
-use crate::models::vocabulary::Vocabulary;
-use crate::models::{Contents, Embedding, Model, Topic, WordId};
+use crate::models::{Contents, Embedding, Model, WordId};
 use crate::run::error::Result;
 use crate::store::{Container, Element, Section};
 
@@ -67,22 +65,9 @@ impl Topics {
         Ok(row)
     }
 
-    /// Each topic's `top` likeliest words, with their counts.
-    pub fn top_words(&self, top: usize) -> Result<Vec<Vec<(WordId, u32)>>> {
-        let mut best = vec![BinaryHeap::new(); self.alpha.len()];
-        for word in self.words() {
-            for cell in self.row(word)? {
-                let heap = &mut best[cell.topic as usize];
-                heap.push((Reverse(cell.count), word));
-                if heap.len() > top {
-                    heap.pop();
-                }
-            }
-        }
-        let sorted = best.into_iter().map(BinaryHeap::into_sorted_vec);
-        Ok(sorted
-            .map(|words| words.into_iter().map(|(Reverse(count), word)| (word, count)).collect())
-            .collect())
+    /// φ for a word that has this count in a topic.
+    pub fn probability(&self, topic: usize, count: u32) -> f64 {
+        (f64::from(count) + self.beta) * self.scales[topic]
     }
 
     /// θ for a bag of words with their counts, under the prior `alpha`.
@@ -139,13 +124,12 @@ pub struct TopicModel {
     topics: Topics,
     /// The trained α scaled to the mean that inference uses.
     prior: Vec<f64>,
-    coherence: Section<f32>,
 }
 
 impl TopicModel {
-    pub fn new(topics: Topics, inference_alpha: f64, coherence: Section<f32>) -> Self {
+    pub fn new(topics: Topics, inference_alpha: f64) -> Self {
         let scale = inference_alpha * topics.alpha.len() as f64 / topics.alpha.iter().sum::<f64>();
-        Self { prior: topics.alpha.iter().map(|alpha| alpha * scale).collect(), topics, coherence }
+        Self { prior: topics.alpha.iter().map(|alpha| alpha * scale).collect(), topics }
     }
 }
 
@@ -190,32 +174,5 @@ impl Model for TopicModel {
             Ok(simd::cosine(dot, [own, length(row)]))
         };
         self.topics.words().map(cosine).collect()
-    }
-
-    fn topics(&self, top: usize, vocabulary: &Vocabulary) -> Result<Option<Vec<Topic>>> {
-        let Topics { totals, scales, beta, .. } = &self.topics;
-        let tokens: f64 = totals.iter().map(|&total| total as f64).sum();
-        let describe = |(topic, best): (usize, &Vec<(WordId, u32)>)| {
-            Ok(Topic {
-                topic,
-                weight: totals[topic] as f64 / tokens,
-                coherence: self.coherence.at(topic)?,
-                words: best
-                    .iter()
-                    .map(|&(word, _)| Ok(vocabulary.word(word)?.into()))
-                    .collect::<Result<_>>()?,
-                probabilities: best
-                    .iter()
-                    .map(|&(_, n)| ((f64::from(n) + beta) * scales[topic]) as f32)
-                    .collect(),
-            })
-        };
-        self.topics
-            .top_words(top)?
-            .iter()
-            .enumerate()
-            .map(describe)
-            .collect::<Result<_>>()
-            .map(Some)
     }
 }

@@ -24,6 +24,8 @@ pub struct Records<const N: usize> {
     pub lines: Lines,
     fields: &'static Fields<N>,
     layout: Layout,
+    /// What stood between the cells.
+    pub separator: char,
     /// The columns that a header has named, and its width.
     header: Option<([usize; N], usize)>,
     is_first: bool,
@@ -42,10 +44,12 @@ impl<const N: usize> Fields<N> {
 impl<const N: usize> Records<N> {
     pub fn new(mut lines: Lines, fields: &'static Fields<N>) -> Result<Self> {
         let (head, is_all) = lines.head();
+        let mut separator = ' ';
         let layout = match Sample::best(&head, is_all, b"\t;,").filter(|sample| sample.columns >= N)
         {
             _ if is_object(&head) => Layout::Json,
             Some(sample) => {
+                separator = sample.dialect.delimiter.into();
                 let mut scanner = Box::new(sample.dialect.scanner());
                 // A row above the table that has no header is a broken record, and no title.
                 for _ in 0..fields.columns_in(&sample.rows[0]).map_or(0, |_| sample.preamble) {
@@ -55,7 +59,7 @@ impl<const N: usize> Records<N> {
             }
             None => Layout::Spaced,
         };
-        Ok(Self { lines, fields, layout, header: None, is_first: true })
+        Ok(Self { lines, fields, layout, separator, header: None, is_first: true })
     }
 
     /// The cells of the next row that is not blank. An object gives its values in the order of the fields.
