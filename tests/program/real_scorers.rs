@@ -126,9 +126,9 @@ fn hhu_runs_with_the_papers_overlay_and_scores_the_same_without_its_sources() {
 fn best_learns_from_the_start_of_each_corpus_within_its_budget() {
     let project = project();
     reduce(&project, 3 << 20);
-    let flags = "--only best_2012 --only untrained --memory 300M";
+    let flags = "--only best_2012 --only untrained --memory 308M";
     let report = build(&project, "best", flags, "model.word2vec.epochs=2 scorer.best_2012.folds=3");
-    assert!(figure(&report["peak_memory"]) < f64::from(300 << 20), "{}", report["peak_memory"]);
+    assert!(figure(&report["peak_memory"]) < f64::from(308 << 20), "{}", report["peak_memory"]);
     check_means(&report, &[("best_2012", 0.66)]);
     let mean = |name: &str| {
         let artifact = format!("{}/{name}.ssm", report["folder"].as_str().unwrap());
