@@ -5,13 +5,14 @@ import os
 import re
 import struct
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from random import Random
 from typing import Any
 
-from . import coherence, encoders, languages, networks, papers, readers, retrieval, scale, search, sweeping
+from . import encoders, languages, networks, papers, readers, retrieval, scale, search, sweeping
 from .harness import ROOT, SPACES, Bars, build, data_folder, median, run, word_quality
 
 PAIR = "A woman is slicing an onion in the kitchen.\tSomeone is cutting vegetables for dinner.\n"
@@ -101,10 +102,16 @@ def check_kills(_: Path, bars: Bars) -> None:
     bars.at_most("100 kills: the test's exit code", abs(ended.returncode), 0)
 
 
+def check_topics(_: Path, bars: Bars) -> None:
+    """Its libraries would make this process large, and with it the peak memory of every process that it starts."""
+    ended = subprocess.run([sys.executable, "-m", "semspace_tools.coherence"])
+    bars.at_most("topics: the check's exit code", abs(ended.returncode), 0)
+
+
 CHECKS: dict[str, Callable[[Path, Bars], None]] = {
     "spaces": check_spaces,
     "perplexity": check_perplexity,
-    "topics": coherence.check,
+    "topics": check_topics,
     "import": check_import,
     "readers": readers.check,
     "languages": languages.check,
