@@ -115,6 +115,11 @@ impl Budget {
         self.total.saturating_sub(self.reserve)
     }
 
+    /// Whether what the heaps of so many threads may keep for reuse, 16 MiB each, would count in it.
+    pub fn is_tight(self, threads: usize) -> bool {
+        self.total < 128 * MIB * threads
+    }
+
     /// The least budget in which a stage may use `bytes`, rounded up to whole MiB.
     pub fn enough_for(self, bytes: usize) -> ByteSize {
         ByteSize((bytes + self.reserve).next_multiple_of(MIB) as u64)

@@ -11,6 +11,7 @@ use tempfile::{TempDir, TempPath};
 use super::Run;
 use super::budget::Need;
 use super::error::{Error, Result};
+use super::machine;
 use super::trace::EventId;
 
 /// A task names its files, and writes each under a name of its own or in one step. So it may run twice, or be killed.
@@ -184,6 +185,10 @@ impl Run {
             }
         }
         drop(lent);
+        // The next tasks may run on other threads, or map their arrays, while these threads' heaps keep what was freed.
+        if demand.threads == 1 && self.threads > 1 && self.budget.is_tight(self.threads) {
+            machine::release_memory();
+        }
         let mut join = lock(&join);
         self.strand.resume(vec![join.last]);
         join.error.take().map_or(Ok(()), Err)
