@@ -112,3 +112,21 @@ fn so_are_the_shards_that_phrases_rewrite() {
     fs::write(&shards, "cut").unwrap();
     project.run("build pipeline.toml --set model.lsa.tf=sqrt").says(&["is built again"]).ok();
 }
+
+#[test]
+fn of_a_log_that_has_grown_only_the_last_range_is_read_again() {
+    let project = Project::new(TFIDF);
+    let text = lines().join("\n");
+    project.write("in", &text);
+    project.build("");
+    let grown = text.clone() + " and on\nA new line, and a new line.\n";
+    let changed = grown.replacen("w1s0", "w3s0", 1) + "More.\n";
+    for (text, is_appended_to, clean) in [(grown, true, "one"), (changed, false, "two")] {
+        project.write("in", text);
+        let ran = project.run("build pipeline.toml --json");
+        assert_eq!(ran.err.contains("going on after 2 of 3 ranges"), is_appended_to, "{}", ran.err);
+        let [followed, clean] = [ran.json(), project.build(&format!("--out {clean}"))];
+        assert_eq!(followed["ledger"], clean["ledger"]);
+        assert_eq!(followed["artifacts"]["m"]["blake3"], clean["artifacts"]["m"]["blake3"]);
+    }
+}

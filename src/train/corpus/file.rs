@@ -1,6 +1,7 @@
 //! One file of a corpus.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -9,6 +10,7 @@ use super::applicable::FileTraits;
 use super::documents::{Reading, Unit};
 use super::sample::Sample;
 use super::{records, tokenizing};
+use crate::input::checksum::blake3_of_start;
 use crate::input::corpus::{Boundary, Chunks, Format, Limits};
 use crate::input::files::{Found, How};
 use crate::input::records::partitions;
@@ -16,6 +18,7 @@ use crate::input::stream::Storage;
 use crate::run::Run;
 use crate::run::error::Result;
 use crate::run::ledger::{Event, Ledger};
+use crate::run::progress::Silent;
 use crate::store::{Checkpoint, Parts, Writer};
 use crate::train::cache::{self, Entry, Inventory, Snapshot, Stamp, Watch};
 
@@ -42,6 +45,8 @@ pub struct CorpusFile {
     pub memory: usize,
     /// How it is stored, if it can be read in ranges.
     pub storage: Option<Storage>,
+    /// For a large file, the note in the cache that tells of the last ranges that were read under its name.
+    pub last_ranges: Option<PathBuf>,
 }
 
 /// One of the ranges that a large file is tokenized in, each into a part of the file's shards.
@@ -132,8 +137,24 @@ impl Surveyor<'_> {
         let content = snapshot.as_ref().map(|snapshot| &*snapshot.blake3).or(url.as_deref());
         let keys = Vec::from_iter(content.into_iter().chain(self.tagger_key));
         let output = Entry::new(self.cache, "shards", VERSION, &settings, &keys);
+        let is_large = storage.is_some() && stamp.is_some_and(|stamp| stamp.bytes >= WORTH_A_SYNC);
+        let last_ranges = is_large.then(|| {
+            let path = std::path::absolute(&file.path).unwrap_or_default();
+            let keys = [&*path.to_string_lossy(), self.tagger_key.unwrap_or_default()];
+            Entry::new(self.cache, "ranges", VERSION, &settings, &keys).path
+        });
         Ok(Some((
-            CorpusFile { name, file, output, snapshot, is_log, may_be_a_document, memory, storage },
+            CorpusFile {
+                name,
+                file,
+                output,
+                snapshot,
+                is_log,
+                may_be_a_document,
+                memory,
+                storage,
+                last_ranges,
+            },
             traits,
         )))
     }
@@ -153,6 +174,13 @@ impl CorpusFile {
     pub fn full_name(&self) -> String {
         let absolute = std::path::absolute(&self.name).ok().filter(|_| self.name == self.file.path);
         absolute.as_ref().unwrap_or(&self.name).display().to_string()
+    }
+
+    /// Whether its first bytes, so many, have this hash.
+    pub fn starts_with(&self, run: &Run, bytes: u64, blake3: &str) -> bool {
+        let run = Run { progress: Arc::new(Silent), ..run.clone() };
+        bytes <= self.bytes()
+            && blake3_of_start(&run, &self.file.path, bytes).is_ok_and(|hash| hash == blake3)
     }
 
     /// The same file, with another output.

@@ -3,9 +3,10 @@
 //! The cuts follow from the file alone, so its shards are the same whoever reads them.
 
 use std::borrow::Cow;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::file::{CorpusFile, FileRange};
 use super::pass::CorpusSettings;
@@ -17,7 +18,7 @@ use crate::run::Run;
 use crate::run::budget::Need;
 use crate::run::error::{Error, ErrorKind, IoContext, Result};
 use crate::run::task::Task;
-use crate::store::{Parts, Writer};
+use crate::store::{Container, Parts, Writer};
 use crate::train::cache::Watch;
 
 /// A plain file is cut into about this many ranges, unless they would be too small or too large.
@@ -59,6 +60,16 @@ impl Task for FindBoundaries<'_> {
     }
 }
 
+/// How a file was when it was last read.
+#[derive(Serialize, Deserialize)]
+struct LastRanges {
+    /// The name of its shards in the cache.
+    entry: PathBuf,
+    bytes: u64,
+    blake3: String,
+    boundaries: Vec<Value>,
+}
+
 /// A file that is being read in ranges. Its parts go straight into the cache, so a stopped build keeps them.
 pub struct RangedFile<'a> {
     file: &'a CorpusFile,
@@ -95,12 +106,12 @@ impl<'a> RangedFile<'a> {
         for (owner, found) in owners.into_iter().zip(run.all(demand, tasks)?) {
             boundaries[owner].extend(found);
         }
-        files.iter().zip(boundaries).map(|(file, own)| Self::start(file, own)).collect()
+        files.iter().zip(boundaries).map(|(file, own)| Self::start(run, file, own)).collect()
     }
 
     /// The parts of an earlier build are kept only if the file cannot have changed since that build hashed it, and if
     /// that build cut it in the same places. A failed read can make it miss a boundary.
-    fn start(file: &'a CorpusFile, boundaries: Vec<Boundary>) -> Result<Self> {
+    fn start(run: &Run, file: &'a CorpusFile, boundaries: Vec<Boundary>) -> Result<Self> {
         let parts = Parts::of(&file.output.path);
         let path = parts.folder.join("stamp");
         let stamp = json!([file.stamp(), boundaries]).to_string();
@@ -112,7 +123,36 @@ impl<'a> RangedFile<'a> {
         }
         // An index that has lost a part must not count as whole again before the file has been checked.
         let _ = std::fs::remove_file(&file.output.path);
-        Ok(Self { file, watch: file.watch(), parts, boundaries })
+        let ranged = Self { file, watch: file.watch(), parts, boundaries };
+        ranged.adopt_unchanged_ranges(run);
+        Ok(ranged)
+    }
+
+    /// If the file has only been appended to since it was last read, the ranges that were whole then are not read again.
+    /// Whatever stands in the way of that, they are.
+    fn adopt_unchanged_ranges(&self, run: &Run) -> Option<()> {
+        let path = self.file.last_ranges.as_ref()?;
+        let last: LastRanges = Container::open(path).ok()?.meta().ok()?;
+        self.file.starts_with(run, last.bytes, &last.blake3).then_some(())?;
+        let earlier = Parts::of(&path.with_file_name(last.entry));
+        let is_same = |(before, now): &(&Value, &Boundary)| **before == json!(now);
+        for part in 0..last.boundaries.iter().zip(&self.boundaries).take_while(is_same).count() {
+            earlier.open(part).ok()?.verify(|_| run.check()).ok()?;
+            // A stopped build may have linked it already.
+            let _ = std::fs::hard_link(earlier.path(part), self.parts.path(part));
+        }
+        Some(())
+    }
+
+    fn note_ranges(&self, run: &Run) -> Result<()> {
+        let Some(path) = &self.file.last_ranges else { return Ok(()) };
+        let last = LastRanges {
+            entry: self.file.output.path.file_name().unwrap_or_default().into(),
+            bytes: self.file.bytes(),
+            blake3: self.file.hash().into(),
+            boundaries: self.boundaries.iter().map(|boundary| json!(boundary)).collect(),
+        };
+        Writer::temporary(path, &run.scratch)?.finish("ranges", &last)
     }
 
     fn len(&self) -> usize {
@@ -147,7 +187,8 @@ impl<'a> RangedFile<'a> {
         }
         let mut index = Writer::create(&self.file.output.path, &run.scratch)?;
         Parts::list(self.len(), &mut index)?;
-        index.finish("shards", &whole.into_ledger())
+        index.finish("shards", &whole.into_ledger())?;
+        self.note_ranges(run)
     }
 
     fn check(&self, run: &Run) -> Result<()> {
