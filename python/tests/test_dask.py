@@ -2,6 +2,7 @@ import glob
 import json
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -94,6 +95,20 @@ def test_two_workers_give_the_local_bytes(client, project, local, tmp_path, monk
     for task in ["text/tokenize/read", "lsa/vocabulary/count", "words/cooccurrence/rows", "lsa/svd/multiply"]:
         assert sum(event["task"] == task for event in events) > 1, task
     assert semspace.build("pipeline.toml", out=tmp_path).status == "unchanged"
+
+
+def test_so_they_do_when_the_models_follow_their_release(client, project, tmp_path):
+    shutil.copytree(project / "texts", tmp_path / "texts")
+    last = (tmp_path / "texts" / "2.txt").read_text()
+    models = [line for line in PIPELINE.splitlines() if '"text"' in line]
+    pipeline = tmp_path / "pipeline.toml"
+    pipeline.write_text("corpus.text.files = 'texts'\n" + "\n".join(models).replace(" }", ", follow = true }"))
+    for night in [last[: len(last) // 2], last]:
+        (tmp_path / "texts" / "2.txt").write_text(night)
+        here = semspace.build(pipeline, out=tmp_path / "here").folder
+        there = semspace.dask.build(client, pipeline, out=tmp_path / "there").folder
+        assert artifacts(here) == artifacts(there)
+    assert all(Container(there / f"{name}.ssm").meta["metrics"]["continued"] for name in ["lsa", "words", "topics"])
 
 
 def test_so_they_do_when_each_task_runs_twice_at_once(client, project, local, tmp_path):

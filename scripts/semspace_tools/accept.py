@@ -102,16 +102,21 @@ def check_kills(_: Path, bars: Bars) -> None:
     bars.at_most("100 kills: the test's exit code", abs(ended.returncode), 0)
 
 
-def check_topics(_: Path, bars: Bars) -> None:
-    """Its libraries would make this process large, and with it the peak memory of every process that it starts."""
-    ended = subprocess.run([sys.executable, "-m", "semspace_tools.coherence"])
-    bars.at_most("topics: the check's exit code", abs(ended.returncode), 0)
+def in_its_own_process(module: str) -> Callable[[Path, Bars], None]:
+    """For a check whose libraries would make this process large, and with it the peak memory of all that it starts."""
+
+    def check(_: Path, bars: Bars) -> None:
+        ended = subprocess.run([sys.executable, "-m", f"semspace_tools.{module}"])
+        bars.at_most(f"{module}: the check's exit code", abs(ended.returncode), 0)
+
+    return check
 
 
 CHECKS: dict[str, Callable[[Path, Bars], None]] = {
     "spaces": check_spaces,
     "perplexity": check_perplexity,
-    "topics": check_topics,
+    "topics": in_its_own_process("coherence"),
+    "nights": in_its_own_process("nights"),
     "import": check_import,
     "readers": readers.check,
     "languages": languages.check,

@@ -2,13 +2,16 @@
 
 use serde_json::json;
 
+use super::context::BuildContext;
 use super::graph::{Graph, Role};
+use super::wiring::Parent;
 use crate::config::{CorpusConfig, Recipe};
+use crate::eval::continuity::{self, Continuity};
 use crate::eval::held_out::Scored;
 use crate::eval::metrics::{Measured, Metric};
-use crate::models::Header;
-use crate::release::Digest;
+use crate::models::{Artifact, Header};
 use crate::release::manifest::{ArtifactRecord, CorpusRecord, InputRecord, Manifest};
+use crate::release::{Digest, verify};
 use crate::report::{Page, Predictions};
 use crate::run::error::Result;
 use crate::run::ledger::{Event, Ledger};
@@ -96,6 +99,7 @@ pub fn artifact(
     let inputs = graph.own_inputs(index);
     let ledger = header.ledger.zip(inputs.last());
     let corpora = recipe.corpora.iter().map(|&corpus| graph.pipeline.corpora[corpus].name.clone());
+    let lineage = graph.lineages.get(&*recipe.name);
     let record = ArtifactRecord {
         file,
         kind: cached.kind().to_owned(),
@@ -109,18 +113,52 @@ pub fn artifact(
         warnings: [header.warnings, recipe.notes.clone()].concat(),
         ledger: ledger.map(|(ledger, file)| ledger.in_file(file.path.as_ref())),
         inputs,
+        parent: lineage.and_then(|it| it.parent.clone()),
+        following_stages: lineage.map(|it| it.stages.clone()).unwrap_or_default(),
     };
     manifest.artifacts.insert(recipe.name.clone(), record);
     Ok(())
 }
 
+/// Enters how near each model of the manifest has stayed to its parent.
+pub fn continuities(run: &Run, graph: &Graph, manifest: &mut Manifest) -> Result<()> {
+    for (name, record) in &mut manifest.artifacts {
+        let file = graph.lineages.get(&**name).and_then(|it| it.parent_file.as_ref());
+        let Some((file, parent)) = file.zip(record.parent.as_mut()) else { continue };
+        let (before, now) = (Container::open(file)?, Container::open(graph.artifact(name))?);
+        if continuity::memory(&before)? + continuity::memory(&now)? <= run.budget.usable() {
+            parent.continuity =
+                Continuity::of(&Artifact::within(before)?, &Artifact::within(now)?)?
+                    .map(|it| it.mean);
+        }
+    }
+    Ok(())
+}
+
+/// Measures the artifact that was built. Where the current release's is damaged, it is held against what it would follow.
+pub fn figure(context: &BuildContext, graph: &Graph, metric: &Metric) -> Result<Measured> {
+    let name = metric.model();
+    let earlier = || {
+        let (recipe, _) = graph.models.iter().find(|(recipe, _)| recipe.name == name)?;
+        let released = context.out.released(name);
+        let is_whole = verify(&released).is_ok() && Artifact::open(&released).is_ok();
+        if is_whole {
+            Some(released)
+        } else {
+            Parent::find(context, recipe).map(|parent| parent.path)
+        }
+    };
+    let earlier = metric.needs_earlier_model().then(earlier).flatten();
+    metric.measure(&context.run, graph.artifact(name), earlier.as_deref())
+}
+
 /// A metric's figure of the artifact that was built, and what the report shows of its scores.
 pub fn measure(
-    run: &Run,
+    context: &BuildContext,
     graph: &Graph,
     metric: &Metric,
 ) -> Result<(Option<f64>, Option<Predictions>)> {
-    let Measured { value, scores } = metric.measure(run, graph.artifact(metric.model()))?;
+    let Measured { value, scores } = figure(context, graph, metric)?;
     let Some((pair_scorer, scored)) = scores else { return Ok((value, None)) };
     let pairs_at = |set: usize, indices: &[usize]| metric.sets[set].pairs_at(indices);
     Ok((value, Predictions::new(metric.model(), &pair_scorer, &scored, pairs_at)?))

@@ -177,7 +177,7 @@ impl<'a> Forecaster<'a> {
 
     /// The least memory in which a model, and the current release's of its name, can be measured.
     pub fn memory_to_measure(&mut self, metric: &Metric) -> usize {
-        let released = self.context.out.current().join(format!("{}.ssm", metric.model()));
+        let released = self.context.out.released(metric.model());
         let before = Container::open(&released).and_then(|file| metric.queried_bytes(&file));
         let now = self.queried_bytes(self.graph.index_of(metric.model()));
         metric.need(now.max(before.unwrap_or(0))).least()

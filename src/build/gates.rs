@@ -22,7 +22,7 @@ pub fn check(
     let mut predictions = Vec::new();
     for (index, Gate { metric, min, max_drop }) in gates.iter().enumerate() {
         run.check()?;
-        let (value, own_predictions) = account::measure(run, graph, metric)?;
+        let (value, own_predictions) = account::measure(context, graph, metric)?;
         predictions.extend(own_predictions);
         let twins = gates[..index].iter().filter(|gate| gate.metric.is_like(metric)).count();
         let baseline = match max_drop {
@@ -70,14 +70,14 @@ fn baseline(
     twins: usize,
 ) -> Result<Baseline> {
     let name = metric.model();
-    let released = out.current().join(format!("{name}.ssm"));
+    let released = out.released(name);
     let record = earlier.and_then(|manifest| manifest.artifacts.get(name));
     if record.is_some_and(|record| record.key == graph.stages[graph.index_of(name)].job.key()) {
         return Ok(Baseline::Known(value));
     }
     let digests = release::verify(&released);
     if digests.is_ok_and(|digests| record.is_none_or(|record| digests[0].blake3 == record.blake3)) {
-        return Ok(Baseline::Known(metric.measure(run, &released)?.value));
+        return Ok(Baseline::Known(metric.measure(run, &released, None)?.value));
     }
     let Some((manifest, record)) = earlier.zip(record) else { return Ok(Baseline::Known(None)) };
     let file = released.display();

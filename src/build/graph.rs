@@ -1,9 +1,10 @@
 //! The stages of a build, and which of them each one waits for. A stage is known by its index in the graph.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use crate::config::{CorpusConfig, Pipeline, Recipe};
-use crate::release::manifest::InputRecord;
+use crate::release::manifest::{FollowingStage, InputRecord, ParentRecord};
 use crate::run::error::Error;
 use crate::train::cache::Resource;
 use crate::train::corpus::read_files::ReadFiles;
@@ -15,6 +16,16 @@ pub struct Graph<'a> {
     pub stages: Vec<PlannedStage<'a>>,
     /// Each model and scorer, with the stage that writes its artifact.
     pub models: Vec<(&'a Recipe, usize)>,
+    /// Those of the models that follow, by their names.
+    pub lineages: BTreeMap<&'a str, Lineage>,
+}
+
+/// Where a following model comes from.
+pub struct Lineage {
+    pub parent: Option<ParentRecord>,
+    /// The parent's artifact, unless the model is unchanged and `parent` is an earlier build's record.
+    pub parent_file: Option<PathBuf>,
+    pub stages: Vec<FollowingStage>,
 }
 
 pub struct PlannedStage<'a> {

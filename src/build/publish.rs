@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Instant;
 
+use serde_json::Value;
+
 use super::context::BuildContext;
 use super::graph::{Graph, input_record};
 use super::{account, built_in_gates, gates};
@@ -54,6 +56,9 @@ pub fn publish(
     let mark = manifest::mark(&keys.collect());
     let settings = Vec::from_iter(graph.stages.iter().map(|stage| stage.job.settings()));
     let settings = graph.stages.iter().map(|stage| &stage.name).zip(&settings);
+    let follows = Value::Bool(true);
+    let following = graph.models.iter().filter(|(recipe, _)| recipe.follows);
+    let settings = settings.chain(following.map(|(recipe, _)| (&recipe.name, &follows)));
     manifest.settings_key = Some(manifest::settings_key(settings));
     let current = out.current().read_link().map(|target| out.root.join(target)).ok();
     let current = current
@@ -99,6 +104,7 @@ pub fn publish(
     for (model, _) in built {
         account::artifact(graph, model, manifest, |name, cached| draft.add(run, name, cached))?;
     }
+    account::continuities(run, graph, manifest)?;
     let mut page = account::page(run, graph, manifest, predictions)?;
     if let Some(current) = &current {
         page.compare(run, &current.folder, manifest, |name| graph.artifact(name).into());

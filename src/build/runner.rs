@@ -47,6 +47,10 @@ impl Runner {
                     let note = format!("{} is damaged, and is built again", path.display());
                     run.progress.note(&note);
                     std::fs::remove_file(path).cannot("remove", path)?;
+                    // What a following model starts from depends on what the cache has.
+                    if !plan.graph.lineages.is_empty() {
+                        plan = Plan::new(context, pipeline, only, metrics, true)?;
+                    }
                 }
                 // A file that grew while it was read is read again, as a log.
                 Some(path) if inventory.find_logs(run, path) => {

@@ -153,6 +153,18 @@ fn log_summary(outcome: &Outcome) {
                 "note: {name}: documents that pruning left empty: {count}, first number {first}"
             ));
         }
+        let was_built =
+            outcome.manifest.stages.iter().any(|it| it.key == artifact.key && !it.cached);
+        if let Some(parent) =
+            artifact.parent.as_ref().filter(|_| was_built && outcome.status != Status::Unchanged)
+        {
+            let continuity = parent.continuity.map(|it| format!(", with a continuity of {it:.3}"));
+            log(format_args!(
+                "note: {name}: follows {}{}",
+                parent.release,
+                continuity.unwrap_or_default()
+            ));
+        }
         for warning in &artifact.warnings {
             log(format_args!("warning: {name}: {warning}"));
         }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use super::output::{Output, inline};
-use crate::release::diff::{Change, Diff, ModelDiff, Side, shown};
+use crate::release::diff::{Brief, Change, Diff, History, Matching, ModelDiff, Night, Side, shown};
+use crate::release::manifest::Manifest;
 use crate::run::error::Result;
 
 /// Show what differs between two releases or two artifacts
@@ -22,7 +23,10 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let [a, b] = Side::both([&self.a, &self.b])?;
-        let diff = Diff::of(&a, &b, self.top)?;
+        let mut diff = Diff::of(&a, &b, self.top)?;
+        if self.a.is_dir() && self.b.is_dir() {
+            diff.history = History::of_folder(&Manifest::folder(&self.b)?);
+        }
         if out.json {
             return out.json_object(&diff);
         }
@@ -40,10 +44,13 @@ impl Args {
                 writeln!(out, "{title}: {}", inline(&names.join(", ")))?;
             }
         }
-        diff.models.iter().try_for_each(|model| self.print_model(model, out))
+        diff.models.iter().try_for_each(|model| {
+            let nights = diff.history.0.get(&model.name).map_or(&[][..], Vec::as_slice);
+            self.print_model(model, nights, out)
+        })
     }
 
-    fn print_model(&self, model: &ModelDiff, out: &mut Output) -> Result<()> {
+    fn print_model(&self, model: &ModelDiff, nights: &[Night], out: &mut Output) -> Result<()> {
         let list = |words: &[String]| inline(&words.join(" "));
         writeln!(out, "\n[{}]", inline(&model.name))?;
         print_changes("settings", &model.settings, usize::MAX, out)?;
@@ -51,6 +58,21 @@ impl Args {
         if let Some(words) = &model.words {
             writeln!(out, "words gained: {}  {}", words.gained, list(&words.top_gained))?;
             writeln!(out, "words lost: {}  {}", words.lost, list(&words.top_lost))?;
+        }
+        if let Some(space) = &model.space {
+            writeln!(out, "continuity: {:.3}", space.continuity)?;
+            let moved = Vec::from_iter(
+                space.moved.iter().map(|it| format!("{} {:.3}", it.word, it.cosine)),
+            );
+            if !moved.is_empty() {
+                writeln!(out, "  moved most: {}", inline(&moved.join(", ")))?;
+            }
+        }
+        let continuities = Vec::from_iter(nights.iter().filter_map(|night| night.continuity));
+        if let Some(least) =
+            continuities.iter().copied().reduce(f64::min).filter(|_| continuities.len() > 1)
+        {
+            writeln!(out, "  night by night: {}  the least is {least:.3}", bars(&continuities))?;
         }
         if let Some(moves) = &model.neighbors {
             let count = moves.compared;
@@ -71,6 +93,7 @@ impl Args {
             }
         }
         let Some(topics) = &model.topics else { return Ok(()) };
+        self.print_trends(topics, nights, out)?;
         let count = topics.pairs.len();
         let mean = topics.mean_similarity;
         writeln!(
@@ -95,6 +118,40 @@ impl Args {
         }
         Ok(())
     }
+}
+
+impl Args {
+    fn print_trends(&self, topics: &Matching, nights: &[Night], out: &mut Output) -> Result<()> {
+        let percent = |topic: &Brief| format!("{:.2}%", 100.0 * topic.weight);
+        for (verb, numbers) in
+            [("appeared", &topics.appeared), ("grew", &topics.grew), ("faded", &topics.faded)]
+        {
+            writeln!(out, "topics that {verb}: {}", numbers.len())?;
+            for (now, before) in numbers.iter().take(self.top).filter_map(|&it| topics.find(it)) {
+                let before = before.filter(|_| verb != "appeared").map(|it| percent(it) + " -> ");
+                let weights = nights.iter().filter_map(|night| night.topic_weights.get(now.topic));
+                let weights = Vec::from_iter(weights.map(|&weight| f64::from(weight)));
+                let chart = if weights.len() > 2 { bars(&weights) + "  " } else { String::new() };
+                writeln!(
+                    out,
+                    "  {}  {}{}  {chart}{}",
+                    inline(&now.name()),
+                    before.unwrap_or_default(),
+                    percent(now),
+                    inline(&now.words.join(" "))
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A chart in one line, from the least value to the largest.
+fn bars(values: &[f64]) -> String {
+    const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    let least = values.iter().copied().fold(f64::INFINITY, f64::min);
+    let range = values.iter().map(|value| value - least).fold(1e-12, f64::max);
+    values.iter().map(|value| BARS[((value - least) / range * 7.0).round() as usize]).collect()
 }
 
 fn print_changes(title: &str, changes: &[Change], most: usize, out: &mut Output) -> Result<()> {

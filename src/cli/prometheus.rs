@@ -86,7 +86,12 @@ impl Page {
             // Every number at the top of the metrics is shown, whatever the kind of model.
             let entries = artifact.metrics.as_object().into_iter().flatten();
             let own = entries.map(|(metric, value)| (metric.as_str(), value));
-            let all = own.chain([("test_mean", &artifact.metrics["test"]["mean"])]);
+            let continuity =
+                serde_json::json!(artifact.parent.as_ref().and_then(|it| it.continuity));
+            let all = own.chain([
+                ("test_mean", &artifact.metrics["test"]["mean"]),
+                ("continuity", &continuity),
+            ]);
             for (metric, value) in all.filter(|(_, value)| value.is_number()) {
                 let labels = [("model", name.as_str()), ("metric", metric)];
                 self.add(model_metric, &labels, value);

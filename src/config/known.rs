@@ -17,6 +17,8 @@ pub struct KnownModel {
     pub view: View,
     /// What tagged its corpus.
     pub annotator: Option<UsedArtifact>,
+    /// Whether each build gives it other coordinates.
+    pub starts_anew: bool,
 }
 
 impl KnownModel {
@@ -26,6 +28,10 @@ impl KnownModel {
             name: recipe.name.clone(),
             artifact: UsedArtifact::Model(recipe.name.clone()),
             kind: Some(recipe.kind),
+            // A student has its teacher's.
+            starts_anew: !recipe.follows
+                && recipe.kind.can_follow()
+                && recipe.kind != models::Kind::Distilled,
             view: recipe.vocabulary.as_ref().map(|words| words.view.clone()).unwrap_or_default(),
             annotator: recipe.corpora.iter().find_map(|&index| corpora[index].annotator.clone()),
         }
@@ -54,6 +60,7 @@ impl KnownModel {
         Ok(Self {
             name,
             kind: models::Kind::named(model.kind()),
+            starts_anew: false,
             view: model.header.view.clone(),
             annotator: model.annotator.as_ref().map(|_| artifact.clone()),
             artifact,

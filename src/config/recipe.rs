@@ -23,6 +23,8 @@ pub struct Recipe {
     pub has_subwords: bool,
     /// Whether its artifact holds its documents.
     pub has_documents: bool,
+    /// Whether it continues the model of its name in the current release.
+    pub follows: bool,
     /// What the stages of a scorer share.
     pub scorer: Option<Arc<ScorerSettings>>,
     /// What the user should know of its settings. They are shown with its artifact's warnings.
@@ -50,6 +52,7 @@ impl Recipe {
             steps: Vec::new(),
             has_subwords: false,
             has_documents: false,
+            follows: false,
             scorer: None,
             notes: Vec::new(),
         }

@@ -5,6 +5,7 @@ pub mod accuracy;
 mod agreement;
 mod analogies;
 mod baseline;
+pub mod continuity;
 mod duplicates;
 pub mod held_out;
 pub mod metrics;

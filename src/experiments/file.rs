@@ -147,11 +147,14 @@ impl SweepFile {
         (0..self.trials.len()).map(of_trial).collect()
     }
 
-    /// A sweep publishes nothing, so its pipelines have no gates.
+    /// A sweep publishes nothing, so its pipelines have no gates. Nor do they follow a release, which would favour
+    /// the trial that has its settings.
     fn pipeline(&self, build: &Build, trial: usize, seed: Option<i64>) -> Result<Pipeline> {
         let mut tree = self.tree(trial, seed);
         tree.overlay(tree.with_value(Value::List(Vec::new())).under("gate"));
-        build.read(tree)
+        let mut pipeline = build.read(tree)?;
+        pipeline.recipes.iter_mut().for_each(|recipe| recipe.follows = false);
+        Ok(pipeline)
     }
 
     fn tree_with_metrics(&self, trial: usize) -> Node {

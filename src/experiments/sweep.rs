@@ -209,13 +209,14 @@ impl Sweep {
         seed: Option<i64>,
         history: &mut History,
     ) -> Result<Repeat> {
-        let run = &self.runner.context.run;
+        let context = &self.runner.context;
+        let run = &context.run;
         let start = Instant::now();
         let metrics = self.metrics_of(trial, pipeline)?;
         let measure = |Plan { graph, records, .. }: &Plan| {
             let mut repeat = Repeat { seed, ..Repeat::default() };
             for metric in &metrics {
-                repeat.values.push(metric.measure(run, graph.artifact(metric.model()))?.value);
+                repeat.values.push(account::figure(context, graph, metric)?.value);
             }
             for model in &self.models {
                 let artifact = Container::open(graph.artifact(model))?;
@@ -262,7 +263,7 @@ impl Sweep {
             }
             let mut predictions = Vec::new();
             for metric in &metrics {
-                let (_, own) = account::measure(&context.run, graph, metric)?;
+                let (_, own) = account::measure(context, graph, metric)?;
                 predictions.extend(own);
             }
             let mut page = account::page(&context.run, graph, &manifest, predictions)?;

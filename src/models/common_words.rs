@@ -1,5 +1,7 @@
 //! The unit vectors of a model's commonest words: few enough to search quickly and in little memory.
 
+use std::ops::Range;
+
 use super::Artifact;
 use crate::math::simd;
 use crate::math::statistics::keep_first;
@@ -8,6 +10,8 @@ use crate::run::error::Result;
 
 const MAX_WORDS: usize = 8000;
 const MAX_VALUES: usize = 2_000_000;
+/// So many words' vectors stay in the processor's first cache while others are held against them.
+const BLOCK_WORDS: usize = 24;
 
 pub struct CommonWords {
     pub words: Vec<String>,
@@ -39,20 +43,27 @@ impl CommonWords {
         Ok(Self { words, dim, vectors })
     }
 
-    /// The indices of the `top` other words that are nearest to the word at `index`, the nearest
-    /// first.
-    pub fn nearest(&self, index: usize, top: usize) -> Vec<usize> {
-        let mut cosines = Vec::with_capacity(self.words.len());
-        simd::dots(
-            self.dim,
-            &self.vectors[index * self.dim..][..self.dim],
-            &self.vectors,
-            &mut cosines,
-        );
-        let mut others = Vec::from_iter((0..self.words.len()).filter(|&other| other != index));
-        let nearer = |a: &usize, b: &usize| cosines[*b].total_cmp(&cosines[*a]).then(a.cmp(b));
-        keep_first(&mut others, top, nearer);
-        others
+    /// For each of these words, the indices of the `top` others that are nearest to it, the nearest first.
+    pub fn nearest(&self, words: Range<usize>, top: usize) -> Vec<Vec<usize>> {
+        let own = &self.vectors[words.start * self.dim..words.end * self.dim];
+        let mut cosines = vec![Vec::with_capacity(self.words.len()); words.len()];
+        let mut products = Vec::new();
+        for block in self.vectors.chunks(BLOCK_WORDS * self.dim) {
+            products.clear();
+            simd::dots(self.dim, own, block, &mut products);
+            cosines
+                .iter_mut()
+                .zip(products.chunks(block.len() / self.dim))
+                .for_each(|(all, more)| all.extend_from_slice(more));
+        }
+        let rank = |(word, cosines): (usize, Vec<f32>)| {
+            let mut others = Vec::from_iter((0..self.words.len()).filter(|&other| other != word));
+            let nearer = |a: &usize, b: &usize| cosines[*b].total_cmp(&cosines[*a]).then(a.cmp(b));
+            keep_first(&mut others, top, nearer);
+            others.shrink_to_fit();
+            others
+        };
+        words.zip(cosines).map(rank).collect()
     }
 
     pub fn spell(&self, indices: &[usize]) -> Vec<String> {

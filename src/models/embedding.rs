@@ -69,7 +69,7 @@ impl Embedding {
     }
 
     /// The cosine of two embeddings, which must come from one model.
-    pub(super) fn cosine(&self, other: &Self) -> f32 {
+    pub(crate) fn cosine(&self, other: &Self) -> f32 {
         let dot = match (self, other) {
             (Self::Sparse(i, a), Self::Sparse(j, b)) => {
                 let view =

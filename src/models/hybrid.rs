@@ -5,6 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::coordinates::Coordinates;
 use super::subwords::direction_by_hash;
 use super::vectors::Precision;
 use super::vocabulary::Vocabulary;
@@ -42,6 +43,7 @@ pub struct Hybrid {
     pub weights: Section<f32>,
     documents: u64,
     dense: Dense,
+    coordinates: Option<Coordinates>,
 }
 
 enum Dense {
@@ -72,7 +74,15 @@ impl Hybrid {
             Dense::Models { models, centre: file.sized("centre", parameters.dim)?.all()?.to_vec() }
         };
         let weights = file.sized("weights", vocabulary.len())?;
-        Ok(Self { parameters, vocabulary, weights, documents: header.corpus.documents, dense })
+        let coordinates = Coordinates::open(file, vocabulary.len())?;
+        Ok(Self {
+            parameters,
+            vocabulary,
+            weights,
+            documents: header.corpus.documents,
+            dense,
+            coordinates,
+        })
     }
 
     /// The lengths of the dense part and of the terms' part in a document's embedding.
@@ -85,22 +95,38 @@ impl Hybrid {
     pub fn join(&self, dense: &[f32], row: &[Cell]) -> Embedding {
         let [_, length] = self.lengths();
         let first = dense.len() as u32;
+        let row = self.renumbered(row.iter().copied(), Coordinates::of);
         let indices = (0..first).chain(row.iter().map(|cell| first + cell.column));
         let values = dense.iter().copied().chain(row.iter().map(|cell| length * cell.value));
         Embedding::Sparse(indices.collect(), values.collect())
     }
 
-    /// An embedding's dense part, and its terms.
-    pub fn split<'a>(
-        &self,
-        embedding: &'a Embedding,
-    ) -> (&'a [f32], impl Iterator<Item = Cell> + use<'a>) {
+    /// An embedding's dense part.
+    pub fn dense<'a>(&self, embedding: &'a Embedding) -> &'a [f32] {
+        &embedding.values()[..self.parameters.dim]
+    }
+
+    /// An embedding's terms, by their word ids.
+    pub fn terms(&self, embedding: &Embedding) -> Vec<Cell> {
         let dim = self.parameters.dim;
         let Embedding::Sparse(indices, values) = embedding else {
             unreachable!("it comes from `join`")
         };
-        let cell = move |(&index, &value): (&u32, &f32)| Cell { column: index - dim as u32, value };
-        (&values[..dim], indices.iter().zip(values).skip(dim).map(cell))
+        let cell = |(&index, &value): (&u32, &f32)| Cell { column: index - dim as u32, value };
+        self.renumbered(indices.iter().zip(values).skip(dim).map(cell), Coordinates::word_at)
+    }
+
+    /// Takes a row from word ids to coordinates or back, and keeps it in the order of its columns.
+    fn renumbered(
+        &self,
+        row: impl Iterator<Item = Cell>,
+        column: fn(&Coordinates, u32) -> Option<u32>,
+    ) -> Vec<Cell> {
+        let Some(coordinates) = &self.coordinates else { return row.collect() };
+        let moved = |cell: Cell| Some(Cell { column: column(coordinates, cell.column)?, ..cell });
+        let mut row = Vec::from_iter(row.filter_map(moved));
+        row.sort_unstable_by_key(|cell| cell.column);
+        row
     }
 
     /// The dense part of a text's embedding. `of_models` has the models' unit vectors of the text end to end, with
@@ -177,7 +203,7 @@ impl Hybrid {
 
 impl TextModel for Hybrid {
     fn dimensions(&self) -> usize {
-        self.parameters.dim + self.vocabulary.len()
+        self.parameters.dim + self.coordinates.as_ref().map_or(self.vocabulary.len(), |it| it.count)
     }
 
     fn contents(&self) -> Contents<'_> {
@@ -189,9 +215,9 @@ impl TextModel for Hybrid {
     }
 
     fn similarity(&self, a: &Embedding, b: &Embedding) -> f32 {
-        let [(first, own), (second, other)] = [a, b].map(|embedding| self.split(embedding));
+        let [own, other] = [a, b].map(|embedding| self.terms(embedding).into_iter());
         let lexical: f32 = products(own, other).map(|cell| cell.value).sum();
-        (simd::dot(first, second) + lexical).clamp(-1.0, 1.0)
+        (simd::dot(self.dense(a), self.dense(b)) + lexical).clamp(-1.0, 1.0)
     }
 }
 

@@ -34,6 +34,20 @@ impl Kind {
         self.to_string()
     }
 
+    /// Whether a model of this kind can continue its earlier self.
+    #[cfg(feature = "train")]
+    pub fn can_follow(self) -> bool {
+        matches!(
+            self,
+            Self::Lsa
+                | Self::Wordspace
+                | Self::Word2vec
+                | Self::Distilled
+                | Self::Search
+                | Self::Lda
+        )
+    }
+
     /// Whether an artifact of this kind has a dense vector for each word.
     #[cfg(feature = "train")]
     pub fn has_vectors(self) -> bool {

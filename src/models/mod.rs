@@ -4,6 +4,7 @@ pub mod annotator;
 mod artifact;
 #[cfg(feature = "train")]
 mod common_words;
+pub mod coordinates;
 mod embedding;
 #[cfg_attr(not(feature = "encoders"), path = "encoder/absent.rs")]
 pub mod encoder;

@@ -13,6 +13,9 @@ use crate::store::{Container, Section};
 /// How many of a text's words are prefetched. So many rows fit the first-level cache.
 const PREFETCHED: usize = 64;
 
+/// The section with the matrix that stands for Σ^−power, where the vectors were turned into a parent's coordinates.
+pub const UNSCALING: &str = "unscaling";
+
 /// What a model of word vectors stores in [`Header::model`].
 #[derive(Serialize, Deserialize)]
 pub struct Parameters {
@@ -38,16 +41,25 @@ struct Space {
 struct FoldIn {
     scheme: TfIdf,
     /// For LSA, Σ^−power, which undoes the scaling of the stored vectors.
-    undo: Option<Vec<f32>>,
+    undo: Option<Undo>,
+}
+
+enum Undo {
+    Factors(Vec<f32>),
+    Matrix(Section<f32>),
 }
 
 pub(super) fn open(file: &Container, header: &Header, words: usize) -> Result<Box<dyn Model>> {
     let Parameters { dim, power, precision, fold_in, ngrams } = header.model(file)?;
     let open_fold_in = |scheme| {
         let Some(power) = power else { return Ok(FoldIn { scheme, undo: None }) };
+        if file.has(UNSCALING) {
+            let matrix = file.sized(UNSCALING, dim.saturating_mul(dim))?;
+            return Ok(FoldIn { scheme, undo: Some(Undo::Matrix(matrix)) });
+        }
         let sigmas = file.sized::<f64>("singular_values", dim)?;
         let undo = sigmas.all()?.iter().map(|&sigma| libm::pow(sigma, -power) as f32).collect();
-        Ok(FoldIn { scheme, undo: Some(undo) })
+        Ok(FoldIn { scheme, undo: Some(Undo::Factors(undo)) })
     };
     let vectors = Vectors::open(file, "", precision, words, dim)?;
     let fold_in = fold_in.map(open_fold_in).transpose()?;
@@ -76,7 +88,15 @@ impl Model for Space {
         let row = scheme.row(words, |word| self.weights.at(word as usize))?;
         let mut sum =
             self.vectors.sum(row.iter().map(|cell| Ok((WordId(cell.column), cell.value))))?;
-        sum.iter_mut().zip(undo.iter().flatten()).for_each(|(x, undo)| *x *= undo);
+        match undo {
+            Some(Undo::Factors(factors)) => {
+                sum.iter_mut().zip(factors).for_each(|(x, undo)| *x *= undo)
+            }
+            Some(Undo::Matrix(matrix)) => {
+                simd::dots(self.vectors.dim, &std::mem::take(&mut sum), matrix.all()?, &mut sum)
+            }
+            None => {}
+        }
         Ok(Embedding::Dense(sum))
     }
 

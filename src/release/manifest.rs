@@ -202,6 +202,28 @@ pub struct ArtifactRecord {
     /// What was repaired or skipped in the files of `inputs`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ledger: Option<Ledger>,
+    /// The model that it follows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<ParentRecord>,
+    /// If it has `follow = true`, its stages that can read a parent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub following_stages: Vec<FollowingStage>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ParentRecord {
+    pub release: String,
+    pub blake3: String,
+    /// How near the model has stayed to it. None if the memory budget had no room for both.
+    pub continuity: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FollowingStage {
+    pub name: String,
+    pub key: String,
+    /// The key that it would have without a parent. While that stays the same, the stage has nothing new to do.
+    pub own_key: String,
 }
 
 /// A hash that tells apart builds that would make different artifacts. `keys` has each artifact's name

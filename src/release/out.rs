@@ -10,7 +10,7 @@ use std::time::SystemTime;
 use super::hold::Hold;
 use super::lock::Lock;
 use super::manifest::Manifest;
-use super::shelf::{self, CANDIDATES, RELEASES};
+use super::shelf::{self, CANDIDATES, RELEASES, Shelved};
 use crate::run::error::{Error, IoContext, Result};
 use crate::store::{self, sync};
 
@@ -46,6 +46,11 @@ impl Out {
 
     pub fn current(&self) -> PathBuf {
         self.root.join("current")
+    }
+
+    /// Where the current release has the artifact of this name, if it has one.
+    pub fn released(&self, name: &str) -> PathBuf {
+        self.current().join(format!("{name}.ssm"))
     }
 
     pub(super) fn current_id(&self) -> Option<String> {
@@ -94,15 +99,24 @@ impl Out {
 
     /// What a build is compared with: the current release or, if its manifest is damaged, the last before it.
     pub fn last_readable(&self) -> Option<Manifest> {
-        let id = self.current_id()?;
-        let earlier =
-            shelf::entries(&self.root.join(RELEASES)).unwrap_or_default().into_iter().rev();
-        let mut readable = earlier
-            .filter(|folder| folder.file_name().is_some_and(|name| name < OsStr::new(&id)))
-            .filter_map(|folder| Manifest::read(&folder).ok());
-        Manifest::read(&self.current())
-            .ok()
-            .or_else(|| readable.find(|it| !self.is_withdrawn(&it.mark())))
+        self.line().next().map(|release| release.manifest)
+    }
+
+    /// The current release, and then those before it.
+    pub fn line(&self) -> impl Iterator<Item = Shelved> {
+        let current = self.current().read_link().ok();
+        current.into_iter().flat_map(|folder| self.line_from(self.root.join(folder)))
+    }
+
+    /// A release, and then those before it that were not rolled back, the latest first. Those whose manifests cannot be
+    /// read are left out.
+    pub(super) fn line_from(&self, folder: PathBuf) -> impl Iterator<Item = Shelved> {
+        let mut earlier = shelf::entries(&self.root.join(RELEASES)).unwrap_or_default();
+        earlier.retain(|other| other.file_name() < folder.file_name());
+        let read =
+            |folder: PathBuf| Some(Shelved { manifest: Manifest::read(&folder).ok()?, folder });
+        let earlier = earlier.into_iter().rev().filter_map(read);
+        read(folder).into_iter().chain(earlier.filter(|it| !self.is_withdrawn(&it.manifest.mark())))
     }
 
     /// Switches `current` in one step.

@@ -17,6 +17,7 @@ pub enum Purpose {
     Bootstrap = 9,
     Trials = 10,
     Negatives = 11,
+    Inheritance = 12,
 }
 
 pub fn stream(seed: u64, purpose: Purpose, round: u64, position: u64) -> Stream {

@@ -29,7 +29,7 @@ impl<'a> Evidence<'a> {
         let mut evidence =
             Self { model, query, weights: HashMap::new(), spellings: HashMap::new() };
         if let Contents::Hybrid(hybrid) = model.contents() {
-            for Cell { column, value } in hybrid.split(query).1 {
+            for Cell { column, value } in hybrid.terms(query) {
                 let idf = hybrid.weights.at(column as usize)?;
                 evidence.weights.insert(model.vocabulary.word(WordId(column))?, value * idf);
             }
@@ -53,7 +53,7 @@ impl<'a> Evidence<'a> {
     /// The words that a document shares with the query, the weightiest first.
     pub fn matches(&self, document: &Embedding) -> Result<Vec<Match>> {
         let cells = |embedding: &Embedding| match (self.model.contents(), embedding) {
-            (Contents::Hybrid(hybrid), _) => hybrid.split(embedding).1.collect(),
+            (Contents::Hybrid(hybrid), _) => hybrid.terms(embedding),
             (_, Embedding::Sparse(columns, values)) => {
                 let scale = embedding.inverse_length();
                 let cell = |(&column, value)| Cell { column, value: value * scale };

@@ -9,6 +9,7 @@ use super::cache::Resource;
 use super::corpus::Corpus;
 use super::corpus::records::RecordFile;
 use super::documents::passages::Passages;
+use super::follow::{Following, Parent};
 use crate::annotator::Annotator;
 use crate::input::corpus::Labelling;
 use crate::models::{Header, Kind};
@@ -41,6 +42,8 @@ pub struct Inputs {
     pub encodings: Vec<PathBuf>,
     /// The documents of each of the model's corpora, for a stage that reads records.
     pub documents: Vec<CorpusDocuments>,
+    /// It is there if the stage's model follows its earlier releases, and the stage has a part in that.
+    pub following: Option<Following>,
 }
 
 /// What is known of the documents of one of a model's corpora.
@@ -71,6 +74,10 @@ impl Inputs {
 
     pub fn previous(&self) -> Result<Container> {
         Container::open(&self.previous)
+    }
+
+    pub fn parent(&self) -> Result<Option<Parent>> {
+        self.following.as_ref().map_or(Ok(None), Following::parent)
     }
 
     /// The paths of the user's files that play this role.

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::cache::{self, Entry, Resource};
 use super::corpus::read_files::ReadFiles;
 use super::inputs::Inputs;
-use super::stage::{Phase, Stage, Threads};
+use super::stage::{Phase, Stage, Threads, merged};
 use crate::run::Run;
 use crate::run::budget::Need;
 use crate::run::error::{Error, IoContext, Result};
@@ -57,11 +57,17 @@ impl Job {
         files.map(|file| &file.output).chain(self.as_step().map(|step| &step.output))
     }
 
-    /// All that it may keep in the cache: its outputs, its checkpoint, and what encoders have made of its texts.
+    /// All that it may keep in the cache: its outputs, its checkpoint, the notes of its files' ranges, and what encoders
+    /// have made of its texts.
     pub fn cached_paths(&self) -> impl Iterator<Item = &Path> {
         let inputs = self.as_step().into_iter().map(|step| &step.inputs);
         let others = inputs.flat_map(|inputs| inputs.encodings.iter().chain([&inputs.checkpoint]));
-        self.outputs().map(|entry| &entry.path).chain(others).map(PathBuf::as_path)
+        let ranges = self
+            .as_read()
+            .into_iter()
+            .flat_map(|read| &read.files)
+            .flat_map(|file| &file.last_ranges);
+        self.outputs().map(|entry| &entry.path).chain(others).chain(ranges).map(PathBuf::as_path)
     }
 
     /// The user's files that it reads beside a corpus.
@@ -84,7 +90,10 @@ impl Job {
     pub fn need(&self, run: &Run) -> Result<Need> {
         match self {
             Self::Read(read) => Ok(read.need()),
-            Self::Step(step) => step.stage.need(run, &step.inputs),
+            Self::Step(step) => {
+                let need = step.stage.need(run, &step.inputs)?;
+                Ok(Need { fixed: need.fixed + step.parent_memory()?, ..need })
+            }
         }
     }
 
@@ -125,8 +134,20 @@ impl Step {
         Self { stage, inputs: Inputs { checkpoint, ..inputs }, output }
     }
 
+    /// The memory that its model's parent takes, beside the stage's own.
+    fn parent_memory(&self) -> Result<usize> {
+        let Some(following) = self.inputs.following.as_ref().filter(|it| it.parent.is_some())
+        else {
+            return Ok(0);
+        };
+        let settings = merged(&[self.inputs.earlier_settings.clone(), self.stage.settings()]);
+        following
+            .memory(&self.inputs.corpus()?.outline, settings["dim"].as_u64().unwrap_or(0) as usize)
+    }
+
     /// The output gets its name in the cache only once the user's files are known to have been as they were hashed.
     fn write(&self, run: &Run) -> Result<()> {
+        let run = &Run { budget: run.budget.holding(self.parent_memory()?), ..run.clone() };
         let files = &self.inputs.files;
         let watches = Vec::from_iter(files.iter().filter_map(Resource::watch));
         let folder = run.temporary_folder()?;
@@ -134,7 +155,9 @@ impl Step {
         let outcome = self.stage.run(run, &self.inputs, Writer::create(&unchecked, &run.scratch)?);
 
         let files_are_intact = watches.iter().try_for_each(|watch| watch.check(run));
-        let is_resumable = self.stage.descriptor().resumable_setting.is_some();
+        // The next build of a model that has a parent has another parent.
+        let has_parent = self.inputs.following.as_ref().is_some_and(|it| it.parent.is_some());
+        let is_resumable = self.stage.descriptor().resumable_setting.is_some() && !has_parent;
         if files_are_intact.is_err() || outcome.is_ok() && !is_resumable {
             Checkpoint::discard(&self.inputs.checkpoint);
         }

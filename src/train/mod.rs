@@ -7,6 +7,7 @@ pub mod distilled;
 pub mod documents;
 #[cfg(feature = "encoders")]
 pub mod encoder;
+pub mod follow;
 mod from_corpus;
 pub mod import;
 pub mod inputs;

@@ -6,11 +6,12 @@ use serde_json::{Value, json};
 use smart_default::SmartDefault;
 
 use super::corpus::{Corpus, Outline};
+use super::follow::{Parent, RotationFit};
 use super::inputs::Inputs;
 use super::matrix::stages::Matrix;
 use super::stage::{Descriptor, Stage, Threads, artifact_cost, artifact_settings};
 use super::svd::{Factors, MAX_RANK, Report, Window};
-use crate::models::space::Parameters;
+use crate::models::space::{Parameters, UNSCALING};
 use crate::models::subwords::{self, Ngrams};
 use crate::models::tfidf::TfIdf;
 use crate::models::weighting::{Composition, Frequencies, Weighting};
@@ -113,7 +114,7 @@ impl WriteSpace {
 #[typetag::serde]
 impl Stage for WriteSpace {
     fn descriptor(&self) -> Descriptor {
-        Descriptor::new("artifact", 2).with(Threads::InLocalTasks)
+        Descriptor::new("artifact", 2).with(Threads::InLocalTasks).following()
     }
 
     fn settings(&self) -> Value {
@@ -129,7 +130,8 @@ impl Stage for WriteSpace {
         let factors = Factors::open(&inputs.previous)?;
         let scheme = if let Matrix::Documents(scheme) = self.matrix { Some(scheme) } else { None };
         inputs.write_artifact(self.kind(), json!(self.settings), out, &|corpus, header, out| {
-            write(run, corpus, &factors, scheme, &self.settings, header, out)?;
+            let parent = inputs.parent()?;
+            write(run, corpus, (&factors, parent.as_ref()), scheme, &self.settings, header, out)?;
             self.settings.unknown_words.write(corpus, header, out)
         })
     }
@@ -144,7 +146,7 @@ pub fn plain(dim: usize, precision: Precision, ngrams: Option<Ngrams>) -> Value 
 fn write(
     run: &Run,
     corpus: &Corpus,
-    factors: &Factors,
+    (factors, parent): (&Factors, Option<&Parent>),
     scheme: Option<TfIdf>,
     settings: &Settings,
     header: &mut Header,
@@ -157,19 +159,38 @@ fn write(
     let sigmas = &report.singular_values[..settings.dim.min(rank)];
     let powers = Vec::from_iter(sigmas.iter().map(|&s| libm::pow(s, settings.power) as f32));
 
+    let read = |window: &Window| {
+        let mut vectors = Vec::new();
+        factors.for_each_row(window, |row| {
+            let vector = &row[..powers.len()];
+            let is_noise = vector.iter().all(|x| x.abs() < NOISE);
+            vectors.extend(
+                vector.iter().zip(&powers).map(|(x, power)| if is_noise { 0.0 } else { x * power }),
+            );
+        })?;
+        Ok(vectors)
+    };
+    let windows = factors.windows()?;
+    let fit = |mut fit: RotationFit| {
+        for window in &windows {
+            if fit.wants_more() {
+                fit.add(&read(window)?)?;
+            }
+        }
+        fit.finish()
+    };
+    let rotation =
+        RotationFit::new(parent, &corpus.vocabulary, powers.len()).map(fit).transpose()?;
+
     run.progress.step("writing", words as u64, Measure::Words);
     let mut vectors = VectorWriter::new(out, precision)?;
     let encode = |run: &Run, window: &Window| {
+        let mut rows = read(window)?;
+        if let Some(rotation) = &rotation {
+            rows = rotation.turn(&rows);
+        }
         let mut encoded = EncodedVectors::default();
-        factors.for_each_row(window, |row| {
-            let vector = &mut row[..powers.len()];
-            if vector.iter().all(|x| x.abs() < NOISE) {
-                vector.fill(0.0);
-            } else {
-                vector.iter_mut().zip(&powers).for_each(|(x, power)| *x *= power);
-            }
-            encoded.push(precision, vector);
-        })?;
+        rows.chunks_exact_mut(powers.len()).for_each(|vector| encoded.push(precision, vector));
         run.progress.advance(window.rows.len() as u64);
         Ok(encoded)
     };
@@ -178,7 +199,7 @@ fn write(
     let demand = run.narrow(Need { fixed, per_worker }, "to write the vectors")?;
     // No more windows can wait for their turn than half of the memory holds.
     let most = demand.at_once * demand.memory / (2 * Factors::WINDOW_BYTES);
-    for windows in factors.windows()?.chunks(most) {
+    for windows in windows.chunks(most) {
         run.each_here("encode", demand, windows.iter().collect(), encode, |it| {
             vectors.append(&it)
         })?;
@@ -191,6 +212,10 @@ fn write(
     };
     out.section("weights", &weights)?;
     out.section("singular_values", sigmas)?;
+    if let Some(rotation) = rotation.filter(|_| fold_in.is_some()) {
+        let undo = Vec::from_iter(powers.iter().map(|power| 1.0 / power));
+        out.section(UNSCALING, &rotation.turn_scaling(&undo))?;
+    }
     out.section("residuals", &report.residuals[..sigmas.len()])?;
 
     let power = Some(settings.power);
@@ -211,6 +236,7 @@ fn describe(report: &Report, wanted: usize, header: &mut Header) {
         "sum_of_squared_singular_values": captured,
         "explained_share": (captured / report.squared_norm).min(1.0),
     });
+    report.course.iter().for_each(|course| course.enter(header));
     if rank < wanted {
         header.warnings.push(format!(
             "the matrix has rank {rank}, counting singular values down to a thousandth of the \

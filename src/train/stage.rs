@@ -51,6 +51,8 @@ pub struct Descriptor {
     pub records: Option<Records>,
     /// Whether it needs all their tokens, and not only those that its vocabulary keeps.
     pub reads_shards: bool,
+    /// What it takes from the parent of a model that follows one.
+    pub follows: Follows,
     /// A setting that may be raised to go on from the stage's last checkpoint, which is therefore kept.
     pub resumable_setting: Option<&'static str>,
 }
@@ -66,12 +68,18 @@ impl Descriptor {
             threads: Threads::ALL,
             records: None,
             reads_shards: false,
+            follows: Follows::Nothing,
             resumable_setting: None,
         }
     }
 
     pub const fn with(self, threads: Threads) -> Self {
         Self { threads, ..self }
+    }
+
+    /// The same stage, which reads the artifact of its model's parent if there is one.
+    pub const fn following(self) -> Self {
+        Self { follows: Follows::Artifact, ..self }
     }
 
     /// A stage that works on a corpus's tokens before any model does.
@@ -84,6 +92,14 @@ impl Descriptor {
 pub enum Records {
     Excerpts,
     WholeTexts,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Follows {
+    Nothing,
+    Artifact,
+    /// The parent's artifact, and the state that this same stage left for it in the cache. It leaves its own in turn.
+    Chain,
 }
 
 /// How a stage uses the cores.

@@ -40,11 +40,6 @@ fn embed(project: &Project, model: &str, text: &str) -> Vec<f32> {
     model.embed(text).unwrap().values().to_vec()
 }
 
-fn cosine(a: &[f32], b: &[f32]) -> f32 {
-    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
-    dot(a, b) / (dot(a, a) * dot(b, b)).sqrt()
-}
-
 #[test]
 fn each_architecture_and_pooling_gives_the_vectors_of_sentence_transformers() {
     let oracle: Value =
@@ -284,4 +279,18 @@ fn an_encoder_is_a_measure_of_its_own_in_a_scorer() {
     let own = project.feed("score out/current/e.ssm -", pair).numbers()[0];
     let explained = project.feed("score out/current/best.ssm - --explain", pair).ok();
     assert!(explained.contains(&format!("similarity:e={own:.4}")), "{explained}");
+}
+
+#[test]
+fn a_student_and_its_search_stay_in_their_coordinates() {
+    let search =
+        "model.search = { kind = 'search', corpus = 'c', models = 'student', follow = true }";
+    let project = with_model("bert", &format!("{ENCODER}{STUDENT}{search}"));
+    let flags = "--set model.student.follow=true";
+    project.build(flags);
+    let before = embed(&project, "student", "rain and wind");
+    project.write("corpus.txt", SAMPLE.to_owned() + "Quince and medlar ripen in the late rain.\n");
+    let report = project.build(flags);
+    assert!(cosine(&before, &embed(&project, "student", "rain and wind")) > 0.99);
+    assert!(figure(&report["artifacts"]["search"]["parent"]["continuity"]) > 0.99);
 }

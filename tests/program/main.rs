@@ -12,6 +12,8 @@ mod encoders;
 mod evaluation;
 mod exporting;
 mod filters;
+mod followed_topics;
+mod following;
 mod formats;
 mod hybrid_search;
 mod importing;

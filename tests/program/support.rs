@@ -207,6 +207,11 @@ impl Ran {
     }
 }
 
+pub fn cosine(a: &[f32], b: &[f32]) -> f32 {
+    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+    dot(a, b) / (dot(a, a) * dot(b, b)).sqrt()
+}
+
 pub fn figure(value: &Value) -> f64 {
     value.as_f64().unwrap()
 }

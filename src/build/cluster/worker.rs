@@ -137,6 +137,7 @@ fn dispatch(run: &Run, message: &Message) -> Result<Value> {
         svd::Transpose,
         svd::LayOut,
         svd::Sketch,
+        svd::Guess,
         svd::Multiply,
         svd::Square,
         svd::Decompose,

@@ -2,6 +2,7 @@
 
 mod corpora;
 mod draft;
+mod following;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,6 +10,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use self::draft::Wiring;
+use self::following::Follower;
+pub use self::following::Parent;
 use super::context::BuildContext;
 use super::graph::{Graph, PlannedStage, Role};
 use crate::config::{Pipeline, Recipe, RecipeStep, UsedArtifact};
@@ -16,8 +19,10 @@ use crate::models::Kind;
 use crate::run::error::Result;
 use crate::train::cache::{Entry, Input, Resource};
 use crate::train::corpus::stages::NumberWords;
+use crate::train::follow::Restore;
 use crate::train::inputs::Inputs;
-use crate::train::stage::{Records, merged};
+use crate::train::job::{Job, Step};
+use crate::train::stage::{Phase, Records, merged};
 
 /// Only the inputs of the recipes that are wanted, and of all that those use, are downloaded.
 pub fn graph_of<'a>(
@@ -31,7 +36,12 @@ pub fn graph_of<'a>(
     let mut wiring = Wiring {
         context,
         cache: context.out.cache(),
-        graph: Graph { pipeline, stages: Vec::new(), models: Vec::new() },
+        graph: Graph {
+            pipeline,
+            stages: Vec::new(),
+            models: Vec::new(),
+            lineages: BTreeMap::new(),
+        },
         corpora: BTreeMap::new(),
     };
 
@@ -63,7 +73,7 @@ fn serves(pipeline: &Pipeline, recipe: &Recipe, is_wanted: &dyn Fn(&Recipe) -> b
 impl<'a> Wiring<'a, '_> {
     fn add_vocabulary(&mut self, recipe: &Recipe, stage: &'a Arc<NumberWords>) -> Result<usize> {
         let inputs = match &recipe.cutting {
-            Some(step) => vec![self.add_step(recipe, step, &[], Inputs::default(), false)?],
+            Some(step) => vec![self.add_step(recipe, step, &[], Inputs::default(), false, None)?],
             None => {
                 recipe.corpora.iter().map(|index| self.add_shards(self.corpora[index])).collect()
             }
@@ -75,9 +85,86 @@ impl<'a> Wiring<'a, '_> {
     }
 
     fn add_recipe(&mut self, recipe: &'a Recipe, fetch: bool) -> Result<()> {
-        let mut previous =
+        let vocabulary =
             recipe.vocabulary.as_ref().map(|it| self.add_vocabulary(recipe, it)).transpose()?;
-        let vocabulary = previous;
+        let last = match recipe.follows {
+            true => self.add_following_steps(recipe, vocabulary, fetch)?,
+            false => self.add_steps(recipe, vocabulary, fetch, None)?,
+        };
+        self.graph.models.push((recipe, last));
+        Ok(())
+    }
+
+    /// If the parent's own keys lead to the parent, the model is unchanged, whatever the cache has lost. Otherwise a stage
+    /// whose entry is lost has to follow the parent too.
+    fn add_following_steps(
+        &mut self,
+        recipe: &'a Recipe,
+        vocabulary: Option<usize>,
+        fetch: bool,
+    ) -> Result<usize> {
+        let parent = Parent::find(self.context, recipe);
+        let known = self.graph.stages.len();
+        let mut follower = Follower::new(parent.as_ref(), true);
+        let mut last = self.add_steps(recipe, vocabulary, fetch, Some(&mut follower))?;
+        if let Some(parent) =
+            parent.as_ref().filter(|it| it.record.key == self.graph.stages[last].job.key())
+        {
+            self.restore(last, parent);
+            self.graph.lineages.insert(&recipe.name, parent.lineage());
+            return Ok(last);
+        }
+        if follower.has_lost_entries {
+            self.graph.stages.truncate(known);
+            follower = Follower::new(parent.as_ref(), false);
+            last = self.add_steps(recipe, vocabulary, fetch, Some(&mut follower))?;
+        }
+        self.graph.lineages.insert(&recipe.name, follower.lineage());
+        Ok(last)
+    }
+
+    /// Has the last stage of an unchanged model copy its parent. It no longer waits for the steps that the cache has lost.
+    fn restore(&mut self, last: usize, parent: &Parent) {
+        let stages = &self.graph.stages;
+        let Job::Step(step) = &stages[last].job else { return };
+        let is_lost = |index: usize| {
+            let is_own_step = matches!(stages[index].role, Role::Step { .. })
+                && !self.graph.writes_artifact(index);
+            is_own_step
+                && stages[index].job.phase() == Phase::Models
+                && !stages[index].job.is_cached()
+        };
+        let mut earlier = self.graph.schedule([last]);
+        earlier.retain(|&index| index != last);
+        let mut inputs = stages[last].inputs.clone();
+        let mut files = step.inputs.files.clone();
+        if earlier.iter().any(|&index| is_lost(index)) {
+            let (lost, kept): (Vec<_>, _) = earlier.into_iter().partition(|&index| {
+                !self.graph.writes_artifact(index)
+                    && self.graph.schedule([index]).into_iter().any(is_lost)
+            });
+            files.extend(lost.iter().flat_map(|&index| stages[index].job.own_files()).cloned());
+            inputs = kept;
+        }
+        let restore = Restore { artifact: parent.path.clone(), settings: step.stage.settings() };
+        let step = Step {
+            stage: Arc::new(restore),
+            inputs: Inputs { files, following: None, ..step.inputs.clone() },
+            output: step.output.clone(),
+        };
+        let stage = &mut self.graph.stages[last];
+        (stage.job, stage.inputs) = (Job::Step(step.into()), inputs);
+    }
+
+    /// Returns the last of a recipe's steps.
+    fn add_steps(
+        &mut self,
+        recipe: &Recipe,
+        vocabulary: Option<usize>,
+        fetch: bool,
+        mut follower: Option<&mut Follower>,
+    ) -> Result<usize> {
+        let mut previous = vocabulary;
         let readings =
             recipe.corpora.iter().map(|index| self.reading(self.corpora[index].tokenize));
         let mut taggers = readings.filter_map(|read| read.annotator.as_ref());
@@ -94,17 +181,29 @@ impl<'a> Wiring<'a, '_> {
             let mut earlier = Vec::from_iter(previous);
             for (other, number) in step.beside.iter().zip(2..) {
                 let known = self.graph.stages.len();
-                let index =
-                    self.add_step(recipe, other, vocabulary.as_slice(), shared.clone(), fetch)?;
+                let index = self.add_step(
+                    recipe,
+                    other,
+                    vocabulary.as_slice(),
+                    shared.clone(),
+                    fetch,
+                    None,
+                )?;
                 if index >= known {
                     self.graph.stages[index].name += &format!("_{number}");
                 }
                 earlier.push(index);
             }
-            previous = Some(self.add_step(recipe, step, &earlier, shared.clone(), fetch)?);
+            previous = Some(self.add_step(
+                recipe,
+                step,
+                &earlier,
+                shared.clone(),
+                fetch,
+                follower.as_deref_mut(),
+            )?);
         }
-        self.graph.models.push((recipe, previous.expect("a recipe has a step")));
-        Ok(())
+        Ok(previous.expect("a recipe has a step"))
     }
 
     /// `earlier` has the stage before this one, and then those beside that. `files` has what all the steps of the
@@ -116,6 +215,7 @@ impl<'a> Wiring<'a, '_> {
         earlier: &[usize],
         mut files: Inputs,
         fetch: bool,
+        follower: Option<&mut Follower>,
     ) -> Result<usize> {
         let BuildContext { run, inventory, simd, .. } = self.context;
         let descriptor = step.stage.descriptor();
@@ -173,7 +273,12 @@ impl<'a> Wiring<'a, '_> {
         keys.extend(files.files.iter().map(Resource::hash).chain(cuts.iter().map(String::as_str)));
         let record_files = files.documents.iter().flat_map(|corpus| &corpus.records);
         keys.extend(record_files.map(|file| file.name.as_str()));
-        let job = self.job(step.stage.clone(), files.clone(), &keys);
+        let job = match follower {
+            Some(follower) => Job::Step(
+                follower.step(step.stage.clone(), files.clone(), &keys, &self.cache).into(),
+            ),
+            None => self.job(step.stage.clone(), files.clone(), &keys),
+        };
         let name = format!("{}/{}", recipe.name, descriptor.name);
         Ok(self.add(PlannedStage { name, inputs, job, role: Role::Step { used } }))
     }

@@ -53,11 +53,13 @@ pub fn pipeline(surveys: &[Survey], reading: &Reading, notes: &[String]) -> Stri
     text + &format!(
         r#"
 # The sizes below suit about {} tokens. Delete the models that you do not need.
+# With follow = true, a build on new text continues the current release: it is quick, and vectors and topics stay put.
 
 # Words that share documents: for what a text is about.
 [model.lsa]
 kind = "lsa"
 corpus = {corpus}
+follow = true
 min_count = {min_count}
 dim = {lsa_dim}
 
@@ -65,6 +67,7 @@ dim = {lsa_dim}
 [model.words]
 kind = "wordspace"
 corpus = {corpus}
+follow = true
 min_count = {min_count}
 dim = {dim}
 # phrases = true # join pairs such as new_york
@@ -73,6 +76,7 @@ dim = {dim}
 [model.topics]
 kind = "lda"
 corpus = {corpus}
+follow = true
 min_count = {min_count}
 topics = {topics}
 # extra_stop_words = ["chapter"] # beside the language's own, and those that are all over this corpus
@@ -83,6 +87,7 @@ topics = {topics}
 # [model.search]
 # kind = "search"
 # corpus = {corpus}
+# follow = true
 # models = ["student"] # finds more, with the next two tables
 
 # [model.minilm]
@@ -92,12 +97,14 @@ topics = {topics}
 # [model.student]
 # kind = "distilled"
 # corpus = {corpus}
+# follow = true
 # teacher = "minilm"
 
 # word2vec wants millions of tokens.
 # [model.word2vec]
 # kind = "word2vec"
 # corpus = {corpus}
+# follow = true
 # min_count = {min_count}
 # dim = {dim}
 

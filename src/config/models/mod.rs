@@ -52,6 +52,9 @@ pub struct CommonKeys {
     /// Whether the artifact [holds the corpus's documents](documents.md#a-models-documents) too.
     #[serde(default)]
     documents: bool,
+    /// Whether it [continues](following.md) the model of this name in the current release.
+    #[serde(default)]
+    follow: bool,
 }
 
 fn kind_names(_: &mut SchemaGenerator) -> Schema {
@@ -80,8 +83,14 @@ pub fn read(
     seed: u64,
 ) -> Result<Recipe> {
     let mut table = Table::named("model", name, node)?;
-    let CommonKeys { kind, documents } = table.read_some()?;
+    let CommonKeys { kind, documents, follow } = table.read_some()?;
     let mut recipe = Recipe::new(name, kind);
+    if follow && !kind.can_follow() {
+        let error =
+            table.error_at("follow", format_args!("a model of kind `{kind}` cannot follow"));
+        return Err(error.remedy("leave the key out; it is for `lsa`, `wordspace`, `word2vec`, `distilled`, `search` and `lda`"));
+    }
+    recipe.follows = follow;
     let mut context = Context { table, corpora, models, seed };
     let own = KINDS.iter().find(|it| it.kind == kind).expect("the schema takes no other kind");
     (own.read)(&mut context, &mut recipe)?;

@@ -63,6 +63,14 @@ impl ModelKeys for SearchKeys {
 
         let models: Vec<_> =
             self.models.iter().map(|name| dense_model(name, context)).collect::<Result<_>>()?;
+        if let Some(model) = models.iter().find(|model| recipe.follows && model.starts_anew) {
+            let problem =
+                format!("its dense vectors come from `{}`, which does not follow", model.name);
+            return Err(context
+                .table
+                .error_at("follow", problem)
+                .remedy("give that model `follow = true` too"));
+        }
         let artifacts = Vec::from_iter(models.iter().map(|model| model.artifact.clone()));
         let own_dim = self.dim.unwrap_or(64);
         if models.is_empty() {

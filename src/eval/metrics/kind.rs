@@ -27,6 +27,8 @@ pub enum Source {
     Pairs { task: Task, bytes_per_pair: usize, summarize: fn(&[Scored]) -> Option<f64> },
     /// The artifact answers judged queries. The figure is the mean over the collections.
     Judged(fn(&Retrieval) -> f64),
+    /// The artifact is held against the current release's of its name.
+    EarlierModel,
 }
 
 /// The model or scorer that a metric is of.

@@ -12,6 +12,7 @@ use serde_json::Value;
 use self::kind::Source;
 pub use self::kind::{MetricKind, Subject};
 pub use self::stored::{COHERENCE, EXCLUSIVITY, PERPLEXITY, STABILITY};
+use super::continuity::Continuity;
 use super::held_out::{HeldOut, Scored, scoring_need};
 use super::retrieval;
 use crate::input::judgements::Collection;
@@ -23,6 +24,15 @@ use crate::run::{Run, machine};
 use crate::scoring::PairScorer;
 use crate::scoring::search::Search;
 use crate::store::Container;
+
+const CONTINUITY: MetricKind = MetricKind {
+    name: "continuity",
+    meaning: "how near a model of a kind that can follow has stayed to the current release's, as a mean cosine",
+    applies_to: |subject| subject.kind.can_follow(),
+    lower_is_better: false,
+    is_count: false,
+    source: Source::EarlierModel,
+};
 
 pub const KINDS: &[MetricKind] = &[
     pairs::STS,
@@ -36,6 +46,7 @@ pub const KINDS: &[MetricKind] = &[
     stored::STABILITY,
     stored::PERPLEXITY,
     stored::TOKENS,
+    CONTINUITY,
 ];
 
 pub struct Metric {
@@ -79,6 +90,8 @@ impl Metric {
     pub fn need(&self, mapped: usize) -> Need {
         if self.kind.needs_judgements() {
             return Need { fixed: mapped + 32 * MIB, per_worker: 8 * MIB };
+        } else if self.needs_earlier_model() {
+            return Need { fixed: 2 * mapped + 8 * MIB, per_worker: 0 };
         }
         let Source::Pairs { bytes_per_pair, .. } = self.kind.source else { return Need::default() };
         let most = |of_set: fn(&HeldOut) -> usize| self.sets.iter().map(of_set).max().unwrap_or(0);
@@ -100,8 +113,24 @@ impl Metric {
         Ok(query_memory(artifact)? + artifact.bytes_of(is_searched)?)
     }
 
-    pub fn measure(&self, run: &Run, artifact: &Path) -> Result<Measured> {
+    /// Whether it holds a model against its earlier self.
+    pub fn needs_earlier_model(&self) -> bool {
+        matches!(self.kind.source, Source::EarlierModel)
+    }
+
+    /// A model that has no `earlier` self has nothing to move away from.
+    pub fn measure(&self, run: &Run, artifact: &Path, earlier: Option<&Path>) -> Result<Measured> {
         let file = Container::open(artifact)?;
+        if self.needs_earlier_model() {
+            let value = match earlier {
+                Some(earlier) => {
+                    Continuity::of(&Artifact::open(earlier)?, &Artifact::within(file)?)?
+                        .map(|it| it.mean)
+                }
+                None => Some(1.0),
+            };
+            return Ok(Measured { value, scores: None });
+        }
         if let Source::Judged(figure) = self.kind.source {
             machine::release_memory();
             let threads = run.workers(self.need(self.queried_bytes(&file)?), &self.task())?;

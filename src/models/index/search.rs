@@ -189,7 +189,7 @@ impl Index<'_> {
     /// A query's dense vector, and the most that it can add to a score.
     fn dense_of<'q>(&self, query: &'q Query) -> (&'q [f32], f32) {
         let Some(lexical) = &self.lexical else { return (query.embedding.values(), 1.0) };
-        let (dense, _) = lexical.model.split(&query.embedding);
+        let dense = lexical.model.dense(&query.embedding);
         (dense, simd::dot(dense, dense).sqrt() * lexical.model.lengths()[0])
     }
 
@@ -197,7 +197,7 @@ impl Index<'_> {
     fn cursors(&self, query: &Query, first_row: usize) -> Result<Vec<Cursor<'_>>> {
         let Some(lexical) = &self.lexical else { return Ok(Vec::new()) };
         let [_, length] = lexical.model.lengths();
-        let (_, terms) = lexical.model.split(&query.embedding);
+        let terms = lexical.model.terms(&query.embedding).into_iter();
         let cursor = |term: Cell| {
             lexical.postings.cursor(Cell { value: term.value * length, ..term }, first_row)
         };

@@ -7,6 +7,8 @@ use crate::models::{Artifact, Topic};
 use crate::run::error::Result;
 
 const MAX_TOPICS: usize = 2000;
+/// Two topics that are less alike than this have different subjects.
+pub const NEW_SUBJECT: f32 = 0.4;
 
 /// How many of each topic's words are compared, in a model with so many topics.
 pub fn compared_words(topics: usize) -> usize {

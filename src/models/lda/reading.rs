@@ -40,6 +40,12 @@ pub struct Topic {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Note {
     pub label: Option<String>,
+    /// The labels that its number had in earlier releases, while it stood for other subjects.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub former_labels: Vec<String>,
+    /// Its first tokens and their probabilities when it got its label, if it has kept that from a parent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub labelled_words: Vec<(String, f32)>,
     pub phrases: Vec<String>,
     pub stability: Option<f32>,
 }

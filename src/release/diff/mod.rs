@@ -1,5 +1,6 @@
 //! What differs between two releases, or two artifacts.
 
+mod history;
 mod topics;
 mod values;
 mod words;
@@ -10,12 +11,14 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-pub use self::topics::Matching;
+pub use self::history::{History, Night};
+pub use self::topics::{Brief, Matching};
 pub use self::values::{Change, shown};
 use self::values::{changes, figures};
-pub use self::words::{Moves, Words};
+pub use self::words::{Moves, Space, Words};
 use super::manifest::{ArtifactRecord, InputRecord, Manifest};
 use super::verify;
+use crate::eval::continuity;
 use crate::models::{Artifact, Header, is_model};
 use crate::run::error::{Error, Result};
 use crate::store::Container;
@@ -51,6 +54,8 @@ pub struct Diff {
     pub only_b: Vec<String>,
     pub identical: Vec<String>,
     pub models: Vec<ModelDiff>,
+    /// The earlier releases of `b`'s following models.
+    pub history: History,
 }
 
 #[derive(Default, Serialize)]
@@ -59,6 +64,7 @@ pub struct ModelDiff {
     pub settings: Vec<Change>,
     pub metrics: Vec<Change>,
     pub words: Option<Words>,
+    pub space: Option<Space>,
     pub neighbors: Option<Moves>,
     pub topics: Option<Matching>,
 }
@@ -149,10 +155,9 @@ impl Side {
 
     /// The most bytes that a comparison maps of any one of this side's artifacts.
     pub fn memory(&self) -> Result<usize> {
-        let is_read = |name: &str| name.starts_with("word") || name.starts_with("topic");
         let mut most = 0;
         for artifact in self.artifacts.values() {
-            most = Container::open(&artifact.path)?.bytes_of(is_read)?.max(most);
+            most = continuity::memory(&Container::open(&artifact.path)?)?.max(most);
         }
         Ok(most)
     }
@@ -160,7 +165,7 @@ impl Side {
 
 impl Diff {
     /// The memory that a comparison takes beside each side's [`Side::memory`].
-    pub const MEMORY: usize = 24 << 20;
+    pub const MEMORY: usize = 12 << 20;
 
     /// Compares two sides. Lists of words have at most `top` entries.
     pub fn of(a: &Side, b: &Side, top: usize) -> Result<Self> {
@@ -189,6 +194,7 @@ impl Diff {
             only_b: only(b, a),
             identical,
             models,
+            history: History::default(),
         })
     }
 
@@ -241,6 +247,7 @@ impl ModelDiff {
         let b = Artifact::within(b)?;
         Ok(Self {
             words: Some(Words::of(&a, &b, top)?),
+            space: Space::of(&a, &b, top)?,
             neighbors: Moves::of(&a, &b, top)?,
             topics: Matching::of(&a, &b)?,
             ..diff

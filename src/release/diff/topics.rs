@@ -2,11 +2,14 @@
 
 use serde::Serialize;
 
-use crate::models::lda::likeness::{heaviest, partners};
+use crate::models::lda::likeness::{NEW_SUBJECT, heaviest, partners};
 use crate::models::{Artifact, Contents, Topic};
 use crate::run::error::Result;
 
-#[derive(Serialize)]
+/// A topic has grown or faded if its weight has changed by this factor.
+const CHANGE: f64 = 1.1;
+
+#[derive(Default, Serialize)]
 pub struct Matching {
     pub mean_similarity: f64,
     /// The matched topics, the least alike first.
@@ -14,6 +17,11 @@ pub struct Matching {
     /// The topics that are left over where one model has more.
     pub only_a: Vec<Brief>,
     pub only_b: Vec<Brief>,
+    /// The numbers in `b` of the topics with a subject that `a` lacks.
+    pub appeared: Vec<usize>,
+    /// Those of the other topics whose weights have changed, the largest change first.
+    pub grew: Vec<usize>,
+    pub faded: Vec<usize>,
 }
 
 #[derive(Serialize)]
@@ -29,6 +37,8 @@ pub struct Brief {
     pub topic: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
+    /// Its share of the tokens.
+    pub weight: f64,
     pub words: Vec<String>,
 }
 
@@ -42,7 +52,7 @@ impl Brief {
 
 fn brief(topic: &Topic) -> Brief {
     let words = topic.words.iter().take(8).cloned().collect();
-    Brief { topic: topic.topic, label: topic.label.clone(), words }
+    Brief { topic: topic.topic, label: topic.label.clone(), weight: topic.weight, words }
 }
 
 impl Matching {
@@ -51,14 +61,46 @@ impl Matching {
         if !has_topics(a) || !has_topics(b) {
             return Ok(None);
         }
-        Ok(Some(Self::between(&heaviest(a)?, &heaviest(b)?)))
+        Ok(Some(Self::between(&heaviest(a)?, &heaviest(b)?).with_trends()))
+    }
+
+    fn with_trends(self) -> Self {
+        let (replaced, mut kept): (Vec<_>, Vec<_>) =
+            self.pairs.iter().partition(|pair| pair.similarity < NEW_SUBJECT.into());
+        let appeared =
+            replaced.iter().map(|pair| &pair.b).chain(&self.only_b).map(|it| it.topic).collect();
+        let change = |pair: &Pair| (pair.b.weight - pair.a.weight).abs();
+        kept.sort_by(|x, y| change(y).total_cmp(&change(x)));
+        let grew = kept
+            .iter()
+            .filter(|it| it.b.weight > CHANGE * it.a.weight)
+            .map(|it| it.b.topic)
+            .collect();
+        let faded = kept
+            .iter()
+            .filter(|it| it.a.weight > CHANGE * it.b.weight)
+            .map(|it| it.b.topic)
+            .collect();
+        Self { appeared, grew, faded, ..self }
+    }
+
+    /// The topic with this number in `b`, and its partner.
+    pub fn find(&self, topic: usize) -> Option<(&Brief, Option<&Brief>)> {
+        let matched = self.pairs.iter().map(|pair| (&pair.b, Some(&pair.a)));
+        matched.chain(self.only_b.iter().map(|it| (it, None))).find(|(own, _)| own.topic == topic)
     }
 
     fn between(a: &[Topic], b: &[Topic]) -> Self {
         if a.len() > b.len() {
-            let Self { mean_similarity, pairs, only_a, only_b } = Self::between(b, a);
+            let Self { mean_similarity, pairs, only_a, only_b, .. } = Self::between(b, a);
             let pairs = pairs.into_iter().map(|it| Pair { a: it.b, b: it.a, ..it }).collect();
-            return Self { mean_similarity, pairs, only_a: only_b, only_b: only_a };
+            return Self {
+                mean_similarity,
+                pairs,
+                only_a: only_b,
+                only_b: only_a,
+                ..Self::default()
+            };
         }
         let partners = partners(a, b);
         let pair = |(own, &(other, likeness)): (&Topic, &(usize, f32))| Pair {
@@ -74,7 +116,7 @@ impl Matching {
             .map(|index| brief(&b[index]))
             .collect();
         let total: f64 = pairs.iter().map(|pair| pair.similarity).sum();
-        Self { mean_similarity: total / a.len().max(1) as f64, pairs, only_a: Vec::new(), only_b }
+        Self { mean_similarity: total / a.len().max(1) as f64, pairs, only_b, ..Self::default() }
     }
 }
 

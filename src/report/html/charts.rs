@@ -93,6 +93,26 @@ pub fn curve(titles: [&str; 2], points: &[Point]) -> Option<String> {
     })
 }
 
+/// A line through a figure of each release, of which the last is this one. None unless two of them have it.
+pub fn by_release(figure: &str, values: &[Option<f64>]) -> Option<String> {
+    let points = Vec::from_iter((0..).zip(values).filter_map(|(x, y)| Some((f64::from(x), (*y)?))));
+    let name = |age: usize| match age {
+        0 => "now".into(),
+        _ if age.is_multiple_of(values.len().div_ceil(8)) => age.to_string(),
+        _ => String::new(),
+    };
+    points.get(1)?;
+    chart(
+        ["releases ago", figure],
+        &points,
+        &Vec::from_iter((0..values.len()).rev().map(name)),
+        &|chart| {
+            chart.draw_series(LineSeries::new(points.clone(), DATA.stroke_width(2)))?;
+            dots(chart, &points, 3, 1.0)
+        },
+    )
+}
+
 pub fn scatter(titles: [&str; 2], points: &[Point]) -> Option<String> {
     chart(titles, points, &[], &|chart| {
         dots(chart, points, 2, if points.len() > 300 { 0.3 } else { 0.7 })

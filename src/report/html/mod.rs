@@ -2,12 +2,13 @@
 
 mod charts;
 mod flow;
+mod history;
 mod map;
 mod portrait;
 mod predictions;
 mod topic_pages;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use minijinja::value::Serde;
@@ -19,7 +20,7 @@ use self::portrait::Portrait;
 pub use self::predictions::Predictions;
 use super::ranking::Ranking;
 use crate::eval::metrics::{COHERENCE, EXCLUSIVITY, PERPLEXITY, STABILITY};
-use crate::release::diff::{Diff, Side, shown};
+use crate::release::diff::{Diff, History, Side, shown};
 use crate::release::manifest::Manifest;
 use crate::run::Run;
 use crate::run::budget::ByteSize;
@@ -47,6 +48,8 @@ pub struct Page {
     portraits: Vec<Portrait>,
     pub predictions: Vec<Predictions>,
     changes: Option<Diff>,
+    /// The titles and the charts of each following model over its releases.
+    histories: BTreeMap<String, Vec<(String, String)>>,
     /// Why `changes` is missing, though there was an earlier release.
     no_changes: Option<String>,
     sweep: Option<Value>,
@@ -68,13 +71,17 @@ impl Page {
         file: impl Fn(&str) -> PathBuf,
     ) {
         let diff = Side::of_folder(earlier).and_then(|a| {
-            let b = Side::of_release(manifest, file);
+            let b = Side::of_release(manifest, &file);
             run.budget
                 .require(a.memory()? + b.memory()? + Diff::MEMORY, "to compare the releases")?;
             Diff::of(&a, &b, 15)?.with_only_the_words_of(&b)
         });
         match diff {
-            Ok(diff) => self.changes = Some(diff),
+            Ok(diff) => {
+                let diff = Diff { history: History::of_draft(manifest, file, earlier), ..diff };
+                self.histories = history::charts(&diff);
+                self.changes = Some(diff);
+            }
             Err(error) => self.no_changes = Some(error.to_string()),
         }
     }

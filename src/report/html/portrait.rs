@@ -52,7 +52,12 @@ impl Portrait {
                 .step_by((limit / 2 / SAMPLE_WORDS).max(1))
                 .take(SAMPLE_WORDS);
             portrait.neighbors = indices
-                .map(|index| (common.words[index].clone(), common.spell(&common.nearest(index, 8))))
+                .map(|index| {
+                    (
+                        common.words[index].clone(),
+                        common.spell(&common.nearest(index..index + 1, 8)[0]),
+                    )
+                })
                 .collect();
             portrait.searched = limit;
         } else if let Contents::Topics(_) = model.contents() {

@@ -17,7 +17,14 @@ pub struct Entry {
 impl Entry {
     /// `inputs` are the keys or content hashes of what the stage reads.
     pub fn new(cache: &Path, stage: &str, version: u32, settings: &Value, inputs: &[&str]) -> Self {
-        let key = key(&json!([FORMAT_VERSION, stage, version, settings, inputs]));
+        Self::with_key(
+            cache,
+            stage,
+            key(&json!([FORMAT_VERSION, stage, version, settings, inputs])),
+        )
+    }
+
+    pub fn with_key(cache: &Path, stage: &str, key: String) -> Self {
         Self { path: cache.join(format!("{stage}-{key}.ssc")), key }
     }
 

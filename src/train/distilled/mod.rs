@@ -19,6 +19,7 @@ use self::ridge::Lanes;
 pub use self::words::MAX_OF_TEACHER;
 use super::corpus::{Corpus, Outline};
 use super::documents::entries::{longest_record, whole_entries};
+use super::follow::RotationFit;
 use super::inputs::Inputs;
 use super::matrix::tfidf::smooth_idf;
 use super::space::UnknownWords;
@@ -70,6 +71,7 @@ pub struct Distil(pub Settings);
 impl Stage for Distil {
     fn descriptor(&self) -> Descriptor {
         Descriptor { records: Some(Records::WholeTexts), ..Descriptor::new("distilling", 1) }
+            .following()
     }
 
     fn settings(&self) -> Value {
@@ -140,8 +142,16 @@ impl Stage for Distil {
         };
         run.ordered(workers, vectors.blocks().map(Ok), || Ok(()), fit, Ok)?;
 
+        let parent = inputs.parent()?;
+        let fit = |mut fit: RotationFit| {
+            vectors.for_each_row(|it| fit.add(it)).and_then(|()| fit.finish())
+        };
+        let rotation = RotationFit::new(parent.as_ref(), &vocabulary, dim).map(fit).transpose()?;
         let mut writer = VectorWriter::new(&mut out, precision)?;
-        vectors.for_each_row(|vector| writer.push(vector))?;
+        vectors.for_each_row(|vector| match &rotation {
+            Some(rotation) => writer.push(&mut rotation.turn(vector)),
+            None => writer.push(vector),
+        })?;
         writer.finish()?;
         out.section("weights", &idf)?;
         if unknown_words.subwords {

@@ -9,6 +9,7 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 
 use super::counts::{Counts, Move, MovesByPart, Parts};
+use super::following::FirstTopics;
 use super::gibbs::{Frozen, Sampler, Work};
 use super::plan::{self, Batch, FIRST, PIECE, Plan, Task};
 use super::priors::{Evidence, Priors};
@@ -57,9 +58,10 @@ pub struct Text {
 }
 
 impl Text {
-    fn new(run: &Run, plan: Plan, topic_count: usize) -> Result<Self> {
+    fn new(run: &Run, mut plan: Plan, topic_count: usize) -> Result<Self> {
+        let zeroed = || Scratch::zeroed(&run.scratch, plan.tokens);
         Ok(Self {
-            assignments: Scratch::zeroed(&run.scratch, plan.tokens)?,
+            assignments: plan.first_topics.take().map_or_else(zeroed, Ok)?,
             all_long: Scratch::zeroed(&run.scratch, plan.long_documents * topic_count)?,
             plan,
             topic_count,
@@ -129,18 +131,22 @@ impl<'a> Chain<'a> {
         Need { fixed, per_worker: Sampler::MEMORY + Evidence::memory(corpus.tokens, topics) }
     }
 
-    /// Starts a chain with the topics that [`Self::save`] wrote to `saved`. Without those, the tokens of the
-    /// warm-up's sample get a topic at random, and the others get theirs when they are first drawn.
+    /// Starts a chain with the topics that [`Self::save`] wrote to `saved`, or else with `first_topics`. Without either,
+    /// the tokens of the warm-up's sample get a topic at random, and the others get theirs when they are first drawn.
     pub fn start(
         run: &'a Run,
         corpus: &Corpus,
         settings: &Settings,
         saved: Option<&Container>,
+        first_topics: Option<FirstTopics>,
     ) -> Result<Self> {
         let topics = settings.topics;
         let seed = settings.seed;
         let workers = run.workers(Self::need(&corpus.outline, topics), "for LDA")?;
-        let mut text = Text::new(run, Plan::make(run, corpus, settings)?, topics + 1)?;
+        let is_at_random = saved.is_none() && first_topics.is_none();
+        let mut text =
+            Text::new(run, Plan::make(run, corpus, settings, first_topics.as_ref())?, topics + 1)?;
+        drop(first_topics);
         let mut counts = Counts::zeroed(corpus, topics)?;
         let parts = Parts::new(corpus, workers)?;
         let seed_words = Seeds::new(&settings.seed_tokens, &corpus.vocabulary)?;
@@ -153,9 +159,9 @@ impl<'a> Chain<'a> {
                 text.topics.copy_from_slice(&saved.window(text.batch.tokens.clone())?);
             }
             for (number, task) in text.batch.tasks.clone().zip(&text.tasks) {
-                if saved.is_none() && batch >= text.plan.samples[0] {
+                if is_at_random && batch >= text.plan.samples[0] {
                     text.topics[task.tokens()].fill(topics as u16);
-                } else if saved.is_none() {
+                } else if is_at_random {
                     let mut random = random::stream(seed, Purpose::Gibbs, 0, number as u64);
                     let own = &mut text.topics[task.tokens()];
                     seed_words.start(&text.words[task.tokens()], own, topics as u16, &mut random);
@@ -179,7 +185,10 @@ impl<'a> Chain<'a> {
             run,
             seed,
             seed_words,
-            held_until: warm_up::sweeps(settings).count() + seeds::HELD_SWEEPS,
+            held_until: match settings.sweeps_of_new {
+                0 => warm_up::sweeps(settings).count() + seeds::HELD_SWEEPS,
+                _ => 0,
+            },
             counts,
             samplers,
             parts,
@@ -194,6 +203,22 @@ impl<'a> Chain<'a> {
         for batch in 0..self.text.plan.batches.len() {
             self.text.load(batch)?;
             out.append(&self.text.topics)?;
+        }
+        Ok(())
+    }
+
+    /// Shows each task's words and topics, and for a piece its document's index among the long ones.
+    pub fn for_each_task(
+        &mut self,
+        mut visit: impl FnMut(Option<usize>, &[u32], &[u16]) -> Result<()>,
+    ) -> Result<()> {
+        let text = &mut self.text;
+        for batch in 0..text.plan.batches.len() {
+            text.load(batch)?;
+            for task in &text.tasks {
+                let long = task.long().map(|long| text.batch.long.start + long);
+                visit(long, &text.words[task.tokens()], &text.topics[task.tokens()])?;
+            }
         }
         Ok(())
     }

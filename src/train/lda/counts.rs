@@ -79,17 +79,26 @@ impl Counts {
         );
     }
 
-    pub fn write(&self, out: &mut Writer) -> Result<()> {
+    /// Each topic is written under its one of `numbers`, with its `alpha`.
+    pub fn write(&self, alpha: &[f64], numbers: &[u16], out: &mut Writer) -> Result<()> {
         let mut offsets = vec![0];
         let mut cells = Vec::new();
         out.begin::<TopicCount>("topic_counts")?;
         for word in 0..self.words {
             self.sparse_row(word, &mut cells);
+            cells.iter_mut().for_each(|cell| cell.topic = numbers[cell.topic as usize].into());
+            cells.sort_unstable_by_key(|cell| cell.topic);
             out.append(&cells)?;
             offsets.push(offsets[word] + cells.len() as u64);
         }
         out.section("topic_count_offsets", &offsets)?;
-        out.section("topic_totals", self.totals())
+        let mut order = Vec::from_iter(0..numbers.len());
+        order.sort_unstable_by_key(|&topic| numbers[topic]);
+        out.section(
+            "topic_totals",
+            &Vec::from_iter(order.iter().map(|&topic| self.totals[topic])),
+        )?;
+        out.section("alpha", &Vec::from_iter(order.iter().map(|&topic| alpha[topic])))
     }
 }
 

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::writing::WriteTopics;
 use crate::input::topic_labels::TopicLabel;
 use crate::models::Topic;
-use crate::models::lda::Topics;
+use crate::models::lda::{Note, Topics};
 use crate::run::error::Result;
 use crate::train::corpus::Corpus;
 
@@ -42,17 +42,25 @@ pub fn of_seeds(
 }
 
 /// Enters the user's labels. One that comes with words goes to the topic that has most of them, since a model that
-/// is trained again numbers its topics anew.
+/// is trained again numbers its topics anew. But it stays with a topic that has `inherited` it, as long as it fits that.
 pub fn add(
     given: &[TopicLabel],
     topics: &[Topic],
+    inherited: &[Note],
     labels: &mut [Option<String>],
     warnings: &mut Vec<String>,
 ) {
     let mut offers = Vec::new();
-    for (index, label) in given.iter().enumerate() {
+    let is_outdated = |label: &TopicLabel| {
+        let note = label.topic.and_then(|topic| inherited.get(topic));
+        note.is_some_and(|note| note.former_labels.contains(&label.label))
+    };
+    for (index, label) in
+        given.iter().enumerate().filter(|(_, it)| !it.words.is_empty() || !is_outdated(it))
+    {
         let fits = topics.iter().filter_map(|topic| Some((fit(label, topic)?, topic.topic)));
-        offers.extend(fits.map(|(fit, topic)| (Reverse(fit), index, topic)));
+        let has_had_it = |topic: usize| inherited[topic].label.as_ref() == Some(&label.label);
+        offers.extend(fits.map(|(fit, topic)| (Reverse((has_had_it(topic), fit)), index, topic)));
     }
     offers.sort_unstable();
     let mut is_placed = vec![false; given.len()];
@@ -63,8 +71,15 @@ pub fn add(
             labels[topic] = Some(given[index].label.clone());
         }
     }
-    for (TopicLabel { label, .. }, _) in given.iter().zip(is_placed).filter(|(_, it)| !it) {
-        warnings.push(format!("no topic has the number or the words of the label `{label}`; see the topics with `semspace topics`"));
+    for (given, _) in given.iter().zip(is_placed).filter(|(_, it)| !it) {
+        let label = &given.label;
+        let problem = match given.topic.filter(|_| is_outdated(given)) {
+            Some(topic) => {
+                format!("topic {topic} has another subject now, and no longer the label `{label}`")
+            }
+            None => format!("no topic has the number or the words of the label `{label}`"),
+        };
+        warnings.push(format!("{problem}; see the topics with `semspace topics`"));
     }
 }
 

@@ -6,6 +6,7 @@
 mod chain;
 mod counts;
 mod draw;
+mod following;
 mod gibbs;
 mod labelling;
 mod plan;
@@ -30,6 +31,7 @@ use serde_json::{Value, json};
 
 use self::chain::Chain;
 use self::counts::Counts;
+pub use self::following::state::is_in as has_state;
 pub use self::settings::Settings;
 pub use self::sweeps::Sample;
 use self::team::Seat;
@@ -39,8 +41,9 @@ use crate::run::budget::Cost;
 use crate::run::error::Result;
 use crate::store::{Parts, Writer};
 use crate::train::corpus::{Corpus, Outline};
+use crate::train::follow::Following;
 use crate::train::inputs::Inputs;
-use crate::train::stage::{Descriptor, Stage, Threads};
+use crate::train::stage::{Descriptor, Follows, Stage, Threads};
 
 /// With fewer tokens of a batch than this, a thread or a worker would mostly wait for the others.
 const TOKENS_PER_THREAD: usize = 1 << 10;
@@ -55,8 +58,12 @@ pub struct SampleTopics(pub Settings);
 #[typetag::serde]
 impl Stage for SampleTopics {
     fn descriptor(&self) -> Descriptor {
-        Descriptor { resumable_setting: Some("sweeps"), ..Descriptor::new("gibbs", 5) }
-            .with(Threads::InTasks)
+        Descriptor {
+            resumable_setting: Some("sweeps"),
+            follows: Follows::Chain,
+            ..Descriptor::new("gibbs", 5)
+        }
+        .with(Threads::InTasks)
     }
 
     fn settings(&self) -> Value {
@@ -71,7 +78,7 @@ impl Stage for SampleTopics {
     }
 
     fn run(&self, run: &Run, inputs: &Inputs, out: Writer) -> Result<()> {
-        train(run, &inputs.corpus()?, &self.0, &inputs.checkpoint, out)
+        train(run, &inputs.corpus()?, &self.0, (&inputs.checkpoint, inputs.following.as_ref()), out)
     }
 }
 
@@ -80,17 +87,20 @@ fn train(
     run: &Run,
     corpus: &Corpus,
     settings: &Settings,
-    checkpoint: &Path,
+    (checkpoint, following): (&Path, Option<&Following>),
     mut out: Writer,
 ) -> Result<()> {
     let batch = plan::batch_tokens(corpus.outline.tokens);
     let need = Chain::need(&corpus.outline, settings.topics);
-    let demand = run.wide(need, (batch / TOKENS_PER_THREAD).max(8), "for LDA")?;
+    let mut demand = run.wide(need, (batch / TOKENS_PER_THREAD).max(8), "for LDA")?;
+    // The parent's memory is set aside in this run's budget, and a cluster's worker has to be given it.
+    demand.memory += following.map_or(Ok(0), |it| it.memory(&corpus.outline, 0))?;
     let parts = Parts::beside(&out)?;
     let sample = |seat| Sample {
         corpus: corpus.path.clone(),
         settings: settings.clone(),
         checkpoint: checkpoint.into(),
+        following: following.cloned(),
         parts: parts.clone(),
         seat,
     };
@@ -109,6 +119,6 @@ fn train(
         run.all(demand, seats.map(Some).map(sample))?;
         has_advanced = sweeps::position(checkpoint) != before;
     }
-    Parts::list(1, &mut out)?;
+    Parts::list(1 + usize::from(following.is_some()), &mut out)?;
     out.finish("gibbs", &())
 }

@@ -8,6 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use rand::RngExt;
 use rayon::prelude::*;
 
+use super::following::FirstTopics;
 use super::settings::Settings;
 use crate::math::span::{self, Span};
 use crate::run::Run;
@@ -15,7 +16,7 @@ use crate::run::error::{Error, Result};
 use crate::run::progress::Measure;
 use crate::run::random::{self, Purpose};
 use crate::store::Scratch;
-use crate::train::corpus::Corpus;
+use crate::train::corpus::{Corpus, Token};
 
 /// A longer document is sampled in pieces, so that it cannot hold up a batch.
 pub const PIECE: usize = 2048;
@@ -44,14 +45,37 @@ pub enum Role {
 
 /// What a document is used for. `tokens` is its range in the corpus.
 pub fn role(settings: &Settings, tokens: &Range<usize>) -> Role {
-    let mut random = random::stream(settings.seed, Purpose::HeldOut, 0, tokens.start as u64);
+    let start = tokens.start as u64;
+    let is_held_out = match &settings.held_out_starts {
+        Some(starts) => starts.binary_search(&start).is_ok(),
+        None => {
+            random::stream(settings.seed, Purpose::HeldOut, 0, start).random::<f64>()
+                < settings.held_out
+        }
+    };
     if tokens.len() < settings.min_tokens {
         Role::TooShort
-    } else if random.random::<f64>() < settings.held_out {
+    } else if is_held_out {
         Role::HeldOut
     } else {
         Role::Training
     }
+}
+
+/// Shows each document's range, with some mapped tokens for [`Corpus::read_through`].
+pub fn for_each_document(
+    run: &Run,
+    corpus: &Corpus,
+    mut visit: impl FnMut(Range<usize>, (usize, &[Token])) -> Result<()>,
+) -> Result<()> {
+    for span in corpus.offsets.spans(SPAN_DOCUMENTS, SPAN_TOKENS)? {
+        run.check()?;
+        let from = span.items.start;
+        let mapped = corpus.tokens.window(from..span.items.end.min(from + SPAN_TOKENS))?;
+        span::ranges(&corpus.offsets.of(&span)?)
+            .try_for_each(|document| visit(document, (from, &mapped)))?;
+    }
+    Ok(())
 }
 
 /// Whole documents, or one piece of a long one. Its token indices count from the start of its batch.
@@ -93,6 +117,8 @@ pub struct Plan {
     pub long_documents: usize,
     /// How many batches, from the first on, hold each tier's documents.
     pub samples: [usize; TIERS],
+    /// The topics that the tokens start with, if they have those from a parent.
+    pub first_topics: Option<Scratch<u16>>,
 }
 
 /// A batch is closed when it has this many tokens.
@@ -153,10 +179,19 @@ struct Planner<'a> {
     long: Range<usize>,
     /// With `damp_repeats`, how often the open document or piece has had each word.
     repeats: Option<Vec<u16>>,
+    first_topics: Option<&'a FirstTopics>,
+    /// The first topics of the open batch.
+    topics: Vec<u16>,
 }
 
 impl Plan {
-    pub fn make(run: &Run, corpus: &Corpus, settings: &Settings) -> Result<Self> {
+    /// With `first_topics`, the first tier has the documents that are not carried over, and the last has the others.
+    pub fn make(
+        run: &Run,
+        corpus: &Corpus,
+        settings: &Settings,
+        first_topics: Option<&FirstTopics>,
+    ) -> Result<Self> {
         let words = Scratch::create(&run.scratch)?;
         let tasks = Scratch::create(&run.scratch)?;
         let plan = Self {
@@ -167,17 +202,31 @@ impl Plan {
             documents: 0,
             long_documents: 0,
             samples: [0; TIERS],
+            first_topics: first_topics.map(|_| Scratch::create(&run.scratch)).transpose()?,
         };
         let tokens = training_tokens(corpus, settings)?;
         let full = batch_tokens(tokens);
         let repeats = settings.damp_repeats.then(|| vec![0; corpus.vocabulary.len()]);
-        let mut planner =
-            Planner { run, plan, full, words: Vec::new(), tasks: Vec::new(), long: 0..0, repeats };
+        let mut planner = Planner {
+            run,
+            plan,
+            full,
+            words: Vec::new(),
+            tasks: Vec::new(),
+            long: 0..0,
+            repeats,
+            first_topics,
+            topics: Vec::new(),
+        };
         run.progress.step("sorting", tokens as u64, Measure::Tokens);
         let spans = corpus.offsets.spans(SPAN_DOCUMENTS, SPAN_TOKENS)?;
         for own in 0..TIERS {
-            let is_own = |it: &Range<usize>| {
-                tier(settings, tokens, it) == own && role(settings, it) == Role::Training
+            let is_own = |document: usize, it: &Range<usize>| {
+                let tier = match first_topics {
+                    Some(first) => usize::from(first.is_carried(document)) * (TIERS - 1),
+                    None => tier(settings, tokens, it),
+                };
+                tier == own && role(settings, it) == Role::Training
             };
             spans.iter().try_for_each(|span| planner.add_documents(corpus, span, is_own))?;
             planner.close_batch()?;
@@ -192,23 +241,36 @@ impl Planner<'_> {
         &mut self,
         corpus: &Corpus,
         span: &Span,
-        is_wanted: impl Fn(&Range<usize>) -> bool,
+        is_wanted: impl Fn(usize, &Range<usize>) -> bool,
     ) -> Result<()> {
+        let offsets = corpus.offsets.of(span)?;
+        let documents = span.rows.clone().zip(span::ranges(&offsets));
+        let mut documents =
+            documents.filter(|(number, document)| is_wanted(*number, document)).peekable();
+        if documents.peek().is_none() {
+            return Ok(());
+        }
         let from = span.items.start;
         let mapped = corpus.tokens.window(from..span.items.end.min(from + SPAN_TOKENS))?;
         let mut words = Vec::new();
-        for document in span::ranges(&corpus.offsets.of(span)?).filter(is_wanted) {
+        for (number, document) in documents {
             let pieces = document.len().div_ceil(PIECE);
             let cut = |piece: usize| document.start + document.len() * piece / pieces;
-            for piece in (0..pieces).map(|piece| cut(piece)..cut(piece + 1)) {
-                corpus.read_through((from, &mapped), piece, |tokens| {
+            for piece in 0..pieces {
+                corpus.read_through((from, &mapped), cut(piece)..cut(piece + 1), |tokens| {
                     words.extend(tokens.iter().map(|token| token.word().0));
                 })?;
                 if let Some(repeats) = &mut self.repeats {
                     damp(&mut words, repeats);
                 }
+                let mut topics = Vec::new();
+                if let Some(first) = self.first_topics {
+                    words.sort_unstable();
+                    topics = first.of(number, (piece, pieces), &words)?;
+                }
                 words[0] |= FIRST;
                 self.add(words.len(), pieces > 1)?.append(&mut words);
+                self.topics.append(&mut topics);
             }
             self.plan.documents += 1;
             self.plan.long_documents += usize::from(pieces > 1);
@@ -260,6 +322,7 @@ impl Planner<'_> {
         let token = plan.tokens;
         plan.tasks.write(task, &self.tasks)?;
         plan.words.write(token, &self.words)?;
+        plan.first_topics.iter().try_for_each(|topics| topics.write(token, &self.topics))?;
         plan.tokens += self.words.len();
         let long = std::mem::replace(&mut self.long, next..next);
         plan.batches.push(Batch {
@@ -270,6 +333,7 @@ impl Planner<'_> {
         self.run.progress.advance(self.words.len() as u64);
         self.words.clear();
         self.tasks.clear();
+        self.topics.clear();
         self.run.check()
     }
 }

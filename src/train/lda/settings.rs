@@ -14,7 +14,8 @@ pub struct Settings {
     #[default = 300]
     #[schemars(range(min = 1, max = MAX_TOPICS))]
     pub topics: usize,
-    /// How often the sampler passes over the corpus. Raising it continues the chain, if `annealing` stays the same.
+    /// How often the sampler passes over the corpus. Raising it continues the chain, if `annealing` stays the same
+    /// and the model does not `follow`.
     ///
     /// Default: until the chain has [settled](methods.md#lda)
     #[schemars(range(min = 1, max = 1_000_000))]
@@ -78,4 +79,11 @@ pub struct Settings {
     #[schemars(skip)]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub seed_tokens: Vec<Vec<String>>,
+    /// The sweeps over the new documents alone, with which a chain starts that continues its parent's.
+    #[serde(skip)]
+    pub sweeps_of_new: usize,
+    /// Where the held-out documents of such a chain start. It must hold out what its parent did, since it has been trained
+    /// on the rest.
+    #[serde(skip)]
+    pub held_out_starts: Option<Vec<u64>>,
 }

@@ -7,17 +7,24 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 
 use super::chain::Chain;
+use super::following::state::{self, Baseline};
+use super::following::{Heritage, Start, numbering};
 use super::priors::{Evidence, Priors};
 use super::settings::Settings;
 use super::settling::{self, Settling};
 use super::team::{Seat, Team};
 use super::warm_up::{self, Sweep};
+use crate::models::lda::Topics;
 use crate::run::Run;
 use crate::run::error::Result;
 use crate::run::progress::{Measure, Silent};
 use crate::run::task::Task;
-use crate::store::{Checkpoint, Container, Parts};
+use crate::store::{Checkpoint, Container, Parts, Writer};
 use crate::train::corpus::Corpus;
+use crate::train::follow::{Course, Following};
+
+/// The section with [`Settings::held_out_starts`].
+pub const HELD_OUT: &str = "held_out_starts";
 
 #[derive(Serialize, Deserialize)]
 pub struct Training {
@@ -26,6 +33,12 @@ pub struct Training {
     pub tokens: u64,
     pub sweeps: usize,
     pub trace: Vec<TracePoint>,
+    /// It is there if the model has a parent.
+    #[serde(default)]
+    pub course: Option<Course>,
+    /// The topics that have made room for new subjects.
+    #[serde(default)]
+    pub vacated: Vec<usize>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -38,6 +51,8 @@ pub struct TracePoint {
 /// How far the chain has come, beside its assignments. Nothing in it depends on `sweeps`.
 #[derive(Serialize, Deserialize)]
 struct State {
+    #[serde(default)]
+    start: Start,
     /// The sweeps of the warm-up.
     warmed: usize,
     sweeps: usize,
@@ -60,6 +75,7 @@ pub struct Sample {
     pub corpus: PathBuf,
     pub settings: Settings,
     pub checkpoint: PathBuf,
+    pub following: Option<Following>,
     pub parts: Parts,
     /// Without one, it goes on to the end alone.
     pub seat: Option<Seat>,
@@ -82,20 +98,34 @@ impl Task for Sample {
         let reports = self.seat.as_ref().is_none_or(|seat| seat.number == 0);
         let run =
             &if reports { run.clone() } else { Run { progress: Arc::new(Silent), ..run.clone() } };
-        let settings = &self.settings;
         let corpus = Corpus::open(&self.corpus)?;
+        let heritage =
+            self.following.as_ref().map(|it| Heritage::of(run, it, &corpus, &self.settings));
+        let mut heritage = heritage.transpose()?.flatten();
+        let (origin, settings, first_topics, priors) = match &mut heritage {
+            Some(it) => (it.start, &it.schedule.clone(), it.first_topics.take(), it.priors.take()),
+            None => (Start::AtRandom, &self.settings, None, None),
+        };
         let checkpoint = Checkpoint::new(run, &self.checkpoint);
-        let saved = checkpoint
-            .load::<State>()
-            .filter(|(at, _)| (at.sweeps, at.batches) <= (at.last_sweep(settings), 0));
-        let chain = Chain::start(run, &corpus, settings, saved.as_ref().map(|saved| &saved.1))?;
+        let saved = checkpoint.load::<State>().filter(|(at, _)| {
+            at.start == origin && (at.sweeps, at.batches) <= (at.last_sweep(settings), 0)
+        });
+        let chain = Chain::start(
+            run,
+            &corpus,
+            settings,
+            saved.as_ref().map(|saved| &saved.1),
+            first_topics,
+        )?;
         let state = saved.map(|saved| saved.0).unwrap_or_else(|| {
             let plan = &chain.text.plan;
+            let first = || Priors::first(settings, plan.tokens as f64 / plan.documents as f64);
             State {
+                start: origin,
                 warmed: 0,
                 sweeps: 0,
                 batches: 0,
-                priors: Priors::first(settings, plan.tokens as f64 / plan.documents as f64),
+                priors: priors.unwrap_or_else(first),
                 settling: Settling::default(),
                 trace: Vec::new(),
             }
@@ -112,7 +142,7 @@ impl Task for Sample {
         }
         let mut sweeper = Sweeper { run, settings, chain, state, checkpoint, team };
         if sweeper.warm_up()? && sweeper.sweep()? && sweeper.is_writer() {
-            sweeper.write(&self.parts)?;
+            sweeper.write(&corpus, heritage, self.following.is_some(), &self.parts)?;
         }
         Ok(())
     }
@@ -158,7 +188,12 @@ impl Sweeper<'_> {
             plan.batches[..samples[sweep.tier]].last().map_or(0, |it| it.tokens.end as u64)
         };
         if let left @ 1.. = sweeps.clone().map(tokens).sum() {
-            self.run.progress.step("warming up", left, Measure::Tokens);
+            let label = if self.state.start == Start::Continued {
+                "sampling the new documents"
+            } else {
+                "warming up"
+            };
+            self.run.progress.step(label, left, Measure::Tokens);
         }
         for Sweep { tier, heat } in sweeps {
             while self.state.batches < samples[tier] {
@@ -208,17 +243,69 @@ impl Sweeper<'_> {
         Ok(true)
     }
 
-    fn write(mut self, parts: &Parts) -> Result<()> {
+    /// The numbers that the topics are published under.
+    fn numbers(&self, corpus: &Corpus, heritage: Option<&Heritage>) -> Result<Vec<u16>> {
+        let own = Vec::from_iter(0..self.settings.topics as u16);
+        let Some(heritage) = heritage.filter(|it| it.start != Start::Continued) else {
+            return Ok(own);
+        };
+        let folder = self.run.temporary_folder()?;
+        let path = folder.path().join("counts");
+        let mut out = Writer::temporary(&path, &self.run.scratch)?;
+        self.chain.counts.write(&self.state.priors.alpha, &own, &mut out)?;
+        out.finish("gibbs", &())?;
+        let topics = Topics::open(
+            &Container::open(&path)?,
+            corpus.vocabulary.len(),
+            self.state.priors.beta,
+        )?;
+        numbering::numbers(
+            &topics,
+            &corpus.vocabulary,
+            self.settings.seed_tokens.len(),
+            &heritage.parent,
+        )
+    }
+
+    /// The counts come last, since they tell that the task is done.
+    fn write(
+        mut self,
+        corpus: &Corpus,
+        heritage: Option<Heritage>,
+        leaves_state: bool,
+        parts: &Parts,
+    ) -> Result<()> {
         let documents = self.chain.text.plan.documents;
         let tokens = self.chain.text.plan.tokens as u64;
         if !self.state.sweeps.is_multiple_of(self.settings.trace_every) {
             self.state.trace(self.run, &self.chain.evidence()?, tokens);
         }
+        let numbers = self.numbers(corpus, heritage.as_ref())?;
+        let vacated = heritage.iter().flat_map(|it| &it.vacated);
+        let vacated = vacated.map(|&topic| numbers[usize::from(topic)].into()).collect();
+        let (course, baseline) = heritage.map(|it| (it.course, it.baseline)).unzip();
+        if leaves_state {
+            let baseline = baseline.map_or_else(|| Baseline::of(corpus), Ok)?;
+            state::write(
+                self.run,
+                (corpus, self.settings),
+                &mut self.chain,
+                &numbers,
+                &baseline,
+                parts.writer(self.run, state::PART)?,
+            )?;
+        }
         let State { priors, trace, sweeps, .. } = self.state;
         let mut out = parts.writer(self.run, 0)?;
-        self.chain.counts.write(&mut out)?;
-        out.section("alpha", &priors.alpha)?;
-        out.finish("gibbs", &Training { beta: priors.beta, documents, tokens, sweeps, trace })
+        self.chain.counts.write(&priors.alpha, &numbers, &mut out)?;
+        self.settings
+            .held_out_starts
+            .iter()
+            .try_for_each(|starts| out.section(HELD_OUT, starts))?;
+        out.finish(
+            "gibbs",
+            &Training { beta: priors.beta, documents, tokens, sweeps, trace, course, vacated },
+        )
     }
 }
 

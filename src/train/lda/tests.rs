@@ -31,6 +31,8 @@ const SETTINGS: Settings = Settings {
     held_out: 0.0,
     seed: 1,
     seed_tokens: Vec::new(),
+    sweeps_of_new: 0,
+    held_out_starts: None,
 };
 
 /// p(words, topics) by the chain rule, a token at a time, which shares nothing with the sampler.
@@ -69,7 +71,7 @@ fn a_sequential_chain_visits_states_as_often_as_the_enumerated_posterior_says() 
     let sweeps = 150_000;
     let mut visits = [0.0; 243];
     run.install(|| {
-        let mut chain = Chain::start(&run, &corpus, &SETTINGS, None)?;
+        let mut chain = Chain::start(&run, &corpus, &SETTINGS, None, None)?;
         assert_eq!(chain.text.plan.batches.len(), 2);
         for sweep in 1..=sweeps {
             chain.sweep(sweep, &priors)?;
@@ -109,7 +111,7 @@ fn build(text: &str, settings: &Settings, threads: usize) -> Artifact {
     let (mut out, path) = output(&run, "lda");
     let mut header = Header::new(corpus.view.clone(), corpus.statistics, json!({}));
     run.install(|| {
-        train(&run, &corpus, settings, &run.scratch.join("saved"), trained)?;
+        train(&run, &corpus, settings, (&run.scratch.join("saved"), None), trained)?;
         let stage =
             WriteTopics { training: settings.clone(), inference_alpha: 0.01, ..Default::default() };
         let inputs = Inputs { previous: trained_path, ..Inputs::default() };
@@ -154,7 +156,7 @@ fn planted_topics_are_found_and_measured() {
 fn optimized_priors_are_a_maximum_of_the_likelihood() {
     let (run, _folder) = run::for_test(1, "1G");
     let corpus = corpus(&run, &planted(100, 30).replace("0 \n", "0 "));
-    let mut chain = Chain::start(&run, &corpus, &SETTINGS, None).unwrap();
+    let mut chain = Chain::start(&run, &corpus, &SETTINGS, None, None).unwrap();
     let mut priors = Priors { alpha: vec![0.3; 3], beta: 0.2 };
     (1..=8).for_each(|sweep| chain.sweep(sweep, &priors).unwrap());
     let evidence = chain.evidence().unwrap();
@@ -232,8 +234,14 @@ fn a_chain_that_is_stopped_after_every_batch_goes_on_to_the_same_bytes() {
         let signal = Arc::new(StopAfterBatch::default());
         let stopped =
             Run { progress: signal.clone(), cancelled: signal.stop.clone(), ..run.clone() };
-        train(if name == "stopped" { &stopped } else { &run }, &corpus, &settings, &saved, out)
-            .map(|()| std::fs::read(path).unwrap())
+        train(
+            if name == "stopped" { &stopped } else { &run },
+            &corpus,
+            &settings,
+            (&saved, None),
+            out,
+        )
+        .map(|()| std::fs::read(path).unwrap())
     };
     let (stops, resumed) =
         (0..1000).find_map(|stops| Some((stops, trained("stopped").ok()?))).unwrap();
@@ -257,6 +265,7 @@ fn round(
                 corpus: corpus.path.clone(),
                 settings: settings.clone(),
                 checkpoint: run.scratch.join(name),
+                following: None,
                 parts: parts.clone(),
                 seat: Some(Seat { folder: folder.path().into(), number, of: 3 }),
             };

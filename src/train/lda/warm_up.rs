@@ -19,13 +19,14 @@ pub struct Sweep {
 
 /// All of them, in order.
 pub fn sweeps(
-    &Settings { warm_up, annealing, .. }: &Settings,
+    &Settings { warm_up, annealing, sweeps_of_new, .. }: &Settings,
 ) -> impl Iterator<Item = Sweep> + Clone + use<> {
     let cooling = move |sweep| {
         let heat = libm::pow(HEAT, 1.0 - sweep as f64 / annealing as f64);
         Sweep { tier: TIERS - 1, heat }
     };
-    repeat_n(Sweep { tier: 0, heat: HEAT }, warm_up)
+    repeat_n(Sweep { tier: 0, heat: 1.0 }, sweeps_of_new)
+        .chain(repeat_n(Sweep { tier: 0, heat: HEAT }, warm_up))
         .chain(repeat_n(Sweep { tier: 1, heat: 3.0 }, warm_up / 6))
         .chain(repeat_n(Sweep { tier: 2, heat: 1.0 }, warm_up / 16))
         .chain((0..annealing).map(cooling))

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::counts::Counts;
+use super::following::numbering::inherited_notes;
 use super::settings::Settings;
-use super::sweeps::Training;
+use super::sweeps::{HELD_OUT, Training};
 use super::wording::{self, Wording};
 use super::{labelling, quality};
 use crate::input::topic_labels::TopicLabel;
@@ -41,7 +42,7 @@ pub struct WriteTopics {
 impl Stage for WriteTopics {
     fn descriptor(&self) -> Descriptor {
         let records = self.has_stems.then_some(Records::WholeTexts);
-        Descriptor { records, reads_shards: true, ..Descriptor::new("artifact", 2) }
+        Descriptor { records, reads_shards: true, ..Descriptor::new("artifact", 2) }.following()
     }
 
     fn settings(&self) -> Value {
@@ -85,14 +86,27 @@ impl WriteTopics {
         header: &mut Header,
         out: &mut Writer,
     ) -> Result<()> {
-        let (topics, Training { beta, documents, tokens, sweeps, trace }) =
+        let (topics, Training { beta, documents, tokens, sweeps, trace, course, vacated }) =
             open(&inputs.previous, corpus)?;
-        let quality = quality::measure(run, corpus, &topics, &self.training)?;
+        let starts = Parts::of(&inputs.previous).open(0)?.section::<u64>(HELD_OUT).ok();
+        let held_out_starts = starts.map(|it| it.load()).transpose()?.map(|it| it.to_vec());
+        let quality = quality::measure(
+            run,
+            corpus,
+            &topics,
+            &Settings { held_out_starts, ..self.training.clone() },
+        )?;
         let Wording { phrases, spellings } =
             wording::find(run, corpus, &topics, inputs, self.has_stems)?;
         let described = describe(&topics, corpus, &spellings)?;
         let mut labels = labelling::of_seeds(self, &topics, corpus, &mut header.warnings)?;
-        labelling::add(&self.labels, &described, &mut labels, &mut header.warnings);
+        let inherited = match inputs.parent()? {
+            Some(parent) => {
+                inherited_notes(&topics, &corpus.vocabulary, &parent, &vacated, &self.labels)?
+            }
+            None => vec![Note::default(); described.len()],
+        };
+        labelling::add(&self.labels, &described, &inherited, &mut labels, &mut header.warnings);
         let stabilities = stabilities(&described, corpus, &spellings, inputs)?;
         let stability = Vec::from_iter(stabilities.iter().flatten().map(|&it| f64::from(it)));
 
@@ -103,8 +117,13 @@ impl WriteTopics {
 
         topics.copy_to(out)?;
         out.section("coherence", &quality.coherence)?;
-        let notes = labels.into_iter().zip(phrases).zip(stabilities);
-        let notes = notes.map(|((label, phrases), stability)| Note { label, phrases, stability });
+        let notes = labels.into_iter().zip(phrases).zip(stabilities).zip(inherited);
+        let notes = notes.map(|(((label, phrases), stability), mut before)| {
+            if label.is_none() || label != before.label {
+                before.labelled_words.clear();
+            }
+            Note { label, phrases, stability, ..before }
+        });
         out.json(Note::SECTION, &Vec::from_iter(notes))?;
         out.json(Spellings::SECTION, &spellings)?;
         header.model = json!(Parameters { beta, inference_alpha: self.inference_alpha });
@@ -124,6 +143,13 @@ impl WriteTopics {
             "common_words": corpus.common_words,
             "trace": trace,
         });
+        course.iter().for_each(|course| course.enter(header));
+        if !vacated.is_empty() {
+            header.metrics["new_subjects"] = json!(vacated);
+        }
+        header.warnings.extend(
+            vacated.iter().map(|topic| format!("topic {topic} has made room for a new subject")),
+        );
         Ok(())
     }
 }

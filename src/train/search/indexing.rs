@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::{SCHEME, postings};
 use crate::math::span::{self, Span};
 use crate::math::sparse::Sparse;
+use crate::models::coordinates::Coordinates;
 use crate::models::hybrid::{Hybrid, Parameters};
 use crate::models::{self, Header, Kind};
 use crate::run::budget::{Cost, MIB, Need};
@@ -18,6 +19,7 @@ use crate::text::terms::Terms;
 use crate::train::corpus::{Corpus, Outline};
 use crate::train::documents::entries::{Entry, longest_record, whole_entries};
 use crate::train::documents::rows::{RowWriter, Rows};
+use crate::train::follow::{Course, Parent};
 use crate::train::inputs::Inputs;
 use crate::train::matrix::Tally;
 use crate::train::matrix::tfidf::{self, TfIdfMatrix};
@@ -44,7 +46,7 @@ pub struct IndexDocuments {
 #[typetag::serde]
 impl Stage for IndexDocuments {
     fn descriptor(&self) -> Descriptor {
-        Descriptor { records: Some(Records::WholeTexts), ..Descriptor::new("index", 1) }
+        Descriptor { records: Some(Records::WholeTexts), ..Descriptor::new("index", 1) }.following()
     }
 
     fn settings(&self) -> Value {
@@ -88,6 +90,9 @@ impl Stage for IndexDocuments {
         let corpus = inputs.corpus()?;
         let mut header = self.header(&previous, &corpus)?;
         out.copy_all(&previous, |_| true)?;
+        if let Some(parent) = inputs.parent()? {
+            write_coordinates(&parent, &corpus, &mut out)?;
+        }
         let matrix = TfIdfMatrix::new(inputs.corpus()?, SCHEME)?;
         let embedder = Embedder {
             model: Hybrid::open(&previous, &header)?,
@@ -122,10 +127,12 @@ impl IndexDocuments {
         struct Dense {
             dim: usize,
         }
-        let Dense { dim } = previous.meta::<Header>()?.model(previous)?;
+        let of_space: Header = previous.meta()?;
+        let Dense { dim } = of_space.model(previous)?;
         let Self { terms, dense_weight, models, .. } = self;
         let settings = json!({ "dim": dim, "dense_weight": dense_weight, "models": models, "stem": terms.tokenizer.stem });
         let mut header = Header::of(corpus, settings);
+        Course::copy(&of_space, &mut header);
         header.model = json!(Parameters {
             terms: terms.clone(),
             dim,
@@ -134,6 +141,24 @@ impl IndexDocuments {
         });
         Ok(header)
     }
+}
+
+/// A term keeps the coordinate that it has in the parent, and a new one gets the next that was never used.
+fn write_coordinates(parent: &Parent, corpus: &Corpus, out: &mut Writer) -> Result<()> {
+    let earlier = Coordinates::open(&parent.file, parent.vocabulary.len())?;
+    let first = earlier.as_ref().map_or(parent.vocabulary.len(), |it| it.count);
+    if first + corpus.vocabulary.len() > i32::MAX as usize {
+        return Err(Error::usage("this search has run out of coordinates for new terms")
+            .remedy("build it once with `follow = false`, and embed stored vectors again"));
+    }
+    let mut count = first as u32;
+    let mut of_words = Vec::new();
+    for id in parent.ids(&corpus.vocabulary, 0..corpus.vocabulary.len())? {
+        let kept = id.and_then(|id| earlier.as_ref().map_or(Some(id.0), |it| it.of(id.0)));
+        of_words.push(kept.unwrap_or(count));
+        count += u32::from(kept.is_none());
+    }
+    Coordinates::write(&of_words, count, out)
 }
 
 struct Embedder<'a> {

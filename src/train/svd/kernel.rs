@@ -48,6 +48,8 @@ pub enum Term<'a> {
     TransposedTile(Tile<'a>),
     /// `block * panel`
     Rows(RowBlock<'a>),
+    /// `blockᵀ * panel`
+    TransposedRows(RowBlock<'a>),
     /// `blockᵀ * (block * panel)`
     Gram(RowBlock<'a>),
 }
@@ -96,6 +98,14 @@ impl Addition<'_> {
                     let row = Registers::load(wide, &panel[run.column as usize]);
                     for item in items.split_off(..run.len.into()).expect("a run has its items") {
                         row.add_to(&mut sums[usize::from(item.row)], item.value);
+                    }
+                }
+            }
+            Term::TransposedRows(block) => {
+                for (cells, row) in block.ranges().zip(panel) {
+                    let row = Registers::load(wide, row);
+                    for cell in &block.cells[cells] {
+                        row.add_to(&mut sums[cell.column as usize], cell.value);
                     }
                 }
             }

@@ -9,6 +9,7 @@ mod cut;
 mod dense;
 mod eigen;
 mod factors;
+mod guess;
 mod kernel;
 mod operand;
 mod product;
@@ -31,6 +32,8 @@ use std::path::Path;
 use self::cut::Cut;
 pub use self::dense::{Rotate, Sketch, Square};
 pub use self::factors::{Factors, Project, Store, Window};
+pub use self::guess::Guess;
+use self::guess::Origin;
 pub use self::operand::LayOut;
 use self::operand::Operand;
 pub use self::product::Multiply;
@@ -46,6 +49,7 @@ use crate::run::error::Result;
 use crate::run::progress::Measure;
 use crate::run::{Run, machine};
 use crate::store::{Checkpoint, Parts, Writer};
+use crate::train::follow::Course;
 use crate::train::matrix::stages::Matrix;
 
 /// Whose singular vectors are wanted.
@@ -53,6 +57,13 @@ use crate::train::matrix::stages::Matrix;
 pub enum Side {
     Rows,
     Columns,
+}
+
+/// What an SVD starts from.
+pub struct Start<'a> {
+    checkpoint: Checkpoint<'a>,
+    /// The model's parent, if it has one, and whether to go on from that.
+    parent: Option<(Origin, Course)>,
 }
 
 /// For a matrix with about so many cells.
@@ -82,7 +93,7 @@ pub fn write(
     (matrix, path): (Matrix, &Path),
     side: Side,
     settings: &Settings,
-    checkpoint: Checkpoint,
+    start: Start,
     out: Writer,
 ) -> Result<()> {
     let shape = matrix.open(path)?.shape();
@@ -99,7 +110,7 @@ pub fn write(
         Operand::lay_out(run, &Source::Model(matrix, path.into()), folder.path())?
     };
     machine::release_memory();
-    factor(run, &operand, (side == Side::Rows) != is_wide, settings, checkpoint, out)?;
+    factor(run, &operand, (side == Side::Rows) != is_wide, settings, start, out)?;
     run.discard_folder(folder);
     Ok(())
 }
@@ -109,14 +120,21 @@ fn factor(
     matrix: &Operand,
     wants_rows: bool,
     settings: &Settings,
-    mut checkpoint: Checkpoint,
+    Start { mut checkpoint, parent }: Start,
     out: Writer,
 ) -> Result<()> {
     let columns = matrix.weights.len();
     let cut = Cut::frugal(columns, settings.width(columns), matrix.whole.blocks.len())
         .for_run(run, matrix.is_tiled);
     let demand = run.narrow(cut.need(run.cluster.is_some()), "for the SVD")?;
-    let (v, report) = Solver { run, matrix, settings, cut, demand }.solve(&mut checkpoint)?;
+    // One pass is exact if Q is as wide as the matrix.
+    let origin = parent
+        .as_ref()
+        .filter(|(_, course)| course.goes_on() && cut.rows > cut.width)
+        .map(|(origin, _)| origin);
+    let solver = Solver { run, matrix, settings, cut, demand, origin, are_words_rows: wants_rows };
+    let (v, report) = solver.solve(&mut checkpoint)?;
+    let report = Report { course: parent.map(|(_, course)| course), ..report };
 
     // Writing takes no longer than a pass and is not worth a state of its own, so here a stop waits for it.
     let run = &if run.cluster.is_some() { run.clone() } else { run.uninterrupted() };

@@ -60,6 +60,8 @@ pub struct Block {
     /// The number of its segment. The next has a tile's runs, or else the rows' ends.
     segment: usize,
     is_tile: bool,
+    /// Its first row in the whole matrix.
+    pub first_row: usize,
     pub rows: usize,
     pub items: usize,
 }
@@ -75,6 +77,14 @@ impl Block {
             Term::Tile(tile).add_to(product, q);
             Term::TransposedTile(tile).add_to(sums, Panel { data: product, ..q });
         })
+    }
+
+    /// `sums += blockᵀ * left`, where `left` has a row for each of the block's.
+    pub fn add_transposed(&self, left: Panel, sums: &mut [f32]) -> Result<()> {
+        match self.is_tile {
+            true => self.with_tile(|tile| Term::TransposedTile(tile).add_to(sums, left)),
+            false => self.with_rows(|rows| Term::TransposedRows(rows).add_to(sums, left)),
+        }
     }
 
     /// `block * q`, in `space`.
@@ -125,7 +135,10 @@ impl Stripes {
         let items: usize = blocks.iter().map(|block| block.items).sum();
         let mut stripes = vec![Vec::new(); count];
         let mut start = 0;
-        for block in blocks {
+        let mut first_row = 0;
+        for mut block in blocks {
+            block.first_row = first_row;
+            first_row += block.rows;
             let stripe = (start + block.items / 2) * count / (items + 1);
             start += block.items;
             stripes[stripe].push(block);
@@ -261,8 +274,14 @@ impl Task for LayOut<'_> {
         })?;
         let file = file.finish()?;
         let is_tile = self.is_tiled;
-        let block =
-            |(segment, rows, items)| Block { file: file.clone(), segment, is_tile, rows, items };
+        let block = |(segment, rows, items)| Block {
+            file: file.clone(),
+            segment,
+            is_tile,
+            first_row: 0,
+            rows,
+            items,
+        };
         let [whole, sample] =
             [whole, sample].map(|written| written.into_iter().map(block).collect());
         let weights = Shared::copy_of(run, &self.folder, &weights)?;

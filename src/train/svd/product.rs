@@ -17,6 +17,15 @@ use crate::run::error::Result;
 use crate::run::task::{Demand, Task};
 use crate::store::Shared;
 
+/// What a pass multiplies by.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Factor<'a> {
+    /// Q, which has a row for each column of A.
+    Right(Cow<'a, [TallBlock]>),
+    /// A matrix that has a row for each row of A, and stands in the place of AQ.
+    Left(Cow<'a, [TallBlock]>),
+}
+
 /// Y = AᵀAQ + shift Q, as the sums that the tasks of a pass have left. Those are added up where Y's rows are used.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Product {
@@ -26,20 +35,27 @@ pub struct Product {
 }
 
 impl Product {
+    /// Y = Q.
+    pub fn identity() -> Self {
+        Self { panels: Vec::new(), shift: 1.0 }
+    }
+
     /// It lasts for as long as `folder` does.
     pub fn of(
         run: &Run,
         (cut, demand): (Cut, Demand),
         matrix: &Stripes,
-        q: &[TallBlock],
+        factor: Factor,
         shift: f32,
         folder: &Path,
     ) -> Result<Self> {
         let runs = cut.runs.min(matrix.blocks.len());
+        let factor = &factor;
         let of_panel = |columns: Range<usize>| {
             tree::runs(matrix.blocks.len(), runs).map(move |stripes| Multiply {
                 stripes: Cow::Borrowed(&matrix.blocks[stripes]),
-                q: Cow::Borrowed(q),
+                factor: factor.clone(),
+                rows: cut.rows,
                 columns: columns.clone(),
                 folder: folder.into(),
             })
@@ -54,7 +70,7 @@ impl Product {
 
     /// Some rows of Y, from the same rows of Q.
     pub fn rows(&self, rows: Range<usize>, q: &[f32]) -> Result<Vec<f32>> {
-        let width = self.panels[self.panels.len() - 1].0.end;
+        let width = self.panels.last().map_or(0, |(columns, _)| columns.end);
         let mut y = Vec::from_iter(q.iter().map(|q| self.shift * q));
         for (columns, sums) in &self.panels {
             let own = rows.start * columns.len()..rows.end * columns.len();
@@ -72,7 +88,9 @@ impl Product {
 #[derive(Serialize, Deserialize)]
 pub struct Multiply<'a> {
     stripes: Cow<'a, [Vec<Block>]>,
-    q: Cow<'a, [TallBlock]>,
+    factor: Factor<'a>,
+    /// The rows of the product.
+    rows: usize,
     columns: Range<usize>,
     folder: PathBuf,
 }
@@ -86,16 +104,29 @@ impl Task for Multiply<'_> {
     }
 
     fn run(self, run: &Run) -> Result<Shared<f32>> {
-        let data = tall::panel(&self.q, &self.columns)?;
-        let q = Panel { data: &data, width: self.columns.len() };
-        let mut space = Block::space(q.width)?;
+        let width = self.columns.len();
+        let (Factor::Right(blocks) | Factor::Left(blocks)) = &self.factor;
+        let is_right = matches!(self.factor, Factor::Right(_));
+        let q = is_right.then(|| tall::panel(blocks, &self.columns)).transpose()?;
+        let mut space = Block::space(width)?;
         let sums = tree::sum(0..self.stripes.len(), |stripe, mut spare: Option<Buffer<f32>>| {
             spare.iter_mut().for_each(|sums| sums.fill(0.0));
-            let mut sums = spare.map_or_else(|| Buffer::zeroed(data.len()), Ok)?;
+            let mut sums = spare.map_or_else(|| Buffer::zeroed(self.rows * width), Ok)?;
             for block in &self.stripes[stripe] {
                 run.check()?;
-                block.add_gram(q, &mut space, &mut sums)?;
-                run.progress.advance((block.items * q.width / self.q[0].frame.width) as u64);
+                if let Some(data) = &q {
+                    block.add_gram(Panel { data, width }, &mut space, &mut sums)?;
+                } else {
+                    let data = &mut space[..block.rows * width];
+                    tall::copy(
+                        blocks,
+                        &(block.first_row..block.first_row + block.rows),
+                        &self.columns,
+                        data,
+                    )?;
+                    block.add_transposed(Panel { data, width }, &mut sums)?;
+                }
+                run.progress.advance((block.items * width / blocks[0].frame.width) as u64);
             }
             Ok(sums)
         })?;

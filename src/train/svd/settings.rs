@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 
 use super::kernel;
+use crate::train::follow::Course;
 
 pub const MAX_RANK: usize = 4096;
 
@@ -52,4 +53,7 @@ pub struct Report {
     pub converged: bool,
     /// The sum of all squared singular values.
     pub squared_norm: f64,
+    /// It is there if the model has a parent.
+    #[serde(default)]
+    pub course: Option<Course>,
 }

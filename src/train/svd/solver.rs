@@ -1,14 +1,16 @@
 //! The passes of the power iteration. The solver only hands out tasks, and holds what they give it.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::cut::Cut;
 use super::dense::{Rotate, Sketch, Square, keep_largest};
+use super::guess::{Guess, Origin};
 use super::operand::Operand;
-use super::product::Product;
+use super::product::{Factor, Product};
 use super::sample;
 use super::settings::{Report, Settings};
 use super::small::{Decompose, Extract, NOISE, Rotation};
@@ -17,7 +19,7 @@ use crate::run::Run;
 use crate::run::error::{Error, Result};
 use crate::run::progress::Measure;
 use crate::run::task::Demand;
-use crate::store::{Checkpoint, Container, Writer};
+use crate::store::{Checkpoint, Container, Shared, Writer};
 
 /// The shift after the second pass, the third and the later ones, as shares of the smallest estimate. A half
 /// is safe for ever. Early estimates are low, and the first passes have damped what a larger share lets grow.
@@ -63,6 +65,10 @@ pub struct Solver<'a> {
     pub settings: &'a Settings,
     pub cut: Cut,
     pub demand: Demand,
+    /// The parent that it starts from, if there is one.
+    pub origin: Option<&'a Origin>,
+    /// Whether the words are the rows of the matrix, and not its columns.
+    pub are_words_rows: bool,
 }
 
 impl Solver<'_> {
@@ -77,7 +83,12 @@ impl Solver<'_> {
                 run.progress.note(&format!("going on after pass {}", state.passes));
                 (self.load(&file)?, state)
             }
-            None => (self.start(run)?, State { rehearsals: self.rehearsals(), ..State::default() }),
+            None => match self.origin {
+                Some(origin) => (self.start_from(origin)?, State::default()),
+                None => {
+                    (self.start(run)?, State { rehearsals: self.rehearsals(), ..State::default() })
+                }
+            },
         };
         loop {
             let (label, stripes) = match state.rehearsals {
@@ -87,16 +98,16 @@ impl Solver<'_> {
             run.progress.step(&label, stripes.items as u64, Measure::Cells);
             let folder = run.temporary_folder()?;
             let how = (self.cut, self.demand);
-            let y =
-                match Product::of(run, how, stripes, &q.blocks, -state.shift as f32, folder.path())
-                {
-                    Ok(y) => y,
-                    Err(error) => {
-                        // The pass may have ended for a full disk, and then there can be no checkpoint either.
-                        let _ = checkpoint.save(&state, |out| q.save(out));
-                        return Err(error);
-                    }
-                };
+            let factor = Factor::Right(Cow::Borrowed(&q.blocks));
+            let y = match Product::of(run, how, stripes, factor, -state.shift as f32, folder.path())
+            {
+                Ok(y) => y,
+                Err(error) => {
+                    // The pass may have ended for a full disk, and then there can be no checkpoint either.
+                    let _ = checkpoint.save(&state, |out| q.save(out));
+                    return Err(error);
+                }
+            };
             let report;
             (q, report) = self.advance(q, &y, &mut state)?;
             y.discard(run);
@@ -147,6 +158,58 @@ impl Solver<'_> {
         Ok(Basis { blocks, largest: Vec::new(), _folder: folder })
     }
 
+    /// An orthonormal basis of the parent's word vectors, or if the words are the rows, of Aᵀ times those.
+    fn start_from(&self, origin: &Origin) -> Result<Basis> {
+        let Self { run, matrix, cut, demand, .. } = *self;
+        let folder = run.temporary_folder()?;
+        let path = folder.path().to_owned();
+        let guess = |frame| Guess {
+            origin: origin.clone(),
+            frame,
+            seed: self.settings.seed,
+            folder: path.clone(),
+        };
+        let rows = matrix.whole.blocks.iter().flatten().map(|block| block.rows).sum();
+        let words = if self.are_words_rows { rows } else { cut.rows };
+        // One guess is in the parent's memory, and the others take that of the sums, which are not there yet.
+        let (each, spare) =
+            (Guess::BYTES_PER_WORD * words, cut.rows * cut.width * size_of::<f32>());
+        let guessing = Demand {
+            memory: demand.memory + each,
+            at_once: demand.at_once.min(1 + spare / each),
+            ..demand
+        };
+        let (q, y, _left) = if self.are_words_rows {
+            // They may be far more than Q has rows, so they go into files, in blocks no larger than Q's.
+            let count = (cut.blocks * usize::div_ceil(words, cut.rows)).next_power_of_two();
+            let frames = Frame::cut(words, cut.width, count.min(Frame::count_leaves(words)));
+            let left =
+                Run { is_distributed: true, ..run.clone() }.all(guessing, frames.map(guess))?;
+            run.progress.step(
+                "starting from the parent",
+                matrix.whole.items as u64,
+                Measure::Cells,
+            );
+            let y = Product::of(
+                run,
+                (cut, demand),
+                &matrix.whole,
+                Factor::Left(left.into()),
+                0.0,
+                &path,
+            )?;
+            (self.start(run)?, y, Some(folder))
+        } else {
+            let blocks = run.all(guessing, self.frames().map(guess))?;
+            (Basis { blocks, largest: Vec::new(), _folder: folder }, Product::identity(), None)
+        };
+        let small = run.temporary_folder()?;
+        let squares = self.square(run, &q, &y, false, small.path())?;
+        let whitening =
+            run.one(demand, Decompose { squares, width: cut.width, folder: small.path().into() })?;
+        self.rotate(run, q, &y, 0.0, &whitening)
+    }
+
     fn load(&self, file: &Container) -> Result<Basis> {
         let Cut { rows, width, .. } = self.cut;
         let saved = file.sized::<f32>("q", rows * width)?;
@@ -175,15 +238,7 @@ impl Solver<'_> {
         let shift = state.shift;
         let small = run.temporary_folder()?;
         let folder = || small.path().to_owned();
-        let square = |is_with_q: bool| {
-            let task = |q: &TallBlock| Square {
-                y: Cow::Borrowed(y),
-                q: q.clone(),
-                is_with_q,
-                folder: folder(),
-            };
-            run.all(demand, q.blocks.iter().map(task))
-        };
+        let square = |is_with_q| self.square(run, &q, y, is_with_q, small.path());
         let squares = square(false)?;
         let whitening =
             run.one(demand, Decompose { squares: squares.clone(), width, folder: folder() })?;
@@ -194,21 +249,31 @@ impl Solver<'_> {
             self.cut.rows <= width || change.is_some_and(|change| change <= settings.tolerance)
         };
         let follows_sample = passes == 1 && steps > 1;
-        if !is_rehearsal && (is_met(change) || follows_sample || passes == settings.max_passes) {
+        let is_judged_alone = follows_sample || self.origin.is_some();
+        if !is_rehearsal && (is_met(change) || is_judged_alone || passes == settings.max_passes) {
             let projections = square(true)?;
             let rank = settings.rank;
             let extract = Extract { squares, projections, shift, rank, width, folder: folder() };
             let (rotation, residuals) = run.one(demand, extract)?;
             if follows_sample {
                 change = Some(change_within_pass(&values, &residuals, rank));
+            } else if self.origin.is_some() {
+                change = Some(change_after_parent(&residuals));
             }
             let converged = is_met(change);
             if converged || passes == settings.max_passes {
                 let v = self.rotate(run, q, y, shift as f32, &rotation)?;
                 let squared_norm = self.matrix.weights.iter().sum();
                 let singular_values = rotation.values;
-                let report =
-                    Report { singular_values, residuals, passes, change, converged, squared_norm };
+                let report = Report {
+                    singular_values,
+                    residuals,
+                    passes,
+                    change,
+                    converged,
+                    squared_norm,
+                    course: None,
+                };
                 return Ok((v, Some(report)));
             }
         }
@@ -228,6 +293,23 @@ impl Solver<'_> {
             values: (!is_rehearsal).then_some(values),
         };
         Ok((next, None))
+    }
+
+    fn square(
+        &self,
+        run: &Run,
+        q: &Basis,
+        y: &Product,
+        is_with_q: bool,
+        folder: &Path,
+    ) -> Result<Vec<Shared<f64>>> {
+        let task = |q: &TallBlock| Square {
+            y: Cow::Borrowed(y),
+            q: q.clone(),
+            is_with_q,
+            folder: folder.into(),
+        };
+        run.all(self.demand, q.blocks.iter().map(task))
     }
 
     /// Each task takes its block of `q` along, so that the old blocks go as the new ones come.
@@ -267,4 +349,11 @@ fn change(previous: &[f64], values: &[f64], rank: usize) -> f64 {
 fn change_within_pass(values: &[f64], residuals: &[f64], rank: usize) -> f64 {
     let before = |(value, residual): (&f64, &f64)| value * (1.0 - 5.0 * residual * residual);
     change(&Vec::from_iter(values.iter().zip(residuals).map(before)), values, rank)
+}
+
+/// What stands for [`change`] after a start from a parent. The spare columns are then still far from any singular
+/// vector, so each value's move is held against the value itself. With this factor, the passes end with about the Σσ² of
+/// a random start or more.
+fn change_after_parent(residuals: &[f64]) -> f64 {
+    residuals.iter().map(|residual| 10.0 * residual * residual).fold(0.0, f64::max)
 }

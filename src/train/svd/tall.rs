@@ -115,14 +115,26 @@ impl TallBlock {
 
 /// Some columns of the matrix that has these blocks, as a row-major matrix of their own.
 pub fn panel(blocks: &[TallBlock], columns: &Range<usize>) -> Result<Buffer<f32>> {
-    let mut panel = Buffer::zeroed(blocks[0].frame.all_rows * columns.len())?;
+    let rows = blocks[0].frame.all_rows;
+    let mut panel = Buffer::zeroed(rows * columns.len())?;
+    copy(blocks, &(0..rows), columns, &mut panel).map(|()| panel)
+}
+
+/// Does what [`TallBlock::copy`] does, for rows that may lie in several blocks.
+pub fn copy(
+    blocks: &[TallBlock],
+    rows: &Range<usize>,
+    columns: &Range<usize>,
+    copy: &mut [f32],
+) -> Result<()> {
     for block in blocks {
-        let rows = block.frame.rows();
-        block.copy(
-            &rows,
-            columns,
-            &mut panel[rows.start * columns.len()..rows.end * columns.len()],
-        )?;
+        let own = block.frame.rows();
+        let own = own.start.max(rows.start)..own.end.min(rows.end);
+        if !own.is_empty() {
+            let place =
+                &mut copy[(own.start - rows.start) * columns.len()..][..own.len() * columns.len()];
+            block.copy(&own, columns, place)?;
+        }
     }
-    Ok(panel)
+    Ok(())
 }

@@ -49,7 +49,17 @@ fn factorize(
     let out = Writer::create(&path, &run.scratch).unwrap();
     let saved = Checkpoint::new(&run, &run.scratch.join("saved"));
     let matrix = lay_out(&run, dense);
-    run.install(|| factor(&run, &matrix, side == Side::Rows, settings, saved, out)).unwrap();
+    run.install(|| {
+        factor(
+            &run,
+            &matrix,
+            side == Side::Rows,
+            settings,
+            Start { checkpoint: saved, parent: None },
+            out,
+        )
+    })
+    .unwrap();
     factors(&path)
 }
 
@@ -73,8 +83,17 @@ fn a_wide_matrix_is_transposed_in_spills_and_gives_the_exact_vectors_of_its_colu
     let out = Writer::create(&path, &run.scratch).unwrap();
     let saved = Checkpoint::new(&run, &run.scratch.join("saved"));
     let settings = Settings { rank: 5, ..PRECISE };
-    run.install(|| write(&run, (matrix, &corpus.path), Side::Columns, &settings, saved, out))
-        .unwrap();
+    run.install(|| {
+        write(
+            &run,
+            (matrix, &corpus.path),
+            Side::Columns,
+            &settings,
+            Start { checkpoint: saved, parent: None },
+            out,
+        )
+    })
+    .unwrap();
     let (_, vectors) = factors(&path);
     let cosines = (dense.svd(false, true).v_t.unwrap() * vectors).rows(0, 5).diagonal();
     assert!(cosines.iter().all(|cosine| (cosine.abs() - 1.0).abs() < 1e-3), "{cosines}");
@@ -167,7 +186,7 @@ proptest! {
         let blocks = Vec::from_iter(Frame::cut(columns, width, 1).map(|frame| fill(frame).unwrap()));
         let cut = Cut::frugal(columns, width, operand.whole.blocks.len()).for_run(&run, operand.is_tiled);
         let demand = run.narrow(cut.need(false), "to test").unwrap();
-        let y = Product::of(&run, (cut, demand), &operand.whole, &blocks, -0.5, &run.scratch).unwrap();
+        let y = Product::of(&run, (cut, demand), &operand.whole, super::product::Factor::Right((&blocks).into()), -0.5, &run.scratch).unwrap();
         let y = y.rows(0..columns, q).unwrap();
         let panel = tall::panel(&blocks, &(32..96)).unwrap();
         let mut projected = Vec::new();

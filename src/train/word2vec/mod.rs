@@ -27,6 +27,7 @@ use smart_default::SmartDefault;
 use self::classes::Classes;
 use self::network::Network;
 use self::plan::Planner;
+use super::follow::{Parent, RotationFit};
 use super::space::{self, Storage};
 use crate::models::weighting::Frequencies;
 use crate::models::{Header, VectorWriter};
@@ -249,7 +250,7 @@ impl State {
 /// `trained` is what [`train`] wrote.
 pub fn write(
     corpus: &Corpus,
-    trained: &Container,
+    (trained, parent): (&Container, Option<&Parent>),
     dim: usize,
     storage: Storage,
     header: &mut Header,
@@ -258,10 +259,18 @@ pub fn write(
     let words = corpus.vocabulary.len();
     let epochs = trained.meta::<Vec<Epoch>>()?;
     let rows = trained.sized::<f32>("vectors", words * dim)?;
-    let mut vectors = VectorWriter::new(out, storage.precision)?;
     let step = MIB / 2 / dim * dim;
-    for first in (0..rows.len()).step_by(step) {
-        let mut part = rows.window(first..rows.len().min(first + step))?.to_vec();
+    let parts =
+        (0..rows.len()).step_by(step).map(|first| rows.window(first..rows.len().min(first + step)));
+    let fit = |mut fit: RotationFit| {
+        parts.clone().try_for_each(|part| fit.add(&part?))?;
+        fit.finish()
+    };
+    let rotation = RotationFit::new(parent, &corpus.vocabulary, dim).map(fit).transpose()?;
+    let mut vectors = VectorWriter::new(out, storage.precision)?;
+    for part in parts {
+        let part = part?;
+        let mut part = rotation.as_ref().map_or_else(|| part.to_vec(), |it| it.turn(&part));
         part.chunks_exact_mut(dim).try_for_each(|row| vectors.push(row))?;
     }
     let norms = vectors.finish()?;

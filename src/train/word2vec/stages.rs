@@ -55,7 +55,7 @@ impl WriteVectors {
 #[typetag::serde]
 impl Stage for WriteVectors {
     fn descriptor(&self) -> Descriptor {
-        Descriptor::new("artifact", 2).with(Threads::UpTo(1))
+        Descriptor::new("artifact", 2).with(Threads::UpTo(1)).following()
     }
 
     fn settings(&self) -> Value {
@@ -68,7 +68,15 @@ impl Stage for WriteVectors {
 
     fn run(&self, _: &Run, inputs: &Inputs, out: Writer) -> Result<()> {
         inputs.write_artifact(Kind::Word2vec, self.own_settings(), out, &|corpus, header, out| {
-            super::write(corpus, &inputs.previous()?, self.dim, self.storage, header, out)?;
+            let parent = inputs.parent()?;
+            super::write(
+                corpus,
+                (&inputs.previous()?, parent.as_ref()),
+                self.dim,
+                self.storage,
+                header,
+                out,
+            )?;
             self.unknown_words.write(corpus, header, out)
         })
     }

@@ -56,7 +56,8 @@ impl Topics {
         (0..self.offsets.len() as u32 - 1).map(WordId)
     }
 
-    fn row(&self, word: WordId) -> Result<&[TopicCount]> {
+    /// A word's counts that are not zero.
+    pub fn row(&self, word: WordId) -> Result<&[TopicCount]> {
         let ends = self.offsets.get(word.index()..word.index() + 2)?;
         let row = self.counts.get(ends[0] as usize..ends[1] as usize)?;
         if row.iter().any(|cell| cell.topic as usize >= self.alpha.len()) {
