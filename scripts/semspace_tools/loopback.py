@@ -1,5 +1,6 @@
 """A real Dask scheduler and its workers, each a process on this machine's loopback address."""
 
+import os
 import subprocess
 import sys
 import time
@@ -12,6 +13,8 @@ from distributed import Client
 
 DASK = [sys.executable, "-m", "dask"]
 LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+# A scheduler otherwise keeps only its last 1,000 events, and those who count them would miss some.
+ALL_EVENTS = {"DASK_DISTRIBUTED__ADMIN__LOW_LEVEL_LOG_LENGTH": "1000000"}
 
 
 class Loopback:
@@ -22,7 +25,8 @@ class Loopback:
     def start(self, *arguments: str) -> None:
         with (self.folder / f"{len(self.processes)}.log").open("w") as log:
             command = [*DASK, *arguments, *LOCAL, "--scheduler-file", str(self.file)]
-            self.processes.append(subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log))
+            process = subprocess.Popen(command, cwd=self.folder, env=os.environ | ALL_EVENTS, stdout=log, stderr=log)
+            self.processes.append(process)
 
     def add_worker(self) -> None:
         self.start("worker", "--nthreads", "1", "--no-nanny", "--memory-limit", "4GiB", "--local-directory", ".")
