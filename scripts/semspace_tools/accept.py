@@ -5,14 +5,13 @@ import os
 import re
 import struct
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from random import Random
 from typing import Any
 
-from . import encoders, languages, networks, papers, readers, retrieval, scale, search, sweeping
+from . import coherence, encoders, languages, networks, nights, papers, readers, retrieval, scale, search, sweeping
 from .harness import ROOT, SPACES, Bars, build, data_folder, median, run, word_quality
 
 PAIR = "A woman is slicing an onion in the kitchen.\tSomeone is cutting vegetables for dinner.\n"
@@ -102,21 +101,11 @@ def check_kills(_: Path, bars: Bars) -> None:
     bars.at_most("100 kills: the test's exit code", abs(ended.returncode), 0)
 
 
-def in_its_own_process(module: str) -> Callable[[Path, Bars], None]:
-    """For a check whose libraries would make this process large, and with it the peak memory of all that it starts."""
-
-    def check(_: Path, bars: Bars) -> None:
-        ended = subprocess.run([sys.executable, "-m", f"semspace_tools.{module}"])
-        bars.at_most(f"{module}: the check's exit code", abs(ended.returncode), 0)
-
-    return check
-
-
 CHECKS: dict[str, Callable[[Path, Bars], None]] = {
     "spaces": check_spaces,
     "perplexity": check_perplexity,
-    "topics": in_its_own_process("coherence"),
-    "nights": in_its_own_process("nights"),
+    "topics": coherence.check,
+    "nights": nights.check,
     "import": check_import,
     "readers": readers.check,
     "languages": languages.check,

@@ -8,7 +8,6 @@ import lzma
 import math
 import re
 import subprocess
-import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -160,10 +159,3 @@ def check(work: Path, bars: Bars) -> None:
         if corpus.name == "bbc":
             bars.at_least("bbc: NMI with the sections", ours.nmi, 0.56)
         bars.at_least(f"{corpus.name}: distinct top words, against MALLET's", ours.distinct, theirs.distinct)
-
-
-if __name__ == "__main__":
-    results = Bars()
-    with tempfile.TemporaryDirectory() as folder:
-        check(Path(folder), results)
-    results.exit()

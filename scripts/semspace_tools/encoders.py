@@ -5,6 +5,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from . import retrieval
 from .harness import Bars, build, install_search_peers, median, run
 from .racing import Bench
@@ -34,7 +36,6 @@ def write_texts(path: Path, texts: list[str]) -> Path:
 def check(work: Path, bars: Bars) -> None:
     """sentence-transformers cuts a long text short, so only texts within a model's length are compared."""
     install_search_peers()
-    import numpy as np
     from sentence_transformers import SentenceTransformer
 
     every = [list(retrieval.records(name, "corpus.jsonl.xz").values())[:40] for name in retrieval.COLLECTIONS]
@@ -57,7 +58,6 @@ def check(work: Path, bars: Bars) -> None:
 
 def seconds_on_onnx_runtime(texts: list[str]) -> float:
     """In the same windows as semspace reads, and in batches of about one length, which is the runtime's fastest way."""
-    import numpy as np
     import onnxruntime
     from huggingface_hub import hf_hub_download
     from tokenizers import Tokenizer

@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ ROOT = Path(__file__).parents[2]
 SPACES = ROOT / "pipelines" / "spaces.toml"
 ANNOTATOR = ROOT / "pipelines" / "annotator.toml"
 WORD2VEC = ROOT / "pipelines" / "word2vec.toml"
+METER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("meter.py"))]
 GENERAL = ["simplewiki", "enwiki", "tatoeba", "captions"]
 
 
@@ -36,22 +36,15 @@ class Ran:
 
 
 def run(*command: str | Path, into: Path | None = None) -> Ran:
-    """Times a whole process, and takes its peak resident size from the kernel.
-
-    That is never less than this process's own, so large output must go `into` a file.
-    """
-    with open(into, "w") if into else tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as log:
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=out, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        out.seek(0)
-        log.seek(0)
-        if process.returncode != 0:
-            sys.exit(f"{' '.join(map(str, command))} failed:\n{log.read()}")
-        peak_mib = usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
-        return Ran(seconds, peak_mib, "" if into else out.read())
+    """Times a whole process, and takes its peak resident size from the kernel. Large output should go `into` a file."""
+    with tempfile.TemporaryDirectory() as folder:
+        figures, output = Path(folder, "figures"), into or Path(folder, "output")
+        with output.open("w") as out:
+            ended = subprocess.run([*METER, figures, *command], stdout=out, stderr=subprocess.PIPE, text=True)
+        if ended.returncode != 0:
+            sys.exit(f"{' '.join(map(str, command))} failed:\n{ended.stderr}")
+        seconds, peak_mib = map(float, figures.read_text().split())
+        return Ran(seconds, peak_mib, "" if into else output.read_text())
 
 
 def median(runs: list[Ran]) -> Ran:

@@ -8,6 +8,10 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from .container import Container
 from .harness import build, install_search_peers, run
 from .racing import Bench
 from .search import lines
@@ -79,12 +83,6 @@ def million(bench: Bench) -> None:
     artifact = Path(built.report["folder"]) / "s.ssm"
     ours = of_semspace(artifact, queries)
     groups = run("semspace", "similar", artifact, "--all", "--groups", "--min", "0.9", into=work / "groups.txt")
-
-    # Only now, so that the processes above do not count their memory.
-    import numpy as np
-    from scipy.sparse import csr_matrix
-
-    from .container import Container
 
     stored = Container(artifact)
     vectors = stored["index_vectors"].reshape(DOCUMENTS, -1)

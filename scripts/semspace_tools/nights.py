@@ -1,12 +1,8 @@
-"""Models with `follow = true` over thirty nights, beside a fresh build of the last night's text.
-
-It runs as a process of its own, since its libraries would count in the memory of the other checks' builds.
-"""
+"""Models with `follow = true` over thirty nights, beside a fresh build of the last night's text."""
 
 import json
 import lzma
 import shutil
-import tempfile
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -176,19 +172,11 @@ def searches(work: Path, bars: Bars) -> None:
         bars.at_most(f"{model}: nDCG@10 {followed:.3f}, afresh {fresh:.3f}: the largest gap", largest, 0.01)
 
 
-def main() -> None:
-    bars = Bars()
+def check(work: Path, bars: Bars) -> None:
     articles = "".join(lines("simplewiki")).strip().split("\n\n")
-    with tempfile.TemporaryDirectory() as name:
-        work = Path(name)
-        unseen = work / "unseen.jsonl"
-        unseen.write_text("".join(json.dumps({"text": article}) + "\n" for article in articles[::KEPT_OUT]))
-        del articles[::KEPT_OUT]
-        single_nights(work, articles, unseen, bars)
-        spaces(work / "thirty", articles, unseen, bars)
-        searches(work, bars)
-    bars.exit()
-
-
-if __name__ == "__main__":
-    main()
+    unseen = work / "unseen.jsonl"
+    unseen.write_text("".join(json.dumps({"text": article}) + "\n" for article in articles[::KEPT_OUT]))
+    del articles[::KEPT_OUT]
+    single_nights(work, articles, unseen, bars)
+    spaces(work / "thirty", articles, unseen, bars)
+    searches(work, bars)

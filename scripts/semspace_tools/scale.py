@@ -6,6 +6,7 @@ import subprocess
 import threading
 from pathlib import Path
 
+from .container import Container
 from .harness import GENERAL, ROOT, Bars, Ran, build, data_folder, run
 
 SCALE = ROOT / "pipelines" / "scale.toml"
@@ -47,9 +48,6 @@ def build_and_watch(work: Path, model: str, memory: str, settings: dict[str, obj
 
 
 def counted_cells(work: Path) -> int:
-    # Here, so that the other checks do not count NumPy's memory as their children's.
-    from .container import Container
-
     return int(Container(next((work / "out" / "cache").glob("cooccurrence-*.ssc")))["cell_offsets"][-1])
 
 

@@ -9,7 +9,10 @@ from pathlib import Path
 from random import Random
 from statistics import median
 
+import numpy as np
+
 from . import harness
+from .container import Container
 from .harness import Bars, build, data_folder, run
 
 KINDS = {"search": "", "tfidf": 'tf = "log"', "lsa": 'tf = "log"', "wordspace": ""}
@@ -71,11 +74,6 @@ def speed(work: Path, bars: Bars) -> None:
 
 
 def is_exact(work: Path, artifact: Path, query: str, answer: dict[str, list[dict[str, float]]]) -> bool:
-    # Here, so that the other checks do not count NumPy's memory as their children's.
-    import numpy as np
-
-    from .container import Container
-
     (work / "query.txt").write_text(query + "\n")
     vector = np.array(run("semspace", "embed", artifact, work / "query.txt", "--json").report["vector"], "f4")
     vectors = Container(artifact)["index_vectors"].reshape(DOCUMENTS, -1)

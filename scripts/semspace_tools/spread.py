@@ -6,15 +6,13 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from . import loopback
 from .harness import ROOT, SPACES, median, run
 from .racing import Bench
 
 
 def race(bench: Bench) -> None:
     """Whole processes of the package's command. The cluster is up before they start."""
-    # Here, so that the other workloads do not count Dask's memory as their children's.
-    from . import loopback
-
     subprocess.run(["maturin", "develop", "--quiet", "--release"], cwd=ROOT, check=True)
     europarl, simplewiki = bench.text("europarl-en"), bench.text("simplewiki")
     workloads = {
